@@ -1,0 +1,37 @@
+//===- Kx.h - The kx dialect, its attributes and its ops --------*- C++ -*-===//
+
+#ifndef KX_DIALECT_KX_H
+#define KX_DIALECT_KX_H
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/LLVMIR/LLVMTypes.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpDefinition.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/DestinationStyleOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "Kx/Dialect/KxDialect.h.inc"
+#include "Kx/Dialect/KxEnums.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "Kx/Dialect/KxAttrs.h.inc"
+
+#define GET_OP_CLASSES
+#include "Kx/Dialect/KxOps.h.inc"
+
+namespace mlir::kx {
+
+/// The split form of `kx.build_wy`: the reflectors in a block, and the factor
+/// on each stored entry.
+inline constexpr int kSplitWidth = 32;
+inline constexpr double kSplitScale = 1024;
+
+/// The most reflectors that a generated `kx.build_t` takes.
+inline constexpr int kMaxPlainWidth = 128;
+
+} // namespace mlir::kx
+
+#endif // KX_DIALECT_KX_H

@@ -1,0 +1,162 @@
+//===- KxAttrs.td - Enums and schedules --------------------*- tablegen -*-===//
+
+#ifndef KX_DIALECT_KXATTRS_TD
+#define KX_DIALECT_KXATTRS_TD
+
+include "Kx/Dialect/KxBase.td"
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+
+class Kx_Enum<string name, string summary, list<I32EnumCase> cases>
+    : I32Enum<name, summary, cases> {
+  let cppNamespace = "::mlir::kx";
+}
+
+def Kx_Precision : Kx_Enum<"Precision", "accuracy of an f32 computation", [
+  I32EnumCase<"Full", 0, "full">,
+  I32EnumCase<"Fast", 1, "fast">
+]>;
+def Kx_PrecisionAttr : EnumAttr<Kx_Dialect, Kx_Precision, "precision"> {
+  let assemblyFormat = "`<` $value `>`";
+}
+
+def Kx_Backend : Kx_Enum<"Backend", "who runs a matmul", [
+  I32EnumCase<"Auto", 0, "auto">,
+  I32EnumCase<"CublasLt", 1, "cublaslt">,
+  I32EnumCase<"Generated", 2, "generated">
+]>;
+def Kx_BackendAttr : EnumAttr<Kx_Dialect, Kx_Backend, "backend"> {
+  let assemblyFormat = "`<` $value `>`";
+}
+
+def Kx_Owner : Kx_Enum<"Owner", "the threads that share one matrix", [
+  I32EnumCase<"Lanes", 0, "lanes">,
+  I32EnumCase<"Warp", 1, "warp">,
+  I32EnumCase<"Block", 2, "block">,
+  I32EnumCase<"Cluster", 3, "cluster">,
+  I32EnumCase<"Grid", 4, "grid">
+]>;
+def Kx_OwnerAttr : EnumAttr<Kx_Dialect, Kx_Owner, "owner"> {
+  let assemblyFormat = "`<` $value `>`";
+}
+
+class Kx_Schedule<string name, string attrMnemonic>
+    : AttrDef<Kx_Dialect, name> {
+  let mnemonic = attrMnemonic;
+  let genVerifyDecl = 1;
+}
+
+def Kx_ResidentAttr : Kx_Schedule<"Resident", "resident"> {
+  let summary = "A matrix or panel that stays in registers while it is factored";
+  let description = [{
+    Each pair is rows x columns. A warp's `lanes` form a grid, a block's `warps`
+    form a grid, and each thread holds a `registers` patch of the matrix. Up to
+    `blocks` blocks of one cluster stack their rows. The product of the four is
+    the capacity; a launch leaves out the warps and blocks whose rows are empty.
+
+    With fewer than 32 lanes, a warp holds several matrices. Warps split either
+    the rows (a panel) or the columns (a squarish matrix), not both.
+
+    ```mlir
+    #kx.resident<lanes = 4 x 8, warps = 8 x 1, registers = 16 x 4, blocks = 4>
+    ```
+  }];
+  let parameters = (ins
+    "int":$rowLanes, "int":$columnLanes, "int":$rowWarps, "int":$columnWarps,
+    "int":$rowRegisters, "int":$columnRegisters,
+    DefaultValuedParameter<"int", "1">:$blocks);
+  let assemblyFormat = [{
+    `<` `lanes` `=` $rowLanes `x` $columnLanes `,`
+    `warps` `=` $rowWarps `x` $columnWarps `,`
+    `registers` `=` $rowRegisters `x` $columnRegisters
+    (`,` `blocks` `=` $blocks^)? `>`
+  }];
+  let extraClassDeclaration = [{
+    int getRowsPerWarp() const { return getRowLanes() * getRowRegisters(); }
+    int getMaxRows() const {
+      return getRowsPerWarp() * getRowWarps() * getBlocks();
+    }
+    int getMaxColumns() const {
+      return getColumnLanes() * getColumnWarps() * getColumnRegisters();
+    }
+    Owner getOwner() const;
+  }];
+}
+
+def Kx_StreamedAttr : Kx_Schedule<"Streamed", "streamed"> {
+  let summary = "A panel of any height that stays in memory";
+  let description = [{
+    The panel has at most `columns` columns and is swept once for each. Blocks
+    of `warps` warps share its rows. `blocks` is how many the chip holds at
+    once, and is divided among the matrices of the batch.
+  }];
+  let parameters = (ins "int":$columns, "int":$warps, "int":$blocks);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def Kx_FusedUpdateAttr : Kx_Schedule<"FusedUpdate", "fused_update"> {
+  let summary = "A block update that keeps its strip of C in registers";
+  let description = [{
+    A strip is 32 columns wide. Each warp holds `rows` of its rows, a block has
+    up to `warps` warps and a cluster up to `blocks` blocks. The strip crosses
+    memory once, however many blocks of reflectors are applied to it. V and T
+    are in the split form of `kx.build_wy`.
+  }];
+  let parameters = (ins "int":$rows, "int":$warps,
+                        DefaultValuedParameter<"int", "1">:$blocks);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = [{
+    int getMaxRows() const { return getRows() * getWarps() * getBlocks(); }
+  }];
+}
+
+def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule"> {
+  let summary = "One way to run a `kx.qr`";
+  let description = [{
+    Panels, as wide as `panel` allows, are factored from left to right. Each
+    updates the rest of its block of `outer` columns, and each such block then
+    updates the trailing matrix: by the kernel `update`, or without one by
+    matmuls. As soon as the trailing matrix fits `tail`, one kernel finishes
+    it. A schedule with only a `tail` factors the whole matrix in that kernel.
+
+    A schedule applies when the matrix fits these capacities and the batch is at
+    most `max_batch`, if that is given.
+  }];
+  let parameters = (ins
+    OptionalParameter<"::mlir::Attribute">:$panel,
+    DefaultValuedParameter<"int", "0">:$outer,
+    OptionalParameter<"FusedUpdateAttr">:$update,
+    OptionalParameter<"ResidentAttr">:$tail,
+    DefaultValuedParameter<"int64_t", "0">:$max_batch);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = [{
+    /// The width of a panel. The schedule must have one.
+    int getInner() const;
+    /// The largest sizes that the schedule takes, where it has a limit.
+    std::optional<int64_t> getMaxRows() const;
+    std::optional<int64_t> getMaxColumns() const;
+  }];
+}
+
+def Kx_GemmAttr : Kx_Schedule<"Gemm", "gemm"> {
+  let summary = "The tiling of a generated matmul";
+  let description = [{
+    A block of `warps` (m x n) computes a `tile` (m x n x k) at a time, with
+    `stages` operand tiles in flight. While the grid is smaller than `blocks`,
+    a long k is split among blocks, whose sums are added in a fixed order.
+  }];
+  let parameters = (ins "int":$tileM, "int":$tileN, "int":$tileK,
+                        "int":$warpsM, "int":$warpsN, "int":$stages,
+                        DefaultValuedParameter<"int", "0">:$blocks);
+  let assemblyFormat = [{
+    `<` `tile` `=` $tileM `x` $tileN `x` $tileK `,`
+    `warps` `=` $warpsM `x` $warpsN `,` `stages` `=` $stages
+    (`,` `blocks` `=` $blocks^)? `>`
+  }];
+}
+
+def Kx_PanelScheduleAttr : AnyAttrOf<[Kx_ResidentAttr, Kx_StreamedAttr]>;
+def Kx_QrScheduleListAttr
+    : TypedArrayAttrBase<Kx_QrScheduleAttr, "list of QR schedules">;
+
+#endif // KX_DIALECT_KXATTRS_TD

@@ -1,0 +1,36 @@
+//===- KxBase.td - The kx dialect and its op base class ----*- tablegen -*-===//
+
+#ifndef KX_DIALECT_KXBASE_TD
+#define KX_DIALECT_KXBASE_TD
+
+include "mlir/IR/OpBase.td"
+
+def Kx_Dialect : Dialect {
+  let name = "kx";
+  let cppNamespace = "::mlir::kx";
+  let summary = "Matmul and blocked Householder QR for NVIDIA GPUs";
+  let description = [{
+    The dialect has three levels. The *public ops* (`kx.matmul`, `kx.qr`) say
+    what to compute. The *stages* (`kx.panel_qr`, `kx.build_wy`, `kx.apply_wy`)
+    are the steps of the blocked algorithm, grouped into launches by
+    `kx.kernel`. The *host and device ops* are what the conversions leave for
+    the runtime.
+
+    Schedules are attributes. `--kx-plan` attaches them, and keeps any that an
+    op already has.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+  let useDefaultAttributePrinterParser = 1;
+  let extraClassDeclaration = [{
+    void registerAttributes();
+  }];
+}
+
+class Kx_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Kx_Dialect, mnemonic, traits>;
+
+#endif // KX_DIALECT_KXBASE_TD

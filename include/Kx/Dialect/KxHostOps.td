@@ -1,0 +1,70 @@
+//===- KxHostOps.td - What a host function asks of the runtime -*- tablegen -*-//
+
+#ifndef KX_DIALECT_KXHOSTOPS_TD
+#define KX_DIALECT_KXHOSTOPS_TD
+
+include "Kx/Dialect/KxBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Kx_Bytes : MemRefRankOf<[I8], [1]>;
+
+def Kx_RequireOp : Kx_Op<"require"> {
+  let summary = "A condition on the sizes and strides of a call";
+  let description = [{
+    If `condition` is false the call fails before it writes anything. Each `{}`
+    in `message` stands for the next of `values`. The operands may depend on the
+    shapes of the function's arguments, but not on data or on a loop.
+  }];
+  let arguments = (ins I1:$condition, StrAttr:$message, Variadic<Index>:$values);
+  let assemblyFormat = "$condition `,` $message (`(` $values^ `)`)? attr-dict";
+  let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
+}
+
+def Kx_WorkspaceOp : Kx_Op<"workspace"> {
+  let summary = "The caller's memory for a function's temporaries";
+  let description = [{
+    `bytes` bytes, aligned to 256. A function has at most one, in its entry
+    block; `--kx-pack-workspace` makes it.
+  }];
+  let arguments = (ins Index:$bytes);
+  let results = (outs Res<Kx_Bytes, "", [MemAlloc]>:$buffer);
+  let assemblyFormat = "$bytes attr-dict `:` type($buffer)";
+}
+
+def Kx_ScratchOp : Kx_Op<"scratch"> {
+  let summary = "Memory that one stage or library call uses and forgets";
+  let description = [{
+    A buffer of static size, aligned to 256. Every `kx.scratch` of a function
+    names the same part of its workspace.
+  }];
+  let results = (outs Res<StaticShapeMemRefOf<[I8]>, "", [MemAlloc]>:$buffer);
+  let assemblyFormat = "attr-dict `:` type($buffer)";
+}
+
+def Kx_LaunchOp : Kx_Op<"launch", [
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Launches a generated kernel on the caller's stream";
+  let description = [{
+    `kernel` is an `llvm.func` in a `gpu.module`. The grid is one-dimensional:
+    `blocks` blocks of `threads` threads and `shared` bytes of shared memory, in
+    clusters of `cluster`. Nothing runs when `blocks` is 0. A memref argument is
+    passed as the address of its first element, and an index as an i64.
+
+    A `cooperative` launch has all its blocks resident together. A `dependent`
+    one may start before its predecessor ends, and waits for it by itself.
+    `gpu.launch_func` can express neither.
+  }];
+  let arguments = (ins
+    SymbolRefAttr:$kernel, Index:$blocks, Index:$threads, Index:$cluster,
+    Index:$shared, Variadic<AnyType>:$arguments,
+    UnitAttr:$cooperative, UnitAttr:$dependent);
+  let assemblyFormat = [{
+    $kernel `blocks` `(` $blocks `)` `threads` `(` $threads `)`
+    `cluster` `(` $cluster `)` `shared` `(` $shared `)`
+    (`args` `(` $arguments^ `:` type($arguments) `)`)? attr-dict
+  }];
+}
+
+#endif // KX_DIALECT_KXHOSTOPS_TD

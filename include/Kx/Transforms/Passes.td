@@ -1,0 +1,99 @@
+//===- Passes.td - Passes that stay within the kx dialect --*- tablegen -*-===//
+
+#ifndef KX_TRANSFORMS_PASSES_TD
+#define KX_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def KxBufferizePass : Pass<"kx-bufferize", "::mlir::ModuleOp"> {
+  let summary = "Bufferize tensors, with results as output arguments";
+  let description = [{
+    Runs one-shot bufferization with read-only tensor arguments. Each result of
+    a function becomes a trailing memref argument marked `kx.output`.
+  }];
+  let dependentDialects = [
+    "::mlir::bufferization::BufferizationDialect",
+    "::mlir::memref::MemRefDialect"
+  ];
+}
+
+def KxNormalizeOperandsPass
+    : Pass<"kx-normalize-operands", "::mlir::func::FuncOp"> {
+  let summary = "Bring the operands of public ops to the form that stages take";
+  let description = [{
+    Gives every operand of `kx.matmul` and `kx.qr` one batch dimension and a
+    unit column stride, and checks dynamic shapes with `kx.require`.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::kx::KxDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"
+  ];
+}
+
+def KxPlanPass : Pass<"kx-plan", "::mlir::func::FuncOp"> {
+  let summary = "Attach schedules to the ops that have none";
+  let description = [{
+    Chooses from an op's types and the chip's row of the chip table, and never
+    by timing. What an op already names is kept, and checked against the chip.
+  }];
+  let options = [
+    Option<"chip", "chip", "std::string", [{"sm_90a"}],
+           "The chip to plan for, or 'cpu'">,
+    Option<"gemm", "gemm", "::mlir::kx::Backend", "::mlir::kx::Backend::Auto",
+           "Who runs matmuls", "::mlir::kx::getBackendOptionValues()">,
+    Option<"precision", "precision", "::mlir::kx::Precision",
+           "::mlir::kx::Precision::Full", "The precision of ops that name none",
+           "::mlir::kx::getPrecisionOptionValues()">,
+    Option<"autotune", "autotune", "bool", "false",
+           "Let matmuls time cuBLASLt's candidates on first use">
+  ];
+}
+
+def KxTileQrPass : Pass<"kx-tile-qr", "::mlir::func::FuncOp"> {
+  let summary = "Turn kx.qr into loops over stages";
+  let description = [{
+    Emits a host branch for each schedule that may apply, and in it the loops
+    over outer blocks and panels. Temporaries are allocated before the loops, at
+    their largest size.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"
+  ];
+}
+
+def KxExpandStagesPass : Pass<"kx-expand-stages", "::mlir::func::FuncOp"> {
+  let summary = "Write the stages that are no kernel of their own as matmuls";
+  let description = [{
+    A plain `kx.apply_wy` becomes three `kx.matmul`. A plain `kx.build_wy` that
+    does not follow its resident panel becomes `kx.unpack_v`, `kx.matmul` and
+    `kx.build_t`.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::memref::MemRefDialect"
+  ];
+}
+
+def KxFuseStagesPass : Pass<"kx-fuse-stages", "::mlir::func::FuncOp"> {
+  let summary = "Group stages into kx.kernel regions";
+  let description = [{
+    A `kx.build_wy` joins the resident panel before it. Every other stage,
+    matmul, copy and fill becomes a kernel of its own.
+  }];
+  let dependentDialects = ["::mlir::kx::KxDialect"];
+}
+
+def KxPackWorkspacePass : Pass<"kx-pack-workspace", "::mlir::func::FuncOp"> {
+  let summary = "Place all temporaries at offsets in one kx.workspace";
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::kx::KxDialect",
+    "::mlir::memref::MemRefDialect"
+  ];
+}
+
+#endif // KX_TRANSFORMS_PASSES_TD

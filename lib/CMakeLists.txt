@@ -1,0 +1,8 @@
+add_subdirectory(Conversion)
+add_subdirectory(Dialect)
+add_subdirectory(Driver)
+add_subdirectory(Emulator)
+add_subdirectory(Kernels)
+add_subdirectory(Planning)
+add_subdirectory(Runtime)
+add_subdirectory(Transforms)

@@ -1,0 +1,4 @@
+kx_add_library(KxDialect
+  KxAttrs.cpp
+  KxDialect.cpp
+)

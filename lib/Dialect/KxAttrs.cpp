@@ -1,0 +1,188 @@
+//===- KxAttrs.cpp - Schedules: their capacities and verifiers ------------===//
+
+#include "Kx/Dialect/Kx.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::kx;
+
+#include "Kx/Dialect/KxEnums.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "Kx/Dialect/KxAttrs.cpp.inc"
+
+void KxDialect::registerAttributes() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "Kx/Dialect/KxAttrs.cpp.inc"
+      >();
+}
+
+using EmitErrorFn = function_ref<InFlightDiagnostic()>;
+
+static LogicalResult verifyRange(EmitErrorFn emitError, StringRef name,
+                                 int64_t value, int64_t low, int64_t high) {
+  if (value < low || value > high)
+    return emitError() << name << " must be from " << low << " to " << high
+                       << ", but is " << value;
+  return success();
+}
+
+static LogicalResult verifyOneOf(EmitErrorFn emitError, StringRef name,
+                                 int value, ArrayRef<int> allowed) {
+  if (!llvm::is_contained(allowed, value))
+    return emitError() << name << " must be one of " << allowed << ", but is "
+                       << value;
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Panels
+//===----------------------------------------------------------------------===//
+
+LogicalResult ResidentAttr::verify(EmitErrorFn emitError, int rowLanes,
+                                   int columnLanes, int rowWarps,
+                                   int columnWarps, int rowRegisters,
+                                   int columnRegisters, int blocks) {
+  static constexpr int kLanes[] = {1, 2, 4, 8, 16, 32};
+  if (failed(verifyOneOf(emitError, "row lanes", rowLanes, kLanes)) ||
+      failed(verifyOneOf(emitError, "column lanes", columnLanes, kLanes)) ||
+      failed(verifyRange(emitError, "row warps", rowWarps, 1, 32)) ||
+      failed(verifyRange(emitError, "column warps", columnWarps, 1, 32)) ||
+      failed(verifyRange(emitError, "row registers", rowRegisters, 1, 64)) ||
+      failed(
+          verifyRange(emitError, "column registers", columnRegisters, 1, 32)) ||
+      failed(verifyRange(emitError, "blocks", blocks, 1, 16)))
+    return failure();
+
+  int lanes = rowLanes * columnLanes;
+  bool splitsRows = rowWarps * blocks > 1;
+  if (lanes > 32 || (lanes < 32 && (splitsRows || columnWarps > 1)))
+    return emitError() << "lanes must number 32, or fewer in a single warp, "
+                       << "but number " << lanes;
+  if (!splitsRows)
+    return success();
+  if (columnWarps > 1)
+    return emitError() << "warps must split the rows or the columns, not both";
+  // The sums across warps give one column to each lane, and the diagonal stays
+  // in the first warp.
+  if (columnRegisters > rowLanes || !llvm::isPowerOf2_32(columnRegisters))
+    return emitError() << "with rows split among warps, the column registers "
+                       << "must be a power of two up to the " << rowLanes
+                       << " row lanes, but are " << columnRegisters;
+  if (rowLanes * rowRegisters < columnLanes * columnRegisters)
+    return emitError() << "with rows split among warps, a warp needs as many "
+                       << "rows as the " << columnLanes * columnRegisters
+                       << " columns, but has " << rowLanes * rowRegisters;
+  return success();
+}
+
+Owner ResidentAttr::getOwner() const {
+  if (getBlocks() > 1)
+    return Owner::Cluster;
+  if (getRowWarps() * getColumnWarps() > 1)
+    return Owner::Block;
+  return getRowLanes() * getColumnLanes() < 32 ? Owner::Lanes : Owner::Warp;
+}
+
+LogicalResult StreamedAttr::verify(EmitErrorFn emitError, int columns,
+                                   int warps, int blocks) {
+  return success(
+      succeeded(verifyOneOf(emitError, "columns", columns, {4, 8, 16, 32})) &&
+      succeeded(verifyRange(emitError, "warps", warps, 1, 32)) &&
+      succeeded(verifyRange(emitError, "blocks", blocks, 1, 1024)));
+}
+
+//===----------------------------------------------------------------------===//
+// Updates
+//===----------------------------------------------------------------------===//
+
+LogicalResult FusedUpdateAttr::verify(EmitErrorFn emitError, int rows,
+                                      int warps, int blocks) {
+  return success(
+      succeeded(verifyOneOf(emitError, "rows", rows, {32, 64, 96, 128})) &&
+      succeeded(verifyRange(emitError, "warps", warps, 1, 16)) &&
+      succeeded(verifyRange(emitError, "blocks", blocks, 1, 16)));
+}
+
+LogicalResult GemmAttr::verify(EmitErrorFn emitError, int tileM, int tileN,
+                               int tileK, int warpsM, int warpsN, int stages,
+                               int blocks) {
+  static constexpr int kTiles[] = {16, 32, 64, 128, 256};
+  if (failed(verifyOneOf(emitError, "tile m", tileM, kTiles)) ||
+      failed(verifyOneOf(emitError, "tile n", tileN, kTiles)) ||
+      failed(verifyOneOf(emitError, "tile k", tileK, {16, 32, 64})) ||
+      failed(verifyOneOf(emitError, "warps m", warpsM, {1, 2, 4})) ||
+      failed(verifyOneOf(emitError, "warps n", warpsN, {1, 2, 4})) ||
+      failed(verifyRange(emitError, "stages", stages, 2, 8)) ||
+      failed(verifyRange(emitError, "blocks", blocks, 0, 1024)))
+    return failure();
+  if (tileM < 16 * warpsM || tileN < 16 * warpsN)
+    return emitError() << "each warp needs 16 x 16 of the tile, but has "
+                       << tileM / warpsM << " x " << tileN / warpsN;
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// QrScheduleAttr
+//===----------------------------------------------------------------------===//
+
+static int getPanelWidth(Attribute panel) {
+  if (auto resident = dyn_cast<ResidentAttr>(panel))
+    return resident.getMaxColumns();
+  return cast<StreamedAttr>(panel).getColumns();
+}
+
+LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
+                                     int outer, FusedUpdateAttr update,
+                                     ResidentAttr tail, int64_t maxBatch) {
+  if (maxBatch < 0)
+    return emitError() << "max_batch must be positive, but is " << maxBatch;
+  if (!panel) {
+    if (!tail)
+      return emitError() << "a schedule needs a panel or a tail";
+    if (outer || update)
+      return emitError() << "outer and update need a panel";
+    return success();
+  }
+  if (!isa<ResidentAttr, StreamedAttr>(panel))
+    return emitError() << "panel must be #kx.resident or #kx.streamed, but is "
+                       << panel;
+
+  int inner = getPanelWidth(panel);
+  if (outer <= 0 || outer % inner != 0)
+    return emitError() << "outer must be a positive multiple of the panel's "
+                       << inner << " columns, but is " << outer;
+  if (!update)
+    return verifyRange(emitError, "without an update, outer", outer, 1,
+                       kMaxPlainWidth);
+  auto resident = dyn_cast<ResidentAttr>(panel);
+  if (!resident || resident.getColumnLanes() != 8 ||
+      resident.getColumnRegisters() != 4 || resident.getColumnWarps() != 1 ||
+      resident.getRowLanes() != 4)
+    return emitError() << "update needs a resident panel of 4 x 8 lanes and "
+                       << "4 column registers, but has " << panel;
+  return success();
+}
+
+int QrScheduleAttr::getInner() const { return getPanelWidth(getPanel()); }
+
+std::optional<int64_t> QrScheduleAttr::getMaxRows() const {
+  if (!getPanel())
+    return getTail().getMaxRows();
+  auto resident = dyn_cast<ResidentAttr>(getPanel());
+  if (!resident)
+    return std::nullopt;
+  if (!getUpdate())
+    return resident.getMaxRows();
+  return std::min(resident.getMaxRows(), getUpdate().getMaxRows());
+}
+
+std::optional<int64_t> QrScheduleAttr::getMaxColumns() const {
+  if (getPanel())
+    return std::nullopt;
+  return getTail().getMaxColumns();
+}

@@ -1,0 +1,2 @@
+add_subdirectory(kx)
+add_subdirectory(kx-opt)
