@@ -1,0 +1,84 @@
+/*===- Driver.h - Compile a program and get its entries -----------*- C -*-===*\
+|*
+|* The interface of libKxDriver. It is INTERNAL and UNSTABLE: it serves the `kx`
+|* command, the tests and the benchmark, and may change in any release.
+|*
+|* All functions are thread-safe. Every pointer that a program hands out lives
+|* until kxProgramDestroy.
+|*
+\*===----------------------------------------------------------------------===*/
+
+#ifndef KX_DRIVER_DRIVER_H
+#define KX_DRIVER_DRIVER_H
+
+#include "Kx/Runtime/Abi.h"
+
+#define KX_DRIVER_API __attribute__((visibility("default")))
+
+/* A size that the function's type leaves open. */
+#define KX_DYNAMIC_SIZE (-1)
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A null or empty string takes the default. */
+typedef struct KxCompileOptions {
+  KxDevice device;
+  int32_t autotune;
+  const char *chip;      /* "sm_90a"; for KX_DEVICE_CPU, "cpu" */
+  const char *gemm;      /* "auto", "cublaslt" or "generated" */
+  const char *precision; /* "full" or "fast" */
+  const char *dumpDir;   /* for each kernel's PTX and ptxas report */
+} KxCompileOptions;
+
+typedef struct KxArrayType {
+  KxType type;
+  int32_t rank;
+  int64_t sizes[KX_MAX_RANK]; /* or KX_DYNAMIC_SIZE */
+} KxArrayType;
+
+/* A public function. One that is written on memrefs takes all its arguments as
+ * inputs, and may write to them. */
+typedef struct KxFunction {
+  const char *name;
+  int32_t numInputs;
+  int32_t numOutputs;
+  const KxArrayType *inputs;
+  const KxArrayType *outputs;
+  KxEntry entry;
+  KxQuery query;
+} KxFunction;
+
+typedef struct KxProgram KxProgram;
+
+/* Compiles MLIR text or bytecode, which diagnostics call `sourceName`. Always
+ * sets `*program`, and the caller always destroys it. After a failure
+ * (KX_INVALID_ARGUMENT for a bad option, else KX_COMPILE_ERROR) the program has
+ * diagnostics and no functions. */
+KX_DRIVER_API KxStatus kxProgramCompile(const char *source, int64_t sourceBytes,
+                                        const char *sourceName,
+                                        const KxCompileOptions *options,
+                                        KxProgram **program);
+
+/* Errors and warnings with their locations, in whole lines. May be empty. */
+KX_DRIVER_API const char *kxProgramDiagnostics(const KxProgram *program);
+
+/* The schedules that were chosen and why, in whole lines. May be empty. */
+KX_DRIVER_API const char *kxProgramExplanation(const KxProgram *program);
+
+KX_DRIVER_API int32_t kxProgramNumFunctions(const KxProgram *program);
+
+/* In source order. Null if `index` is out of range. */
+KX_DRIVER_API const KxFunction *kxProgramFunction(const KxProgram *program,
+                                                  int32_t index);
+
+/* The work that the program's functions enqueued must have finished. Does
+ * nothing for null. */
+KX_DRIVER_API void kxProgramDestroy(KxProgram *program);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* KX_DRIVER_DRIVER_H */
