@@ -1,0 +1,11 @@
+# The runtime links neither LLVM nor CUDA, and exports only its C interface.
+add_library(KxRuntime SHARED
+  Status.cpp)
+target_include_directories(KxRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_options(KxRuntime PRIVATE -fno-semantic-interposition)
+find_package(Threads REQUIRED)
+target_link_libraries(KxRuntime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+target_link_options(KxRuntime PRIVATE LINKER:--version-script=${exports})
+set_target_properties(KxRuntime PROPERTIES LINK_DEPENDS ${exports})

@@ -1,0 +1,123 @@
+/*===- Calls.h - What lowered code asks of the runtime ------------*- C -*-===*\
+|*
+|* After kxBegin, a call does nothing while the context's status is a failure,
+|* and returns that status. So a lowered function branches on it only before it
+|* reads a buffer's sizes or touches memory itself.
+|*
+\*===----------------------------------------------------------------------===*/
+
+#ifndef KX_RUNTIME_CALLS_H
+#define KX_RUNTIME_CALLS_H
+
+#include "Kx/Runtime/Abi.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/*===- Checks -------------------------------------------------------------===*/
+
+/* Clears the status, then checks that the context and the code (compiled at
+ * `abiVersion`, for `device`) fit each other and the runtime. It needs no
+ * driver, so a query calls it too. */
+KxStatus kxBegin(KxContext *context, int32_t abiVersion, KxDevice device);
+
+/* `sizes` has `rank` entries; a negative one admits any size. `name` is what a
+ * message calls the buffer, such as "input 0". */
+KxStatus kxCheckBuffer(KxContext *context, const KxBuffer *buffer,
+                       const char *name, KxType type, int32_t rank,
+                       const int64_t *sizes);
+
+/* Fails if the buffer has elements but no data, or data that is not aligned to
+ * an element. An entry calls it after kxCheckBuffer; a query does not. */
+KxStatus kxCheckData(KxContext *context, const KxBuffer *buffer,
+                     const char *name);
+
+/* Checks that the context's workspace has `bytes` bytes and is aligned. */
+KxStatus kxCheckWorkspace(KxContext *context, int64_t bytes);
+
+/* Fails with KX_INVALID_ARGUMENT. Each `{}` in `message` stands for the next of
+ * the `count` values. */
+KxStatus kxFail(KxContext *context, const char *message, const int64_t *values,
+                int32_t count);
+
+/*===- Kernels ------------------------------------------------------------===*/
+
+#define KX_KERNEL_VERSION 1
+
+/* A generated kernel. It lives in writable static memory, with `state` null at
+ * first. Kernels whose code is equal share one loaded module. */
+typedef struct KxKernel {
+  int64_t version;   /* KX_KERNEL_VERSION */
+  const char *name;  /* the entry's symbol */
+  const char *chip;  /* what the code was compiled for, such as "sm_90a" */
+  const char *ptx;   /* NUL-terminated; null for the emulator */
+  const void *cubin; /* optional */
+  int64_t cubinBytes;
+  void (*hostEntry)(void **arguments); /* one emulated thread; null for CUDA */
+  void *state;                         /* the runtime's */
+} KxKernel;
+
+enum {
+  KX_LAUNCH_COOPERATIVE = 1, /* all blocks are resident together */
+  KX_LAUNCH_DEPENDENT = 2    /* may start before its predecessor ends */
+};
+
+/* Enqueues `blocks` blocks in clusters of `cluster` (1 to 16, a divisor of
+ * `blocks`), or nothing when `blocks` is 0. `arguments[i]` points to the value
+ * of parameter i. The first launch loads the cubin, or else the PTX. */
+KxStatus kxLaunch(KxContext *context, KxKernel *kernel, int64_t blocks,
+                  int64_t threads, int64_t cluster, int64_t sharedBytes,
+                  int32_t flags, void **arguments);
+
+/* Frees what launches have loaded for an array of `count` kernels. Call it
+ * before the program is unmapped, when none of its launches is still running.
+ * A kernel that is launched afterwards loads again. */
+void kxReleaseKernels(KxKernel *kernels, int64_t count);
+
+/* Enqueues a copy to the device of host data that lives as long as the program
+ * and never changes. */
+KxStatus kxUploadConstant(KxContext *context, void *destination,
+                          const void *source, int64_t bytes);
+
+/*===- The library's matmul -----------------------------------------------===*/
+
+/* Element (i, j) of batch member p is at p * batchStride + i * ld + j, or, if
+ * `transposed`, at p * batchStride + j * ld + i. Strides count elements, and a
+ * batch stride of 0 broadcasts. */
+typedef struct KxMatrix {
+  void *data;
+  KxType type;
+  int32_t transposed;
+  int64_t ld;
+  int64_t batchStride;
+} KxMatrix;
+
+enum {
+  KX_MATMUL_AUTOTUNE = 1, /* time the candidates on first use */
+  KX_MATMUL_REQUIRED = 2  /* the caller has no other way: declining fails */
+};
+
+/* D = alpha A B + beta C, where A is m x k, B is k x n, and C and D are m x n.
+ * C is not read if its data is null or beta is 0; it is D itself or disjoint
+ * from D. Sums are in f64 for f64 operands, else in f32, and never in TF32. */
+typedef struct KxMatmul {
+  int64_t batch, m, n, k;
+  double alpha, beta;
+  KxMatrix a, b, c, d;
+  void *scratch; /* aligned to 256; may be null */
+  int64_t scratchBytes;
+  int64_t flags;
+} KxMatmul;
+
+/* Returns 1 if the product was enqueued, or D is empty. Returns 0 on failure,
+ * and also, with nothing written and the status kept, if the library declines:
+ * it is missing, has no candidate, or is not trusted with the problem (k = 0
+ * among others). The caller then launches its own kernel. */
+int32_t kxMatmul(KxContext *context, const KxMatmul *problem);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* KX_RUNTIME_CALLS_H */

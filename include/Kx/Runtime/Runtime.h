@@ -1,0 +1,89 @@
+/*===- Runtime.h - What a host asks of the runtime ----------------*- C -*-===*\
+|*
+|* Memory, timing and inspection on the context's device. Each call stands
+|* alone: it clears the status, and on failure sets it and the message. Only the
+|* two that free never touch an earlier failure, so that it survives clean-up.
+|*
+\*===----------------------------------------------------------------------===*/
+
+#ifndef KX_RUNTIME_RUNTIME_H
+#define KX_RUNTIME_RUNTIME_H
+
+#include "Kx/Runtime/Calls.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A context with the default stream and no workspace. It owns nothing. */
+void kxInitContext(KxContext *context, KxDevice device);
+
+typedef struct KxDeviceInfo {
+  char name[256];
+  char chip[16]; /* "sm_90a" on Hopper, else plain, such as "sm_86" */
+  int64_t smCount;
+  int64_t sharedBytesPerBlock; /* with the opt-in */
+  int64_t totalBytes, freeBytes;
+  int64_t driverVersion; /* 13000 for CUDA 13.0 */
+} KxDeviceInfo;
+
+/* Describes the GPU of the thread's current CUDA context, else the first one,
+ * whatever the context's device is. Fails with KX_UNAVAILABLE and the reason if
+ * there is no driver or no GPU. */
+KxStatus kxProbeCuda(KxContext *context, KxDeviceInfo *info);
+
+/*===- Memory -------------------------------------------------------------===*/
+
+/* The memory is aligned to KX_WORKSPACE_ALIGNMENT; 0 bytes give null. */
+KxStatus kxAllocate(KxContext *context, int64_t bytes, void **pointer);
+/* Accepts null. The emulator reports a damaged guard zone here. */
+KxStatus kxFree(KxContext *context, void *pointer);
+
+/* Both copy in stream order, and return when the copy is complete. */
+KxStatus kxUpload(KxContext *context, void *destination, const void *source,
+                  int64_t bytes);
+KxStatus kxDownload(KxContext *context, void *destination, const void *source,
+                    int64_t bytes);
+
+/* Waits for the context's stream, and reports a kernel's fault. */
+KxStatus kxSynchronize(KxContext *context);
+
+/*===- Timing -------------------------------------------------------------===*/
+
+typedef struct KxTimer KxTimer;
+
+KxStatus kxCreateTimer(KxContext *context, KxTimer **timer);
+/* Accepts null. */
+KxStatus kxDestroyTimer(KxContext *context, KxTimer *timer);
+/* Marks a point in the stream. */
+KxStatus kxStartTimer(KxContext *context, KxTimer *timer);
+/* Marks a second point, waits for it, and gives the time between the two. */
+KxStatus kxStopTimer(KxContext *context, KxTimer *timer, double *milliseconds);
+
+/*===- cuBLASLt's plans ---------------------------------------------------===*/
+
+/* Counts since the process began; `size` is the number of plans now held. */
+typedef struct KxPlanStatistics {
+  int64_t hits, misses, evictions, tunings, size, capacity;
+} KxPlanStatistics;
+
+void kxGetPlanStatistics(KxPlanStatistics *statistics);
+
+/* Evicts the least recently used plans down to `capacity`, and keeps to it. */
+void kxSetPlanCapacity(int64_t capacity);
+
+/* Plans `problem` as kxMatmul would, tuning it if its flags say so. Gives the
+ * number of the heuristic's candidates, and which of them kxMatmul runs. Fails
+ * if the library declines. The context's device is KX_DEVICE_CUDA. */
+KxStatus kxListMatmulCandidates(KxContext *context, const KxMatmul *problem,
+                                int32_t *count, int32_t *chosen);
+
+/* Enqueues `problem` with one of those candidates. */
+KxStatus kxRunMatmulCandidate(KxContext *context, const KxMatmul *problem,
+                              int32_t candidate);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* KX_RUNTIME_RUNTIME_H */
