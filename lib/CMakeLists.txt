@@ -6,3 +6,8 @@ add_subdirectory(Kernels)
 add_subdirectory(Planning)
 add_subdirectory(Runtime)
 add_subdirectory(Transforms)
+
+kx_add_library(KxInitAll
+  InitAll.cpp
+  LINK KxDialect KxTransforms
+)

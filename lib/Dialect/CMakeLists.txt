@@ -1,4 +1,10 @@
 kx_add_library(KxDialect
+  BufferizableOpInterfaceImpl.cpp
   KxAttrs.cpp
+  KxBytecode.cpp
   KxDialect.cpp
+  KxHostOps.cpp
+  KxPublicOps.cpp
+  KxStageOps.cpp
+  Verification.cpp
 )

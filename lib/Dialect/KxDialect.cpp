@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/InliningUtils.h"
 
 using namespace mlir;
 using namespace mlir::kx;
@@ -14,10 +15,36 @@ using namespace mlir::kx;
 #define GET_OP_CLASSES
 #include "Kx/Dialect/KxOps.cpp.inc"
 
+namespace {
+struct KxInlinerInterface : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+
+  /// Two ops describe the function that holds them, and cannot leave it.
+  bool isLegalToInline(Operation *op, Region *, bool, IRMapping &) const final {
+    return !isa<ResultShapeOp, WorkspaceOp>(op);
+  }
+};
+} // namespace
+
 void KxDialect::initialize() {
   registerAttributes();
   addOperations<
 #define GET_OP_LIST
 #include "Kx/Dialect/KxOps.cpp.inc"
       >();
+  addInterfaces<KxInlinerInterface>();
+  registerBytecodeInterface();
+}
+
+LogicalResult KxDialect::verifyRegionArgAttribute(Operation *op, unsigned,
+                                                  unsigned argIndex,
+                                                  NamedAttribute attribute) {
+  if (attribute.getName() != kOutputAttrName)
+    return op->emitError() << "argument " << argIndex
+                           << " has the unknown attribute "
+                           << attribute.getName();
+  if (!isa<UnitAttr>(attribute.getValue()))
+    return op->emitError() << kOutputAttrName << " takes no value, but has "
+                           << attribute.getValue();
+  return success();
 }

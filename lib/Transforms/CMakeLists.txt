@@ -1,0 +1,4 @@
+kx_add_library(KxTransforms
+  Bufferize.cpp
+  LINK KxDialect
+)

@@ -25,8 +25,13 @@ def Kx_Dialect : Dialect {
     "::mlir::tensor::TensorDialect"
   ];
   let useDefaultAttributePrinterParser = 1;
+  let hasRegionArgAttrVerify = 1;
   let extraClassDeclaration = [{
+    /// The unit attribute on a function argument that stands for a result.
+    static constexpr ::llvm::StringLiteral kOutputAttrName = "kx.output";
+
     void registerAttributes();
+    void registerBytecodeInterface();
   }];
 }
 

@@ -22,6 +22,24 @@ def Kx_RequireOp : Kx_Op<"require"> {
   let hasCanonicalizeMethod = 1;
 }
 
+def Kx_ResultShapeOp : Kx_Op<"result_shape"> {
+  let summary = "The sizes that an output argument must have";
+  let description = [{
+    `output` is an argument marked `kx.output`, and `sizes` has a value for each
+    of its dynamic dimensions. They are computed from the shapes of the inputs
+    alone, so a caller can ask for them before it has an output. The op is in
+    the function's entry block.
+
+    ```mlir
+    %batch = memref.dim %a, %c0 : memref<?x64x32xf32>
+    kx.result_shape %tau[%batch] : memref<?x32xf32>
+    ```
+  }];
+  let arguments = (ins AnyMemRef:$output, Variadic<Index>:$sizes);
+  let assemblyFormat = "$output `[` $sizes `]` attr-dict `:` type($output)";
+  let hasVerifier = 1;
+}
+
 def Kx_WorkspaceOp : Kx_Op<"workspace"> {
   let summary = "The caller's memory for a function's temporaries";
   let description = [{
@@ -31,6 +49,7 @@ def Kx_WorkspaceOp : Kx_Op<"workspace"> {
   let arguments = (ins Index:$bytes);
   let results = (outs Res<Kx_Bytes, "", [MemAlloc]>:$buffer);
   let assemblyFormat = "$bytes attr-dict `:` type($buffer)";
+  let hasVerifier = 1;
 }
 
 def Kx_ScratchOp : Kx_Op<"scratch"> {

@@ -8,11 +8,36 @@ include "mlir/Pass/PassBase.td"
 def KxBufferizePass : Pass<"kx-bufferize", "::mlir::ModuleOp"> {
   let summary = "Bufferize tensors, with results as output arguments";
   let description = [{
-    Runs one-shot bufferization with read-only tensor arguments. Each result of
-    a function becomes a trailing memref argument marked `kx.output`.
+    Inlines every call and runs one-shot bufferization with read-only tensor
+    arguments. Each result of a function becomes a trailing memref argument
+    marked `kx.output`, which the op that computes the result writes directly.
+    Arguments that are memrefs already keep their types.
+
+    A tensor argument or result becomes a memref with a unit stride in its last
+    dimension; its other strides and its offset are dynamic. A call checks that
+    the caller's buffers fit these types.
+
+    An output with dynamic sizes gets one `kx.result_shape` in the entry block,
+    which gives those sizes as arithmetic on the inputs' `memref.dim`. The query
+    function returns them, and takes each output to be packed with these sizes;
+    a call compares them with the output it is given. An output of static shape
+    has no such op.
+
+    ```mlir
+    func.func @qr(%a: memref<?x8x4xf32, strided<[?, ?, 1], offset: ?>>,
+                  %h: memref<?x8x4xf32, strided<[?, ?, 1], offset: ?>> {kx.output},
+                  %tau: memref<?x4xf32, strided<[?, 1], offset: ?>> {kx.output}) {
+      %batch = memref.dim %a, %c0 : ...
+      kx.result_shape %h[%batch] : ...
+      kx.result_shape %tau[%batch] : ...
+      kx.qr ins(%a : ...) outs(%h, %tau : ...)
+      return
+    }
+    ```
   }];
   let dependentDialects = [
     "::mlir::bufferization::BufferizationDialect",
+    "::mlir::kx::KxDialect",
     "::mlir::memref::MemRefDialect"
   ];
 }

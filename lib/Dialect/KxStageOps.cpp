@@ -1,0 +1,154 @@
+//===- KxStageOps.cpp - Verifiers of the stages and of kx.kernel ----------===//
+
+#include "Kx/Dialect/Kx.h"
+#include "Verification.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::kx;
+
+static constexpr int64_t kDynamic = ShapedType::kDynamic;
+
+/// A row of a split factor: the high parts, then the low parts.
+static constexpr int64_t kSplitRow = 2 * kSplitWidth;
+
+static LogicalResult verifyUnitColumnStrides(Operation *op) {
+  for (OpOperand &operand : op->getOpOperands()) {
+    auto type = cast<MemRefType>(operand.get().getType());
+    if (!type.isLastDimUnitStride())
+      return op->emitOpError()
+             << "operand #" << operand.getOperandNumber()
+             << " needs a unit column stride, but is " << type;
+  }
+  return success();
+}
+
+static LogicalResult verifyOperand(Operation *op, StringRef name, Value operand,
+                                   ArrayRef<int64_t> shape, Type element) {
+  return success(succeeded(verifyElementType(op, name, operand, element)) &&
+                 succeeded(verifyShape(op, name, operand, shape)));
+}
+
+static LogicalResult verifySplitSource(Operation *op, Type element) {
+  if (!element.isF32())
+    return op->emitOpError() << "splits only 'f32', but has " << element;
+  return success();
+}
+
+static int64_t twice(int64_t size) {
+  return ShapedType::isStatic(size) ? 2 * size : kDynamic;
+}
+
+/// The sizes of a stage's batch of matrices.
+static std::array<int64_t, 3> getSizes(Value matrices) {
+  ArrayRef<int64_t> shape = getShape(matrices);
+  return {shape[0], shape[1], shape[2]};
+}
+
+LogicalResult PanelQrOp::verify() {
+  if (failed(verifyUnitColumnStrides(*this)))
+    return failure();
+  return verifyFactorization(*this, getA(), getH(), getTau());
+}
+
+LogicalResult BuildWyOp::verify() {
+  auto [batch, m, k] = getSizes(getH());
+  Type element = getElementType(getH());
+  if (failed(verifyUnitColumnStrides(*this)) ||
+      failed(verifyOperand(*this, "tau", getTau(), {batch, k}, element)))
+    return failure();
+  if (ShapedType::isStatic(m) && ShapedType::isStatic(k) && k > m)
+    return emitOpError() << "has " << k << " reflectors, but only " << m
+                         << " rows";
+  if (!isSplit())
+    return success(
+        succeeded(verifyOperand(*this, "V", getV(), {batch, m, k}, element)) &&
+        succeeded(verifyOperand(*this, "T", getT(), {batch, k, k}, element)));
+
+  if (ShapedType::isStatic(k) && k > kSplitWidth)
+    return emitOpError() << "splits at most " << kSplitWidth
+                         << " reflectors, but has " << k;
+  if (failed(verifySplitSource(*this, element)) ||
+      failed(verifyShape(*this, "V", getV(), {batch, m, kSplitRow})))
+    return failure();
+  return verifyOperand(*this, "T", getT(), {batch, kSplitWidth, kSplitRow},
+                       getElementType(getV()));
+}
+
+static LogicalResult verifyPlainUpdate(ApplyWyOp op) {
+  auto [batch, m, n] = getSizes(op.getC());
+  int64_t k = getShape(op.getV()).back();
+  Type element = getElementType(op.getC());
+  if (op.getSchedule())
+    return op.emitOpError() << "takes a schedule only in the split form";
+  if (!op.getWork())
+    return op.emitOpError() << "needs work in the plain form";
+  if (failed(verifyOperand(op, "V", op.getV(), {batch, m, k}, element)) ||
+      failed(verifyOperand(op, "T", op.getT(), {batch, k, k}, element)))
+    return failure();
+  return verifyOperand(op, "work", op.getWork(), {batch, twice(k), n}, element);
+}
+
+static LogicalResult verifySplitUpdate(ApplyWyOp op) {
+  auto [batch, m, n] = getSizes(op.getC());
+  int64_t columns = getShape(op.getV()).back();
+  if (op.getWork())
+    return op.emitOpError() << "takes work only in the plain form";
+  if (ShapedType::isStatic(columns) && columns % kSplitRow != 0)
+    return op.emitOpError() << "a split V must have a multiple of " << kSplitRow
+                            << " columns, but has " << columns;
+  if (failed(verifySplitSource(op, getElementType(op.getC()))) ||
+      failed(verifyShape(op, "V", op.getV(), {batch, m, columns})))
+    return failure();
+  int64_t rows = ShapedType::isStatic(columns) ? columns / 2 : kDynamic;
+  return verifyOperand(op, "T", op.getT(), {batch, rows, kSplitRow},
+                       getElementType(op.getV()));
+}
+
+LogicalResult ApplyWyOp::verify() {
+  if (failed(verifyUnitColumnStrides(*this)) ||
+      failed(verifyOperand(*this, "D", getD(), getShape(getC()),
+                           getElementType(getC()))))
+    return failure();
+  return isSplit() ? verifySplitUpdate(*this) : verifyPlainUpdate(*this);
+}
+
+LogicalResult UnpackVOp::verify() {
+  if (failed(verifyUnitColumnStrides(*this)))
+    return failure();
+  return verifyOperand(*this, "V", getV(), getShape(getH()),
+                       getElementType(getH()));
+}
+
+LogicalResult BuildTOp::verify() {
+  if (failed(verifyUnitColumnStrides(*this)))
+    return failure();
+  int64_t batch = getShape(getTau())[0], k = getShape(getTau())[1];
+  return verifyOperand(*this, "T", getT(), {batch, k, k},
+                       getElementType(getTau()));
+}
+
+/// Stages and their like on memrefs, and the arithmetic and views between them.
+static bool canRunInKernel(Operation &op) {
+  if (llvm::any_of(op.getResultTypes(), llvm::IsaPred<TensorType>))
+    return false;
+  // By name, so that the dialect does not depend on linalg.
+  bool isFill = op.getName().getStringRef() == "linalg.fill";
+  return isa<PanelQrOp, BuildWyOp, ApplyWyOp, UnpackVOp, BuildTOp, MatmulOp,
+             memref::CopyOp>(op) ||
+         isFill || (op.getNumRegions() == 0 && isMemoryEffectFree(&op));
+}
+
+LogicalResult KernelOp::verify() {
+  for (Operation &op : getRegion().getOps()) {
+    if (canRunInKernel(op))
+      continue;
+    InFlightDiagnostic error = emitOpError()
+                               << "holds stages, matmuls, copies and fills on "
+                               << "memrefs, but has '" << op.getName() << "'";
+    error.attachNote(op.getLoc()) << "see the op here";
+    return error;
+  }
+  return success();
+}

@@ -1,0 +1,1 @@
+//===- Bufferize.cpp - Tensors to memrefs, results to arguments -----------===//
