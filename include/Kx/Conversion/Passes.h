@@ -3,9 +3,17 @@
 #ifndef KX_CONVERSION_PASSES_H
 #define KX_CONVERSION_PASSES_H
 
+#include "Kx/Runtime/Abi.h"
+
 #include "mlir/Pass/Pass.h"
 
 namespace mlir::kx {
+
+enum class Device : KxDevice {
+  Cuda = KX_DEVICE_CUDA,
+  Cpu = KX_DEVICE_CPU,
+  Emulate = KX_DEVICE_EMULATE
+};
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION

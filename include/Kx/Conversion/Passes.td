@@ -15,6 +15,18 @@ def ConvertKxToLoopsPass : Pass<"convert-kx-to-loops", "::mlir::func::FuncOp"> {
   ];
 }
 
+def ConvertKxToCublasLtPass
+    : Pass<"convert-kx-to-cublaslt", "::mlir::func::FuncOp"> {
+  let summary = "Offer matmuls to cuBLASLt";
+  let description = [{
+    Takes each normalized `kx.matmul` that stands alone or is all of a
+    `kx.kernel`. With the backend `cublaslt` it becomes a `kx.cublaslt` that is
+    `required`. With `auto` or none, it stays behind the `kx.cublaslt`, under an
+    `scf.if`, for when the library declines at run time.
+  }];
+  let dependentDialects = ["::mlir::scf::SCFDialect"];
+}
+
 def ConvertKxToNVVMPass : Pass<"convert-kx-to-nvvm", "::mlir::ModuleOp"> {
   let summary = "Generate a kernel and a kx.launch for each kx.kernel";
   let description = [{
@@ -33,6 +45,66 @@ def ConvertKxToNVVMPass : Pass<"convert-kx-to-nvvm", "::mlir::ModuleOp"> {
     "::mlir::gpu::GPUDialect",
     "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect"
+  ];
+}
+
+def ConvertKxDeviceToLLVMPass
+    : Pass<"convert-kx-device-to-llvm", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Lower generated kernels to the LLVM and NVVM dialects";
+  let description = [{
+    Instructions that have no intrinsic become inline assembly. The time is
+    linear in the size of a kernel.
+  }];
+  let dependentDialects = [
+    "::mlir::LLVM::LLVMDialect",
+    "::mlir::arith::ArithDialect",
+    "::mlir::cf::ControlFlowDialect"
+  ];
+}
+
+def KxCompileKernelsPass : Pass<"kx-compile-kernels", "::mlir::ModuleOp"> {
+  let summary = "Replace each gpu.module by a gpu.binary of PTX and a cubin";
+  let description = [{
+    The PTX has the oldest ISA version, from 8.1 on, that knows the module's
+    chip. It uses no libdevice, and fuses no multiply and add by itself.
+
+    A cubin is added if `ptxas` is on `PATH`, or in `$CUDA_HOME/bin` (by default
+    `/usr/local/cuda/bin`). It is an error if `ptxas` fails, or reports that it
+    changed the kernel's schedule (its C75xx messages).
+  }];
+  let options = [
+    Option<"dumpDir", "dump-dir", "std::string", "",
+           "A folder for each module's NAME.ptx and NAME.ptxas.txt">
+  ];
+}
+
+def ConvertKxToRuntimePass : Pass<"convert-kx-to-runtime", "::mlir::ModuleOp"> {
+  let summary = "Give functions the ABI, and turn host ops into runtime calls";
+  let description = [{
+    Each public function NAME becomes the `NAME` and `NAME_query` of
+    `Kx/Runtime/Abi.h`. Its arguments are ranked memrefs of floats; those marked
+    `kx.output` are the outputs and all others the inputs.
+
+    A call checks every buffer against its type and layout, then every
+    `kx.require`, then the workspace, and only then starts to work. The
+    workspace holds the constants that the device reads, the `kx.workspace` and
+    the largest `kx.scratch`, in that order.
+
+    Unless `device` is `cpu`, every memref is device memory, and an op that
+    would touch one from the host is an error.
+  }];
+  let options = [
+    Option<"device", "device", "::mlir::kx::Device", "::mlir::kx::Device::Cuda",
+           "Where the buffers live", [{::llvm::cl::values(
+      clEnumValN(::mlir::kx::Device::Cuda, "cuda", "An NVIDIA GPU"),
+      clEnumValN(::mlir::kx::Device::Cpu, "cpu", "The host"),
+      clEnumValN(::mlir::kx::Device::Emulate, "emulate", "The emulator"))}]>
+  ];
+  let dependentDialects = [
+    "::mlir::LLVM::LLVMDialect",
+    "::mlir::arith::ArithDialect",
+    "::mlir::cf::ControlFlowDialect",
+    "::mlir::memref::MemRefDialect"
   ];
 }
 

@@ -66,7 +66,8 @@ def Kx_LaunchOp : Kx_Op<"launch", [
     DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Launches a generated kernel on the caller's stream";
   let description = [{
-    `kernel` is an `llvm.func` in a `gpu.module`. The grid is one-dimensional:
+    `kernel` is an `llvm.func` in a `gpu.module`, or an entry of the `gpu.binary`
+    that the module was compiled to. The grid is one-dimensional:
     `blocks` blocks of `threads` threads and `shared` bytes of shared memory, in
     clusters of `cluster`. Nothing runs when `blocks` is 0. A memref argument is
     passed as the address of its first element, and an index as an i64.
@@ -83,6 +84,36 @@ def Kx_LaunchOp : Kx_Op<"launch", [
     $kernel `blocks` `(` $blocks `)` `threads` `(` $threads `)`
     `cluster` `(` $cluster `)` `shared` `(` $shared `)`
     (`args` `(` $arguments^ `:` type($arguments) `)`)? attr-dict
+  }];
+}
+
+def Kx_CublasLtOperand : MemRefRankOf<[F16, BF16, F32, F64], [3]>;
+
+def Kx_CublasLtOp : Kx_Op<"cublaslt", [AttrSizedOperandSegments]> {
+  let summary = "Offers a matmul to cuBLASLt";
+  let description = [{
+    The operands are those of a `kx.matmul`, with one batch dimension and unit
+    column stride. The result is true if the product was enqueued. It is false,
+    and nothing is written, if the library is missing or has no candidate; with
+    `required` the call of the function then fails.
+  }];
+  let arguments = (ins
+    Arg<Kx_CublasLtOperand, "A", [MemRead]>:$a,
+    Arg<Kx_CublasLtOperand, "B", [MemRead]>:$b,
+    Arg<Optional<Kx_CublasLtOperand>, "C", [MemRead]>:$c,
+    Arg<Kx_CublasLtOperand, "D", [MemWrite]>:$d,
+    Optional<AnyTypeOf<[F32, F64]>>:$alpha,
+    Optional<AnyTypeOf<[F32, F64]>>:$beta,
+    Arg<Kx_Bytes, "the library's workspace", [MemRead, MemWrite]>:$scratch,
+    UnitAttr:$transpose_a, UnitAttr:$transpose_b,
+    UnitAttr:$required, UnitAttr:$autotune);
+  let results = (outs I1:$ran);
+  let assemblyFormat = [{
+    `ins` `(` $a `,` $b (`,` $c^)? `:` type($a) `,` type($b) (`,` type($c)^)? `)`
+    `outs` `(` $d `:` type($d) `)`
+    (`alpha` `(` $alpha^ `:` type($alpha) `)`)?
+    (`beta` `(` $beta^ `:` type($beta) `)`)?
+    `scratch` `(` $scratch `:` type($scratch) `)` attr-dict
   }];
 }
 
