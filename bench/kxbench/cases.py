@@ -1,0 +1,167 @@
+"""What is timed: the cases, how they are written, and the suites."""
+
+import re
+from dataclasses import dataclass
+
+from kxtest.inputs import KINDS
+from kxtest.text import matmul_text, qr_text
+
+# What an H100 does at best. The floors that follow are bounds, not forecasts.
+BYTES_PER_US = 3.0e6
+MATMUL_FLOPS_PER_US = {"f16": 800e6, "bf16": 800e6, "f32": 800e6 / 3, "f64": 55e6}
+DEPENDENT_ROUND_US = 0.189
+
+ELEMENT_BYTES = {"f16": 2, "bf16": 2, "f32": 4, "f64": 8}
+
+
+def _floor_us(element: str, entries: int, flops: float) -> float:
+    memory = entries * ELEMENT_BYTES[element] / BYTES_PER_US
+    return max(memory, flops / MATMUL_FLOPS_PER_US[element])
+
+
+@dataclass(frozen=True)
+class QrCase:
+    batch: int
+    m: int
+    n: int
+    element: str = "f32"
+    kind: str = "dense"
+    grading: int = 1
+
+    def __str__(self) -> str:
+        sizes = f"{self.batch}x{self.m}x{self.n}x{self.element}"
+        return f"{sizes}:{self.kind}:{self.grading}"
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.batch, self.m, self.n
+
+    @property
+    def flops(self) -> float:
+        short, long = sorted((self.m, self.n))
+        return self.batch * 2 * short**2 * (long - short / 3)
+
+    @property
+    def floor_us(self) -> float:
+        streaming = _floor_us(
+            self.element, 2 * self.batch * self.m * self.n, self.flops
+        )
+        return max(streaming, min(self.m, self.n) * DEPENDENT_ROUND_US)
+
+    def text(self, schedule: str | None) -> str:
+        return qr_text(self.shape, self.element, schedule)
+
+
+@dataclass(frozen=True)
+class MatmulCase:
+    batch: int
+    m: int
+    n: int
+    k: int
+    element: str = "f16"
+    transposes: str = "nn"
+
+    def __str__(self) -> str:
+        sizes = f"{self.batch}x{self.m}x{self.n}x{self.k}x{self.element}"
+        return f"matmul:{sizes}:{self.transposes}"
+
+    @property
+    def stored_shapes(self) -> list[tuple[int, int, int]]:
+        operands = zip(
+            [(self.m, self.k), (self.k, self.n)], self.transposes, strict=True
+        )
+        return [
+            (self.batch, columns, rows)
+            if letter == "t"
+            else (self.batch, rows, columns)
+            for (rows, columns), letter in operands
+        ]
+
+    @property
+    def flops(self) -> float:
+        return 2 * self.batch * self.m * self.n * self.k
+
+    @property
+    def floor_us(self) -> float:
+        entries = self.batch * (self.m * self.k + self.k * self.n + self.m * self.n)
+        return _floor_us(self.element, entries, self.flops)
+
+    def text(self, schedule: str | None) -> str:
+        a, b = self.stored_shapes
+        return matmul_text(
+            a, b, self.element, transposes=self.transposes, schedule=schedule
+        )
+
+
+Case = QrCase | MatmulCase
+
+SYNTAX = "BxMxN[xTYPE][:KIND[:GRADING]] or matmul:[Bx]MxNxK[xTYPE][:nn|nt|tn|tt]"
+_SIZES = r"([1-9]\d*)x([1-9]\d*)x([1-9]\d*)"
+_QR = rf"{_SIZES}(?:x(f32|f64))?(?::({'|'.join(KINDS)})(?::(\d+))?)?"
+_MATMUL = rf"matmul:(?:([1-9]\d*)x)?{_SIZES}(?:x(b?f16|f32|f64))?(?::([nt][nt]))?"
+
+
+def parse_case(text: str) -> Case:
+    if match := re.fullmatch(_QR, text):
+        batch, m, n, element, kind, grading = match.groups()
+        choices = element or "f32", kind or "dense", int(grading or 1)
+        return QrCase(int(batch), int(m), int(n), *choices)
+    if match := re.fullmatch(_MATMUL, text):
+        batch, m, n, k, element, transposes = match.groups()
+        sizes = int(batch or 1), int(m), int(n), int(k)
+        return MatmulCase(*sizes, element or "f16", transposes or "nn")
+    raise ValueError(f"'{text}' is not {SYNTAX}")
+
+
+# GPU MODE's qr_v2 benchmark: batch, order, kind and grading.
+_HEADLINE = [
+    (20, 32, "dense", 1),
+    (40, 176, "dense", 1),
+    (40, 352, "dense", 1),
+    (640, 512, "dense", 2),
+    (640, 512, "mixed", 2),
+    (640, 512, "rankdef", 0),
+    (640, 512, "clustered", 0),
+    (60, 1024, "dense", 2),
+    (60, 1024, "mixed", 2),
+    (60, 1024, "nearrank", 0),
+    (8, 2048, "dense", 1),
+    (2, 4096, "dense", 1),
+]
+_SQUARES = list(dict.fromkeys((batch, n) for batch, n, _, _ in _HEADLINE))
+_OTHER_SHAPES = [
+    (10000, 16, 16),
+    (4096, 64, 64),
+    (1024, 128, 128),
+    (64, 4096, 128),
+    (1, 1048576, 64),
+    (32, 768, 768),
+    (1, 1024, 1024),
+    (1, 8192, 8192),
+]
+_SWEEP_ORDERS = [8, 17, 32, 33, 64, 65, 100, 128, 129, 200, 256, 257, 384, 512, 513]
+_SWEEP_ORDERS += [777, 1024, 1025, 1500, 2048, 2049, 3000, 4096, 4100]
+# The first eight are GPU MODE's matmul_v2 shapes.
+_MATMULS = [
+    *((n, n, n) for n in (128, 256, 512, 1024, 2048)),
+    (1024, 1536, 1024),
+    (2048, 3072, 2048),
+    (4096, 5120, 4096),
+    (16, 4096, 4096),
+    (1000, 1001, 1003),
+]
+
+SUITES: dict[str, list[Case]] = {
+    "headline": [QrCase(b, n, n, "f32", kind, c) for b, n, kind, c in _HEADLINE],
+    "shapes": [QrCase(*shape) for shape in _OTHER_SHAPES],
+    "f64": [QrCase(b, n, n, "f64") for b, n in _SQUARES],
+    "matmul": [MatmulCase(1, *sizes) for sizes in _MATMULS],
+    "hard": [QrCase(b, n, n, "f32", kind, 2) for b, n in _SQUARES for kind in KINDS],
+    "sweep": [
+        QrCase(b, n, n)
+        for b in (1, 16, 256)
+        for n in _SWEEP_ORDERS
+        if b * n * n <= 2**29
+    ],
+}
+DEFAULT_SUITES = ["headline", "shapes", "f64", "matmul"]

@@ -1,0 +1,110 @@
+"""Sets up the inputs, the contenders and the checks of one case."""
+
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future
+from functools import partial
+
+import torch
+
+from kxbench import peers
+from kxbench.cases import MatmulCase, QrCase
+from kxbench.timing import Contender, Entry
+from kxtest.accuracy import MatmulReference, Verdict, judge_qr
+from kxtest.arrays import LIBRARY_NAMES
+from kxtest.inputs import CONSTANT_KINDS, make_matrices, torch_normal
+from kxtest.program import Program, TorchCall
+
+Programs = dict[str, Future[Program]]
+Contest = tuple[list[Contender], Callable[[int], None]]
+
+# cuBLAS gives each matrix one block, and past this size takes many seconds.
+CUBLAS_MAX_FLOPS_PER_MATRIX = 2e9
+
+
+def _allocate(shape: Sequence[int], element: str) -> torch.Tensor:
+    return torch.empty(
+        shape, dtype=getattr(torch, LIBRARY_NAMES[element]), device="cuda"
+    )
+
+
+def _kx_entry(compilation: Future[Program], *inputs: torch.Tensor) -> Entry:
+    program = compilation.result()
+    call = TorchCall(program, inputs)
+
+    def run() -> Sequence[torch.Tensor]:
+        call()
+        return call.outputs
+
+    facts = {
+        "workspace_bytes": call.workspace_bytes,
+        "compile_seconds": round(program.compile_seconds, 2),
+        "explanation": program.explanation,
+    }
+    return Entry(run, facts)
+
+
+def qr_contest(
+    case: QrCase, programs: Programs, peer_names: Collection[str], precision: str
+) -> Contest:
+    a = _allocate(case.shape, case.element)
+
+    def refill(seed: int) -> None:
+        normal = torch_normal(seed)
+        a.copy_(
+            make_matrices(case.kind, case.shape, case.element, normal, case.grading)
+        )
+
+    def judge(gates: str, results: Sequence[torch.Tensor]) -> Verdict:
+        h, tau = results
+        return judge_qr(a, h, tau, gates, constant=case.kind in CONSTANT_KINDS)
+
+    gates = precision if case.element == "f32" else "full"
+    contenders = [
+        Contender(name, False, partial(_kx_entry, program, a), partial(judge, gates))
+        for name, program in programs.items()
+    ]
+    calls = {"torch": peers.torch_geqrf, "cusolver": peers.cusolver_geqrf}
+    if case.flops / case.batch <= CUBLAS_MAX_FLOPS_PER_MATRIX:
+        calls["cublas"] = peers.cublas_geqrf
+    # A peer's time counts if it meets the looser gates.
+    contenders += [
+        Contender(name, True, partial(call, a), partial(judge, "fast"))
+        for name, call in calls.items()
+        if name in peer_names
+    ]
+    return contenders, refill
+
+
+def matmul_contest(
+    case: MatmulCase, programs: Programs, peer_names: Collection[str]
+) -> Contest:
+    stored = [_allocate(shape, case.element) for shape in case.stored_shapes]
+    a, b = (
+        operand.mT if letter == "t" else operand
+        for operand, letter in zip(stored, case.transposes, strict=True)
+    )
+    references: list[MatmulReference] = []
+
+    def refill(seed: int) -> None:
+        normal = torch_normal(seed)
+        for operand in stored:
+            operand.copy_(normal(operand.shape))
+        references[:] = [MatmulReference(a, b)]
+
+    def judge(results: Sequence[torch.Tensor]) -> Verdict:
+        return references[0].judge(results[0])
+
+    contenders = [
+        Contender(name, False, partial(_kx_entry, program, *stored), judge)
+        for name, program in programs.items()
+    ]
+    if "torch" in peer_names:
+        contenders.append(
+            Contender("torch", True, partial(peers.torch_mm, a, b), judge)
+        )
+    if "cublaslt" in peer_names:
+        contenders += [
+            Contender(f"cublaslt {rank}", True, set_up, judge)
+            for rank, set_up in enumerate(peers.cublaslt_candidates(a, b), 1)
+        ]
+    return contenders, refill

@@ -1,0 +1,154 @@
+"""The vendor's QR and matmul calls, each out of place with its copies included."""
+
+import ctypes
+import functools
+from collections.abc import Callable, Sequence
+from ctypes import byref, c_int, c_void_p
+from pathlib import Path
+
+import torch
+
+from kxbench.timing import Entry
+from kxtest import native
+from kxtest.arrays import type_of
+
+CUSOLVER_STREAMS = 8
+CUBLASLT_SCRATCH_BYTES = 32 * 2**20
+
+
+@functools.cache
+def _library(name: str) -> ctypes.CDLL:
+    """The copy that came with PyTorch, else the system's."""
+    packages = Path(torch.__file__).parents[1]
+    found = sorted(packages.glob(f"nvidia/*/lib/lib{name}.so.*"))
+    try:
+        return ctypes.CDLL(str(found[-1]) if found else f"lib{name}.so")
+    except OSError as error:
+        raise RuntimeError(str(error)) from error
+
+
+def _call(library: str, function: str, *arguments: object) -> None:
+    if status := getattr(_library(library), function)(*arguments):
+        raise RuntimeError(f"{function} returned status {status}")
+
+
+def _address(tensor: torch.Tensor) -> c_void_p:
+    return c_void_p(tensor.data_ptr())
+
+
+def _member_addresses(tensor: torch.Tensor) -> list[int]:
+    step = tensor.stride(0) * tensor.element_size()
+    return [tensor.data_ptr() + index * step for index in range(len(tensor))]
+
+
+def _column_major_results(a: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    batch, m, n = a.shape
+    return a.new_empty((batch, n, m)).mT, a.new_empty((batch, min(m, n)))
+
+
+def _letter(a: torch.Tensor) -> str:
+    return "S" if a.dtype == torch.float32 else "D"
+
+
+def torch_geqrf(a: torch.Tensor) -> Entry:
+    return Entry(lambda: torch.geqrf(a))
+
+
+def cublas_geqrf(a: torch.Tensor) -> Entry:
+    batch, m, n = a.shape
+    h, tau = _column_major_results(a)
+    hs, taus = (torch.tensor(_member_addresses(x), device="cuda") for x in (h, tau))
+    handle, info = c_void_p(torch.cuda.current_blas_handle()), c_int()
+
+    def run() -> Sequence[torch.Tensor]:
+        h.copy_(a)
+        arguments = handle, m, n, _address(hs), m, _address(taus), byref(info), batch
+        _call("cublas", f"cublas{_letter(a)}geqrfBatched", *arguments)
+        return h, tau
+
+    return Entry(run)
+
+
+@functools.cache
+def _cusolver_lanes() -> list[tuple[torch.cuda.Stream, c_void_p]]:
+    lanes = [(torch.cuda.Stream(), c_void_p()) for _ in range(CUSOLVER_STREAMS)]
+    for stream, handle in lanes:
+        _call("cusolver", "cusolverDnCreate", byref(handle))
+        _call("cusolver", "cusolverDnSetStream", handle, c_void_p(stream.cuda_stream))
+    return lanes
+
+
+def cusolver_geqrf(a: torch.Tensor) -> Entry:
+    batch, m, n = a.shape
+    h, tau = _column_major_results(a)
+    lanes = _cusolver_lanes()[:batch]
+    name, size = f"cusolverDn{_letter(a)}geqrf", c_int()
+    _call(
+        "cusolver", f"{name}_bufferSize", lanes[0][1], m, n, _address(h), m, byref(size)
+    )
+    scratch = [(a.new_empty(size.value), a.new_empty(1)) for _ in lanes]
+    members = list(zip(_member_addresses(h), _member_addresses(tau), strict=True))
+
+    def run() -> Sequence[torch.Tensor]:
+        h.copy_(a)
+        current = torch.cuda.current_stream()
+        for stream, _ in lanes:
+            stream.wait_stream(current)
+        for index, (matrix, taus) in enumerate(members):
+            lane = index % len(lanes)
+            work, info = map(_address, scratch[lane])
+            operands = c_void_p(matrix), m, c_void_p(taus), work, size, info
+            _call("cusolver", name, lanes[lane][1], m, n, *operands)
+        for stream, _ in lanes:
+            current.wait_stream(stream)
+        return h, tau
+
+    return Entry(run)
+
+
+def torch_mm(a: torch.Tensor, b: torch.Tensor) -> Entry:
+    d = a.new_empty((*a.shape[:2], b.shape[2]))
+    multiply = (
+        functools.partial(torch.mm, a[0], b[0], out=d[0])
+        if len(a) == 1
+        else functools.partial(torch.bmm, a, b, out=d)
+    )
+
+    def run() -> Sequence[torch.Tensor]:
+        multiply()
+        return (d,)
+
+    return Entry(run)
+
+
+def _matrix(tensor: torch.Tensor) -> native.Matrix:
+    transposed = not tensor.is_contiguous()
+    batch_stride = tensor.shape[1] * tensor.shape[2]
+    ld = tensor.shape[1 if transposed else 2]
+    element = native.TYPES.index(type_of(tensor))
+    return native.Matrix(tensor.data_ptr(), element, transposed, ld, batch_stride)
+
+
+def cublaslt_candidates(a: torch.Tensor, b: torch.Tensor) -> list[Callable[[], Entry]]:
+    """The heuristic's answers in its own order, for packed or transposed A and B."""
+    batch, m, k = a.shape
+    d = a.new_empty((batch, m, b.shape[2]))
+    scratch = torch.empty(CUBLASLT_SCRATCH_BYTES, dtype=torch.uint8, device="cuda")
+    problem = native.Matmul(batch, m, b.shape[2], k, 1, 0, _matrix(a), _matrix(b))
+    problem.d = _matrix(d)
+    context, runtime = native.make_context("cuda"), native.runtime()
+    context.stream = torch.cuda.current_stream().cuda_stream
+
+    def run(candidate: int, _scratch: torch.Tensor = scratch) -> Sequence[torch.Tensor]:
+        native.check(context, runtime.kxRunMatmulCandidate(context, problem, candidate))
+        return (d,)
+
+    problem.scratch, problem.scratch_bytes = scratch.data_ptr(), len(scratch)
+    count, chosen = ctypes.c_int32(), ctypes.c_int32()
+    native.check(
+        context, runtime.kxListMatmulCandidates(context, problem, count, chosen)
+    )
+    return [
+        functools.partial(Entry, functools.partial(run, candidate))
+        for candidate in range(count.value)
+    ]

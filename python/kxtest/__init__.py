@@ -1,0 +1,1 @@
+"""What Kx's tests and benchmark share. It is not a public interface."""

@@ -1,0 +1,153 @@
+"""The measures and gates of docs/accuracy.md, taken in f64."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from kxtest.arrays import (
+    EPSILON,
+    Array,
+    beside,
+    cast,
+    identity,
+    library_of,
+    to_numpy,
+    type_of,
+)
+from kxtest.reflectors import form_q
+
+# Batches are measured in slices of about this many entries, to bound the memory.
+SLICE_ENTRIES = 2**27
+COLUMN_ERROR_FLOOR = 32
+
+
+@dataclass
+class Verdict:
+    """The worst value of each measure over a batch, and the gates that failed."""
+
+    measures: dict[str, float]
+    failures: list[str]
+
+    def merge(self, other: "Verdict") -> "Verdict":
+        measures = {
+            name: float(np.maximum(value, self.measures.get(name, 0)))
+            for name, value in other.measures.items()
+        }
+        return Verdict(measures, self.failures or other.failures)
+
+
+def _ratio(numerator: Array, denominator: Array) -> Array:
+    """0 / 0 counts as 0."""
+    return library_of(numerator).where(numerator == 0, 0, numerator / denominator)
+
+
+def _measure_slice(a: Array, h: Array, tau: Array) -> np.ndarray:
+    xp = library_of(a)
+    eps = EPSILON[type_of(a)]
+    size = min(max(a.shape[1:]), 4096)
+    count = tau.shape[1]
+    a, h, tau = (cast(array, "f64") for array in (a, h, tau))
+    q = form_q(h, tau)
+
+    # Each column gets its own power of two. A zero column gets the smallest, so
+    # that anything but zeros in its place shows.
+    largest = xp.clip(xp.amax(abs(a), 1), 2.0**-1020, None)
+    scales = largest / (2 * xp.frexp(largest)[0])
+    weights = scales / xp.amax(scales, 1)[:, None]
+    a = a / scales[:, None, :]
+    r = xp.triu(h[:, :count]) / scales[:, None, :]
+
+    def norm1(scaled: Array) -> Array:
+        return xp.amax(abs(scaled).sum(1) * weights, 1)
+
+    residual = _ratio(norm1(r - q.mT @ a), norm1(a)) / size
+    orthogonality = xp.amax(abs(q.mT @ q - identity(q, count, count)).sum(1), 1) / size
+    column = xp.amax(xp.sqrt(_ratio(((a - q @ r) ** 2).sum(1), (a**2).sum(1))), 1)
+    return to_numpy(xp.stack([residual, orthogonality, column])) / eps
+
+
+def measure_qr(a: Array, h: Array, tau: Array) -> np.ndarray:
+    """Rows of residual, orthogonality and column error in eps; a column a matrix."""
+    step = max(1, SLICE_ENTRIES // math.prod(a.shape[1:]))
+    slices = [slice(first, first + step) for first in range(0, len(a), step)]
+    with np.errstate(all="ignore"):
+        return np.hstack(
+            [_measure_slice(a[part], h[part], tau[part]) for part in slices]
+        )
+
+
+def lapack_geqrf(a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """H and tau of each matrix of a batch, in its own precision."""
+    h, tau = zip(*(scipy.linalg.qr(each, mode="raw")[0] for each in a), strict=True)
+    return np.stack(h), np.stack(tau)
+
+
+def _first_over(name: str, values: np.ndarray, limit: float) -> list[str]:
+    over = np.flatnonzero(~(values <= limit))
+    return [
+        f"{name} of matrix {index} is {values[index]:.4g}, over {limit:.4g} "
+        f"({len(over)} of {len(values)} matrices fail)"
+        for index in over[:1]
+    ]
+
+
+def _first_worse_than_lapack(a: Array, errors: np.ndarray, floor: float) -> list[str]:
+    """LAPACK is slow, so it only factors the matrices that need its allowance."""
+    for index in np.flatnonzero(~(errors <= floor)).tolist():
+        matrix = a[index : index + 1]
+        h, tau = (beside(a, part) for part in lapack_geqrf(to_numpy(matrix)))
+        reference = measure_qr(matrix, h, tau)[2, 0]
+        if not errors[index] <= 8 * reference:
+            return [
+                f"column error of matrix {index} is {errors[index]:.4g} eps, over "
+                f"{floor:.4g} and over 8 times LAPACK's {reference:.4g}"
+            ]
+    return []
+
+
+def judge_qr(
+    a: Array, h: Array, tau: Array, precision: str = "full", constant: bool = False
+) -> Verdict:
+    """Holds a batch x m x n factorization to the gates of `precision`."""
+    residual, orthogonality, column = measure_qr(a, h, tau)
+    full = precision == "full"
+    failures = _first_over("residual", residual, 15 if full else 20)
+    failures += _first_over("orthogonality", orthogonality, 15 if full else 100)
+    if full:
+        widening = math.sqrt(min(max(a.shape[1:]), 4096)) if constant else 1
+        failures += _first_worse_than_lapack(a, column, COLUMN_ERROR_FLOOR * widening)
+    else:
+        failures += _first_over("column error", column, 4e-3 / EPSILON[type_of(a)])
+    measures = {"residual": residual, "orthogonality": orthogonality, "column": column}
+    return Verdict({name: float(row.max()) for name, row in measures.items()}, failures)
+
+
+class MatmulReference:
+    """alpha A B + beta C in f64, and how far each entry of a result may be from it."""
+
+    def __init__(
+        self, a: Array, b: Array, c: Array = None, alpha: float = 1, beta: float = 1
+    ) -> None:
+        eps = EPSILON["f64" if type_of(a) == "f64" else "f32"]
+        a, b = cast(a, "f64"), cast(b, "f64")
+        self._exact = alpha * (a @ b)
+        magnitude = abs(alpha) * (abs(a) @ abs(b))
+        if c is not None and beta != 0:
+            self._exact = self._exact + beta * cast(c, "f64")
+            magnitude = magnitude + abs(beta * cast(c, "f64"))
+        self._summation = (8 + math.sqrt(a.shape[-1])) * eps * magnitude
+
+    def judge(self, d: Array) -> Verdict:
+        """The error is the worst entry's, as a fraction of what it is allowed."""
+        element = type_of(d)
+        # f16 is the one type whose subnormals ordinary data reaches.
+        rounded = abs(self._exact) + (2.0**-14 if element == "f16" else 0)
+        allowed = self._summation + EPSILON[element] / 2 * rounded
+        with np.errstate(all="ignore"):
+            error = float(_ratio(abs(cast(d, "f64") - self._exact), allowed).max())
+        failures = (
+            [] if error <= 1 else [f"an entry's error is {error:.4g} of its bound"]
+        )
+        return Verdict({"error": error}, failures)

@@ -1,0 +1,58 @@
+"""Lets one piece of code serve NumPy arrays and PyTorch tensors.
+
+The inputs and the measures keep to the calls that both libraries spell alike, so
+that a large problem is made and checked on the GPU.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+Array = Any
+
+EPSILON = {"f16": 2.0**-10, "bf16": 2.0**-7, "f32": 2.0**-23, "f64": 2.0**-52}
+LIBRARY_NAMES = {
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "f32": "float32",
+    "f64": "float64",
+}
+
+
+def library_of(array: Array) -> Any:
+    return np if isinstance(array, np.ndarray) else sys.modules["torch"]
+
+
+def type_of(array: Array) -> str:
+    """The element type, as MLIR spells it."""
+    name = str(array.dtype).removeprefix("torch.")
+    return next(key for key, value in LIBRARY_NAMES.items() if value == name)
+
+
+def numpy_type(element: str) -> np.dtype:
+    if element == "bf16":
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(LIBRARY_NAMES[element])
+
+
+def cast(array: Array, element: str) -> Array:
+    xp = library_of(array)
+    if xp is np:
+        return array.astype(numpy_type(element), copy=False)
+    return array.to(getattr(xp, LIBRARY_NAMES[element]))
+
+
+def to_numpy(array: Array) -> np.ndarray:
+    return array if isinstance(array, np.ndarray) else array.cpu().numpy()
+
+
+def beside(like: Array, values: Array) -> Array:
+    """`values` in the library and on the device of `like`."""
+    return library_of(like).asarray(values, device=like.device)
+
+
+def identity(like: Array, rows: int, columns: int) -> Array:
+    return library_of(like).eye(rows, columns, dtype=like.dtype, device=like.device)

@@ -1,0 +1,106 @@
+"""The MLIR text of programs that hold one kx.qr or one kx.matmul."""
+
+from collections.abc import Sequence
+
+# None is a size that is known only at run time.
+Shape = Sequence[int | None]
+
+
+def tensor(shape: Shape, element: str) -> str:
+    sizes = "".join("?x" if size is None else f"{size}x" for size in shape)
+    return f"tensor<{sizes}{element}>"
+
+
+def _size(name: str, source: str, source_type: str, dimension: int) -> str:
+    return (
+        f"  %{name}_at = arith.constant {dimension} : index\n"
+        f"  %{name} = tensor.dim %{source}, %{name}_at : {source_type}\n"
+    )
+
+
+def _empty(name: str, shape: Shape, element: str, sizes: Sequence[str]) -> str:
+    """`sizes` names the value of each dimension."""
+    dynamic = [f"%{s}" for s, size in zip(sizes, shape, strict=True) if size is None]
+    return (
+        f"  %{name} = tensor.empty({', '.join(dynamic)}) : {tensor(shape, element)}\n"
+    )
+
+
+def qr_text(shape: Shape, element: str, schedules: str | None = None) -> str:
+    """@main(A) -> (H, tau). `schedules` is a list of #kx.qr_schedule, with commas."""
+    *batch, m, n = shape
+    tau_shape = [*batch, None if m is None or n is None else min(m, n)]
+    h, tau = tensor(shape, element), tensor(tau_shape, element)
+    sizes = [f"size{dimension}" for dimension in range(len(shape))]
+    attributes = f"{{schedules = [{schedules}]}}" if schedules else ""
+    return (
+        f"func.func @main(%a: {h}) -> ({h}, {tau}) {{\n"
+        + "".join(_size(name, "a", h, at) for at, name in enumerate(sizes))
+        + f"  %k = arith.minsi %{sizes[-2]}, %{sizes[-1]} : index\n"
+        + _empty("h0", shape, element, sizes)
+        + _empty("tau0", tau_shape, element, [*sizes[:-2], "k"])
+        + f"  %h, %tau = kx.qr ins(%a : {h}) outs(%h0, %tau0 : {h}, {tau})\n"
+        f"      {attributes} -> {h}, {tau}\n"
+        f"  return %h, %tau : {h}, {tau}\n"
+        "}\n"
+    )
+
+
+def matmul_text(
+    a: Shape,
+    b: Shape,
+    element: str,
+    *,
+    result: str | None = None,
+    transposes: str = "nn",
+    alpha: float | None = None,
+    beta: float | None = None,
+    schedule: str | None = None,
+) -> str:
+    """@main(A, B) -> D, or with `beta` @main(A, B, C) -> D.
+
+    The shapes are those of A and B as stored. `transposes` has a letter for each,
+    t or n. `result` is the element type of C and D.
+    """
+    result = result or element
+    shapes = {"a": a, "b": b}
+    types = {name: tensor(shape, element) for name, shape in shapes.items()}
+
+    # The operand and dimension that each size of D comes from.
+    batched = "a" if len(a) >= len(b) else "b"
+    sources = [(batched, at) for at in range(len(shapes[batched]) - 2)]
+    sources.append(("a", len(a) - (1 if transposes[0] == "t" else 2)))
+    sources.append(("b", len(b) - (2 if transposes[1] == "t" else 1)))
+    shape = [shapes[name][at] for name, at in sources]
+    sizes = [f"size{dimension}" for dimension in range(len(shape))]
+    d = tensor(shape, result)
+    if beta is not None:
+        types["c"] = d
+
+    body = "".join(
+        _size(size, name, types[name], at)
+        for size, (name, at) in zip(sizes, sources, strict=True)
+    )
+    body += _empty("d0", shape, result, sizes)
+    scalar = "f64" if element == "f64" else "f32"
+    factors = ""
+    for name, value in (("alpha", alpha), ("beta", beta)):
+        if value is not None:
+            body += f"  %{name} = arith.constant {value:.17e} : {scalar}\n"
+            factors += f"{name}(%{name} : {scalar}) "
+    attributes = [
+        f"transpose_{name}"
+        for name, letter in zip("ab", transposes, strict=True)
+        if letter == "t"
+    ]
+    if schedule:
+        attributes.append(f"schedule = {schedule}")
+    arguments = ", ".join(f"%{name}: {each}" for name, each in types.items())
+    inputs = f"{', '.join(f'%{name}' for name in types)} : {', '.join(types.values())}"
+    return (
+        f"func.func @main({arguments}) -> {d} {{\n{body}"
+        f"  %d = kx.matmul ins({inputs}) outs(%d0 : {d})\n"
+        f"      {factors}{{{', '.join(attributes)}}} -> {d}\n"
+        f"  return %d : {d}\n"
+        "}\n"
+    )
