@@ -1,0 +1,5 @@
+kx_add_library(KxPlanning
+  Chip.cpp
+
+  LINK KxDialect
+)

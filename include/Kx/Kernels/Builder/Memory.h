@@ -1,0 +1,57 @@
+//===- Memory.h - Typed pointers to global and shared memory ----*- C++ -*-===//
+
+#ifndef KX_KERNELS_BUILDER_MEMORY_H
+#define KX_KERNELS_BUILDER_MEMORY_H
+
+#include "Kx/Kernels/Builder/Builder.h"
+
+namespace mlir::kx {
+
+/// The symbol of a kernel's shared memory.
+inline constexpr StringLiteral kSharedSymbol = "shared";
+
+/// A pointer that knows its element type. Offsets count elements.
+class Ptr : public Scalar {
+public:
+  Ptr() = default;
+  Ptr(Builder &builder, Value value, Type element)
+      : Scalar(builder, value), element(element) {}
+
+  Type getElementType() const { return element; }
+  int getElementBytes() const;
+  Ptr as(Type type) const { return {*builder, value, type}; }
+  Int getAddress() const;
+
+  Ptr operator+(Int offset) const;
+  Ptr operator+(int64_t offset) const;
+
+  Real load() const;
+  /// Zero, with no access, unless `valid`.
+  Real loadIf(Bool valid) const;
+  void store(Scalar scalar) const;
+  void storeIf(Bool valid, Scalar scalar) const;
+
+  /// Consecutive elements in the fewest accesses. The pointer is aligned to
+  /// their size rounded up to a power of two, or to 16 bytes if that is less.
+  Reals loadVector(int count) const;
+  void storeVector(ArrayRef<Real> values) const;
+  void storeVector(ArrayRef<Int> values) const;
+
+private:
+  Type element;
+};
+
+Ptr select(Bool condition, Ptr ifTrue, Ptr ifFalse);
+
+/// Reserves `count` elements of the block's shared memory, uninitialised. With
+/// a count of 0, the start of what the launch adds after the reserved bytes.
+Ptr allocateShared(Builder &b, Type element, int count, int alignment = 16);
+
+/// Reinterprets `elements`, the first one lowest, as one value of `type`.
+Value packVector(ArrayRef<Real> elements, Type type);
+/// Reinterprets `packed` as elements of type `element`.
+Reals unpackVector(Scalar packed, Type element, int count);
+
+} // namespace mlir::kx
+
+#endif // KX_KERNELS_BUILDER_MEMORY_H

@@ -1,0 +1,42 @@
+//===- Cluster.h - Hopper's clusters and mbarriers --------------*- C++ -*-===//
+
+#ifndef KX_KERNELS_HARDWARE_CLUSTER_H
+#define KX_KERNELS_HARDWARE_CLUSTER_H
+
+#include "Kx/Kernels/Builder/Memory.h"
+
+namespace mlir::kx {
+
+Int getClusterRank(Builder &b);
+Int getClusterSize(Builder &b);
+
+/// The halves of a barrier among all threads of the cluster.
+void arriveCluster(Builder &b);
+void waitCluster(Builder &b);
+
+/// The same shared-memory address in the cluster's block `rank`.
+Ptr mapToBlock(Ptr shared, Int rank);
+
+/// An mbarrier whose phases each end when one thread's `expect` and the bytes
+/// that it announced have arrived.
+class Mailbox {
+public:
+  /// `barrier` is an i64 in shared memory.
+  explicit Mailbox(Ptr barrier) : barrier(barrier) {}
+
+  /// By one thread, with a cluster barrier before any block sends.
+  void initialize() const;
+  void expect(Int bytes) const;
+  /// Stores `value` at `shared` in block `rank`, and tells that block's
+  /// mailbox.
+  void send(Real value, Ptr shared, Int rank) const;
+  /// Waits for the end of the phase whose number has this `parity`.
+  void wait(Int parity) const;
+
+private:
+  Ptr barrier;
+};
+
+} // namespace mlir::kx
+
+#endif // KX_KERNELS_HARDWARE_CLUSTER_H

@@ -1,0 +1,25 @@
+//===- Math.h - Estimates from the special function unit --------*- C++ -*-===//
+//
+// IEEE division and square root branch to slow paths. Where the range is known,
+// an estimate and Newton's iteration are as accurate, and much shorter.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KX_KERNELS_HARDWARE_MATH_H
+#define KX_KERNELS_HARDWARE_MATH_H
+
+#include "Kx/Kernels/Builder/Builder.h"
+
+namespace mlir::kx {
+
+// For f32 and f64 operands and results in the normal range. One more Newton
+// step brings either estimate to full accuracy.
+Real estimateReciprocal(Real x);
+Real estimateInverseRoot(Real x);
+
+/// One Newton step toward 1 / x.
+Real refineReciprocal(Real estimate, Real x);
+
+} // namespace mlir::kx
+
+#endif // KX_KERNELS_HARDWARE_MATH_H

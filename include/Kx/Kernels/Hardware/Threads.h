@@ -1,0 +1,40 @@
+//===- Threads.h - Thread indices, barriers and shuffles --------*- C++ -*-===//
+
+#ifndef KX_KERNELS_HARDWARE_THREADS_H
+#define KX_KERNELS_HARDWARE_THREADS_H
+
+#include "Kx/Kernels/Builder/Memory.h"
+
+namespace mlir::kx {
+
+inline constexpr int kWarpSize = 32;
+
+// Grids and blocks have one dimension. Every index is an i32.
+Int getThreadIndex(Builder &b);
+Int getBlockSize(Builder &b);
+Int getBlockIndex(Builder &b);
+Int getGridSize(Builder &b);
+Int getLaneIndex(Builder &b);
+/// In a form that ptxas knows to be the same in all lanes.
+Int getWarpIndex(Builder &b);
+
+void syncWarp(Builder &b);
+void syncBlock(Builder &b);
+
+/// Waits until `blocks` blocks of a cooperative launch have made this call
+/// `round` times (from 1), and orders their global accesses. `counter` is an
+/// i32 in global memory that starts at zero.
+void syncBlocks(Ptr counter, Int blocks, Int round);
+
+// Every lane of the warp takes part in these.
+Real shuffle(Real value, Int sourceLane);
+Real shuffleXor(Real value, int laneMask);
+Bool anyLane(Bool condition);
+
+/// Waits until the previous kernel of the stream is complete, and lets the next
+/// one start. A dependent launch calls this before it touches global memory.
+void joinDependentLaunch(Builder &b);
+
+} // namespace mlir::kx
+
+#endif // KX_KERNELS_HARDWARE_THREADS_H

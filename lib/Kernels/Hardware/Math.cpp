@@ -1,0 +1,35 @@
+//===- Math.cpp - Estimates from the special function unit ----------------===//
+
+#include "Kx/Kernels/Hardware/Math.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+namespace mlir::kx {
+
+/// About 22 bits for f32, and 20 for f64.
+static Real approximate(StringRef function, Real x) {
+  Builder &b = x.getBuilder();
+  StringAttr name = b.getStringAttr("llvm.nvvm." + function + ".approx.ftz." +
+                                    (x.getType().isF32() ? "f" : "d"));
+  auto call = LLVM::CallIntrinsicOp::create(b, x.getType(), name, x.getValue());
+  return {b, call.getResult(0)};
+}
+
+Real refineReciprocal(Real estimate, Real x) {
+  return fma(fma(-x, estimate, x.constant(1)), estimate, estimate);
+}
+
+Real estimateReciprocal(Real x) {
+  Real estimate = approximate("rcp", x);
+  return x.getType().isF32() ? estimate : refineReciprocal(estimate, x);
+}
+
+Real estimateInverseRoot(Real x) {
+  Real estimate = approximate("rsqrt", x);
+  if (x.getType().isF32())
+    return estimate;
+  Real error = fma(-(x * estimate), estimate, x.constant(1));
+  return fma(error, estimate * 0.5, estimate);
+}
+
+} // namespace mlir::kx

@@ -1,0 +1,95 @@
+//===- Mma.cpp - Tensor cores through mma.sync and ldmatrix ---------------===//
+
+#include "Kx/Kernels/Hardware/Mma.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+namespace mlir::kx {
+
+namespace {
+struct Instruction {
+  int m, n, k;
+  NVVM::MMATypes ptxType;
+  /// The type in which NVVM takes an operand register.
+  Type operand;
+};
+} // namespace
+
+static Instruction describe(Builder &b, MmaType type) {
+  switch (type) {
+  case MmaType::F16:
+    return {16, 8, 16, NVVM::MMATypes::f16, VectorType::get(2, b.getF16Type())};
+  case MmaType::BF16:
+    return {16, 8, 16, NVVM::MMATypes::bf16, b.getI32Type()};
+  case MmaType::TF32:
+    return {16, 8, 8, NVVM::MMATypes::tf32, b.getI32Type()};
+  case MmaType::F64:
+    return {8, 8, 4, NVVM::MMATypes::f64, b.getF64Type()};
+  }
+  llvm_unreachable("unknown mma type");
+}
+
+static Type getStructType(Type element, size_t count) {
+  return LLVM::LLVMStructType::getLiteral(element.getContext(),
+                                          SmallVector<Type>(count, element));
+}
+
+template <typename T>
+static SmallVector<T> unpackStruct(Builder &b, Value packed, int64_t count) {
+  SmallVector<T> fields;
+  for (int64_t i = 0; i < count; ++i)
+    fields.emplace_back(b, LLVM::ExtractValueOp::create(b, packed, i));
+  return fields;
+}
+
+Reals mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
+          ArrayRef<Real> addend) {
+  Builder &b = addend.front().getBuilder();
+  Instruction instruction = describe(b, type);
+  auto toOperand = [&](Int bits) {
+    return b.emit<LLVM::BitcastOp>(instruction.operand, bits.getValue());
+  };
+  SmallVector<Value> left = llvm::map_to_vector(lhs, toOperand);
+  SmallVector<Value> right = llvm::map_to_vector(rhs, toOperand);
+  auto ptxType = NVVM::MMATypesAttr::get(b.getContext(), instruction.ptxType);
+  Value sums = NVVM::MmaOp::create(
+      b, getStructType(addend.front().getType(), addend.size()),
+      NVVM::MMAShapeAttr::get(b.getContext(), instruction.m, instruction.n,
+                              instruction.k),
+      NVVM::MMAB1OpAttr(), NVVM::MMAIntOverflowAttr(), NVVM::MMALayout::row,
+      NVVM::MMALayout::col, ptxType, ptxType, left, right,
+      llvm::map_to_vector(addend, [](Real sum) { return sum.getValue(); }));
+  return unpackStruct<Real>(b, sums, static_cast<int64_t>(addend.size()));
+}
+
+Ints loadMatrices(Ptr row, int count, bool transpose) {
+  Builder &b = row.getBuilder();
+  Type word = b.getI32Type();
+  Value loaded = NVVM::LdMatrixOp::create(
+      b, count == 1 ? word : getStructType(word, count), row.getValue(), count,
+      transpose ? NVVM::MMALayout::col : NVVM::MMALayout::row,
+      NVVM::LdStMatrixShapeAttr::get(b.getContext(), 8, 8),
+      NVVM::LdStMatrixEltType::B16);
+  return count == 1 ? Ints{Int(b, loaded)}
+                    : unpackStruct<Int>(b, loaded, count);
+}
+
+/// One conversion of a vector, which is a single instruction.
+static Int roundToHalves(Real first, Real second) {
+  Builder &b = first.getBuilder();
+  Value pair = packVector({first, second}, VectorType::get(2, b.getF32Type()));
+  Value halves =
+      LLVM::FPTruncOp::create(b, VectorType::get(2, b.getF16Type()), pair);
+  return {b, LLVM::BitcastOp::create(b, b.getI32Type(), halves)};
+}
+
+SplitPair splitPair(Real first, Real second) {
+  Builder &b = first.getBuilder();
+  Int high = roundToHalves(first, second);
+  Reals kept = unpackVector(high, b.getF16Type(), 2);
+  Real firstLost = first - kept[0].to(b.getF32Type());
+  Real secondLost = second - kept[1].to(b.getF32Type());
+  return {high, roundToHalves(firstLost, secondLost)};
+}
+
+} // namespace mlir::kx

@@ -1,0 +1,98 @@
+//===- Threads.cpp - Thread indices, barriers and shuffles ----------------===//
+
+#include "Kx/Kernels/Hardware/Threads.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+namespace mlir::kx {
+
+static Value getAllLanes(Builder &b) { return b.i32(-1).getValue(); }
+
+static Value shuffleWord(Scalar word, Int lane, NVVM::ShflKind kind) {
+  Builder &b = word.getBuilder();
+  return NVVM::ShflOp::create(
+      b, word.getType(), getAllLanes(b), word.getValue(), lane.getValue(),
+      b.i32(kWarpSize - 1).getValue(), kind, UnitAttr());
+}
+
+static Real shuffleReal(Real value, Int lane, NVVM::ShflKind kind) {
+  Builder &b = value.getBuilder();
+  if (value.getType().isF32())
+    return {b, shuffleWord(value, lane, kind)};
+  Reals words = unpackVector(value, b.getF32Type(), 2);
+  for (Real &word : words)
+    word = shuffleReal(word, lane, kind);
+  return {b, packVector(words, value.getType())};
+}
+
+Real shuffle(Real value, Int sourceLane) {
+  return shuffleReal(value, sourceLane, NVVM::ShflKind::idx);
+}
+
+Real shuffleXor(Real value, int laneMask) {
+  return shuffleReal(value, value.getBuilder().i32(laneMask),
+                     NVVM::ShflKind::bfly);
+}
+
+Bool anyLane(Bool condition) {
+  Builder &b = condition.getBuilder();
+  return {b, NVVM::VoteSyncOp::create(b, b.getI1Type(), getAllLanes(b),
+                                      condition.getValue(),
+                                      NVVM::VoteSyncKind::any)};
+}
+
+Int getThreadIndex(Builder &b) {
+  return {b, NVVM::ThreadIdXOp::create(b, b.getI32Type())};
+}
+
+Int getBlockSize(Builder &b) {
+  return {b, NVVM::BlockDimXOp::create(b, b.getI32Type())};
+}
+
+Int getBlockIndex(Builder &b) {
+  return {b, NVVM::BlockIdXOp::create(b, b.getI32Type())};
+}
+
+Int getGridSize(Builder &b) {
+  return {b, NVVM::GridDimXOp::create(b, b.getI32Type())};
+}
+
+Int getLaneIndex(Builder &b) { return getThreadIndex(b) % kWarpSize; }
+
+Int getWarpIndex(Builder &b) {
+  return {b, shuffleWord(getThreadIndex(b) / kWarpSize, b.i32(0),
+                         NVVM::ShflKind::idx)};
+}
+
+void syncWarp(Builder &b) { NVVM::SyncWarpOp::create(b, getAllLanes(b)); }
+
+void syncBlock(Builder &b) { NVVM::Barrier0Op::create(b); }
+
+void syncBlocks(Ptr counter, Int blocks, Int round) {
+  Builder &b = counter.getBuilder();
+  constexpr StringLiteral kScope = "device";
+  syncBlock(b);
+  b.when(getThreadIndex(b) == 0, [&] {
+    NVVM::MembarOp::create(b, NVVM::MemScopeKind::GPU);
+    LLVM::AtomicRMWOp::create(b, LLVM::AtomicBinOp::add, counter.getValue(),
+                              b.i32(1).getValue(),
+                              LLVM::AtomicOrdering::monotonic, kScope);
+    Int everyone = blocks * round;
+    b.doWhile([&] {
+      NVVM::NanosleepOp::create(b, b.i32(0).getValue());
+      auto arrived = LLVM::LoadOp::create(b, b.getI32Type(), counter.getValue(),
+                                          /*alignment=*/4);
+      arrived.setOrdering(LLVM::AtomicOrdering::acquire);
+      arrived.setSyncscope(kScope);
+      return Int(b, arrived) < everyone;
+    });
+  });
+  syncBlock(b);
+}
+
+void joinDependentLaunch(Builder &b) {
+  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
+  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::launch_dependents);
+}
+
+} // namespace mlir::kx
