@@ -1,5 +1,6 @@
 kx_add_library(KxPlanning
   Chip.cpp
+  PlanGemm.cpp
 
   LINK KxDialect
 )

@@ -1,0 +1,188 @@
+//===- PlanGemm.cpp - The schedule of a generated matmul ------------------===//
+
+#include "Kx/Planning/PlanGemm.h"
+
+namespace mlir::kx {
+
+namespace {
+struct TileShape {
+  int m, n, warpsM, warpsN;
+};
+} // namespace
+
+/// The first that fits and that the problem fills is taken. A larger tile loads
+/// less for each product; a smaller one wastes less, and gives more blocks.
+static constexpr TileShape kShapes[] = {
+    {128, 128, 2, 2}, {64, 64, 2, 2}, {32, 128, 1, 4}, {128, 32, 4, 1},
+    {32, 64, 2, 2},   {64, 32, 2, 2}, {32, 32, 2, 2},  {16, 128, 1, 4},
+    {128, 16, 4, 1},  {16, 64, 1, 4}, {64, 16, 4, 1},  {16, 32, 1, 2},
+    {32, 16, 2, 1},   {16, 16, 1, 1},
+};
+static constexpr int kMinTile = 16;
+/// Tiles above this area are for problems that fill the chip with them.
+static constexpr int kLargeTileArea = 64 * 64;
+/// A tile is one cache line deep, and two tiles load while one is multiplied.
+static constexpr int kDepthBytes = 128;
+static constexpr int kStages = 3;
+
+// The same on every chip in the table.
+static constexpr int kRegisterFile = 64 * 1024;
+static constexpr int kMaxRegisters = 255;
+static constexpr int kReservedSharedBytes = 1024;
+/// Beside its sums, a thread holds fragments, addresses and counters.
+static constexpr int kOtherRegisters = 72;
+/// More blocks on a multiprocessor would leave ptxas too few registers.
+static constexpr int kMaxResidentBlocks = 8;
+
+GemmProblem GemmProblem::of(MatmulOp op) {
+  auto getSize = [](Value operand, int fromEnd) -> std::optional<int64_t> {
+    auto type = cast<ShapedType>(operand.getType());
+    int64_t size = type.getDimSize(type.getRank() - fromEnd);
+    return ShapedType::isDynamic(size) ? std::nullopt : std::optional(size);
+  };
+  auto either = [](auto first, auto second) { return first ? first : second; };
+  auto d = cast<ShapedType>(op.getD().getType());
+
+  GemmProblem problem;
+  problem.input = cast<ShapedType>(op.getA().getType()).getElementType();
+  problem.output = d.getElementType();
+  problem.transposeA = op.getTransposeA();
+  problem.transposeB = op.getTransposeB();
+  problem.hasC = static_cast<bool>(op.getC());
+  problem.precision = op.getPrecision().value_or(Precision::Full);
+  ArrayRef<int64_t> batch = d.getShape().drop_back(2);
+  if (ShapedType::isStaticShape(batch))
+    problem.batch = ShapedType::getNumElements(batch);
+  problem.m = either(getSize(op.getD(), 2),
+                     getSize(op.getA(), problem.transposeA ? 1 : 2));
+  problem.n = either(getSize(op.getD(), 1),
+                     getSize(op.getB(), problem.transposeB ? 2 : 1));
+  problem.k = either(getSize(op.getA(), problem.transposeA ? 2 : 1),
+                     getSize(op.getB(), problem.transposeB ? 1 : 2));
+  return problem;
+}
+
+//===----------------------------------------------------------------------===//
+// What a block needs
+//===----------------------------------------------------------------------===//
+
+static int getBytes(Type type) {
+  return static_cast<int>(type.getIntOrFloatBitWidth() / 8);
+}
+
+static int getThreads(GemmAttr schedule) {
+  return 32 * schedule.getWarpsM() * schedule.getWarpsN();
+}
+
+static int getRegisters(GemmAttr schedule, const GemmProblem &problem) {
+  int perSum = problem.splitsOperands() ? 3 : problem.input.isF64() ? 2 : 1;
+  int sums = schedule.getTileM() * schedule.getTileN() / getThreads(schedule);
+  return sums * perSum + kOtherRegisters;
+}
+
+static int getRegisterLimit(GemmAttr schedule) {
+  return std::min(kMaxRegisters, kRegisterFile / getThreads(schedule));
+}
+
+/// Unless C is prefetched, the tile of D takes the place of the operands.
+static int getSharedBytes(GemmAttr schedule, const GemmProblem &problem,
+                          bool prefetchesC = false) {
+  int operands = schedule.getStages() * schedule.getTileK() *
+                 (schedule.getTileM() + schedule.getTileN()) *
+                 getBytes(problem.input);
+  int output =
+      schedule.getTileM() * schedule.getTileN() * getBytes(problem.output);
+  return prefetchesC ? operands + output : std::max(operands, output);
+}
+
+GemmOccupancy getGemmOccupancy(GemmAttr schedule, const GemmProblem &problem,
+                               const Chip &chip) {
+  auto countBlocks = [&](bool prefetchesC) {
+    int byRegisters =
+        kRegisterFile / getThreads(schedule) / getRegisters(schedule, problem);
+    int byShared =
+        (chip.sharedBytes + kReservedSharedBytes) /
+        (getSharedBytes(schedule, problem, prefetchesC) + kReservedSharedBytes);
+    return std::min({byRegisters, byShared, kMaxResidentBlocks});
+  };
+  // Two blocks that prefetch keep more bytes in flight than more that do not.
+  if (problem.hasC && countBlocks(true) >= 2)
+    return {countBlocks(true), true};
+  return {countBlocks(false), false};
+}
+
+LogicalResult checkGemmFits(GemmAttr schedule, const GemmProblem &problem,
+                            const Chip &chip, Location loc) {
+  int shared = getSharedBytes(schedule, problem);
+  if (shared > chip.sharedBytes)
+    return emitError(loc) << schedule << " needs " << shared
+                          << " bytes of shared memory for " << problem.input
+                          << ", but " << chip.name << " has "
+                          << chip.sharedBytes;
+  int registers = getRegisters(schedule, problem);
+  if (registers > getRegisterLimit(schedule))
+    return emitError(loc) << schedule << " needs " << registers
+                          << " registers in each thread for " << problem.input
+                          << ", but can have " << getRegisterLimit(schedule);
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// The choice
+//===----------------------------------------------------------------------===//
+
+/// Whether a dimension of at most `size` can fill more than half of `tile`.
+static bool fills(std::optional<int64_t> size, int tile) {
+  return !size || tile == kMinTile || *size > tile / 2;
+}
+
+/// The most tiles that the problem can have, if it is bounded.
+static std::optional<int64_t> countTiles(const GemmProblem &problem,
+                                         const TileShape &shape) {
+  if (!problem.batch || !problem.m || !problem.n)
+    return std::nullopt;
+  auto rows = llvm::divideCeil(*problem.m, shape.m);
+  auto columns = llvm::divideCeil(*problem.n, shape.n);
+  uint64_t tiles = llvm::SaturatingMultiply<uint64_t>(
+      *problem.batch, llvm::SaturatingMultiply<uint64_t>(rows, columns));
+  return std::min<uint64_t>(tiles, INT64_MAX);
+}
+
+static GemmAttr planDepth(const TileShape &shape, const GemmProblem &problem,
+                          const Chip &chip) {
+  int depth = kDepthBytes / getBytes(problem.input);
+  while (!fills(problem.k, depth))
+    depth /= 2;
+  int stages = problem.k && *problem.k <= depth ? 2 : kStages;
+  auto build = [&](int blocks) {
+    return GemmAttr::get(problem.input.getContext(), shape.m, shape.n, depth,
+                         shape.warpsM, shape.warpsN, stages, blocks);
+  };
+  auto countResident = [&] {
+    return getGemmOccupancy(build(0), problem, chip).blocks;
+  };
+
+  // A second block works while the first waits at a barrier.
+  if (countResident() < 2 && depth > kMinTile)
+    depth /= 2;
+  bool isShort = problem.k && *problem.k <= (kMinTilesToSplit - 1) * depth;
+  int blocks = std::min(countResident(), 4) * chip.multiprocessors;
+  return build(isShort ? 0 : blocks);
+}
+
+GemmAttr planGemm(const GemmProblem &problem, const Chip &chip) {
+  for (const TileShape &shape : kShapes) {
+    if (!fills(problem.m, shape.m) || !fills(problem.n, shape.n))
+      continue;
+    std::optional<int64_t> tiles = countTiles(problem, shape);
+    if (shape.m * shape.n > kLargeTileArea && tiles &&
+        *tiles < chip.multiprocessors)
+      continue;
+    GemmAttr schedule = planDepth(shape, problem, chip);
+    if (getRegisters(schedule, problem) <= getRegisterLimit(schedule))
+      return schedule;
+  }
+  llvm_unreachable("the smallest tile takes every problem");
+}
+
+} // namespace mlir::kx
