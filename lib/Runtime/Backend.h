@@ -12,6 +12,8 @@
 #include "Kx/Runtime/Runtime.h"
 #include "Status.h"
 
+#include <string>
+
 namespace kx::runtime {
 
 struct Gemm;
@@ -22,6 +24,9 @@ struct Launch {
   bool cooperative, dependent;
   void **arguments;
 };
+
+/// The kernel's name and the launch's sizes, for a message.
+std::string describe(const KxKernel &kernel, const Launch &launch);
 
 class Backend {
 public:

@@ -1,6 +1,22 @@
 # The runtime links neither LLVM nor CUDA, and exports only its C interface.
 add_library(KxRuntime SHARED
-  Status.cpp)
+  Calls.cpp
+  Checks.cpp
+  Gemm.cpp
+  HostBackend.cpp
+  HostGemm.cpp
+  Runtime.cpp
+  Status.cpp
+  Cuda/CudaBackend.cpp
+  Cuda/Device.cpp
+  Cuda/Launch.cpp
+  Cuda/Loader.cpp
+  Cuda/Matmul.cpp
+  Cuda/Module.cpp
+  Cuda/Plan.cpp
+  Cuda/PlanCache.cpp
+  Cuda/Scratch.cpp
+  Cuda/Tune.cpp)
 target_include_directories(KxRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(KxRuntime PRIVATE -fno-semantic-interposition)
 find_package(Threads REQUIRED)

@@ -105,7 +105,7 @@ typedef struct KxMatmul {
   int64_t batch, m, n, k;
   double alpha, beta;
   KxMatrix a, b, c, d;
-  void *scratch; /* aligned to 256; may be null */
+  void *scratch; /* aligned to 256; if null, the runtime lends its own */
   int64_t scratchBytes;
   int64_t flags;
 } KxMatmul;

@@ -1,0 +1,55 @@
+//===- Device.h - The calling thread's GPU, and its errors ------*- C++ -*-===//
+
+#ifndef KX_LIB_RUNTIME_CUDA_DEVICE_H
+#define KX_LIB_RUNTIME_CUDA_DEVICE_H
+
+#include "Cuda/Loader.h"
+#include "Status.h"
+
+namespace kx::runtime {
+
+/// Fails with "cannot ACTION", the driver's words for `result`, and `detail`.
+[[gnu::cold]] KxStatus failDriver(KxContext &context, cu::Result result,
+                                  const std::string &action,
+                                  const char *detail = "");
+
+inline KxStatus check(KxContext &context, cu::Result result,
+                      const char *action) {
+  return result == cu::Result::Success ? KX_SUCCESS
+                                       : failDriver(context, result, action);
+}
+
+/// Gives the device of the thread's CUDA context. A thread that has none gets
+/// the first GPU's primary context. It precedes every other use of `driver()`.
+KxStatus enterDevice(KxContext &context, cu::Device &device);
+
+inline KxStatus enterDevice(KxContext &context) {
+  cu::Device device = 0;
+  return enterDevice(context, device);
+}
+
+struct DeviceLimits {
+  int capability; ///< 90 for Hopper.
+  int smCount, sharedBytes;
+};
+
+KxStatus getLimits(KxContext &context, cu::Device device, DeviceLimits &limits);
+
+KxStatus isCapturing(KxContext &context, bool &capturing);
+
+/// While it lives, the thread's one-time set-up does not abort the capture of a
+/// graph, be it this thread's or another's.
+class RelaxedCapture {
+public:
+  RelaxedCapture() { driver().exchangeCaptureMode(&mode); }
+  ~RelaxedCapture() { driver().exchangeCaptureMode(&mode); }
+  RelaxedCapture(const RelaxedCapture &) = delete;
+  RelaxedCapture &operator=(const RelaxedCapture &) = delete;
+
+private:
+  cu::CaptureMode mode = cu::CaptureMode::Relaxed;
+};
+
+} // namespace kx::runtime
+
+#endif // KX_LIB_RUNTIME_CUDA_DEVICE_H

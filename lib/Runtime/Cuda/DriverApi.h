@@ -1,0 +1,110 @@
+//===- DriverApi.h - The part of cuda.h that the runtime uses ---*- C++ -*-===//
+//
+// Declared here so that Kx builds without the toolkit. A test compares every
+// line with the real header.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KX_LIB_RUNTIME_CUDA_DRIVERAPI_H
+#define KX_LIB_RUNTIME_CUDA_DRIVERAPI_H
+
+#include <cstddef>
+
+namespace kx::runtime::cu {
+
+using Device = int;
+using Context = void *;
+using Stream = void *;
+using Event = void *;
+using Library = void *;
+using Kernel = void *;
+using Function = void *;
+
+enum class Result : int {
+  Success = 0,
+  OutOfMemory = 2,
+  StubLibrary = 34,
+  NoDevice = 100,
+  NoBinaryForGpu = 209,
+  UnsupportedPtxVersion = 222,
+};
+
+enum class DeviceAttribute : int {
+  SmCount = 16,
+  Major = 75,
+  Minor = 76,
+  SharedBytesOptIn = 97,
+};
+
+enum class KernelAttribute : int {
+  MaxDynamicSharedBytes = 8,
+  Carveout = 9,
+  NonPortableClusters = 14,
+};
+constexpr int carveoutMaxShared = 100;
+
+enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
+enum class CaptureMode : int { Relaxed = 2 };
+enum class CaptureStatus : int { None = 0, Active = 1 };
+
+struct LaunchAttribute {
+  enum class Id : int { Cooperative = 2, ClusterSize = 4, Dependent = 6 } id;
+  /// A flag, or the sizes x, y and z.
+  alignas(8) unsigned value[16];
+};
+
+struct LaunchConfig {
+  unsigned grid[3], block[3], sharedBytes;
+  Stream stream;
+  LaunchAttribute *attributes;
+  unsigned attributeCount;
+};
+
+/// X(member, symbol, parameters...). All exist from CUDA 12.0 on. A device
+/// address is passed as a pointer, which has the same size and registers.
+// clang-format off
+#define KX_DRIVER_FUNCTIONS(X)                                                 \
+  X(init, cuInit, unsigned)                                                    \
+  X(getVersion, cuDriverGetVersion, int *)                                     \
+  X(getErrorName, cuGetErrorName, Result, const char **)                       \
+  X(getErrorString, cuGetErrorString, Result, const char **)                   \
+  X(getDevice, cuDeviceGet, Device *, int)                                     \
+  X(getDeviceName, cuDeviceGetName, char *, int, Device)                       \
+  X(getDeviceAttribute, cuDeviceGetAttribute, int *, DeviceAttribute, Device)  \
+  X(retainPrimaryContext, cuDevicePrimaryCtxRetain, Context *, Device)         \
+  X(getCurrentContext, cuCtxGetCurrent, Context *)                             \
+  X(setCurrentContext, cuCtxSetCurrent, Context)                               \
+  X(getCurrentDevice, cuCtxGetDevice, Device *)                                \
+  X(getMemoryInfo, cuMemGetInfo_v2, size_t *, size_t *)                        \
+  X(allocate, cuMemAlloc_v2, void **, size_t)                                  \
+  X(deallocate, cuMemFree_v2, void *)                                          \
+  X(upload, cuMemcpyHtoDAsync_v2, void *, const void *, size_t, Stream)        \
+  X(download, cuMemcpyDtoHAsync_v2, void *, const void *, size_t, Stream)      \
+  X(synchronize, cuStreamSynchronize, Stream)                                  \
+  X(getStreamId, cuStreamGetId, Stream, unsigned long long *)                  \
+  X(getCaptureStatus, cuStreamIsCapturing, Stream, CaptureStatus *)            \
+  X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, CaptureMode *)     \
+  X(createEvent, cuEventCreate, Event *, unsigned)                             \
+  X(destroyEvent, cuEventDestroy_v2, Event)                                    \
+  X(recordEvent, cuEventRecord, Event, Stream)                                 \
+  X(waitForEvent, cuEventSynchronize, Event)                                   \
+  X(getElapsedTime, cuEventElapsedTime, float *, Event, Event)                 \
+  X(loadLibrary, cuLibraryLoadData, Library *, const void *, JitOption *,      \
+    void **, unsigned, int *, void **, unsigned)                               \
+  X(unloadLibrary, cuLibraryUnload, Library)                                   \
+  X(getKernel, cuLibraryGetKernel, Kernel *, Library, const char *)            \
+  X(getFunction, cuKernelGetFunction, Function *, Kernel)                      \
+  X(setKernelAttribute, cuKernelSetAttribute, KernelAttribute, int, Kernel,    \
+    Device)                                                                    \
+  X(launch, cuLaunchKernelEx, const LaunchConfig *, Kernel, void **, void **)
+// clang-format on
+
+struct Api {
+#define KX_DECLARE(member, symbol, ...) Result (*member)(__VA_ARGS__);
+  KX_DRIVER_FUNCTIONS(KX_DECLARE)
+#undef KX_DECLARE
+};
+
+} // namespace kx::runtime::cu
+
+#endif // KX_LIB_RUNTIME_CUDA_DRIVERAPI_H

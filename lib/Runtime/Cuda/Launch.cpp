@@ -1,0 +1,180 @@
+//===- Launch.cpp - Launching a generated kernel on a GPU -----------------===//
+//
+// Once a kernel has run on a device, a launch takes no lock, allocates nothing
+// and calls the driver twice.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Cuda/CudaBackend.h"
+#include "Cuda/Module.h"
+
+#include <atomic>
+#include <cstdio>
+#include <mutex>
+#include <span>
+#include <utility>
+
+using namespace kx::runtime;
+
+namespace {
+
+/// A kernel on one device. KxKernel::state heads a list of these, which grows
+/// only at its head.
+struct LoadedKernel {
+  cu::Device device;
+  DeviceLimits limits;
+  std::shared_ptr<Module> module;
+  cu::Kernel handle = nullptr;
+  std::unique_ptr<LoadedKernel> next;
+
+  // The opt-ins so far. They only grow, so no thread undoes another's.
+  std::atomic<int64_t> allowedSharedBytes = 0;
+  std::atomic<bool> allowsClusters = false;
+
+  bool allows(const Launch &launch) const {
+    return launch.sharedBytes <= allowedSharedBytes &&
+           (launch.cluster == 1 || allowsClusters);
+  }
+};
+
+} // namespace
+
+/// The first chip with clusters and dependent launches.
+constexpr int hopper = 90;
+
+/// Guards the modules, and every change to a kernel's state.
+static constinit std::mutex loading;
+
+static LoadedKernel *findLoaded(KxKernel &kernel, cu::Device device) {
+  auto *loaded =
+      static_cast<LoadedKernel *>(std::atomic_ref(kernel.state).load());
+  while (loaded && loaded->device != device)
+    loaded = loaded->next.get();
+  return loaded;
+}
+
+/// PTX runs on its own and every later chip, but "sm_90a" only on its own.
+static bool runsOn(const char *chip, int capability) {
+  int needed = 0;
+  char suffix = '\0';
+  std::sscanf(chip, "sm_%d%c", &needed, &suffix);
+  return suffix == 'a' ? capability == needed : capability >= needed;
+}
+
+static KxStatus setAttribute(KxContext &context, const LoadedKernel &loaded,
+                             cu::KernelAttribute attribute, int64_t value,
+                             const char *action) {
+  return check(context,
+               driver().setKernelAttribute(attribute, static_cast<int>(value),
+                                           loaded.handle, loaded.device),
+               action);
+}
+
+static LoadedKernel *load(KxContext &context, KxKernel &kernel,
+                          cu::Device device) {
+  auto loaded = std::make_unique<LoadedKernel>();
+  loaded->device = device;
+  if (getLimits(context, device, loaded->limits))
+    return nullptr;
+  if (!runsOn(kernel.chip, loaded->limits.capability)) {
+    fail(context, KX_UNAVAILABLE,
+         "%s was compiled for %s, which does not run on this GPU (sm_%d)",
+         kernel.name, kernel.chip, loaded->limits.capability);
+    return nullptr;
+  }
+  loaded->module = Module::load(context, kernel, loaded->handle);
+  // With one carveout for all, an SM need not drain between two kernels.
+  if (!loaded->module ||
+      setAttribute(context, *loaded, cu::KernelAttribute::Carveout,
+                   cu::carveoutMaxShared, "set a kernel's carveout"))
+    return nullptr;
+
+  std::atomic_ref head(kernel.state);
+  loaded->next.reset(static_cast<LoadedKernel *>(head.load()));
+  head.store(loaded.get());
+  return loaded.release();
+}
+
+static KxStatus optIn(KxContext &context, const KxKernel &kernel,
+                      LoadedKernel &loaded, const Launch &launch) {
+  if (launch.sharedBytes > loaded.limits.sharedBytes)
+    return fail(context, KX_UNAVAILABLE,
+                "cannot launch %s: this GPU gives a block %d shared bytes",
+                describe(kernel, launch).c_str(), loaded.limits.sharedBytes);
+  if (launch.cluster > 1 && loaded.limits.capability < hopper)
+    return fail(context, KX_UNAVAILABLE,
+                "cannot launch %s: this GPU (sm_%d) has no clusters",
+                describe(kernel, launch).c_str(), loaded.limits.capability);
+
+  using enum cu::KernelAttribute;
+  if (launch.sharedBytes > loaded.allowedSharedBytes) {
+    if (setAttribute(context, loaded, MaxDynamicSharedBytes, launch.sharedBytes,
+                     "raise a kernel's shared memory"))
+      return context.status;
+    loaded.allowedSharedBytes = launch.sharedBytes;
+  }
+  if (launch.cluster > 1 && !loaded.allowsClusters) {
+    if (setAttribute(context, loaded, NonPortableClusters, 1,
+                     "allow a kernel clusters of any size"))
+      return context.status;
+    loaded.allowsClusters = true;
+  }
+  return KX_SUCCESS;
+}
+
+/// The slow path: makes `kernel` ready for `launch`. Null on failure.
+[[gnu::cold]] static LoadedKernel *prepare(KxContext &context, KxKernel &kernel,
+                                           cu::Device device,
+                                           const Launch &launch) {
+  std::lock_guard lock(loading);
+  RelaxedCapture relaxed;
+  LoadedKernel *loaded = findLoaded(kernel, device);
+  if (!loaded)
+    loaded = load(context, kernel, device);
+  return loaded && !optIn(context, kernel, *loaded, launch) ? loaded : nullptr;
+}
+
+KxStatus CudaBackend::launch(KxContext &context, KxKernel &kernel,
+                             const Launch &launch) {
+  cu::Device device = 0;
+  if (enterDevice(context, device))
+    return context.status;
+  LoadedKernel *loaded = findLoaded(kernel, device);
+  if (!loaded || !loaded->allows(launch))
+    loaded = prepare(context, kernel, device, launch);
+  if (!loaded)
+    return context.status;
+
+  using enum cu::LaunchAttribute::Id;
+  cu::LaunchAttribute attributes[2];
+  unsigned count = 0;
+  if (launch.cluster > 1)
+    attributes[count++] = {ClusterSize,
+                           {static_cast<unsigned>(launch.cluster), 1, 1}};
+  // An early start is only a permission. It is dropped where a grid needs the
+  // whole GPU, and where the chip has none.
+  if (launch.cooperative)
+    attributes[count++] = {Cooperative, {1}};
+  else if (launch.dependent && loaded->limits.capability >= hopper)
+    attributes[count++] = {Dependent, {1}};
+
+  cu::LaunchConfig config{
+      .grid = {static_cast<unsigned>(launch.blocks), 1, 1},
+      .block = {static_cast<unsigned>(launch.threads), 1, 1},
+      .sharedBytes = static_cast<unsigned>(launch.sharedBytes),
+      .stream = context.stream,
+      .attributes = attributes,
+      .attributeCount = count};
+  cu::Result result =
+      driver().launch(&config, loaded->handle, launch.arguments, nullptr);
+  if (result != cu::Result::Success)
+    return failDriver(context, result, "launch " + describe(kernel, launch));
+  return KX_SUCCESS;
+}
+
+void kxReleaseKernels(KxKernel *kernels, int64_t count) {
+  std::lock_guard lock(loading);
+  for (KxKernel &kernel : std::span(kernels, count))
+    if (!kernel.hostEntry)
+      delete static_cast<LoadedKernel *>(std::exchange(kernel.state, nullptr));
+}

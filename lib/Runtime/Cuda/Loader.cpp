@@ -1,0 +1,93 @@
+//===- Loader.cpp - Opening the driver and cuBLASLt on first use ----------===//
+
+#include "Cuda/Loader.h"
+
+#include <cstdlib>
+#include <dlfcn.h>
+#include <vector>
+
+using namespace kx::runtime;
+
+namespace {
+
+/// Opens the first of several files that will open, and keeps the first error.
+class Resolver {
+public:
+  Resolver(const char *title, const std::vector<std::string> &files)
+      : title(title) {
+    std::string reason;
+    for (const std::string &file : files) {
+      library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+      if (library)
+        return;
+      if (reason.empty())
+        reason = dlerror();
+    }
+    error = this->title + " was not found (" + reason + ")";
+  }
+
+  template <typename Function>
+  void resolve(Function *&function, const char *symbol) {
+    if (!error.empty())
+      return;
+    function = reinterpret_cast<Function *>(dlsym(library, symbol));
+    if (!function)
+      error = title + " lacks " + symbol + ": Kx needs CUDA 12.0 or later";
+  }
+
+  const std::string &getError() const { return error; }
+
+private:
+  std::string title, error;
+  void *library = nullptr;
+};
+
+} // namespace
+
+#define KX_RESOLVE(member, symbol, ...) resolver.resolve(api->member, #symbol);
+
+static const Loaded<cu::Api> *loadDriver() {
+  Resolver resolver("the NVIDIA driver", {"libcuda.so.1"});
+  auto *api = new Loaded<cu::Api>();
+  KX_DRIVER_FUNCTIONS(KX_RESOLVE)
+  api->error = resolver.getError();
+  return api;
+}
+
+/// The loader's own search comes first, as it finds a copy that a framework has
+/// already loaded.
+static std::vector<std::string> listCublasLtFiles() {
+  std::vector<std::string> folders = {""};
+  if (const char *home = std::getenv("CUDA_HOME"))
+    folders.push_back(std::string(home) + "/lib64/");
+  folders.emplace_back("/usr/local/cuda/lib64/");
+
+  int version = 0;
+  bool supports13 =
+      driver().getVersion(&version) == cu::Result::Success && version >= 13000;
+  std::vector<std::string> files;
+  for (const std::string &folder : folders) {
+    if (supports13)
+      files.push_back(folder + "libcublasLt.so.13");
+    files.push_back(folder + "libcublasLt.so.12");
+  }
+  return files;
+}
+
+static const Loaded<lt::Api> *loadCublasLt() {
+  Resolver resolver("the library", listCublasLtFiles());
+  auto *api = new Loaded<lt::Api>();
+  KX_LT_FUNCTIONS(KX_RESOLVE)
+  api->error = resolver.getError();
+  return api;
+}
+
+const Loaded<cu::Api> &kx::runtime::driver() {
+  static const auto *api = loadDriver();
+  return *api;
+}
+
+const Loaded<lt::Api> &kx::runtime::cublasLt() {
+  static const auto *api = loadCublasLt();
+  return *api;
+}

@@ -1,0 +1,139 @@
+//===- Plan.cpp - cuBLASLt's ways to run one shape of product -------------===//
+
+#include "Cuda/Plan.h"
+#include "Status.h"
+#include "Types.h"
+
+#include <span>
+
+using namespace kx::runtime;
+
+constexpr int maxCandidates = 16;
+
+KxStatus kx::runtime::check(KxContext &context, lt::Status status,
+                            const char *action) {
+  if (status == lt::Status::Success)
+    return KX_SUCCESS;
+  return fail(
+      context,
+      status == lt::Status::AllocFailed ? KX_OUT_OF_MEMORY : KX_DEVICE_ERROR,
+      "cuBLASLt cannot %s: %s", action, cublasLt().getStatusName(status));
+}
+
+static lt::DataType dataTypeOf(KxType type) {
+  using enum lt::DataType;
+  constexpr lt::DataType types[] = {F16, BF16, F32, F64};
+  return types[type];
+}
+
+/// Sets an attribute of a descriptor. `Value` is the attribute's exact type.
+template <typename Setter, typename Attribute, typename Value>
+static void set(KxContext &context, Setter setter, void *descriptor,
+                Attribute attribute, Value value) {
+  if (context.status == KX_SUCCESS)
+    check(context, setter(descriptor, attribute, &value, sizeof value),
+          "set an attribute");
+}
+
+Plan::Descriptor Plan::describeOperation(KxContext &context,
+                                         const GemmShape &shape) {
+  const lt::Api &api = cublasLt();
+  bool wide = shape.a.type == KX_F64;
+  lt::Operation operation = nullptr;
+  check(context,
+        api.createOperation(&operation,
+                            wide ? lt::ComputeType::F64 : lt::ComputeType::F32,
+                            wide ? lt::DataType::F64 : lt::DataType::F32),
+        "describe a product");
+  using enum lt::OperationAttribute;
+  for (auto [attribute, layout] :
+       {std::pair(TransposeA, &shape.a), std::pair(TransposeB, &shape.b)})
+    set(context, api.setOperation, operation, attribute,
+        layout->transposed ? lt::Transpose::Yes : lt::Transpose::No);
+  return {operation, api.destroyOperation};
+}
+
+Plan::Descriptor Plan::describeLayout(KxContext &context,
+                                      const GemmLayout &layout, int64_t batch) {
+  const lt::Api &api = cublasLt();
+  lt::Layout result = nullptr;
+  check(context,
+        api.createLayout(&result, dataTypeOf(layout.type), layout.rows,
+                         layout.columns, layout.ld),
+        "describe a matrix");
+  // A broadcast operand has the full count too: unequal counts are unreliable.
+  using enum lt::LayoutAttribute;
+  set(context, api.setLayout, result, BatchCount, static_cast<int32_t>(batch));
+  set(context, api.setLayout, result, BatchStride, layout.batchStride);
+  return {result, api.destroyLayout};
+}
+
+Plan::Descriptor Plan::describePreference(KxContext &context,
+                                          const GemmShape &shape) {
+  const lt::Api &api = cublasLt();
+  lt::Preference preference = nullptr;
+  check(context, api.createPreference(&preference), "describe a search");
+  auto prefer = [&](lt::PreferenceAttribute attribute, auto value) {
+    set(context, api.setPreference, preference, attribute, value);
+  };
+  using enum lt::PreferenceAttribute;
+  prefer(MaxScratchBytes, static_cast<uint64_t>(shape.scratchBytes));
+  // The heuristic would assume 256 bytes, and the product does not check.
+  prefer(AlignmentA, shape.a.alignment);
+  prefer(AlignmentB, shape.b.alignment);
+  prefer(AlignmentC, shape.c.alignment);
+  prefer(AlignmentD, shape.d.alignment);
+  // The other split-k schemes round partial sums to the output's type.
+  if (bytesOf(shape.d.type) == 2)
+    prefer(ReductionMask, lt::reductionInComputeType);
+  // The compute type rules TF32 out, but the environment can override that.
+  if (shape.a.type == KX_F32)
+    prefer(ImplementationMask, ~lt::implementationWithTf32);
+  return {preference, api.destroyPreference};
+}
+
+Plan::Plan(KxContext &context, lt::Handle handle, const GemmShape &shape)
+    : handle(handle), operation(describeOperation(context, shape)),
+      a(describeLayout(context, shape.a, shape.batch)),
+      b(describeLayout(context, shape.b, shape.batch)),
+      c(describeLayout(context, shape.c, shape.batch)),
+      d(describeLayout(context, shape.d, shape.batch)) {}
+
+std::shared_ptr<Plan> Plan::create(KxContext &context, lt::Handle handle,
+                                   const GemmShape &shape) {
+  std::shared_ptr<Plan> plan(new Plan(context, handle, shape));
+  Descriptor preference = describePreference(context, shape);
+  if (context.status)
+    return nullptr;
+
+  lt::HeuristicResult results[maxCandidates] = {};
+  int count = 0;
+  lt::Status status =
+      cublasLt().getHeuristic(handle, plan->operation.get(), plan->a.get(),
+                              plan->b.get(), plan->c.get(), plan->d.get(),
+                              preference.get(), maxCandidates, results, &count);
+  if (status == lt::Status::NotSupported)
+    return plan;
+  if (check(context, status, "list the candidates for a product"))
+    return nullptr;
+  for (const lt::HeuristicResult &result : std::span(results, count))
+    if (result.state == lt::Status::Success)
+      plan->candidates.push_back(result.algorithm);
+  return plan;
+}
+
+lt::Status Plan::run(const Gemm &gemm, int candidate, void *stream) const {
+  const float narrow[] = {static_cast<float>(gemm.alpha),
+                          static_cast<float>(gemm.beta)};
+  const void *alpha = &narrow[0], *beta = &narrow[1];
+  if (gemm.a.type == KX_F64) {
+    alpha = &gemm.alpha;
+    beta = &gemm.beta;
+  }
+  // In place, cuBLASLt wants one descriptor for both C and D.
+  lt::Layout cLayout = gemm.inPlace ? d.get() : c.get();
+  return cublasLt().matmul(handle, operation.get(), alpha, gemm.aData, a.get(),
+                           gemm.bData, b.get(), beta, gemm.cData, cLayout,
+                           gemm.dData, d.get(), &candidates[candidate],
+                           gemm.scratch, gemm.scratchBytes, stream);
+}

@@ -1,0 +1,133 @@
+//===- Gemm.cpp - A matmul in the terms that cuBLASLt takes ---------------===//
+
+#include "Gemm.h"
+#include "Status.h"
+#include "Types.h"
+
+#include <algorithm>
+#include <bit>
+#include <cinttypes>
+
+using namespace kx::runtime;
+
+constexpr uint64_t maxAlignment = 256;
+
+/// The column-major view of a `rows` x `columns` operand. The product takes the
+/// view's transpose if the operand's order is not `output`'s.
+static GemmLayout layoutOf(const KxMatrix &matrix, int64_t rows,
+                           int64_t columns, int64_t batch,
+                           const KxMatrix &output) {
+  GemmLayout layout{.rows = matrix.transposed ? rows : columns,
+                    .columns = matrix.transposed ? columns : rows,
+                    .ld = matrix.ld,
+                    .batchStride = batch == 1 ? 0 : matrix.batchStride,
+                    .type = matrix.type,
+                    .transposed = !matrix.transposed != !output.transposed};
+  // A lone column may come with any stride, yet cuBLASLt checks it.
+  if (layout.columns == 1)
+    layout.ld = layout.rows;
+  uint64_t bytes = bytesOf(matrix.type);
+  uint64_t offsets = reinterpret_cast<uintptr_t>(matrix.data) |
+                     layout.ld * bytes | layout.batchStride * bytes;
+  layout.alignment = 1U << std::countr_zero(offsets | maxAlignment);
+  return layout;
+}
+
+Gemm Gemm::from(const KxMatmul &problem) {
+  Gemm gemm{};
+  gemm.readsC = problem.c.data && problem.beta != 0;
+  const KxMatrix &c = gemm.readsC ? problem.c : problem.d;
+  auto layout = [&](const KxMatrix &matrix, int64_t rows, int64_t columns) {
+    return layoutOf(matrix, rows, columns, problem.batch, problem.d);
+  };
+  gemm.a = layout(problem.a, problem.m, problem.k);
+  gemm.b = layout(problem.b, problem.k, problem.n);
+  gemm.c = layout(c, problem.m, problem.n);
+  gemm.d = layout(problem.d, problem.m, problem.n);
+  gemm.aData = problem.a.data;
+  gemm.bData = problem.b.data;
+  gemm.cData = c.data;
+  gemm.dData = problem.d.data;
+  if (!problem.d.transposed) {
+    std::swap(gemm.a, gemm.b);
+    std::swap(gemm.aData, gemm.bData);
+  }
+  gemm.batch = problem.batch;
+  gemm.inPlace = gemm.cData == gemm.dData;
+  gemm.scratch = problem.scratch;
+  gemm.scratchBytes = problem.scratch ? problem.scratchBytes : 0;
+  gemm.alpha = problem.alpha;
+  gemm.beta = gemm.readsC ? problem.beta : 0;
+  gemm.autotune = (problem.flags & KX_MATMUL_AUTOTUNE) != 0;
+  return gemm;
+}
+
+const char *Gemm::findTrouble() const {
+  if (a.rows == 0 || a.columns == 0)
+    return "k is 0";
+  bool widens = bytesOf(a.type) == 2 && d.type == KX_F32;
+  if (a.type != b.type || c.type != d.type || (d.type != a.type && !widens))
+    return "it has no kernel for these types";
+  if (c.transposed)
+    return "C and D are stored in different orders";
+  if (inPlace && c != d)
+    return "C and D start together, but have different strides";
+  if (batch > 1 && d.batchStride == 0)
+    return "D has a batch stride of 0";
+  for (const GemmLayout *layout : {&a, &b, &c, &d}) {
+    if (layout->ld < layout->rows)
+      return "a leading dimension is less than the size that it spans";
+    if (layout->ld > INT32_MAX / bytesOf(layout->type))
+      return "a leading dimension spans 2^31 bytes or more";
+    if (layout->columns > INT32_MAX)
+      return "a size is 2^31 or more";
+    if (layout->batchStride < 0)
+      return "a batch stride is negative";
+  }
+  return nullptr;
+}
+
+Gemm Gemm::slice(int64_t first, int64_t count) const {
+  auto offset = [&](const GemmLayout &layout) {
+    return first * layout.batchStride * bytesOf(layout.type);
+  };
+  Gemm part = *this;
+  part.batch = count;
+  part.aData = static_cast<const char *>(aData) + offset(a);
+  part.bData = static_cast<const char *>(bData) + offset(b);
+  part.cData = static_cast<const char *>(cData) + offset(c);
+  part.dData = static_cast<char *>(dData) + offset(d);
+  return part;
+}
+
+static KxStatus failMatmul(KxContext &context, KxStatus status,
+                           const KxMatmul &problem, const char *verdict,
+                           const char *reason) {
+  return fail(context, status,
+              "%s the %s matmul with batch %" PRId64 ", m = %" PRId64
+              ", n = %" PRId64 ", k = %" PRId64 ": %s",
+              verdict, nameOf(problem.a.type), problem.batch, problem.m,
+              problem.n, problem.k, reason);
+}
+
+KxStatus kx::runtime::checkMatmul(KxContext &context, const KxMatmul &problem) {
+  auto reject = [&](const char *reason) {
+    return failMatmul(context, KX_INVALID_ARGUMENT, problem, "cannot run",
+                      reason);
+  };
+  if (std::min({problem.batch, problem.m, problem.n, problem.k,
+                problem.scratchBytes}) < 0)
+    return reject("a size is negative");
+  if (!isType(problem.a.type) || !isType(problem.b.type) ||
+      !isType(problem.d.type))
+    return reject("a type is unknown");
+  if (reinterpret_cast<uintptr_t>(problem.scratch) % KX_WORKSPACE_ALIGNMENT)
+    return reject("its scratch is not aligned to 256 bytes");
+  return KX_SUCCESS;
+}
+
+KxStatus kx::runtime::failDeclined(KxContext &context, const KxMatmul &problem,
+                                   const char *reason) {
+  return failMatmul(context, KX_UNAVAILABLE, problem, "cuBLASLt cannot run",
+                    reason);
+}

@@ -1,0 +1,67 @@
+//===- Gemm.h - A matmul in the terms that cuBLASLt takes -------*- C++ -*-===//
+//
+// Row order would turn off cuBLASLt's fused epilogues, so a row-major D = A B
+// is posed as the column-major D^T = B^T A^T, on the same memory.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KX_LIB_RUNTIME_GEMM_H
+#define KX_LIB_RUNTIME_GEMM_H
+
+#include "Kx/Runtime/Calls.h"
+
+#include <compare>
+
+namespace kx::runtime {
+
+/// A batch of column-major matrices. `rows` and `columns` are as stored, before
+/// the product applies `transposed`.
+struct GemmLayout {
+  int64_t rows, columns, ld, batchStride;
+  KxType type;
+  bool transposed;
+  /// In bytes, at most 256: what the start of every column is a multiple of.
+  uint32_t alignment;
+
+  auto operator<=>(const GemmLayout &) const = default;
+};
+
+/// All that can change which algorithms are valid, or which is the fastest.
+struct GemmShape {
+  /// If C is not read, its layout is D's.
+  GemmLayout a, b, c, d;
+  int64_t batch, scratchBytes;
+  bool readsC, inPlace;
+
+  auto operator<=>(const GemmShape &) const = default;
+};
+
+/// D = alpha op(A) op(B) + beta C.
+struct Gemm : GemmShape {
+  const void *aData, *bData, *cData;
+  void *dData, *scratch;
+  double alpha, beta;
+  bool autotune;
+
+  static Gemm from(const KxMatmul &problem);
+
+  /// Why cuBLASLt cannot be trusted with this product, or null.
+  const char *findTrouble() const;
+
+  /// The product of `count` members of the batch, from `first` on.
+  Gemm slice(int64_t first, int64_t count) const;
+};
+
+/// Fails if `problem` describes no product at all.
+KxStatus checkMatmul(KxContext &context, const KxMatmul &problem);
+
+/// Fails because the library declined `problem`.
+KxStatus failDeclined(KxContext &context, const KxMatmul &problem,
+                      const char *reason);
+
+/// Computes a product in host memory, as cuBLASLt would on the device.
+void multiplyOnHost(const Gemm &gemm);
+
+} // namespace kx::runtime
+
+#endif // KX_LIB_RUNTIME_GEMM_H
