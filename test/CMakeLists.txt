@@ -11,3 +11,5 @@ add_custom_target(check-kx-lit
   USES_TERMINAL)
 add_dependencies(check-kx-lit kx-opt)
 add_test(NAME lit COMMAND ${lit_command})
+
+add_subdirectory(Runtime)

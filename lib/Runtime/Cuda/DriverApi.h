@@ -45,7 +45,7 @@ constexpr int carveoutMaxShared = 100;
 
 enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
 enum class CaptureMode : int { Relaxed = 2 };
-enum class CaptureStatus : int { None = 0, Active = 1 };
+enum class CaptureStatus : int { None = 0 };
 
 struct LaunchAttribute {
   enum class Id : int { Cooperative = 2, ClusterSize = 4, Dependent = 6 } id;

@@ -1,0 +1,77 @@
+//===- FakeCuda.h - A driver and a cuBLASLt that only take notes -*- C++ -*-==//
+
+#ifndef KX_TEST_RUNTIME_FAKECUDA_H
+#define KX_TEST_RUNTIME_FAKECUDA_H
+
+#include "Cuda/DriverApi.h"
+#include "Cuda/LtApi.h"
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace fake {
+
+using namespace kx::runtime;
+
+/// Any of cuBLASLt's descriptors: what it was created with, and was set since.
+struct Descriptor {
+  std::vector<int64_t> created;
+  std::map<int, int64_t> attributes;
+};
+
+struct Launch {
+  std::string image, kernel;
+  cu::LaunchConfig config;
+  std::map<cu::LaunchAttribute::Id, std::vector<unsigned>> attributes;
+  void **arguments;
+};
+
+struct Product {
+  Descriptor operation, a, b, c, d;
+  const void *aData, *bData, *cData, *dData, *scratch, *stream;
+  size_t scratchBytes;
+  double alpha, beta;
+  int candidate;
+};
+
+struct State {
+  // What a test sets.
+  int capability = 90;
+  bool capturing = false;
+  size_t freeBytes = 1 << 30;
+  /// Each candidate's time, on a clock that only products advance. A negative
+  /// one is listed by the heuristic, but does not run.
+  std::vector<double> candidateMilliseconds = {1, 1};
+  /// The status that a function returns in place of its work.
+  std::map<std::string, int> failures;
+  /// Runs inside cublasLtMatmul, before the descriptors are read.
+  std::function<void()> duringProduct;
+
+  // What it reads.
+  std::map<std::string, int> calls;
+  std::vector<Launch> launches;
+  std::vector<Product> products;
+  std::map<std::pair<cu::Device, cu::KernelAttribute>, int> kernelAttributes;
+  Descriptor preference;
+  int libraries = 0, events = 0, descriptors = 0, allocations = 0;
+  double clock = 0;
+};
+
+extern State state;
+extern std::recursive_mutex mutex;
+/// The device of the thread's context; negative if it has none.
+int &currentDevice();
+
+/// Counts a call, and keeps the state locked until the function returns.
+#define FAKE_CALL(Status)                                                      \
+  std::lock_guard lock(fake::mutex);                                           \
+  ++fake::state.calls[__func__];                                               \
+  if (fake::state.failures.contains(__func__))                                 \
+  return static_cast<Status>(fake::state.failures[__func__])
+
+} // namespace fake
+
+#endif // KX_TEST_RUNTIME_FAKECUDA_H

@@ -1,0 +1,44 @@
+//===- Fixture.h - What the runtime's tests share ---------------*- C++ -*-===//
+
+#ifndef KX_TEST_RUNTIME_FIXTURE_H
+#define KX_TEST_RUNTIME_FIXTURE_H
+
+#include "FakeCuda.h"
+#include "Kx/Runtime/Runtime.h"
+
+#include <gtest/gtest.h>
+
+/// A CUDA context over a fresh fake, with no plan cached.
+class RuntimeTest : public testing::Test {
+protected:
+  RuntimeTest() {
+    KxPlanStatistics statistics;
+    kxGetPlanStatistics(&statistics);
+    capacity = statistics.capacity;
+    fake::state = {};
+    fake::currentDevice() = -1;
+    kxInitContext(&context, KX_DEVICE_CUDA);
+  }
+  ~RuntimeTest() override {
+    kxSetPlanCapacity(0);
+    kxSetPlanCapacity(capacity);
+    EXPECT_EQ(fake::state.descriptors, 0);
+    EXPECT_EQ(fake::state.events, 0);
+    EXPECT_EQ(fake::state.libraries, 0);
+  }
+
+  /// Expects a failure whose message holds `text`, and clears it.
+  void expectFailure(KxStatus status, const std::string &text) {
+    EXPECT_EQ(context.status, status) << text;
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, text,
+                        std::string(context.message));
+    context.status = KX_SUCCESS;
+  }
+
+  KxContext context;
+
+private:
+  int64_t capacity;
+};
+
+#endif // KX_TEST_RUNTIME_FIXTURE_H

@@ -1,0 +1,1 @@
+//===- Hollow.cpp - A library with CUDA's name and none of its functions --===//

@@ -1,0 +1,197 @@
+//===- LaunchTest.cpp - Loading and launching kernels ---------------------===//
+
+#include "Fixture.h"
+
+#include <thread>
+
+using fake::state;
+using namespace kx::runtime;
+using enum cu::LaunchAttribute::Id;
+using enum cu::KernelAttribute;
+using Attributes = decltype(fake::Launch::attributes);
+
+namespace {
+class Launch : public RuntimeTest {
+protected:
+  ~Launch() override { kxReleaseKernels(kernels, 2); }
+
+  KxStatus launch(int64_t cluster = 1, int64_t shared = 0, int32_t flags = 0) {
+    return kxLaunch(&context, &kernel, 3 * cluster, 64, cluster, shared, flags,
+                    nullptr);
+  }
+  void setCubin(std::string_view cubin) {
+    kernel.cubin = cubin.data();
+    kernel.cubinBytes = std::ssize(cubin);
+  }
+
+  KxKernel kernels[2] = {{KX_KERNEL_VERSION, "first", "sm_80", "ptx"},
+                         {KX_KERNEL_VERSION, "second", "sm_80", "ptx"}};
+  KxKernel &kernel = kernels[0];
+};
+} // namespace
+
+TEST_F(Launch, ReachesTheDriverAsGiven) {
+  int stream = 0;
+  void *arguments[1];
+  context.stream = &stream;
+  ASSERT_EQ(kxLaunch(&context, &kernel, 100000, 96, 1, 512, 0, arguments), 0);
+  const fake::Launch &seen = state.launches.at(0);
+  EXPECT_EQ(seen.kernel, "first");
+  EXPECT_EQ(std::vector(seen.config.grid, seen.config.grid + 3),
+            (std::vector{100000U, 1U, 1U}));
+  EXPECT_EQ(std::vector(seen.config.block, seen.config.block + 3),
+            (std::vector{96U, 1U, 1U}));
+  EXPECT_EQ(seen.config.sharedBytes, 512U);
+  EXPECT_EQ(seen.config.stream, &stream);
+  EXPECT_EQ(seen.arguments, arguments);
+  EXPECT_TRUE(seen.attributes.empty());
+  EXPECT_EQ((state.kernelAttributes[{0, Carveout}]), 100);
+}
+
+TEST_F(Launch, ARepeatCallsTheDriverTwice) {
+  launch(16, 100000);
+  state.calls.clear();
+  launch(4, 50000);
+  EXPECT_EQ(state.calls, (std::map<std::string, int>{{"cuCtxGetDevice", 1},
+                                                     {"cuLaunchKernelEx", 1}}));
+}
+
+TEST_F(Launch, NoBlocksOrAnEarlierFailureDoNothing) {
+  EXPECT_EQ(kxLaunch(&context, &kernel, 0, 32, 1, 0, 0, nullptr), KX_SUCCESS);
+  kxFail(&context, "earlier", nullptr, 0);
+  EXPECT_EQ(launch(), KX_INVALID_ARGUMENT);
+  EXPECT_TRUE(state.calls.empty());
+}
+
+TEST_F(Launch, FlagsAndClustersBecomeAttributes) {
+  for (unsigned size = 2; size <= 16; ++size) {
+    launch(size, 0, KX_LAUNCH_DEPENDENT);
+    EXPECT_EQ(
+        state.launches.back().attributes,
+        (Attributes{{ClusterSize, {size, 1, 1}}, {Dependent, {1, 0, 0}}}));
+  }
+  EXPECT_EQ((state.kernelAttributes[{0, NonPortableClusters}]), 1);
+  launch(1, 0, KX_LAUNCH_COOPERATIVE | KX_LAUNCH_DEPENDENT);
+  EXPECT_EQ(state.launches.back().attributes,
+            (Attributes{{Cooperative, {1, 0, 0}}}));
+}
+
+TEST_F(Launch, AmpereHasNoClustersAndNoEarlyStart) {
+  state.capability = 86;
+  EXPECT_EQ(launch(1, 0, KX_LAUNCH_DEPENDENT), KX_SUCCESS);
+  EXPECT_TRUE(state.launches.back().attributes.empty());
+  launch(2);
+  expectFailure(KX_UNAVAILABLE, "this GPU (sm_86) has no clusters");
+}
+
+TEST_F(Launch, SharedMemoryOnlyGrowsAndIsPerDevice) {
+  launch(1, 60000);
+  launch(1, 232448);
+  launch(1, 70000);
+  fake::currentDevice() = 1;
+  launch(1, 70000);
+  EXPECT_EQ((state.kernelAttributes[{0, MaxDynamicSharedBytes}]), 232448);
+  EXPECT_EQ((state.kernelAttributes[{1, MaxDynamicSharedBytes}]), 70000);
+  EXPECT_EQ(state.libraries, 1);
+  launch(1, 232449);
+  expectFailure(KX_UNAVAILABLE, "232449 shared bytes): this GPU gives a block "
+                                "232448 shared bytes");
+}
+
+TEST_F(Launch, ImpossibleSizesAreErrors) {
+  struct Case {
+    int64_t blocks, threads, cluster, shared;
+    const char *text;
+  };
+  for (Case c : {Case{int64_t(1) << 31, 32, 1, 0, "fewer than 2^31 blocks"},
+                 Case{-1, 32, 1, 0, "first (-1 blocks of 32 threads"},
+                 Case{1, 1025, 1, 0, "1 to 1024 threads"},
+                 Case{1, 32, 0, 0, "1 to 16 blocks"},
+                 Case{17, 32, 17, 0, "1 to 16 blocks"},
+                 Case{4, 32, 3, 0, "whole number of clusters"},
+                 Case{1, 32, 1, -1, "negative size"}}) {
+    kxLaunch(&context, &kernel, c.blocks, c.threads, c.cluster, c.shared, 0,
+             nullptr);
+    expectFailure(KX_INVALID_ARGUMENT, c.text);
+  }
+  kernel.version = 2;
+  launch();
+  expectFailure(KX_INVALID_ARGUMENT, "format version 2");
+  EXPECT_TRUE(state.calls.empty());
+}
+
+TEST_F(Launch, CodeForAnotherChipIsRefused) {
+  for (auto [chip, capability] :
+       {std::pair("sm_90a", 100), std::pair("sm_89", 86)}) {
+    kernel.chip = chip;
+    state.capability = capability;
+    launch();
+    expectFailure(KX_UNAVAILABLE,
+                  std::string("first was compiled for ") + chip);
+  }
+  state.capability = 120;
+  EXPECT_EQ(launch(), KX_SUCCESS);
+}
+
+TEST_F(Launch, TheCubinComesFirstAndThenThePtx) {
+  setCubin("cubin");
+  launch();
+  EXPECT_EQ(state.launches.at(0).image, "cubin");
+
+  kxReleaseKernels(&kernel, 1);
+  setCubin("bad cubin");
+  launch();
+  EXPECT_EQ(state.launches.at(1).image, "ptx");
+  EXPECT_EQ(state.libraries, 1);
+
+  kxReleaseKernels(&kernel, 1);
+  kernel.ptx = "bad ptx";
+  launch();
+  expectFailure(KX_UNAVAILABLE, "cannot load first: a fake fault "
+                                "(CUDA_ERROR_FAKE): line 1 is bad");
+}
+
+TEST_F(Launch, AModuleIsSharedByContentsUntilItsLastKernelGoes) {
+  std::string copy = "ptx";
+  kernels[1].ptx = copy.c_str();
+  auto launchSecond = [&] {
+    kxLaunch(&context, &kernels[1], 1, 32, 1, 0, 0, nullptr);
+  };
+  launch();
+  launchSecond();
+  EXPECT_EQ(state.calls["cuLibraryLoadData"], 1);
+  kxReleaseKernels(&kernels[1], 1);
+  EXPECT_EQ(state.libraries, 1);
+
+  copy[0] = 'P';
+  launchSecond();
+  EXPECT_EQ(state.launches.back().image, "Ptx");
+}
+
+TEST_F(Launch, EveryFaultOfTheDriverArrivesAndIsNotRemembered) {
+  for (const char *function :
+       {"cuDevicePrimaryCtxRetain", "cuCtxGetDevice", "cuDeviceGetAttribute",
+        "cuLibraryLoadData", "cuLibraryGetKernel", "cuKernelGetFunction",
+        "cuKernelSetAttribute", "cuLaunchKernelEx"}) {
+    SCOPED_TRACE(function);
+    state.failures = {{function, 999}};
+    launch(2, 1024);
+    expectFailure(KX_DEVICE_ERROR, "CUDA_ERROR_FAKE");
+    state.failures.clear();
+    EXPECT_EQ(launch(2, 1024), KX_SUCCESS);
+    kxReleaseKernels(&kernel, 1);
+  }
+}
+
+TEST_F(Launch, ThreadsLoadAKernelOnce) {
+  std::vector<std::jthread> threads;
+  for (int i = 0; i < 8; ++i)
+    threads.emplace_back([&, own = context]() mutable {
+      for (int shared = 1; shared <= 100; ++shared)
+        kxLaunch(&own, &kernel, 1, 32, 1, shared, 0, nullptr);
+    });
+  threads.clear();
+  EXPECT_EQ(state.launches.size(), 800U);
+  EXPECT_EQ(state.calls["cuLibraryGetKernel"], 1);
+  EXPECT_EQ(state.calls["cuKernelSetAttribute"], 1 + 100);
+}

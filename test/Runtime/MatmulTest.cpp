@@ -1,0 +1,339 @@
+//===- MatmulTest.cpp - What cuBLASLt is told, and when -------------------===//
+
+#include "Fixture.h"
+
+#include <algorithm>
+#include <thread>
+
+using fake::state;
+using Values = std::vector<int64_t>;
+using Attributes = std::map<int, int64_t>;
+
+namespace {
+/// An f16 product of 64 x 32 by 32 x 48. The fake touches no operand.
+class Matmul : public RuntimeTest {
+protected:
+  static char *at(uintptr_t address) {
+    return reinterpret_cast<char *>(address);
+  }
+  static KxPlanStatistics statistics() {
+    KxPlanStatistics result;
+    kxGetPlanStatistics(&result);
+    return result;
+  }
+  void setTypes(KxType type) {
+    problem.a.type = problem.b.type = problem.c.type = problem.d.type = type;
+  }
+  int32_t run() { return kxMatmul(&context, &problem); }
+
+  /// Expects a quiet refusal, and then a loud one under KX_MATMUL_REQUIRED.
+  void expectDeclined(const char *reason) {
+    EXPECT_EQ(run(), 0) << reason;
+    EXPECT_EQ(context.status, KX_SUCCESS) << context.message;
+    problem.flags = KX_MATMUL_REQUIRED;
+    EXPECT_EQ(run(), 0);
+    expectFailure(KX_UNAVAILABLE, reason);
+    EXPECT_TRUE(state.products.empty());
+    problem = original;
+  }
+
+  const KxMatmul original{.batch = 1,
+                          .m = 64,
+                          .n = 48,
+                          .k = 32,
+                          .alpha = 2,
+                          .beta = 3,
+                          .a = {at(0x10000), KX_F16, 0, 32},
+                          .b = {at(0x20000), KX_F16, 0, 48},
+                          .c = {at(0x30000), KX_F16, 0, 56},
+                          .d = {at(0x40000), KX_F16, 0, 64},
+                          .scratch = at(0x50000),
+                          .scratchBytes = 4096};
+  KxMatmul problem = original;
+  const KxPlanStatistics before = statistics();
+};
+} // namespace
+
+TEST_F(Matmul, OperandsAreSwappedIntoColumnOrder) {
+  problem.batch = 5;
+  problem.a = {at(0x10002), KX_F16, 1, 64, 4096};
+  problem.c.batchStride = 4002;
+  problem.d.batchStride = 4096;
+  context.stream = at(0x77);
+  ASSERT_EQ(run(), 1) << context.message;
+
+  const fake::Product &seen = state.products.at(0);
+  EXPECT_EQ(seen.operation.created, (Values{68, 0}));
+  EXPECT_EQ(seen.operation.attributes, (Attributes{{3, 0}, {4, 1}}));
+  EXPECT_EQ(seen.a.created, (Values{2, 48, 32, 48}));
+  EXPECT_EQ(seen.b.created, (Values{2, 64, 32, 64}));
+  EXPECT_EQ(seen.c.created, (Values{2, 48, 64, 56}));
+  EXPECT_EQ(seen.d.created, (Values{2, 48, 64, 64}));
+  EXPECT_EQ(seen.a.attributes, (Attributes{{5, 5}, {6, 0}}));
+  EXPECT_EQ(seen.b.attributes, (Attributes{{5, 5}, {6, 4096}}));
+  EXPECT_EQ(std::tuple(seen.aData, seen.bData, seen.cData, seen.dData),
+            std::tuple(at(0x20000), at(0x10002), at(0x30000), at(0x40000)));
+  EXPECT_EQ(std::tuple(seen.alpha, seen.beta, seen.scratchBytes),
+            std::tuple(2.0, 3.0, 4096U));
+  EXPECT_EQ(seen.stream, context.stream);
+  // The scratch, the reduction in the compute type, and the four alignments.
+  EXPECT_EQ(state.preference.attributes,
+            (Attributes{{1, 4096}, {3, 2}, {5, 32}, {6, 2}, {7, 4}, {8, 128}}));
+}
+
+TEST_F(Matmul, F32RulesOutTf32AndF64KeepsItsScalars) {
+  setTypes(KX_F32);
+  run();
+  EXPECT_EQ(state.products.at(0).operation.created, (Values{68, 0}));
+  EXPECT_EQ(state.preference.attributes[12], ~0x40000);
+  setTypes(KX_F64);
+  problem.alpha = 0.1;
+  run();
+  EXPECT_EQ(state.products.at(1).operation.created, (Values{70, 1}));
+  EXPECT_EQ(state.products.at(1).alpha, 0.1);
+}
+
+TEST_F(Matmul, DStandsInForAnAbsentC) {
+  problem.c = {};
+  ASSERT_EQ(run(), 1);
+  const fake::Product &seen = state.products.at(0);
+  EXPECT_EQ(seen.beta, 0);
+  EXPECT_EQ(seen.cData, seen.dData);
+  EXPECT_EQ(seen.c.created, seen.d.created);
+}
+
+TEST_F(Matmul, AnEmptyOutputNeedsNoLibraryAndNonsenseIsAnError) {
+  problem.n = 0;
+  EXPECT_EQ(run(), 1);
+  problem.n = -1;
+  EXPECT_EQ(run(), 0);
+  expectFailure(KX_INVALID_ARGUMENT, "n = -1, k = 32: a size is negative");
+  problem = original;
+  problem.scratch = at(0x50010);
+  EXPECT_EQ(run(), 0);
+  expectFailure(KX_INVALID_ARGUMENT, "scratch is not aligned");
+  EXPECT_TRUE(state.calls.empty());
+}
+
+TEST_F(Matmul, KnownTroubleIsDeclined) {
+  problem.k = 0;
+  expectDeclined("batch 1, m = 64, n = 48, k = 0: k is 0");
+  problem.a.ld = 1 << 30;
+  expectDeclined("2^31 bytes");
+  problem.c.ld = 0;
+  expectDeclined("leading dimension is less");
+  problem.m = int64_t(1) << 31;
+  expectDeclined("a size is 2^31");
+  problem.b.type = KX_BF16;
+  expectDeclined("these types");
+  problem.c.transposed = 1;
+  expectDeclined("different orders");
+  problem.c.data = problem.d.data;
+  expectDeclined("different strides");
+  problem.batch = 2;
+  expectDeclined("D has a batch stride of 0");
+  problem.batch = 2;
+  problem.d.batchStride = -4096;
+  expectDeclined("batch stride is negative");
+  EXPECT_TRUE(state.calls.empty());
+}
+
+TEST_F(Matmul, ALackOfCandidatesIsDeclinedAndRemembered) {
+  state.candidateMilliseconds = {};
+  expectDeclined("no candidate");
+  EXPECT_EQ(state.calls["cublasLtMatmulAlgoGetHeuristic"], 1);
+  state.failures["cublasLtMatmulAlgoGetHeuristic"] = 15;
+  problem.m = 1;
+  expectDeclined("no candidate");
+  state.failures.clear();
+  state.candidateMilliseconds = {-1};
+  problem.m = 2;
+  expectDeclined("rejects its own candidate");
+}
+
+TEST_F(Matmul, EveryFaultOfTheLibraryArrives) {
+  fake::currentDevice() = 5; // No other test has made this device's handle.
+  for (const char *function :
+       {"cublasLtCreate", "cublasLtMatmulDescCreate",
+        "cublasLtMatmulDescSetAttribute", "cublasLtMatrixLayoutCreate",
+        "cublasLtMatrixLayoutSetAttribute", "cublasLtMatmulPreferenceCreate",
+        "cublasLtMatmulPreferenceSetAttribute",
+        "cublasLtMatmulAlgoGetHeuristic", "cublasLtMatmul"}) {
+    SCOPED_TRACE(function);
+    state.failures = {{function, 14}};
+    EXPECT_EQ(run(), 0);
+    expectFailure(KX_DEVICE_ERROR, "CUBLAS_STATUS_FAKE");
+  }
+  state.failures.clear();
+  EXPECT_EQ(run(), 1);
+}
+
+TEST_F(Matmul, ALongBatchRunsInSlices) {
+  problem.batch = 2 * 65535 + 7;
+  problem.beta = 0;
+  problem.d.batchStride = 4096;
+  ASSERT_EQ(run(), 1);
+  ASSERT_EQ(state.products.size(), 3U);
+  for (size_t i = 0; i < 3; ++i) {
+    EXPECT_EQ(state.products[i].d.attributes[5], i < 2 ? 65535 : 7);
+    EXPECT_EQ(state.products[i].dData, at(0x40000 + i * 65535 * 4096 * 2));
+    EXPECT_EQ(state.products[i].aData, problem.b.data);
+  }
+}
+
+TEST_F(Matmul, TheKeyHoldsShapesAndAlignmentsButNoAddress) {
+  auto misses = [&] {
+    EXPECT_EQ(run(), 1);
+    problem = original;
+    return statistics().misses - before.misses;
+  };
+  EXPECT_EQ(misses(), 1);
+  problem.a.data = at(0x90000);
+  problem.alpha = 7;
+  EXPECT_EQ(misses(), 1);
+  problem.a.data = at(0x90004);
+  EXPECT_EQ(misses(), 2);
+  problem.b.ld = 80;
+  EXPECT_EQ(misses(), 3);
+  problem.scratchBytes = 8192;
+  EXPECT_EQ(misses(), 4);
+  setTypes(KX_BF16);
+  EXPECT_EQ(misses(), 5);
+  fake::currentDevice() = 1;
+  EXPECT_EQ(misses(), 6);
+}
+
+TEST_F(Matmul, TheLeastRecentlyUsedPlanGoes) {
+  kxSetPlanCapacity(2);
+  for (int64_t m : {1, 2, 1, 3, 1, 2}) {
+    problem.m = m;
+    run();
+  }
+  EXPECT_EQ(statistics().hits - before.hits, 2);
+  EXPECT_EQ(statistics().evictions - before.evictions, 2);
+  EXPECT_EQ(statistics().size, 2);
+}
+
+TEST_F(Matmul, APlanInUseOutlivesItsEviction) {
+  state.duringProduct = [] {
+    kxSetPlanCapacity(0);
+    EXPECT_EQ(state.descriptors, 5);
+  };
+  EXPECT_EQ(run(), 1);
+  EXPECT_EQ(state.descriptors, 0);
+}
+
+TEST_F(Matmul, ThreadsShareASmallCache) {
+  kxSetPlanCapacity(3);
+  std::vector<std::jthread> threads;
+  for (int i = 0; i < 8; ++i)
+    threads.emplace_back([own = context, mine = problem, i]() mutable {
+      for (int call = 0; call < 100; ++call) {
+        mine.m = 2 + (call + i) % 5;
+        mine.alpha = static_cast<double>(mine.m);
+        kxMatmul(&own, &mine);
+      }
+    });
+  threads.clear();
+  ASSERT_EQ(state.products.size(), 800U);
+  for (const fake::Product &product : state.products)
+    EXPECT_EQ(product.d.created.at(2), product.alpha);
+  EXPECT_EQ(statistics().size, 3);
+}
+
+TEST_F(Matmul, EachStreamButNoGraphIsLentItsOwnScratch) {
+  problem.scratch = nullptr;
+  int stream = 0;
+  context.stream = &stream;
+  auto scratchOf = [&](int id) {
+    stream = id;
+    EXPECT_EQ(run(), 1);
+    return state.products.back().scratch;
+  };
+  const void *first = scratchOf(1);
+  EXPECT_EQ(state.products.back().scratchBytes, 32U << 20);
+  EXPECT_NE(scratchOf(2), first);
+  EXPECT_EQ(scratchOf(1), first);
+  state.freeBytes = 0;
+  EXPECT_EQ(scratchOf(3), nullptr);
+  state.capturing = true;
+  EXPECT_EQ(scratchOf(1), nullptr);
+  EXPECT_EQ(state.products.back().scratchBytes, 0U);
+}
+
+namespace {
+class Tuning : public Matmul {
+protected:
+  Tuning() {
+    problem.flags = KX_MATMUL_AUTOTUNE;
+    state.candidateMilliseconds = {.3, .255, -1, .9, .26, .4, .5, .6, .7, .25};
+  }
+  int runAndGetCandidate() {
+    EXPECT_EQ(run(), 1) << context.message;
+    return state.products.back().candidate;
+  }
+};
+} // namespace
+
+TEST_F(Tuning, FindsTheFastestOnceAndWritesDOnce) {
+  problem.c = problem.d;
+  EXPECT_EQ(runAndGetCandidate(), 9);
+  EXPECT_EQ(
+      std::ranges::count(state.products, problem.d.data, &fake::Product::dData),
+      1);
+  EXPECT_EQ(state.allocations, 0);
+
+  state.products.clear();
+  EXPECT_EQ(runAndGetCandidate(), 9);
+  EXPECT_EQ(state.products.size(), 1U);
+  EXPECT_EQ(statistics().tunings - before.tunings, 1);
+  problem.flags = 0;
+  EXPECT_EQ(runAndGetCandidate(), 0);
+}
+
+TEST_F(Tuning, IsNotFooledByStallsOrADriftingClock) {
+  int calls = 0;
+  state.duringProduct = [&] {
+    ++calls;
+    state.clock += calls * 2e-5 + (calls % 41 == 0 ? 50 : 0);
+  };
+  EXPECT_EQ(runAndGetCandidate(), 9);
+}
+
+TEST_F(Tuning, WaitsWhileCapturingOrShortOfMemory) {
+  state.capturing = true;
+  EXPECT_EQ(runAndGetCandidate(), 0);
+  EXPECT_EQ(state.calls["cuMemAlloc_v2"] + state.calls["cuEventRecord"], 0);
+  state.capturing = false;
+  state.freeBytes = 100;
+  EXPECT_EQ(runAndGetCandidate(), 0);
+  state.freeBytes = 1 << 20;
+  EXPECT_EQ(runAndGetCandidate(), 9);
+}
+
+TEST_F(Tuning, AFaultArrivesAndLeaksNothing) {
+  for (const char *function : {"cuEventCreate", "cuEventRecord",
+                               "cuEventSynchronize", "cublasLtMatmul"}) {
+    SCOPED_TRACE(function);
+    state.failures = {{function, 13}};
+    EXPECT_EQ(run(), 0);
+    expectFailure(KX_DEVICE_ERROR, "_FAKE");
+    EXPECT_EQ(state.allocations, 0);
+  }
+  state.failures.clear();
+  EXPECT_EQ(runAndGetCandidate(), 9);
+}
+
+TEST_F(Tuning, CandidatesCanBeListedAndRun) {
+  int32_t count = 0, chosen = 0;
+  ASSERT_EQ(kxListMatmulCandidates(&context, &problem, &count, &chosen), 0);
+  EXPECT_EQ(std::pair(count, chosen), std::pair(10, 9));
+  EXPECT_EQ(kxRunMatmulCandidate(&context, &problem, 4), KX_SUCCESS);
+  EXPECT_EQ(state.products.back().candidate, 4);
+  EXPECT_EQ(state.products.back().dData, problem.d.data);
+  kxRunMatmulCandidate(&context, &problem, 10);
+  expectFailure(KX_INVALID_ARGUMENT, "no candidate 10");
+  problem.k = 0;
+  kxListMatmulCandidates(&context, &problem, &count, &chosen);
+  expectFailure(KX_UNAVAILABLE, "k is 0");
+}
