@@ -9,5 +9,5 @@ add_subdirectory(Transforms)
 
 kx_add_library(KxInitAll
   InitAll.cpp
-  LINK KxDialect KxTransforms
+  LINK KxDialect KxEmulator KxTransforms
 )

@@ -5,6 +5,7 @@
 #include "Kx/Conversion/Passes.h"
 #include "Kx/Dialect/BufferizableOpInterfaceImpl.h"
 #include "Kx/Dialect/Kx.h"
+#include "Kx/Emulator/Passes.h"
 #include "Kx/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -46,5 +47,6 @@ void kx::registerKxDialects(DialectRegistry &registry) {
 }
 
 void kx::registerKxPasses() {
+  registerKxEmulatorPasses();
   // One line for each pass, such as registerKxPlanPass().
 }

@@ -13,3 +13,4 @@ add_dependencies(check-kx-lit kx-opt)
 add_test(NAME lit COMMAND ${lit_command})
 
 add_subdirectory(Runtime)
+add_subdirectory(Emulator)

@@ -78,7 +78,8 @@ static LogicalResult checkFrame(LLVM::LLVMFuncOp function) {
 static void splitLongBlocks(LLVM::LLVMFuncOp function) {
   constexpr unsigned kMaxOps = 64;
   unsigned below = 0;
-  for (Operation *op : llvm::reverse(emulator::collectOps(function))) {
+  SmallVector<Operation *> ops = emulator::collectOps(function);
+  for (Operation *op : llvm::reverse(ops)) {
     // An alloca has a fixed slot only in the entry block.
     if (isa<LLVM::AllocaOp>(op))
       break;
