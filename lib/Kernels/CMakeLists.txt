@@ -2,12 +2,17 @@ kx_add_library(KxKernels
   Builder/Builder.cpp
   Builder/Memory.cpp
   Builder/Values.cpp
+  Elementwise/Elementwise.cpp
   Hardware/AsyncCopy.cpp
   Hardware/Cluster.cpp
   Hardware/Math.cpp
   Hardware/Mma.cpp
   Hardware/Threads.cpp
+  Qr/BuildT.cpp
+  Qr/ColumnTeam.cpp
   Qr/Reflector.cpp
+  Qr/StreamedPanel.cpp
+  Qr/StreamedRows.cpp
 
   LINK KxDialect
 )

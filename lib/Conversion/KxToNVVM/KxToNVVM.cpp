@@ -27,8 +27,16 @@ static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
     return second->emitOpError("cannot share a kernel with ")
            << first->getName() << "; only a resident panel is followed";
 
+  // By name, so that this library does not depend on linalg.
+  if (first->getName().getStringRef() == "linalg.fill")
+    return lowerFill(kernel, cast<DestinationStyleOpInterface>(first), kernels);
   return llvm::TypeSwitch<Operation *, LogicalResult>(first)
       .Case([&](ApplyWyOp op) { return lowerFusedUpdate(kernel, op, kernels); })
+      .Case(
+          [&](PanelQrOp op) { return lowerStreamedPanel(kernel, op, kernels); })
+      .Case([&](BuildTOp op) { return lowerBuildT(kernel, op, kernels); })
+      .Case([&](UnpackVOp op) { return lowerUnpackV(kernel, op, kernels); })
+      .Case([&](memref::CopyOp op) { return lowerCopy(kernel, op, kernels); })
       .Default([](Operation *op) {
         return op->emitOpError("has no generated kernel of its own; run "
                                "--kx-expand-stages first");

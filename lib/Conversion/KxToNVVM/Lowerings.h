@@ -10,6 +10,8 @@
 
 #include "KernelLaunch.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
 namespace mlir::kx {
 
 /// A `kx.panel_qr` in registers, and the stages that follow it.
@@ -17,6 +19,20 @@ LogicalResult lowerResidentPanel(KernelOp kernel, KernelTable &kernels);
 
 LogicalResult lowerFusedUpdate(KernelOp kernel, ApplyWyOp op,
                                KernelTable &kernels);
+
+LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
+                                 KernelTable &kernels);
+LogicalResult lowerBuildT(KernelOp kernel, BuildTOp op, KernelTable &kernels);
+
+LogicalResult lowerUnpackV(KernelOp kernel, UnpackVOp op, KernelTable &kernels);
+LogicalResult lowerCopy(KernelOp kernel, memref::CopyOp op,
+                        KernelTable &kernels);
+/// `op` is a `linalg.fill`.
+LogicalResult lowerFill(KernelOp kernel, DestinationStyleOpInterface op,
+                        KernelTable &kernels);
+/// Launches a fill that zeroes the first `count` 32-bit words of `memref`.
+LogicalResult clearWords(KernelOp kernel, Value memref, Int count,
+                         KernelTable &kernels);
 
 } // namespace mlir::kx
 

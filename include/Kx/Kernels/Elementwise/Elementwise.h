@@ -1,0 +1,69 @@
+//===- Elementwise.h - Writes every element of a strided array --*- C++ -*-===//
+//
+// A block takes a tile whose extents are powers of two. An element's number in
+// the tile is then a row of bit fields, one for each dimension, so that finding
+// it takes no division, and a block is as full for many small matrices as for
+// one large one.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KX_KERNELS_ELEMENTWISE_ELEMENTWISE_H
+#define KX_KERNELS_ELEMENTWISE_ELEMENTWISE_H
+
+#include "Kx/Kernels/Builder/Memory.h"
+
+namespace mlir::kx {
+
+/// An array in global memory. Its strides are i64.
+struct StridedArray {
+  Ptr data;
+  Ints strides;
+};
+
+/// One dimension of an index space: its `size`, cut into `tiles` of 2^`bits`.
+struct TiledDimension {
+  Int size, bits, tiles;
+};
+
+/// The elements that a thread takes.
+class ElementTile {
+public:
+  static constexpr int kThreadBits = 8, kItemBits = 3;
+  static constexpr int kThreads = 1 << kThreadBits, kItems = 1 << kItemBits;
+  /// The sum of the dimensions' `bits`.
+  static constexpr int kBits = kThreadBits + kItemBits;
+
+  /// The grid has one block for each tile.
+  ElementTile(Builder &b, ArrayRef<TiledDimension> dimensions);
+
+  Bool isInside(int item) const;
+  Int getIndex(int item, int dimension) const;
+  Ptr locate(const StridedArray &array, int item) const;
+
+  /// Stores `compute(item)` at each element of `target`. All loads come before
+  /// the first store, so that they are in flight together.
+  void assign(const StridedArray &target,
+              function_ref<Scalar(int item)> compute) const;
+
+private:
+  struct Field {
+    Int shift, mask;
+    /// The index of the thread's first item, and how far the array goes on.
+    Int first, room;
+
+    Int getStep(int item) const { return (item * kThreads >> shift) & mask; }
+  };
+  SmallVector<Field> fields;
+};
+
+void emitCopy(const ElementTile &tile, const StridedArray &source,
+              const StridedArray &target);
+void emitFill(const ElementTile &tile, Scalar value,
+              const StridedArray &target);
+/// `kx.unpack_v`, on a batch x m x k space.
+void emitUnpackV(const ElementTile &tile, const StridedArray &h,
+                 const StridedArray &v);
+
+} // namespace mlir::kx
+
+#endif // KX_KERNELS_ELEMENTWISE_ELEMENTWISE_H

@@ -1,0 +1,79 @@
+//===- Elementwise.cpp - Writes every element of a strided array ----------===//
+
+#include "Kx/Kernels/Elementwise/Elementwise.h"
+
+#include "Kx/Kernels/Hardware/Threads.h"
+
+namespace mlir::kx {
+
+ElementTile::ElementTile(Builder &b, ArrayRef<TiledDimension> dimensions)
+    : fields(dimensions.size()) {
+  Int thread = getThreadIndex(b), block = getBlockIndex(b), shift = b.i32(0);
+  for (size_t d = dimensions.size(); d-- > 0;) {
+    Int bits = dimensions[d].bits.toI32(), tiles = dimensions[d].tiles.toI32();
+    Int tile = block;
+    if (d > 0) {
+      tile = block % tiles;
+      block = block / tiles;
+    }
+    Int mask = (1 << bits) - 1;
+    Int first = (tile.toI64() << bits) + ((thread >> shift) & mask);
+    Int room = min(dimensions[d].size - first, 1 << kBits).toI32();
+    fields[d] = {shift, mask, first, room};
+    shift = shift + bits;
+  }
+}
+
+Bool ElementTile::isInside(int item) const {
+  Bool inside = fields.front().room.getBuilder().boolean(true);
+  for (const Field &field : fields)
+    inside = inside & (field.getStep(item) < field.room);
+  return inside;
+}
+
+Int ElementTile::getIndex(int item, int dimension) const {
+  return fields[dimension].first + fields[dimension].getStep(item);
+}
+
+Ptr ElementTile::locate(const StridedArray &array, int item) const {
+  // An item is another one plus its lowest bit. Once common terms are shared,
+  // that is one addition for each item.
+  int lowest = item & -item;
+  Int offset = array.data.getBuilder().i64(0);
+  for (auto [field, stride] : llvm::zip_equal(fields, array.strides))
+    offset = offset + (item ? field.getStep(lowest) : field.first) * stride;
+  return (item ? locate(array, item - lowest) : array.data) + offset;
+}
+
+void ElementTile::assign(const StridedArray &target,
+                         function_ref<Scalar(int)> compute) const {
+  auto values = llvm::map_to_vector(llvm::seq(kItems), compute);
+  for (int item = 0; item < kItems; ++item) {
+    Ptr address = locate(target, item);
+    address.storeIf(isInside(item), values[item]);
+  }
+}
+
+void emitCopy(const ElementTile &tile, const StridedArray &source,
+              const StridedArray &target) {
+  tile.assign(target, [&](int item) {
+    return tile.locate(source, item).loadIf(tile.isInside(item));
+  });
+}
+
+void emitFill(const ElementTile &tile, Scalar value,
+              const StridedArray &target) {
+  tile.assign(target, [&](int) { return value; });
+}
+
+void emitUnpackV(const ElementTile &tile, const StridedArray &h,
+                 const StridedArray &v) {
+  tile.assign(v, [&](int item) {
+    Int row = tile.getIndex(item, 1), column = tile.getIndex(item, 2);
+    Bool isStored = tile.isInside(item) & (row > column);
+    Real entry = tile.locate(h, item).loadIf(isStored);
+    return select(row != column, entry, 1);
+  });
+}
+
+} // namespace mlir::kx

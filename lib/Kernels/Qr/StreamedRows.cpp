@@ -1,0 +1,184 @@
+//===- StreamedRows.cpp - The rows of a panel that stay in memory ---------===//
+
+#include "Kx/Kernels/Qr/StreamedRows.h"
+
+#include "Kx/Kernels/Qr/Reflector.h"
+
+#include <limits>
+
+namespace mlir::kx {
+
+/// A pending reflection costs a shuffle for each element in each sweep. With
+/// more of them, a sweep would wait for the shuffles and not for memory.
+static constexpr int kMaxPending = 4;
+/// With 32 warps on a multiprocessor, enough to cover the latency of memory.
+static constexpr int kBitsInFlight = 512;
+
+Real scaleKeepingNonzero(Real entry, Real scale) {
+  double smallest = entry.getType().isF32()
+                        ? std::numeric_limits<float>::denorm_min()
+                        : std::numeric_limits<double>::denorm_min();
+  Real scaled = entry * scale;
+  return select((scaled != 0) | (entry == 0), scaled, smallest);
+}
+
+//===----------------------------------------------------------------------===//
+// ColumnDot
+//===----------------------------------------------------------------------===//
+
+ColumnDot::ColumnDot(const ColumnTeam &team, Int column, Type element)
+    : team(team), column(column),
+      total(column.getBuilder().real(column.getBuilder().getF64Type(), 0)),
+      floor(column.getBuilder().real(element, 0)) {}
+
+void ColumnDot::add(ArrayRef<Real> entries) {
+  constexpr size_t kChains = 4;
+  Reals chains(std::min(kChains, entries.size()), floor.constant(0));
+  for (auto [i, entry] : llvm::enumerate(entries)) {
+    Real &chain = chains[i % kChains];
+    chain = fma(team.getFromColumn(entry, column), entry, chain);
+  }
+  total = total + sum(chains).to(total.getType());
+  floor = max(floor, getSquaresFloor(entries));
+}
+
+Real ColumnDot::getTotal() const {
+  return total +
+         select(team.getColumn() == column, floor, 0).to(total.getType());
+}
+
+//===----------------------------------------------------------------------===//
+// StreamedRows
+//===----------------------------------------------------------------------===//
+
+int StreamedRows::getDepth(Type element) {
+  return kBitsInFlight / static_cast<int>(element.getIntOrFloatBitWidth());
+}
+
+/// A thread's entries among the consecutive rows that its warp takes at once.
+class StreamedRows::Chunk {
+public:
+  /// `count` rows from `row` on exist; it is 0 in a column that is not live.
+  Chunk(const ColumnTeam &team, Int row, Int count)
+      : row(row), column(team.getColumn()), count(count),
+        step(team.getRowsPerWarp()) {}
+
+  Reals load(const Matrix &matrix) const {
+    Reals entries;
+    forEachEntry(matrix, [&](int, Ptr address, Bool exists) {
+      entries.push_back(address.loadIf(exists));
+    });
+    return entries;
+  }
+
+  void store(const Matrix &matrix, ArrayRef<Real> entries) const {
+    forEachEntry(matrix, [&](int i, Ptr address, Bool exists) {
+      address.storeIf(exists, entries[i]);
+    });
+  }
+
+private:
+  void forEachEntry(const Matrix &matrix,
+                    function_ref<void(int, Ptr, Bool)> visit) const {
+    Ptr address = matrix.getRow(row) + column;
+    for (int i = 0; i < getDepth(matrix.getElementType()); ++i) {
+      visit(i, address, count > i * step);
+      address = address + matrix.rowStride * step;
+    }
+  }
+
+  Int row, column, count;
+  int step;
+};
+
+StreamedRows::StreamedRows(Builder &b, const ColumnTeam &team, const Matrix &a,
+                           const Matrix &h)
+    : b(b), team(team), a(a), h(h), isUntouched(b.boolean(true)),
+      mustStore(b.boolean(false)), runsBackward(b.boolean(false)),
+      stored(b.i32(0)), pending(b.i32(0)),
+      coefficients(kMaxPending, 1, b.real(a.getElementType(), 0)),
+      factor(b.real(a.getElementType(), 1)) {}
+
+void StreamedRows::forEachChunk(function_ref<void(const Chunk &)> visit) {
+  int height = getDepth(a.getElementType()) * team.getRowsPerWarp();
+  Int stride = team.getWarpCount() * height;
+  Int passes = ceilDiv(a.rows, stride).toI32();
+  Bool isLive = (team.getColumn() >= stored) & (team.getColumn() < a.columns);
+  b.forRange(passes, [&](Int i) {
+    Int pass = select(runsBackward, passes - 1 - i, i);
+    Int first = pass.toI64() * stride + team.getWarp() * height;
+    b.when(first < a.rows, [&] {
+      Int row = first + team.getRowInWarp();
+      Int count = min(a.rows - row, height).toI32();
+      visit(Chunk(team, row, select(isLive, count, 0)));
+    });
+  });
+  // The next sweep starts with the rows that are still in the cache.
+  runsBackward = !runsBackward;
+}
+
+Real StreamedRows::findLargest() {
+  Var<Real> largest = b.real(a.getElementType(), 0);
+  forEachChunk([&](const Chunk &chunk) {
+    for (Real entry : chunk.load(a))
+      largest = max(largest, abs(entry));
+  });
+  return largest;
+}
+
+void StreamedRows::sweep(function_ref<void(ArrayRef<Real>)> consume) {
+  Matrix source{select(isUntouched, a.data, h.data), a.rows, a.columns,
+                select(isUntouched, a.rowStride, h.rowStride)};
+  forEachChunk([&](const Chunk &chunk) {
+    Reals loaded = chunk.load(source);
+    std::vector<Var<Real>> entries(loaded.begin(), loaded.end());
+    b.when(isUntouched, [&] {
+      for (Var<Real> &entry : entries)
+        entry = scaleKeepingNonzero(entry, inputScale);
+    });
+    for (int i = 0; i < kMaxPending; ++i)
+      b.when(pending > i, [&] {
+        for (Var<Real> &entry : entries)
+          entry = fma(team.getFromColumn(entry, stored + i), coefficients(i),
+                      entry);
+      });
+    // Until they are stored, the factors are those of finished columns, whose
+    // products nobody reads.
+    b.when(mustStore, [&] {
+      for (Var<Real> &entry : entries)
+        entry = entry * factor;
+      chunk.store(h, Reals(entries.begin(), entries.end()));
+    });
+    consume(Reals(entries.begin(), entries.end()));
+  });
+}
+
+void StreamedRows::accumulate(ColumnDot &dot) {
+  sweep([&](ArrayRef<Real> entries) { dot.add(entries); });
+  b.when(mustStore, [&] {
+    isUntouched = mustStore = b.boolean(false);
+    stored = stored + pending;
+    pending = b.i32(0);
+    factor = factor.constant(1);
+  });
+}
+
+void StreamedRows::boost(Real columnFactor) {
+  factor = factor * columnFactor;
+  mustStore = b.boolean(true);
+}
+
+void StreamedRows::reflect(Real coefficient, Real columnFactor) {
+  for (int i = 0; i < kMaxPending; ++i)
+    coefficients(i) = select(pending == i, coefficient, coefficients(i));
+  factor = factor * columnFactor;
+  pending = pending + 1;
+  mustStore = pending == kMaxPending;
+}
+
+void StreamedRows::finish() {
+  mustStore = b.boolean(true);
+  sweep([](ArrayRef<Real>) {});
+}
+
+} // namespace mlir::kx
