@@ -1,1 +1,186 @@
 //===- Bufferize.cpp - Tensors to memrefs, results to arguments -----------===//
+//
+// A function's boundary is rewritten first, while its body is still on tensors.
+// One-shot bufferization then sees each output as the destination of a result,
+// and computes the result there.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Kx/Transforms/Passes.h"
+#include "ShapeComputation.h"
+
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
+#include "mlir/Dialect/Bufferization/Transforms/Transforms.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace mlir::kx {
+#define GEN_PASS_DEF_KXBUFFERIZEPASS
+#include "Kx/Transforms/Passes.h.inc"
+} // namespace mlir::kx
+
+using namespace mlir;
+using namespace mlir::kx;
+
+/// Takes any buffer whose rows are contiguous, so that a slice needs no copy.
+static MemRefType getBoundaryType(RankedTensorType type) {
+  SmallVector<int64_t> strides(type.getRank(), ShapedType::kDynamic);
+  if (!strides.empty())
+    strides.back() = 1;
+  return MemRefType::get(
+      type.getShape(), type.getElementType(),
+      StridedLayoutAttr::get(type.getContext(), ShapedType::kDynamic, strides));
+}
+
+static LogicalResult checkFunction(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return function.emitError() << "a function must have one block, but has "
+                                << function.getBody().getBlocks().size();
+  for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
+    if (isa<UnrankedTensorType>(type))
+      return function.emitError()
+             << "argument " << index << " must have a rank, but is " << type;
+  for (auto [index, type] : llvm::enumerate(function.getResultTypes()))
+    if (!isa<RankedTensorType>(type))
+      return function.emitError()
+             << "result " << index << " must be a ranked tensor, but is "
+             << type;
+
+  WalkResult result = function.walk([](func::CallOp call) -> WalkResult {
+    return call.emitError() << "cannot inline " << call.getCalleeAttr()
+                            << ": it is recursive, or has no body";
+  });
+  return failure(result.wasInterrupted());
+}
+
+/// A public op reads nothing but the shape of its destination. When that is a
+/// read-only argument, an empty tensor serves too, and can become an output.
+static void replaceReadOnlyDestinations(func::FuncOp function) {
+  function.walk([&](DestinationStyleOpInterface op) {
+    if (!isa<MatmulOp, QrOp>(op) || !op.hasPureTensorSemantics())
+      return;
+    OpBuilder builder(op);
+    for (OpOperand &init : op.getDpsInitsMutable()) {
+      if (!llvm::is_contained(function.getArguments(), init.get()))
+        continue;
+      SmallVector<Value> sizes =
+          tensor::createDynamicDimValues(builder, op.getLoc(), init.get());
+      init.set(tensor::EmptyOp::create(builder, op.getLoc(),
+                                       init.get().getType(), sizes));
+    }
+  });
+}
+
+static LogicalResult convertResults(func::FuncOp function) {
+  auto returnOp = cast<func::ReturnOp>(function.front().getTerminator());
+  ImplicitLocOpBuilder builder(returnOp.getLoc(), returnOp);
+  DictionaryAttr marker = builder.getDictionaryAttr(
+      builder.getNamedAttr(KxDialect::kOutputAttrName, builder.getUnitAttr()));
+
+  for (Value result : returnOp.getOperands()) {
+    MemRefType type = getBoundaryType(cast<RankedTensorType>(result.getType()));
+    if (failed(function.insertArgument(function.getNumArguments(), type, marker,
+                                       result.getLoc())))
+      return failure();
+    Value output = function.getArguments().back();
+    if (!type.hasStaticShape())
+      ResultShapeOp::create(
+          builder, output,
+          tensor::createDynamicDimValues(builder, builder.getLoc(), result));
+    bufferization::MaterializeInDestinationOp::create(
+        builder, Type(), result, output, /*restrict=*/true, /*writable=*/true);
+  }
+  returnOp.getOperandsMutable().clear();
+  return function.eraseResults(BitVector(function.getNumResults(), true));
+}
+
+static void convertArguments(func::FuncOp function) {
+  Block &entry = function.front();
+  auto builder = OpBuilder::atBlockBegin(&entry);
+  for (BlockArgument argument : entry.getArguments()) {
+    auto type = dyn_cast<RankedTensorType>(argument.getType());
+    if (!type)
+      continue;
+    argument.setType(getBoundaryType(type));
+    auto tensor = bufferization::ToTensorOp::create(
+        builder, argument.getLoc(), type, argument, /*restrict=*/true,
+        /*writable=*/false);
+    argument.replaceAllUsesExcept(tensor, tensor);
+  }
+  function.setType(builder.getFunctionType(entry.getArgumentTypes(), {}));
+}
+
+static LogicalResult runOneShot(func::FuncOp function) {
+  IRRewriter rewriter(function.getContext());
+  if (failed(bufferization::eliminateEmptyTensors(rewriter, function)))
+    return failure();
+  bufferization::OneShotBufferizationOptions options;
+  options.allowReturnAllocsFromLoops = true;
+  bufferization::BufferizationState state;
+  if (failed(bufferization::runOneShotBufferize(function, options, state)))
+    return failure();
+
+  // What was computed in place is left with a copy onto itself.
+  function.walk([](memref::CopyOp copy) {
+    Operation *source = copy.getSource().getDefiningOp();
+    Operation *target = copy.getTarget().getDefiningOp();
+    bool isSameView = isa_and_present<memref::SubViewOp>(source) && target &&
+                      OperationEquivalence::isEquivalentTo(
+                          source, target, OperationEquivalence::exactValueMatch,
+                          nullptr, OperationEquivalence::IgnoreLocations);
+    if (copy.getSource() == copy.getTarget() || isSameView)
+      copy.erase();
+  });
+  function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (isOpTriviallyDead(op))
+      op->erase();
+  });
+  return success();
+}
+
+/// Moves each `kx.result_shape`, with its operands, ahead of all the work.
+static LogicalResult hoistResultShapes(func::FuncOp function) {
+  resolveDims(function);
+  for (ResultShapeOp op :
+       llvm::reverse(llvm::to_vector(function.getOps<ResultShapeOp>()))) {
+    op->moveBefore(&function.front().front());
+    for (Value size : op.getSizes())
+      if (failed(hoistShapeComputation(size, function, op)))
+        return op.emitError() << "the sizes of a result must follow from the "
+                              << "shapes of the arguments";
+  }
+  return success();
+}
+
+static LogicalResult bufferizeFunction(func::FuncOp function) {
+  if (failed(checkFunction(function)))
+    return failure();
+  replaceReadOnlyDestinations(function);
+  if (failed(convertResults(function)))
+    return failure();
+  // Before a result moves into its output, whose sizes it must not depend on.
+  resolveDims(function);
+  convertArguments(function);
+  return success(succeeded(runOneShot(function)) &&
+                 succeeded(hoistResultShapes(function)));
+}
+
+namespace {
+struct KxBufferizePass : kx::impl::KxBufferizePassBase<KxBufferizePass> {
+  void runOnOperation() override {
+    OpPassManager inliner(ModuleOp::getOperationName());
+    inliner.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+    if (failed(runPipeline(inliner, getOperation())))
+      return signalPassFailure();
+
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (!function.isExternal() && failed(bufferizeFunction(function)))
+        return signalPassFailure();
+  }
+};
+} // namespace

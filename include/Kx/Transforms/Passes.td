@@ -48,6 +48,14 @@ def KxNormalizeOperandsPass
   let description = [{
     Gives every operand of `kx.matmul` and `kx.qr` one batch dimension and a
     unit column stride, and checks dynamic shapes with `kx.require`.
+
+    | operand | becomes |
+    |---|---|
+    | a single matrix | a batch of 1 |
+    | a matmul input that the batch shares | a batch with stride 0 |
+    | several batch dimensions | one; dynamic strides are checked at run time |
+    | column-major A or B of a matmul | its transpose, with the flag flipped |
+    | any other strides | a packed temporary, copied in or out |
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
@@ -114,6 +122,15 @@ def KxFuseStagesPass : Pass<"kx-fuse-stages", "::mlir::func::FuncOp"> {
 
 def KxPackWorkspacePass : Pass<"kx-pack-workspace", "::mlir::func::FuncOp"> {
   let summary = "Place all temporaries at offsets in one kx.workspace";
+  let description = [{
+    Each `memref.alloc` becomes a view at a multiple of 256 bytes, and its
+    `memref.dealloc` goes. Buffers that are never live together share bytes:
+    those of consecutive ops, and those of different branches. A branch that the
+    shapes of a call rule out takes no bytes in that call.
+
+    Every size must follow from the shapes of the function's arguments. A buffer
+    that is allocated in a loop must not outlive its iteration.
+  }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
     "::mlir::kx::KxDialect",

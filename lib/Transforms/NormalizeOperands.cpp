@@ -1,0 +1,292 @@
+//===- NormalizeOperands.cpp - One batch dimension, unit column stride ----===//
+
+#include "Kx/Transforms/Passes.h"
+#include "ShapeComputation.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/Matchers.h"
+
+namespace mlir::kx {
+#define GEN_PASS_DEF_KXNORMALIZEOPERANDSPASS
+#include "Kx/Transforms/Passes.h.inc"
+} // namespace mlir::kx
+
+using namespace mlir;
+using namespace mlir::kx;
+
+namespace {
+/// An operand as the user knows it.
+struct Operand {
+  StringRef name;
+  Value buffer;
+  SmallVector<Value> sizes;
+
+  ArrayRef<Value> getBatch() const { return ArrayRef(sizes).drop_back(2); }
+  Value getRows() const { return sizes[sizes.size() - 2]; }
+  Value getColumns() const { return sizes.back(); }
+};
+
+struct Dimension {
+  Value size, stride;
+};
+
+/// Where the elements of a buffer are, with static values as constants.
+struct Layout {
+  Value offset;
+  SmallVector<Dimension> dimensions;
+};
+
+/// Emits the checks, views and temporaries around one op.
+class Normalizer {
+public:
+  explicit Normalizer(Operation *op) : op(op), builder(op->getLoc(), op) {}
+
+  void normalize(QrOp qr);
+  void normalize(MatmulOp matmul);
+
+private:
+  template <typename OpTy, typename... Args>
+  Value fold(Args... args) {
+    return builder.createOrFold<OpTy>(args...);
+  }
+  Value constant(int64_t value) { return fold<arith::ConstantIndexOp>(value); }
+  Value equal(Value lhs, Value rhs) {
+    return fold<arith::CmpIOp>(arith::CmpIPredicate::eq, lhs, rhs);
+  }
+
+  Operand describe(StringRef name, Value buffer);
+  Layout getLayout(Value buffer);
+  void require(Value condition, const Twine &message, ValueRange values);
+  void requireEqual(const Operand &lhs, ValueRange lhsSizes, const Operand &rhs,
+                    ValueRange rhsSizes);
+  std::pair<Dimension, Value> mergeBatch(ArrayRef<Dimension> batch);
+  Value pack(const Operand &operand);
+  Value getView(const Operand &operand, size_t innerRank, Value sharedBy = {},
+                bool *isTransposed = nullptr);
+
+  Operation *op;
+  ImplicitLocOpBuilder builder;
+  /// A buffer that is several operands has one temporary.
+  DenseMap<Value, Value> temporaries;
+};
+} // namespace
+
+/// "{} x {} x {}", for `count` values of a `kx.require`.
+static std::string getHoles(size_t count) {
+  return llvm::join(SmallVector<StringRef>(count, "{}"), " x ");
+}
+
+/// Whether the rows are contiguous only after a transposition.
+static bool isColumnMajor(Value buffer) {
+  SmallVector<int64_t> strides =
+      cast<MemRefType>(buffer.getType()).getStridesAndOffset().first;
+  return strides.back() != 1 && strides[strides.size() - 2] == 1;
+}
+
+Operand Normalizer::describe(StringRef name, Value buffer) {
+  Location loc = builder.getLoc();
+  return {name, buffer,
+          getValueOrCreateConstantIndexOp(
+              builder, loc, memref::getMixedSizes(builder, loc, buffer))};
+}
+
+Layout Normalizer::getLayout(Value buffer) {
+  auto type = cast<MemRefType>(buffer.getType());
+  auto [strides, offset] = type.getStridesAndOffset();
+  auto metadata = memref::ExtractStridedMetadataOp::create(builder, buffer);
+  auto pick = [&](int64_t known, Value unknown) {
+    return ShapedType::isStatic(known) ? constant(known) : unknown;
+  };
+  Layout layout{pick(offset, metadata.getOffset())};
+  for (auto [index, size] : llvm::enumerate(describe("", buffer).sizes))
+    layout.dimensions.push_back(
+        {size, pick(strides[index], metadata.getStrides()[index])});
+  return layout;
+}
+
+void Normalizer::require(Value condition, const Twine &message,
+                         ValueRange values) {
+  if (matchPattern(condition, m_One()))
+    return;
+  RequireOp::create(
+      builder, condition,
+      builder.getStringAttr(op->getName().getStringRef() + ": " + message),
+      values);
+}
+
+void Normalizer::requireEqual(const Operand &lhs, ValueRange lhsSizes,
+                              const Operand &rhs, ValueRange rhsSizes) {
+  Value agree = fold<arith::ConstantIntOp>(1, 1);
+  for (auto [left, right] : llvm::zip_equal(lhsSizes, rhsSizes))
+    agree = fold<arith::AndIOp>(equal(left, right), agree);
+  require(agree,
+          "the shapes of " + lhs.name + " (" + getHoles(lhs.sizes.size()) +
+              ") and " + rhs.name + " (" + getHoles(rhs.sizes.size()) +
+              ") do not agree",
+          llvm::to_vector(llvm::concat<const Value>(lhs.sizes, rhs.sizes)));
+}
+
+/// Returns one dimension that visits all of `batch`, and the condition under
+/// which it does. The stride of a dimension of size 1 means nothing.
+std::pair<Dimension, Value> Normalizer::mergeBatch(ArrayRef<Dimension> batch) {
+  Value one = constant(1), isValid = fold<arith::ConstantIntOp>(1, 1);
+  Dimension merged{one, constant(0)};
+  for (Dimension outer : llvm::reverse(batch)) {
+    Value isFirst = equal(merged.size, one);
+    Value extent = fold<arith::MulIOp>(merged.size, merged.stride);
+    Value follows =
+        fold<arith::OrIOp>(equal(outer.stride, extent), equal(outer.size, one));
+    isValid =
+        fold<arith::AndIOp>(fold<arith::OrIOp>(follows, isFirst), isValid);
+    merged = {fold<arith::MulIOp>(outer.size, merged.size),
+              fold<arith::SelectOp>(isFirst, outer.stride, merged.stride)};
+  }
+  return {merged, fold<arith::OrIOp>(equal(merged.size, constant(0)), isValid)};
+}
+
+/// Returns a packed stand-in for `operand`, copied in and out as the op needs.
+Value Normalizer::pack(const Operand &operand) {
+  Value &temporary = temporaries[operand.buffer];
+  if (temporary)
+    return temporary;
+  temporary = memref::AllocOp::create(
+      builder, getAsOpFoldResult(operand.sizes),
+      cast<MemRefType>(operand.buffer.getType()).getElementType());
+  if (hasEffect<MemoryEffects::Read>(op, operand.buffer))
+    memref::CopyOp::create(builder, operand.buffer, temporary);
+
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointAfter(op);
+  if (hasEffect<MemoryEffects::Write>(op, operand.buffer))
+    memref::CopyOp::create(builder, temporary, operand.buffer);
+  memref::DeallocOp::create(builder, temporary);
+  return temporary;
+}
+
+/// Returns `operand` as one batch of its last `innerRank` dimensions. With no
+/// batch of its own it is repeated `sharedBy` times. Given `isTransposed`, a
+/// column-major operand is returned as its transpose, and that flag flipped.
+Value Normalizer::getView(const Operand &operand, size_t innerRank,
+                          Value sharedBy, bool *isTransposed) {
+  Value buffer = operand.buffer;
+  Layout layout = getLayout(buffer);
+  SmallVector<Dimension> &dimensions = layout.dimensions;
+  size_t batchRank = dimensions.size() - innerRank;
+  bool transpose = isTransposed && isColumnMajor(buffer);
+  if (transpose)
+    std::swap(dimensions[batchRank], dimensions.back());
+  auto [batch, isMergeable] =
+      mergeBatch(ArrayRef(dimensions).take_front(batchRank));
+
+  if (getConstantIntValue(dimensions.back().stride) != 1 ||
+      matchPattern(isMergeable, m_Zero()))
+    return getView({operand.name, pack(operand), operand.sizes}, innerRank,
+                   sharedBy);
+  if (transpose)
+    *isTransposed = !*isTransposed;
+  else if (batchRank == 1)
+    return buffer;
+
+  if (!cast<MemRefType>(buffer.getType()).getLayout().isIdentity()) {
+    SmallVector<Value> values(operand.sizes);
+    for (Dimension dimension : ArrayRef(dimensions).take_front(batchRank))
+      values.push_back(dimension.stride);
+    require(isMergeable,
+            "the matrices of " + operand.name + " (" +
+                getHoles(operand.sizes.size()) + ") must be evenly spaced, " +
+                "but its batch strides are " + getHoles(batchRank),
+            values);
+  }
+  if (batchRank == 0 && sharedBy)
+    batch.size = sharedBy;
+
+  SmallVector<Value> sizes{batch.size}, strides{batch.stride};
+  for (Dimension dimension : ArrayRef(dimensions).take_back(innerRank)) {
+    sizes.push_back(dimension.size);
+    strides.push_back(dimension.stride);
+  }
+  return memref::ReinterpretCastOp::create(
+      builder, buffer, getAsOpFoldResult(layout.offset),
+      getAsOpFoldResult(sizes), getAsOpFoldResult(strides));
+}
+
+void Normalizer::normalize(QrOp qr) {
+  Operand a = describe("A", qr.getA()), h = describe("H", qr.getH()),
+          tau = describe("tau", qr.getTau());
+  requireEqual(a, a.sizes, h, h.sizes);
+  SmallVector<Value> tauSizes(a.getBatch());
+  tauSizes.push_back(fold<arith::MinSIOp>(a.getRows(), a.getColumns()));
+  requireEqual(a, tauSizes, tau, tau.sizes);
+
+  Value aView = getView(a, 2);
+  Value hView = h.buffer == a.buffer ? aView : getView(h, 2);
+  qr->setOperands({aView, hView, getView(tau, 1)});
+}
+
+void Normalizer::normalize(MatmulOp matmul) {
+  Operand a = describe("A", matmul.getA()), b = describe("B", matmul.getB()),
+          d = describe("D", matmul.getD());
+  Value m = a.getRows(), aDepth = a.getColumns();
+  Value bDepth = b.getRows(), n = b.getColumns();
+  bool transposeA = matmul.getTransposeA(), transposeB = matmul.getTransposeB();
+  if (transposeA)
+    std::swap(m, aDepth);
+  if (transposeB)
+    std::swap(bDepth, n);
+
+  auto requireFitsD = [&](const Operand &input, SmallVector<Value> sizes,
+                          SmallVector<Value> dSizes) {
+    llvm::append_range(sizes, input.getBatch());
+    llvm::append_range(dSizes,
+                       d.getBatch().take_front(input.getBatch().size()));
+    requireEqual(input, sizes, d, dSizes);
+  };
+  requireEqual(a, aDepth, b, bDepth);
+  requireFitsD(a, {m}, {d.getRows()});
+  requireFitsD(b, {n}, {d.getColumns()});
+
+  Value dView = getView(d, 2);
+  Value batch = describe("D", dView).sizes.front();
+  SmallVector<Value> inputs{getView(a, 2, batch, &transposeA),
+                            getView(b, 2, batch, &transposeB)};
+  if (matmul.getC() == d.buffer) {
+    inputs.push_back(dView);
+  } else if (matmul.getC()) {
+    Operand c = describe("C", matmul.getC());
+    requireFitsD(c, {c.getRows(), c.getColumns()},
+                 {d.getRows(), d.getColumns()});
+    inputs.push_back(getView(c, 2, batch));
+  }
+  matmul.getInputsMutable().assign(inputs);
+  matmul.getDMutable().assign(dView);
+  matmul.setTransposeA(transposeA);
+  matmul.setTransposeB(transposeB);
+}
+
+namespace {
+struct KxNormalizeOperandsPass
+    : kx::impl::KxNormalizeOperandsPassBase<KxNormalizeOperandsPass> {
+  void runOnOperation() override {
+    SmallVector<Operation *> ops;
+    getOperation().walk([&](Operation *op) {
+      if (isa<MatmulOp, QrOp>(op) && !isa<KernelOp>(op->getParentOp()))
+        ops.push_back(op);
+    });
+    for (Operation *op : ops) {
+      if (op->getNumResults() != 0) {
+        op->emitOpError() << "is on tensors; run --kx-bufferize first";
+        return signalPassFailure();
+      }
+      Operation *previous = op->getPrevNode();
+      if (auto qr = dyn_cast<QrOp>(op))
+        Normalizer(op).normalize(qr);
+      else
+        Normalizer(op).normalize(cast<MatmulOp>(op));
+      eraseDeadOpsBetween(previous, op);
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,102 @@
+//===- ShapeComputation.cpp - Values known from argument shapes -----------===//
+
+#include "ShapeComputation.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/Transforms/Patterns.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+using namespace mlir;
+
+/// Covers the two views whose sizes upstream does not resolve.
+static LogicalResult resolveDimOfView(memref::DimOp op,
+                                      PatternRewriter &rewriter) {
+  std::optional<int64_t> index = op.getConstantIndex();
+  auto type = dyn_cast<MemRefType>(op.getSource().getType());
+  if (!index || !type || *index < 0 || *index >= type.getRank())
+    return failure();
+
+  Location loc = op.getLoc();
+  if (auto view = op.getSource().getDefiningOp<memref::ReinterpretCastOp>()) {
+    rewriter.replaceOp(op, getValueOrCreateConstantIndexOp(
+                               rewriter, loc, view.getMixedSizes()[*index]));
+    return success();
+  }
+  auto view = op.getSource().getDefiningOp<memref::CollapseShapeOp>();
+  if (!view)
+    return failure();
+  Value product = arith::ConstantIndexOp::create(rewriter, loc, 1);
+  SmallVector<ReassociationIndices, 4> groups = view.getReassociationIndices();
+  for (int64_t source : groups[*index]) {
+    Value size = memref::DimOp::create(rewriter, loc, view.getSrc(), source);
+    product = rewriter.createOrFold<arith::MulIOp>(loc, size, product);
+  }
+  rewriter.replaceOp(op, product);
+  return success();
+}
+
+void kx::resolveDims(func::FuncOp function) {
+  MLIRContext *context = function.getContext();
+  RewritePatternSet patterns(context);
+  patterns.add(resolveDimOfView);
+  tensor::DimOp::getCanonicalizationPatterns(patterns, context);
+  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+  scf::populateSCFForLoopCanonicalizationPatterns(patterns);
+
+  SmallVector<Operation *> dims;
+  function.walk([&](Operation *op) {
+    if (isa<tensor::DimOp, memref::DimOp>(op))
+      dims.push_back(op);
+  });
+  GreedyRewriteConfig config;
+  config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
+  config.setScope(&function.getBody());
+  // What stays unresolved is reported by the caller that needs it.
+  (void)applyOpPatternsGreedily(dims, std::move(patterns), config);
+}
+
+/// Adds the ops that compute `value` to `slice`, definitions first.
+static LogicalResult collectSlice(Value value, Block *entry,
+                                  SetVector<Operation *> &slice) {
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    return success(value.getParentBlock() == entry);
+  if (slice.contains(op))
+    return success();
+
+  bool readsSizesOnly =
+      isa<memref::DimOp>(op) ||
+      llvm::none_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>);
+  bool canRunEarly = op->getBlock() == entry || isSpeculatable(op);
+  if (!readsSizesOnly || !canRunEarly || op->getNumRegions() != 0 ||
+      !isMemoryEffectFree(op))
+    return failure();
+  for (Value operand : op->getOperands())
+    if (failed(collectSlice(operand, entry, slice)))
+      return failure();
+  slice.insert(op);
+  return success();
+}
+
+LogicalResult kx::hoistShapeComputation(Value value, func::FuncOp function,
+                                        Operation *point) {
+  Block *entry = &function.front();
+  SetVector<Operation *> slice;
+  if (failed(collectSlice(value, entry, slice)))
+    return failure();
+  for (Operation *op : slice)
+    if (op->getBlock() != entry || point->isBeforeInBlock(op))
+      op->moveBefore(point);
+  return success();
+}
+
+void kx::eraseDeadOpsBetween(Operation *first, Operation *last) {
+  for (Operation *op = last->getPrevNode(); op != first;) {
+    Operation *current = std::exchange(op, op->getPrevNode());
+    if (isOpTriviallyDead(current))
+      current->erase();
+  }
+}

@@ -1,0 +1,30 @@
+//===- ShapeComputation.h - Values known from argument shapes ---*- C++ -*-===//
+//
+// The sizes of a function's results and workspace are asked for before any data
+// exists, so they may be computed from nothing but the shapes of its arguments.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KX_LIB_TRANSFORMS_SHAPECOMPUTATION_H
+#define KX_LIB_TRANSFORMS_SHAPECOMPUTATION_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir::kx {
+
+/// Rewrites each `tensor.dim` and `memref.dim` in terms of the operands of the
+/// op that it measures, as far back as possible.
+void resolveDims(func::FuncOp function);
+
+/// If `value` is arithmetic on constants and on the sizes of `function`'s
+/// arguments, moves that arithmetic before `point`, an op of the entry block.
+LogicalResult hoistShapeComputation(Value value, func::FuncOp function,
+                                    Operation *point);
+
+/// Erases the size arithmetic that folding has left unused between two ops of a
+/// block. A null `first` stands for the start of the block.
+void eraseDeadOpsBetween(Operation *first, Operation *last);
+
+} // namespace mlir::kx
+
+#endif // KX_LIB_TRANSFORMS_SHAPECOMPUTATION_H

@@ -1,0 +1,128 @@
+// RUN: kx-opt %s --kx-pack-workspace --canonicalize --allow-unregistered-dialect \
+// RUN:   | FileCheck %s --implicit-check-not=memref.alloc \
+// RUN:     --implicit-check-not=memref.dealloc
+
+// CHECK-LABEL: @no_temporaries
+// CHECK-NEXT: return
+func.func @no_temporaries() {
+  return
+}
+
+// CHECK-LABEL: @aligned
+// CHECK: %[[W:.*]] = kx.workspace %c768
+// CHECK: memref.view %[[W]][%c0][] {{.*}} to memref<65xf32>
+// CHECK: memref.view %[[W]][%c512][] {{.*}} to memref<3xf16>
+func.func @aligned() {
+  %a = memref.alloc() : memref<65xf32>
+  %b = memref.alloc() : memref<3xf16>
+  "test.use"(%a, %b) : (memref<65xf32>, memref<3xf16>) -> ()
+  memref.dealloc %a : memref<65xf32>
+  memref.dealloc %b : memref<3xf16>
+  return
+}
+
+!m = memref<64xf32>
+
+// The third buffer takes the place of the first.
+// CHECK-LABEL: @chain
+// CHECK: kx.workspace %c512
+// CHECK: %[[A:.*]] = memref.view %{{.*}}[%c0]
+// CHECK: %[[B:.*]] = memref.view %{{.*}}[%c256]
+// CHECK: %[[C:.*]] = memref.view %{{.*}}[%c0]
+// CHECK: "test.use"(%[[A]], %[[B]])
+// CHECK: "test.use"(%[[B]], %[[C]])
+func.func @chain() {
+  %a = memref.alloc() : !m
+  %b = memref.alloc() : !m
+  %c = memref.alloc() : !m
+  "test.use"(%a, %b) : (!m, !m) -> ()
+  "test.use"(%b, %c) : (!m, !m) -> ()
+  return
+}
+
+// CHECK-LABEL: @live_through_an_alias
+// CHECK: kx.workspace %c512
+func.func @live_through_an_alias(%condition: i1, %other: !m) {
+  %either = scf.if %condition -> !m {
+    %a = memref.alloc() : !m
+    scf.yield %a : !m
+  } else {
+    scf.yield %other : !m
+  }
+  %view = memref.subview %either[0] [8] [1] : !m to memref<8xf32, strided<[1]>>
+  %b = memref.alloc() : !m
+  "test.use"(%b) : (!m) -> ()
+  "test.use"(%view) : (memref<8xf32, strided<[1]>>) -> ()
+  return
+}
+
+// %a is read again in the next iteration.
+// CHECK-LABEL: @live_through_a_loop
+// CHECK: kx.workspace %c512
+// CHECK-COUNT-2: memref.view
+// CHECK: scf.for
+func.func @live_through_a_loop(%begin: index, %end: index, %step: index) {
+  %a = memref.alloc() : !m
+  scf.for %i = %begin to %end step %step {
+    "test.use"(%a) : (!m) -> ()
+    %b = memref.alloc() : !m
+    "test.use"(%b) : (!m) -> ()
+    memref.dealloc %b : !m
+  }
+  return
+}
+
+// A condition on data leaves both branches possible: the larger one counts.
+// CHECK-LABEL: @branches_share
+// CHECK: kx.workspace %c1024
+func.func @branches_share() {
+  %condition = "test.condition"() : () -> i1
+  scf.if %condition {
+    %a = memref.alloc() : !m
+    %b = memref.alloc() : !m
+    "test.use"(%a, %b) : (!m, !m) -> ()
+  } else {
+    %c = memref.alloc() : memref<256xf32>
+    "test.use"(%c) : (memref<256xf32>) -> ()
+  }
+  return
+}
+
+// CHECK-LABEL: @branch_on_a_size
+// CHECK: %[[N:.*]] = memref.dim %arg0
+// CHECK: %[[BYTES:.*]] = arith.muli %[[N]], %c8
+// CHECK: %[[UNITS:.*]] = arith.ceildivsi %[[BYTES]], %c256
+// CHECK: %[[ROUNDED:.*]] = arith.muli %[[UNITS]], %c256
+// CHECK: %[[TOTAL:.*]] = arith.select %{{.*}}, %[[ROUNDED]], %c0
+// CHECK: %[[W:.*]] = kx.workspace %[[TOTAL]]
+// CHECK: memref.view %[[W]][%c0][%[[N]]]
+// CHECK: scf.if
+func.func @branch_on_a_size(%x: memref<?xf32>) {
+  %c0 = arith.constant 0 : index
+  %c32 = arith.constant 32 : index
+  %n = memref.dim %x, %c0 : memref<?xf32>
+  %large = arith.cmpi sgt, %n, %c32 : index
+  scf.if %large {
+    %view = memref.reinterpret_cast %x to offset: [0], sizes: [1, %n], strides: [0, 1]
+        : memref<?xf32> to memref<1x?xf32, strided<[0, 1]>>
+    %c1 = arith.constant 1 : index
+    %size = memref.dim %view, %c1 : memref<1x?xf32, strided<[0, 1]>>
+    %a = memref.alloc(%size) : memref<?xf64>
+    "test.use"(%a) : (memref<?xf64>) -> ()
+  }
+  return
+}
+
+// CHECK-LABEL: @dynamic_sizes
+// CHECK: %[[W:.*]] = kx.workspace
+// CHECK: memref.view %[[W]][%c0][%arg0]
+// CHECK: memref.view %[[W]][%{{[0-9]+}}][%arg1]
+// CHECK: memref.view %[[W]][%c0][%arg1]
+func.func @dynamic_sizes(%m: index, %n: index) {
+  %a = memref.alloc(%m) : memref<?xf32>
+  %b = memref.alloc(%n) : memref<?xf32>
+  "test.use"(%a, %b) : (memref<?xf32>, memref<?xf32>) -> ()
+  %c = memref.alloc(%n) : memref<?xf32>
+  "test.use"(%c) : (memref<?xf32>) -> ()
+  return
+}
