@@ -10,4 +10,5 @@ add_subdirectory(Transforms)
 kx_add_library(KxInitAll
   InitAll.cpp
   LINK KxDialect KxEmulator KxTransforms
+  LINK KxDialect KxToLoops KxTransforms
 )

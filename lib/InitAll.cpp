@@ -48,5 +48,8 @@ void kx::registerKxDialects(DialectRegistry &registry) {
 
 void kx::registerKxPasses() {
   registerKxEmulatorPasses();
-  // One line for each pass, such as registerKxPlanPass().
+  registerConvertKxToLoopsPass();
+  registerKxBufferizePass();
+  registerKxNormalizeOperandsPass();
+  registerKxPackWorkspacePass();
 }

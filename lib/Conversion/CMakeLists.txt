@@ -1,1 +1,2 @@
+add_subdirectory(KxToLoops)
 add_subdirectory(KxToNVVM)

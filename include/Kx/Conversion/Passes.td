@@ -7,6 +7,12 @@ include "mlir/Pass/PassBase.td"
 
 def ConvertKxToLoopsPass : Pass<"convert-kx-to-loops", "::mlir::func::FuncOp"> {
   let summary = "Lower ops and stages to reference loops for the CPU";
+  let description = [{
+    Replaces the public ops, the stages, `memref.copy` and `linalg.fill` on
+    memrefs with `scf` loops, and inlines each `kx.kernel`. Schedules are
+    ignored. All arithmetic is in f64 and norms are scaled. The only extra
+    memory is on the stack, and its size does not depend on the operands.
+  }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
     "::mlir::math::MathDialect",

@@ -1,0 +1,33 @@
+//===- Householder.h - Reference QR stages, for one matrix ------*- C++ -*-===//
+
+#ifndef KX_LIB_CONVERSION_KXTOLOOPS_HOUSEHOLDER_H
+#define KX_LIB_CONVERSION_KXTOLOOPS_HOUSEHOLDER_H
+
+#include "LoopBuilder.h"
+
+namespace mlir::kx::loops {
+
+/// LAPACK's geqr2, in place.
+void factor(LoopBuilder &b, const Matrix &h, const Vector &tau);
+
+/// The V of a factored panel: `h` below the diagonal, 1 on it and 0 above.
+Matrix getReflectors(LoopBuilder &b, const Matrix &h);
+
+/// Turns the strict upper triangle of V^T V, in `t`, into LAPACK's T factor.
+void buildT(LoopBuilder &b, const Vector &tau, const Matrix &t);
+
+/// The two forms of `kx.build_wy`.
+void buildPlainWy(LoopBuilder &b, const Matrix &h, const Vector &tau,
+                  const Matrix &v, const Matrix &t);
+void buildSplitWy(LoopBuilder &b, const Matrix &h, const Vector &tau,
+                  const Matrix &v, const Matrix &t);
+
+/// The two forms of `kx.apply_wy`.
+void applyPlainWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
+                  const Matrix &c, const Matrix &d, const Matrix &work);
+void applySplitWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
+                  const Matrix &c, const Matrix &d);
+
+} // namespace mlir::kx::loops
+
+#endif // KX_LIB_CONVERSION_KXTOLOOPS_HOUSEHOLDER_H
