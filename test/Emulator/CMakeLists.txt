@@ -1,14 +1,18 @@
 find_package(GTest REQUIRED)
+include(GoogleTest)
 
-add_executable(kx-emulator-test
+add_executable(KxEmulatorTests
   ArithmeticTest.cpp
   CompiledKernelTest.cpp
   MemoryTest.cpp
   SynchronizationTest.cpp
   WarpTest.cpp)
-target_compile_options(kx-emulator-test PRIVATE -O0)
-target_compile_definitions(kx-emulator-test PRIVATE
+set_target_properties(KxEmulatorTests PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(KxEmulatorTests PRIVATE -O0)
+target_compile_definitions(KxEmulatorTests PRIVATE
   KX_KERNELS_FILE="${CMAKE_CURRENT_SOURCE_DIR}/Inputs/kernels.mlir")
-target_link_libraries(kx-emulator-test PRIVATE
+target_link_libraries(KxEmulatorTests PRIVATE
   KxEmulator KxRuntime MLIR LLVM GTest::gmock GTest::gtest_main)
-add_test(NAME emulator COMMAND kx-emulator-test)
+gtest_discover_tests(KxEmulatorTests
+  TEST_PREFIX Emulator. DISCOVERY_MODE PRE_TEST)

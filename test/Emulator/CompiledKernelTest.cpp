@@ -117,6 +117,26 @@ TEST_P(CompiledKernel, TileProduct) {
   EXPECT_EQ(copyOf(out), expected);
 }
 
+TEST_P(CompiledKernel, ConstantProducts) {
+  auto out = allocate<double>(3);
+  double x = 1 + 0x1p-11, tf32 = 1 + 0x1p-10;
+  EXPECT_EQ(run("constant_products", {}, static_cast<float>(x), out.data()),
+            "");
+  EXPECT_THAT(copyOf(out),
+              ElementsAre(x + 8 * (1 + 9), x + 8 * tf32 * tf32, x + 4 * x * x));
+}
+
+TEST_P(CompiledKernel, Votes) {
+  auto out = allocate<int>(3);
+  auto vote = [&](int inFavour) {
+    EXPECT_EQ(run("votes", {}, inFavour, out.data()), "");
+    return copyOf(out);
+  };
+  EXPECT_THAT(vote(0), ElementsAre(0, 0, 0));
+  EXPECT_THAT(vote(5), ElementsAre(1, 5, 0));
+  EXPECT_THAT(vote(32), ElementsAre(1, 32, 1));
+}
+
 TEST_P(CompiledKernel, Ring) {
   auto out = allocate<float>(12);
   EXPECT_EQ(run("ring", {.blocks = 6, .threads = 1, .cluster = 3}, out.data()),

@@ -119,6 +119,53 @@ gpu.module @m {
     llvm.return
   }
 
+  // The other formats, with the same registers in every lane.
+  llvm.func @constant_products(%x: f32, %out: !llvm.ptr<1>) attributes {nvvm.kernel} {
+    %pair = arith.constant 0x40403F80 : i32 // 1 and 3 in bf16
+    %brain = nvvm.mma.sync A[%pair, %pair, %pair, %pair] B[%pair, %pair] C[%x, %x, %x, %x]
+        {layoutA = #nvvm.mma_layout<row>, layoutB = #nvvm.mma_layout<col>, shape = #nvvm.shape<m = 16, n = 8, k = 16>,
+         multiplicandAPtxType = #nvvm.mma_type<bf16>, multiplicandBPtxType = #nvvm.mma_type<bf16>}
+        : (i32, i32, f32) -> !llvm.struct<(f32, f32, f32, f32)>
+    %t = nvvm.convert.float.to.tf32 %x {rnd = #nvvm.fp_rnd_mode<rna>}
+    %tf32 = nvvm.mma.sync A[%t, %t, %t, %t] B[%t, %t] C[%x, %x, %x, %x]
+        {layoutA = #nvvm.mma_layout<row>, layoutB = #nvvm.mma_layout<col>, shape = #nvvm.shape<m = 16, n = 8, k = 8>,
+         multiplicandAPtxType = #nvvm.mma_type<tf32>, multiplicandBPtxType = #nvvm.mma_type<tf32>}
+        : (i32, i32, f32) -> !llvm.struct<(f32, f32, f32, f32)>
+    %y = arith.extf %x : f32 to f64
+    %f64 = nvvm.mma.sync A[%y] B[%y] C[%y, %y]
+        {layoutA = #nvvm.mma_layout<row>, layoutB = #nvvm.mma_layout<col>, shape = #nvvm.shape<m = 8, n = 8, k = 4>}
+        : (f64, f64, f64) -> !llvm.struct<(f64, f64)>
+    %d0 = llvm.extractvalue %brain[3] : !llvm.struct<(f32, f32, f32, f32)>
+    %d1 = llvm.extractvalue %tf32[2] : !llvm.struct<(f32, f32, f32, f32)>
+    %d2 = llvm.extractvalue %f64[1] : !llvm.struct<(f64, f64)>
+    %w0 = arith.extf %d0 : f32 to f64
+    %w1 = arith.extf %d1 : f32 to f64
+    %p1 = llvm.getelementptr %out[1] : (!llvm.ptr<1>) -> !llvm.ptr<1>, f64
+    %p2 = llvm.getelementptr %out[2] : (!llvm.ptr<1>) -> !llvm.ptr<1>, f64
+    llvm.store %w0, %out : f64, !llvm.ptr<1>
+    llvm.store %w1, %p1 : f64, !llvm.ptr<1>
+    llvm.store %d2, %p2 : f64, !llvm.ptr<1>
+    llvm.return
+  }
+
+  // The threads below `n` are in favour.
+  llvm.func @votes(%n: i32, %out: !llvm.ptr<1>) attributes {nvvm.kernel} {
+    %lanes = arith.constant -1 : i32
+    %tid = nvvm.read.ptx.sreg.tid.x : i32
+    %yes = arith.cmpi slt, %tid, %n : i32
+    %word = arith.extui %yes : i1 to i32
+    %some = nvvm.vote.sync any %lanes, %yes -> i1
+    %any = arith.extui %some : i1 to i32
+    %count = nvvm.barrier #nvvm.reduction<popc> %word -> i32
+    %all = nvvm.barrier #nvvm.reduction<and> %word -> i32
+    %p1 = llvm.getelementptr %out[1] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i32
+    %p2 = llvm.getelementptr %out[2] : (!llvm.ptr<1>) -> !llvm.ptr<1>, i32
+    llvm.store %any, %out : i32, !llvm.ptr<1>
+    llvm.store %count, %p1 : i32, !llvm.ptr<1>
+    llvm.store %all, %p2 : i32, !llvm.ptr<1>
+    llvm.return
+  }
+
   // Each block sends its index to the next of its cluster, then reads what the
   // next has received.
   llvm.func @ring(%out: !llvm.ptr<1>) attributes {nvvm.kernel} {
