@@ -65,7 +65,7 @@ def _measure_slice(a: Array, h: Array, tau: Array) -> np.ndarray:
     residual = _ratio(norm1(r - q.mT @ a), norm1(a)) / size
     orthogonality = xp.amax(abs(q.mT @ q - identity(q, count, count)).sum(1), 1) / size
     column = xp.amax(xp.sqrt(_ratio(((a - q @ r) ** 2).sum(1), (a**2).sum(1))), 1)
-    return to_numpy(xp.stack([residual, orthogonality, column])) / eps
+    return to_numpy(xp.stack([residual, orthogonality, column]) / eps)
 
 
 def measure_qr(a: Array, h: Array, tau: Array) -> np.ndarray:

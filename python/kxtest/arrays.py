@@ -30,7 +30,7 @@ def type_of(array: Array) -> str:
     return next(key for key, value in LIBRARY_NAMES.items() if value == name)
 
 
-def numpy_type(element: str) -> np.dtype:
+def numpy_type(element: str) -> Any:
     if element == "bf16":
         import ml_dtypes
 

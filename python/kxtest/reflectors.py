@@ -7,12 +7,11 @@ from kxtest.arrays import Array, beside, identity, library_of
 BLOCK = 128
 
 
-def t_factor(v: Array, tau: Array) -> Array:
-    """T with Q = I - V T V^T. Each step merges pairs of diagonal blocks."""
+def t_factor(gram: Array, tau: Array) -> Array:
+    """T with Q = I - V T V^T, from V^T V. Each step merges pairs of blocks."""
     count = tau.shape[-1]
-    gram = v.mT @ v
-    t = identity(v, count, count) * tau[:, None, :]
-    index = beside(v, np.arange(count))
+    t = identity(gram, count, count) * tau[:, None, :]
+    index = beside(gram, np.arange(count))
     width = 1
     while width < count:
         block = index // width
@@ -31,6 +30,6 @@ def form_q(h: Array, tau: Array) -> Array:
         last = min(first + BLOCK, count)
         v = xp.tril(h[:, first:, first:last], -1)
         v += identity(h, rows - first, last - first)
-        t = t_factor(v, tau[:, first:last])
+        t = t_factor(v.mT @ v, tau[:, first:last])
         q[:, first:, first:] -= v @ (t @ (v.mT @ q[:, first:, first:]))
     return q

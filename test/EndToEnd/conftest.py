@@ -1,0 +1,39 @@
+"""Fixtures, and the skipping of tests that need a GPU or the public data."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from kxtest import native
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not native.probe_gpu():
+        pytest.skip("no GPU")
+
+
+@pytest.fixture
+def data():
+    if not os.environ.get("KX_TEST_DATA"):
+        pytest.skip("KX_TEST_DATA is not set")
+    return Path(os.environ["KX_TEST_DATA"]).resolve()
+
+
+@pytest.fixture
+def kx(tmp_path):
+    """Runs the command in tmp_path, and returns its output, or its errors."""
+
+    def run(*arguments, status=0, **options):
+        done = subprocess.run(
+            [native.PREFIX / "bin" / "kx", *arguments],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            **options,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stderr if status else done.stdout
+
+    return run

@@ -1,0 +1,93 @@
+"""kx.qr meets its gates on every kind of input, under the planner's schedules."""
+
+import numpy as np
+import pytest
+
+from kxtest.accuracy import lapack_geqrf
+from kxtest.arrays import EPSILON
+from kxtest.text import qr_text
+from qr_checks import FEW_KINDS, assert_kinds_pass, assert_passes, compile_qr, matrices
+from targets import (
+    CPU,
+    CPU_AS_HOPPER,
+    CUDA,
+    CUDA_AS_AMPERE,
+    DEVICES,
+    EMULATED_AMPERE,
+    EMULATED_HOPPER,
+    GPU_BACK_ENDS,
+    case,
+    run,
+)
+
+ELEMENTS = ("f32", "f64")
+# One kernel factors these, whatever the back end for matmuls.
+SMALL = [(1, 1), (10, 5), (31, 31), (33, 33), (128, 128)]
+BLOCKED = [(176, 176), (1000, 37), (37, 1000)]
+LARGE = [(352, 352), (513, 513)]
+
+
+def cases(targets, sizes, elements=ELEMENTS):
+    return [
+        case(target, size, element)
+        for target in targets
+        for size in sizes
+        for element in elements
+    ]
+
+
+@pytest.mark.parametrize(
+    ("target", "size", "element"),
+    cases(DEVICES, SMALL)
+    + cases([CPU, CPU_AS_HOPPER, EMULATED_HOPPER], BLOCKED)
+    + cases(GPU_BACK_ENDS, BLOCKED + LARGE)
+    + cases([CUDA_AS_AMPERE], BLOCKED + LARGE, ["f32"]),
+)
+def test_every_kind(target, size, element):
+    assert_kinds_pass(compile_qr(target, *size, element), *size, element)
+
+
+@pytest.mark.parametrize(
+    ("target", "size", "element"),
+    cases([CPU, CPU_AS_HOPPER, EMULATED_HOPPER], [(513, 513)], ["f32"])
+    + cases([EMULATED_HOPPER, EMULATED_AMPERE], [(300, 270), (4500, 40)], ["f32"])
+    + cases([EMULATED_AMPERE], [(210, 200)], ["f64"])
+    + cases(GPU_BACK_ENDS, [(1100, 1030), (4500, 300), (70000, 40)])
+    + cases([CUDA, CUDA_AS_AMPERE], [(2100, 600), (600, 2100), (9000, 130)], ["f32"]),
+)
+def test_large_sizes(target, size, element):
+    assert_kinds_pass(compile_qr(target, *size, element), *size, element, FEW_KINDS)
+
+
+@pytest.mark.parametrize(
+    ("target", "size"),
+    [case(CPU, (40, 40)), case(EMULATED_HOPPER, (260, 210)), case(CUDA, (513, 513))],
+)
+def test_fast_precision(target, size):
+    program = compile_qr(target, *size, precision="fast")
+    assert_kinds_pass(program, *size, "f32", precision="fast")
+
+
+@pytest.mark.parametrize(
+    ("target", "size", "element"), cases(DEVICES, [(33, 33), (1000, 37)])
+)
+def test_h_and_tau_are_lapacks(target, size, element):
+    """The gates would also pass with other signs."""
+    a = matrices((3, *size), element, "wellconditioned")
+    results = run(compile_qr(target, *size, element), a)
+    for result, expected in zip(results, lapack_geqrf(a), strict=True):
+        np.testing.assert_allclose(result, expected, rtol=0, atol=64 * EPSILON[element])
+
+
+@pytest.mark.parametrize(
+    ("target", "shape"),
+    [case(target, (2, 3, 20, 12)) for target in DEVICES]
+    + [case(target, (40, 24)) for target in DEVICES]
+    + [case(CUDA, (150, 400, 300))],
+)
+def test_static_batches(target, shape):
+    *batch, m, n = shape
+    a = matrices((int(np.prod(batch)), m, n), kind="mixed")
+    h, tau = run(target.compile(qr_text(shape, "f32")), a.reshape(shape))
+    assert (h.shape, tau.shape) == (shape, (*batch, n))
+    assert_passes(a, h.reshape(a.shape), tau.reshape(-1, n))
