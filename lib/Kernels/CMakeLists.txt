@@ -3,11 +3,17 @@ kx_add_library(KxKernels
   Builder/Memory.cpp
   Builder/Values.cpp
   Elementwise/Elementwise.cpp
+  Gemm/Accumulator.cpp
+  Gemm/Gemm.cpp
+  Gemm/SplitSum.cpp
   Hardware/AsyncCopy.cpp
   Hardware/Cluster.cpp
   Hardware/Math.cpp
   Hardware/Mma.cpp
   Hardware/Threads.cpp
+  Layouts/Fragments.cpp
+  Layouts/SharedTile.cpp
+  Layouts/TileCopy.cpp
   Qr/BuildT.cpp
   Qr/ColumnTeam.cpp
   Qr/Reflector.cpp

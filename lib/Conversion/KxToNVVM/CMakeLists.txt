@@ -3,6 +3,7 @@ kx_add_library(KxToNVVM
   KxToNVVM.cpp
   LowerElementwise.cpp
   LowerPlainStages.cpp
+  Matmul.cpp
 
   LINK KxDialect KxKernels KxPlanning
 )

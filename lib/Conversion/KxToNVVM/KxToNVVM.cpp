@@ -35,6 +35,7 @@ static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
       .Case(
           [&](PanelQrOp op) { return lowerStreamedPanel(kernel, op, kernels); })
       .Case([&](BuildTOp op) { return lowerBuildT(kernel, op, kernels); })
+      .Case([&](MatmulOp op) { return lowerMatmul(kernel, op, kernels); })
       .Case([&](UnpackVOp op) { return lowerUnpackV(kernel, op, kernels); })
       .Case([&](memref::CopyOp op) { return lowerCopy(kernel, op, kernels); })
       .Default([](Operation *op) {

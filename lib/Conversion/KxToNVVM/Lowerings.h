@@ -24,6 +24,8 @@ LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
                                  KernelTable &kernels);
 LogicalResult lowerBuildT(KernelOp kernel, BuildTOp op, KernelTable &kernels);
 
+LogicalResult lowerMatmul(KernelOp kernel, MatmulOp op, KernelTable &kernels);
+
 LogicalResult lowerUnpackV(KernelOp kernel, UnpackVOp op, KernelTable &kernels);
 LogicalResult lowerCopy(KernelOp kernel, memref::CopyOp op,
                         KernelTable &kernels);

@@ -1,0 +1,52 @@
+//===- Accumulator.h - A warp's sums of products ----------------*- C++ -*-===//
+//
+// An f32 operand at full precision is split into a TF32 number and the rest,
+// and takes three products. Tensor cores round their sums toward zero, so those
+// stay short, and join the total by Kahan's summation. Its carry is the start
+// of the next short sum, and so needs no register of its own.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KX_KERNELS_GEMM_ACCUMULATOR_H
+#define KX_KERNELS_GEMM_ACCUMULATOR_H
+
+#include "Kx/Kernels/Layouts/Fragments.h"
+
+namespace mlir::kx {
+
+/// The type in which products of `input` are added.
+Type getSumType(Type input);
+
+class Accumulator {
+public:
+  /// Zeros, for a patch of rows x columns.
+  Accumulator(Builder &b, Type input, bool splitsOperands, int rows,
+              int columns);
+
+  /// Adds the product of what `OperandLayout::loadFragments` returned.
+  void add(ArrayRef<Int> lhs, ArrayRef<Int> rhs);
+
+  /// Ends the short sums. Due at the end of a loop's body, and before `finish`.
+  void settle();
+
+  /// The sums, in `SumLayout`. With split operands, one that is not finite says
+  /// only that it met a NaN, an infinity or a number near overflow.
+  Registers<Real> &finish();
+
+private:
+  void multiply(Registers<Real> &into, ArrayRef<Int> lhs,
+                ArrayRef<Int> rhs) const;
+
+  Builder &b;
+  MmaShape shape;
+  bool splitsOperands;
+  Registers<Real> total;
+  /// The short sums of high * high, and of the two products with a low part.
+  /// Empty unless operands are split.
+  Registers<Real> high, low;
+  int unsettledSteps = 0;
+};
+
+} // namespace mlir::kx
+
+#endif // KX_KERNELS_GEMM_ACCUMULATOR_H

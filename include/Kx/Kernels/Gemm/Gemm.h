@@ -1,0 +1,58 @@
+//===- Gemm.h - D = alpha op(A) op(B) + beta C on tensor cores --*- C++ -*-===//
+
+#ifndef KX_KERNELS_GEMM_GEMM_H
+#define KX_KERNELS_GEMM_GEMM_H
+
+#include "Kx/Dialect/Kx.h"
+#include "Kx/Kernels/Hardware/Threads.h"
+#include "Kx/Kernels/Layouts/Matrix.h"
+
+namespace mlir::kx {
+
+/// All that the kernel's code depends on, beside its operands' types.
+struct GemmConfig {
+  GemmAttr schedule;
+  bool transposeA, transposeB;
+  /// Whether f32 operands take three TF32 products, not one.
+  bool splitsOperands;
+  /// Whether C has its own shared tile, which loads during the products.
+  bool prefetchesC;
+
+  int getThreads() const {
+    return kWarpSize * schedule.getWarpsM() * schedule.getWarpsN();
+  }
+};
+
+/// What becomes of the sums: D = alpha sums + beta C.
+struct GemmOutput {
+  std::optional<Batch> c;
+  Batch d;
+  Real alpha, beta;
+};
+
+/// k cut into `count` ranges of `tiles` tiles, the last one maybe shorter.
+struct GemmSplit {
+  Int count, tiles;
+  /// The sums over each range for each matrix of D, range after range. Each is
+  /// padded to whole tiles, and there are under 2^31 elements in all.
+  Batch partials;
+};
+
+/// One block for each tile of D and each range of k. With more than one range,
+/// it writes only the partial sums.
+void emitGemm(Builder &b, const GemmConfig &config, const Batch &lhs,
+              const Batch &rhs, const GemmOutput &output,
+              const std::optional<GemmSplit> &split);
+
+inline constexpr int kSplitSumThreads = 128;
+/// The neighbouring elements of a row that a thread adds at once.
+inline constexpr int kSplitSumColumns = 4;
+
+/// Adds the partial sums in a fixed order and writes D. `ways` threads, a power
+/// of two up to a warp, share each group of `kSplitSumColumns` elements.
+void emitSplitSum(Builder &b, const GemmSplit &split, Int ways,
+                  const GemmOutput &output);
+
+} // namespace mlir::kx
+
+#endif // KX_KERNELS_GEMM_GEMM_H

@@ -1,0 +1,25 @@
+//===- TileCopy.h - Between global memory and a shared tile -----*- C++ -*-===//
+//
+// All `threads` threads of the block share a copy. The tile stands for the top
+// left corner of a matrix that is not empty, and has any size and alignment: a
+// uniform branch picks the widest accesses that it allows.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KX_KERNELS_LAYOUTS_TILECOPY_H
+#define KX_KERNELS_LAYOUTS_TILECOPY_H
+
+#include "Kx/Kernels/Layouts/Matrix.h"
+#include "Kx/Kernels/Layouts/SharedTile.h"
+
+namespace mlir::kx {
+
+/// Fills `tile`, with zeros where `source` ends. The caller commits the copies,
+/// waits for them and passes a barrier.
+void loadTileAsync(const SharedTile &tile, const Matrix &source, int threads);
+
+void storeTile(const SharedTile &tile, const Matrix &target, int threads);
+
+} // namespace mlir::kx
+
+#endif // KX_KERNELS_LAYOUTS_TILECOPY_H

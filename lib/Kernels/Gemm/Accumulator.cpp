@@ -1,0 +1,111 @@
+//===- Accumulator.cpp - A warp's sums of products ------------------------===//
+
+#include "Kx/Kernels/Gemm/Accumulator.h"
+
+namespace mlir::kx {
+
+/// Tensor cores ignore this many low bits of an f32.
+static constexpr int kIgnoredBits = 13;
+static constexpr int kHalfUnit = 1 << (kIgnoredBits - 1);
+/// Lifts the low part of the smallest f32 above the ignored bits.
+static constexpr double kLowScale = 1 << kIgnoredBits;
+/// The largest finite TF32 number.
+static constexpr double kLargestTf32 = 0x1.ffcp127;
+/// Each step of a short sum may lose a unit in the last place.
+static constexpr int kMaxUnsettledSteps = 4;
+
+Type getSumType(Type input) {
+  return input.isF64() ? input : Float32Type::get(input.getContext());
+}
+
+namespace {
+struct SplitFragments {
+  Ints high, low;
+};
+} // namespace
+
+/// A NaN may lose its high part to the carry, but keeps its low part.
+static SplitFragments split(Builder &b, ArrayRef<Int> fragments) {
+  SplitFragments parts;
+  for (Int bits : fragments) {
+    Int high = (bits + kHalfUnit) & -(1 << kIgnoredBits);
+    Real rest = Real::fromBits(bits, b.getF32Type()) -
+                Real::fromBits(high, b.getF32Type());
+    parts.high.push_back(high);
+    parts.low.push_back((rest * kLowScale).getBits());
+  }
+  return parts;
+}
+
+/// Makes the tensor cores' truncation round to nearest, short of overflow.
+static Ints roundToTf32(Builder &b, ArrayRef<Int> fragments) {
+  return llvm::map_to_vector(fragments, [&](Int bits) {
+    Real value = Real::fromBits(bits, b.getF32Type());
+    return select(abs(value) < kLargestTf32, bits + kHalfUnit, bits);
+  });
+}
+
+Accumulator::Accumulator(Builder &b, Type input, bool splitsOperands, int rows,
+                         int columns)
+    : b(b), shape(MmaShape::of(input)), splitsOperands(splitsOperands),
+      total(SumLayout::countRows(rows), SumLayout::countColumns(columns),
+            b.real(getSumType(input), 0)),
+      high(splitsOperands ? total.getRows() : 0, total.getColumns(), b.f32(0)),
+      low(high) {}
+
+void Accumulator::multiply(Registers<Real> &into, ArrayRef<Int> lhs,
+                           ArrayRef<Int> rhs) const {
+  int height = SumLayout::countRows(shape.rows);
+  for (int i = 0; i < into.getRows(); i += height) {
+    ArrayRef<Int> left = lhs.take_front(shape.lhsRegisters);
+    lhs = lhs.drop_front(shape.lhsRegisters);
+    for (int j = 0; j < into.getColumns(); j += 2) {
+      ArrayRef<Int> right = rhs.drop_front(j / 2 * shape.rhsRegisters)
+                                .take_front(shape.rhsRegisters);
+      Reals sums;
+      for (int e = 0; e < 2 * height; ++e)
+        sums.push_back(into(i + e / 2, j + e % 2));
+      sums = mma(shape.type, left, right, sums);
+      for (int e = 0; e < 2 * height; ++e)
+        into(i + e / 2, j + e % 2) = sums[e];
+    }
+  }
+}
+
+void Accumulator::add(ArrayRef<Int> lhs, ArrayRef<Int> rhs) {
+  if (shape.type != MmaType::TF32)
+    return multiply(total, lhs, rhs);
+  if (!splitsOperands) {
+    Ints left = roundToTf32(b, lhs);
+    return multiply(total, left, roundToTf32(b, rhs));
+  }
+  SplitFragments left = split(b, lhs);
+  SplitFragments right = split(b, rhs);
+  multiply(low, left.low, right.high);
+  multiply(high, left.high, right.high);
+  multiply(low, left.high, right.low);
+  if (++unsettledSteps == kMaxUnsettledSteps)
+    settle();
+}
+
+void Accumulator::settle() {
+  if (std::exchange(unsettledSteps, 0) == 0)
+    return;
+  for (int i = 0; i < high.getRows(); ++i)
+    for (int j = 0; j < high.getColumns(); ++j) {
+      Real before = total(i, j);
+      Real term = fma(low(i, j), b.f32(1 / kLowScale), high(i, j));
+      total(i, j) = before + term;
+      high(i, j) = term - (total(i, j) - before);
+      low(i, j) = b.f32(0);
+    }
+}
+
+Registers<Real> &Accumulator::finish() {
+  for (int i = 0; i < high.getRows(); ++i)
+    for (int j = 0; j < high.getColumns(); ++j)
+      total(i, j) = total(i, j) + high(i, j);
+  return total;
+}
+
+} // namespace mlir::kx

@@ -1,0 +1,74 @@
+//===- SplitSum.cpp - Adds the partial sums of a split k ------------------===//
+
+#include "Kx/Kernels/Gemm/Gemm.h"
+
+namespace mlir::kx {
+
+/// A thread has this many loads in flight.
+static constexpr int kUnroll = 4;
+
+/// Adds the ranges `way`, `way + ways`, ... `first` is in range 0.
+static void addRanges(Registers<Real> &sums, Ptr first, Int rangeStride,
+                      Int ranges, Int way, Int ways) {
+  Builder &b = first.getBuilder();
+  b.forRange(way, ranges, ways * kUnroll, [&](Int start) {
+    Reals terms[kSplitSumColumns];
+    for (int i = 0; i < kUnroll; ++i) {
+      Int range = start + ways * i;
+      Bool exists = range < ranges;
+      Reals loaded = (first + select(exists, range, start) * rangeStride)
+                         .loadVector(kSplitSumColumns);
+      for (int j = 0; j < kSplitSumColumns; ++j)
+        terms[j].push_back(select(exists, loaded[j], 0));
+    }
+    for (int j = 0; j < kSplitSumColumns; ++j)
+      sums(j) = sums(j) + sum(terms[j]);
+  });
+}
+
+void emitSplitSum(Builder &b, const GemmSplit &split, Int ways,
+                  const GemmOutput &output) {
+  // Neighbouring lanes take neighbouring groups, and the ways lie above them.
+  ways = ways.toI32();
+  Int groupsInWarp = kWarpSize / ways;
+  Int lane = getLaneIndex(b), way = lane / groupsInWarp;
+  Int warp = getBlockIndex(b) * (kSplitSumThreads / kWarpSize) +
+             getThreadIndex(b) / kWarpSize;
+  Int group = warp * groupsInWarp + lane % groupsInWarp;
+
+  Int rows = output.d.first.rows.toI32();
+  Int columns = output.d.first.columns.toI32();
+  Int groupsInRow = ceilDiv(columns, kSplitSumColumns);
+  Int column = group % groupsInRow * kSplitSumColumns;
+  Int row = group / groupsInRow % rows, matrix = group / groupsInRow / rows;
+  Bool isInside = matrix < output.d.size;
+  auto locate = [&](const Batch &batch) {
+    return batch[matrix].getRow(row) + column;
+  };
+
+  Type sumType = split.partials.first.getElementType();
+  Registers<Real> sums(kSplitSumColumns, 1, b.real(sumType, 0));
+  addRanges(sums, locate(split.partials), output.d.size * split.partials.stride,
+            select(isInside, split.count.toI32(), 0), way, ways);
+  for (int mask = kWarpSize / 2; mask > 0; mask /= 2)
+    b.when(groupsInWarp <= mask, [&] {
+      for (int j = 0; j < kSplitSumColumns; ++j)
+        sums(j) = sums(j) + shuffleXor(sums(j), mask);
+    });
+
+  b.when(isInside & (way == 0), [&] {
+    for (int j = 0; j < kSplitSumColumns; ++j) {
+      sums(j) = sums(j) * output.alpha;
+      if (output.c)
+        b.when((output.beta != 0) & (column + j < columns), [&] {
+          Real c = (locate(*output.c) + j).load();
+          sums(j) = fma(output.beta, c.to(sumType), sums(j));
+        });
+    }
+    Ptr d = locate(output.d);
+    for (int j = 0; j < kSplitSumColumns; ++j)
+      (d + j).storeIf(column + j < columns, sums(j).to(d.getElementType()));
+  });
+}
+
+} // namespace mlir::kx

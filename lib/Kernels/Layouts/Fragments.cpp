@@ -1,0 +1,75 @@
+//===- Fragments.cpp - A warp's operands and sums for mma -----------------===//
+
+#include "Kx/Kernels/Layouts/Fragments.h"
+
+#include "Kx/Kernels/Hardware/Threads.h"
+
+namespace mlir::kx {
+
+MmaShape MmaShape::of(Type element) {
+  if (element.isF64())
+    return {MmaType::F64, 8, 4, 1, 1};
+  if (element.isF32())
+    return {MmaType::TF32, 16, 8, 4, 2};
+  return {element.isF16() ? MmaType::F16 : MmaType::BF16, 16, 16, 4, 2};
+}
+
+/// ldmatrix moves an f32 as two halves, which a transpose would separate.
+bool OperandLayout::usesLoadMatrices() const {
+  return element.isF32() ? !hasDepthAsRows : !element.isF64();
+}
+
+SharedTile OperandLayout::makeTile(Ptr data, int outer, int depth) const {
+  // A line's worth of lanes reads 16 bytes of 8 rows, or 32 bytes of 4.
+  int unit = (usesLoadMatrices() ? 16 : 32) / data.getElementBytes();
+  return hasDepthAsRows ? SharedTile(data, depth, outer, unit)
+                        : SharedTile(data, outer, depth, unit);
+}
+
+Ints OperandLayout::loadFragments(const SharedTile &tile, Int origin,
+                                  int extent, int depth) const {
+  MmaShape shape = MmaShape::of(element);
+  Int lane = getLaneIndex(origin.getBuilder());
+  auto locate = [&](Int outer, Int k) {
+    return hasDepthAsRows ? tile.locate(k, origin + outer)
+                          : tile.locate(origin + outer, k);
+  };
+  auto at = [&](Int place, int outer, int k) {
+    return hasDepthAsRows ? tile.at(place, depth + k, outer)
+                          : tile.at(place, outer, depth + k);
+  };
+
+  // A register covers 8 outer indices and a `part` of the depth. Of those for
+  // 16 outer indices, A lists the outer ones first, and B the parts.
+  int parts = shape.rhsRegisters, part = shape.depth / parts;
+  auto getOuter = [&](auto index) {
+    return (isLhs ? index % 2 : index / parts) * 8;
+  };
+  auto getDepth = [&](auto index) {
+    return (isLhs ? index / 2 : index % parts) * part;
+  };
+
+  Ints registers;
+  if (usesLoadMatrices()) {
+    Int outer = getOuter(lane / 8), k = getDepth(lane / 8), row = lane % 8;
+    Int place =
+        hasDepthAsRows ? locate(outer, k + row) : locate(outer + row, k);
+    for (int first = 0; first < extent; first += 16)
+      registers.append(loadMatrices(at(place, first, 0), 4, hasDepthAsRows));
+    return registers;
+  }
+  Int place = locate(lane / 4, lane % 4);
+  for (int first = 0; first < extent; first += 16)
+    for (int i = 0; i < 2 * parts; ++i)
+      registers.push_back(
+          at(place, first + getOuter(i), getDepth(i)).load().getBits());
+  return registers;
+}
+
+SumLayout::SumLayout(Int patchRow, Int patchColumn) {
+  Int lane = getLaneIndex(patchRow.getBuilder());
+  row = patchRow + lane / 4;
+  column = patchColumn + lane % 4 * 2;
+}
+
+} // namespace mlir::kx
