@@ -42,7 +42,8 @@ func.func @chain() {
 
 // CHECK-LABEL: @live_through_an_alias
 // CHECK: kx.workspace %c512
-func.func @live_through_an_alias(%condition: i1, %other: !m) {
+func.func @live_through_an_alias(%other: !m) {
+  %condition = "test.condition"() : () -> i1
   %either = scf.if %condition -> !m {
     %a = memref.alloc() : !m
     scf.yield %a : !m

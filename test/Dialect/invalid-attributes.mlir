@@ -1,0 +1,164 @@
+// RUN: kx-opt %s --split-input-file --verify-diagnostics
+
+// expected-error @+1 {{row lanes must be one of 1, 2, 4, 8, 16, 32, but is 3}}
+#schedule = #kx.resident<lanes = 3 x 8, warps = 1 x 1, registers = 8 x 4>
+
+// -----
+
+// expected-error @+1 {{column lanes must be one of 1, 2, 4, 8, 16, 32, but is 64}}
+#schedule = #kx.resident<lanes = 4 x 64, warps = 1 x 1, registers = 8 x 4>
+
+// -----
+
+// expected-error @+1 {{row warps must be from 1 to 32, but is 33}}
+#schedule = #kx.resident<lanes = 4 x 8, warps = 33 x 1, registers = 8 x 4>
+
+// -----
+
+// expected-error @+1 {{column warps must be from 1 to 32, but is 33}}
+#schedule = #kx.resident<lanes = 4 x 8, warps = 1 x 33, registers = 8 x 4>
+
+// -----
+
+// expected-error @+1 {{row registers must be from 1 to 64, but is 65}}
+#schedule = #kx.resident<lanes = 4 x 8, warps = 1 x 1, registers = 65 x 4>
+
+// -----
+
+// expected-error @+1 {{column registers must be from 1 to 32, but is 33}}
+#schedule = #kx.resident<lanes = 4 x 8, warps = 1 x 1, registers = 8 x 33>
+
+// -----
+
+// expected-error @+1 {{blocks must be from 1 to 16, but is 17}}
+#schedule = #kx.resident<lanes = 4 x 8, warps = 1 x 1, registers = 8 x 4, blocks = 17>
+
+// -----
+
+// expected-error @+1 {{lanes must number 32, or fewer in a single warp, but number 64}}
+#schedule = #kx.resident<lanes = 8 x 8, warps = 1 x 1, registers = 8 x 4>
+
+// -----
+
+// expected-error @+1 {{lanes must number 32, or fewer in a single warp, but number 16}}
+#schedule = #kx.resident<lanes = 2 x 8, warps = 2 x 1, registers = 8 x 4>
+
+// -----
+
+// expected-error @+1 {{warps must split the rows or the columns, not both}}
+#schedule = #kx.resident<lanes = 4 x 8, warps = 2 x 2, registers = 8 x 4>
+
+// -----
+
+// expected-error @+1 {{the column registers must be a power of two up to the 4 row lanes, but are 3}}
+#schedule = #kx.resident<lanes = 4 x 8, warps = 2 x 1, registers = 8 x 3>
+
+// -----
+
+// expected-error @+1 {{a warp needs as many rows as the 32 columns, but has 16}}
+#schedule = #kx.resident<lanes = 4 x 8, warps = 2 x 1, registers = 4 x 4>
+
+// -----
+
+// expected-error @+1 {{columns must be one of 4, 8, 16, 32, but is 5}}
+#schedule = #kx.streamed<columns = 5, warps = 4, blocks = 1>
+
+// -----
+
+// expected-error @+1 {{warps must be from 1 to 32, but is 0}}
+#schedule = #kx.streamed<columns = 8, warps = 0, blocks = 1>
+
+// -----
+
+// expected-error @+1 {{blocks must be from 1 to 1024, but is 0}}
+#schedule = #kx.streamed<columns = 8, warps = 4, blocks = 0>
+
+// -----
+
+// expected-error @+1 {{rows must be one of 32, 64, 96, 128, but is 48}}
+#schedule = #kx.fused_update<rows = 48, warps = 1, blocks = 1>
+
+// -----
+
+// expected-error @+1 {{warps must be from 1 to 16, but is 17}}
+#schedule = #kx.fused_update<rows = 32, warps = 17, blocks = 1>
+
+// -----
+
+// expected-error @+1 {{blocks must be from 1 to 16, but is 17}}
+#schedule = #kx.fused_update<rows = 32, warps = 1, blocks = 17>
+
+// -----
+
+// expected-error @+1 {{tile m must be one of 16, 32, 64, 128, 256, but is 8}}
+#schedule = #kx.gemm<tile = 8 x 64 x 32, warps = 2 x 2, stages = 3>
+
+// -----
+
+// expected-error @+1 {{tile n must be one of 16, 32, 64, 128, 256, but is 8}}
+#schedule = #kx.gemm<tile = 64 x 8 x 32, warps = 2 x 2, stages = 3>
+
+// -----
+
+// expected-error @+1 {{tile k must be one of 16, 32, 64, but is 7}}
+#schedule = #kx.gemm<tile = 64 x 64 x 7, warps = 2 x 2, stages = 3>
+
+// -----
+
+// expected-error @+1 {{warps m must be one of 1, 2, 4, but is 3}}
+#schedule = #kx.gemm<tile = 64 x 64 x 32, warps = 3 x 2, stages = 3>
+
+// -----
+
+// expected-error @+1 {{warps n must be one of 1, 2, 4, but is 3}}
+#schedule = #kx.gemm<tile = 64 x 64 x 32, warps = 2 x 3, stages = 3>
+
+// -----
+
+// expected-error @+1 {{stages must be from 2 to 8, but is 9}}
+#schedule = #kx.gemm<tile = 64 x 64 x 32, warps = 2 x 2, stages = 9>
+
+// -----
+
+// expected-error @+1 {{blocks must be from 0 to 1024, but is 2000}}
+#schedule = #kx.gemm<tile = 64 x 64 x 32, warps = 2 x 2, stages = 3, blocks = 2000>
+
+// -----
+
+// expected-error @+1 {{each warp needs 16 x 16 of the tile, but has 8 x 32}}
+#schedule = #kx.gemm<tile = 16 x 64 x 32, warps = 2 x 2, stages = 3>
+
+// -----
+
+// expected-error @+1 {{max_batch must be positive, but is -1}}
+#schedule = #kx.qr_schedule<max_batch = -1>
+
+// -----
+
+// expected-error @+1 {{a schedule needs a panel or a tail}}
+#schedule = #kx.qr_schedule<max_batch = 1>
+
+// -----
+
+// expected-error @+1 {{outer and update need a panel}}
+#schedule = #kx.qr_schedule<outer = 32, tail = #kx.resident<lanes = 4 x 8, warps = 1 x 1, registers = 8 x 4>>
+
+// -----
+
+// expected-error @+1 {{panel must be #kx.resident or #kx.streamed, but is unit}}
+#schedule = #kx.qr_schedule<panel = unit>
+
+// -----
+
+// expected-error @+1 {{outer must be a positive multiple of the panel's 8 columns, but is 12}}
+#schedule = #kx.qr_schedule<outer = 12, panel = #kx.streamed<columns = 8, warps = 4, blocks = 1>>
+
+// -----
+
+// expected-error @+1 {{without an update, outer must be from 1 to 128, but is 256}}
+#schedule = #kx.qr_schedule<outer = 256, panel = #kx.streamed<columns = 8, warps = 4, blocks = 1>>
+
+// -----
+
+// expected-error @+1 {{update needs a resident panel of 4 x 8 lanes and 4 column registers, but has #kx.streamed}}
+#schedule = #kx.qr_schedule<outer = 32, panel = #kx.streamed<columns = 8, warps = 4, blocks = 1>, update = #kx.fused_update<rows = 32, warps = 1, blocks = 1>>

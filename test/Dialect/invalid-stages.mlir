@@ -1,0 +1,306 @@
+// RUN: kx-opt %s --split-input-file --verify-diagnostics
+
+func.func @column_stride(
+    %a: memref<1x8x4xf32>,
+    %h: memref<1x8x4xf32, strided<[?, ?, ?]>>,
+    %tau: memref<1x4xf32>) {
+  // expected-error @+1 {{operand #1 needs a unit column stride, but is 'memref<1x8x4xf32, strided<[?, ?, ?]>>'}}
+  kx.panel_qr ins(%a : memref<1x8x4xf32>)
+      outs(%h, %tau : memref<1x8x4xf32, strided<[?, ?, ?]>>, memref<1x4xf32>)
+  return
+}
+
+// -----
+
+func.func @panel_tau(%a: memref<1x8x4xf32>, %h: memref<1x8x4xf32>, %tau: memref<1x8xf32>) {
+  // expected-error @+1 {{tau must have shape [1, 4], but has [1, 8]}}
+  kx.panel_qr ins(%a : memref<1x8x4xf32>) outs(%h, %tau : memref<1x8x4xf32>, memref<1x8xf32>)
+  return
+}
+
+// -----
+
+func.func @wide_panel(
+    %h: memref<1x2x4xf32>,
+    %tau: memref<1x4xf32>,
+    %v: memref<1x8x4xf32>,
+    %t: memref<1x4x4xf32>) {
+  // expected-error @+1 {{has 4 reflectors, but only 2 rows}}
+  kx.build_wy ins(%h, %tau : memref<1x2x4xf32>, memref<1x4xf32>)
+      outs(%v, %t : memref<1x8x4xf32>, memref<1x4x4xf32>)
+  return
+}
+
+// -----
+
+func.func @build_tau(
+    %h: memref<1x8x4xf32>,
+    %tau: memref<2x4xf32>,
+    %v: memref<1x8x4xf32>,
+    %t: memref<1x4x4xf32>) {
+  // expected-error @+1 {{tau must have shape [1, 4], but has [2, 4]}}
+  kx.build_wy ins(%h, %tau : memref<1x8x4xf32>, memref<2x4xf32>)
+      outs(%v, %t : memref<1x8x4xf32>, memref<1x4x4xf32>)
+  return
+}
+
+// -----
+
+func.func @plain_v(
+    %h: memref<1x8x4xf32>,
+    %tau: memref<1x4xf32>,
+    %v: memref<1x8x4xf64>,
+    %t: memref<1x4x4xf32>) {
+  // expected-error @+1 {{V must have element type 'f32', but has 'f64'}}
+  kx.build_wy ins(%h, %tau : memref<1x8x4xf32>, memref<1x4xf32>)
+      outs(%v, %t : memref<1x8x4xf64>, memref<1x4x4xf32>)
+  return
+}
+
+// -----
+
+func.func @plain_t(
+    %h: memref<1x8x4xf32>,
+    %tau: memref<1x4xf32>,
+    %v: memref<1x8x4xf32>,
+    %t: memref<1x8x4xf32>) {
+  // expected-error @+1 {{T must have shape [1, 4, 4], but has [1, 8, 4]}}
+  kx.build_wy ins(%h, %tau : memref<1x8x4xf32>, memref<1x4xf32>)
+      outs(%v, %t : memref<1x8x4xf32>, memref<1x8x4xf32>)
+  return
+}
+
+// -----
+
+func.func @split_width(
+    %h: memref<1x?x33xf32>,
+    %tau: memref<1x33xf32>,
+    %v: memref<1x8x64xf16>,
+    %t: memref<1x32x64xf16>) {
+  // expected-error @+1 {{splits at most 32 reflectors, but has 33}}
+  kx.build_wy ins(%h, %tau : memref<1x?x33xf32>, memref<1x33xf32>)
+      outs(%v, %t : memref<1x8x64xf16>, memref<1x32x64xf16>)
+  return
+}
+
+// -----
+
+func.func @split_f64(
+    %h: memref<1x8x4xf64>,
+    %tau: memref<1x4xf64>,
+    %v: memref<1x8x64xf16>,
+    %t: memref<1x32x64xf16>) {
+  // expected-error @+1 {{splits only 'f32', but has 'f64'}}
+  kx.build_wy ins(%h, %tau : memref<1x8x4xf64>, memref<1x4xf64>)
+      outs(%v, %t : memref<1x8x64xf16>, memref<1x32x64xf16>)
+  return
+}
+
+// -----
+
+func.func @split_v(
+    %h: memref<1x8x4xf32>,
+    %tau: memref<1x4xf32>,
+    %v: memref<1x8x4xf16>,
+    %t: memref<1x32x64xf16>) {
+  // expected-error @+1 {{V must have shape [1, 8, 64], but has [1, 8, 4]}}
+  kx.build_wy ins(%h, %tau : memref<1x8x4xf32>, memref<1x4xf32>)
+      outs(%v, %t : memref<1x8x4xf16>, memref<1x32x64xf16>)
+  return
+}
+
+// -----
+
+func.func @split_t(
+    %h: memref<1x8x4xf32>,
+    %tau: memref<1x4xf32>,
+    %v: memref<1x8x64xf16>,
+    %t: memref<1x4x4xf32>) {
+  // expected-error @+1 {{T must have element type 'f16', but has 'f32'}}
+  kx.build_wy ins(%h, %tau : memref<1x8x4xf32>, memref<1x4xf32>)
+      outs(%v, %t : memref<1x8x64xf16>, memref<1x4x4xf32>)
+  return
+}
+
+// -----
+
+func.func @update_d(
+    %v: memref<1x8x4xf32>,
+    %t: memref<1x4x4xf32>,
+    %c: memref<1x8x4xf32>,
+    %d: memref<1x4x4xf32>,
+    %work: memref<1x8x4xf32>) {
+  // expected-error @+1 {{D must have shape [1, 8, 4], but has [1, 4, 4]}}
+  kx.apply_wy ins(%v, %t, %c : memref<1x8x4xf32>, memref<1x4x4xf32>, memref<1x8x4xf32>)
+      outs(%d : memref<1x4x4xf32>)
+      work(%work : memref<1x8x4xf32>)
+  return
+}
+
+// -----
+
+func.func @plain_schedule(
+    %v: memref<1x8x4xf32>,
+    %t: memref<1x4x4xf32>,
+    %c: memref<1x8x4xf32>,
+    %d: memref<1x8x4xf32>,
+    %work: memref<1x8x4xf32>) {
+  // expected-error @+1 {{takes a schedule only in the split form}}
+  kx.apply_wy ins(%v, %t, %c : memref<1x8x4xf32>, memref<1x4x4xf32>, memref<1x8x4xf32>)
+      outs(%d : memref<1x8x4xf32>)
+      work(%work : memref<1x8x4xf32>)
+      {schedule = #kx.fused_update<rows = 32, warps = 1>}
+  return
+}
+
+// -----
+
+func.func @plain_without_work(
+    %v: memref<1x8x4xf32>,
+    %t: memref<1x4x4xf32>,
+    %c: memref<1x8x4xf32>,
+    %d: memref<1x8x4xf32>) {
+  // expected-error @+1 {{needs work in the plain form}}
+  kx.apply_wy ins(%v, %t, %c : memref<1x8x4xf32>, memref<1x4x4xf32>, memref<1x8x4xf32>)
+      outs(%d : memref<1x8x4xf32>)
+  return
+}
+
+// -----
+
+func.func @plain_update_v(
+    %v: memref<1x4x4xf32>,
+    %t: memref<1x4x4xf32>,
+    %c: memref<1x8x4xf32>,
+    %d: memref<1x8x4xf32>,
+    %work: memref<1x8x4xf32>) {
+  // expected-error @+1 {{V must have shape [1, 8, 4], but has [1, 4, 4]}}
+  kx.apply_wy ins(%v, %t, %c : memref<1x4x4xf32>, memref<1x4x4xf32>, memref<1x8x4xf32>)
+      outs(%d : memref<1x8x4xf32>)
+      work(%work : memref<1x8x4xf32>)
+  return
+}
+
+// -----
+
+func.func @plain_update_t(
+    %v: memref<1x8x4xf32>,
+    %t: memref<1x8x4xf32>,
+    %c: memref<1x8x4xf32>,
+    %d: memref<1x8x4xf32>,
+    %work: memref<1x8x4xf32>) {
+  // expected-error @+1 {{T must have shape [1, 4, 4], but has [1, 8, 4]}}
+  kx.apply_wy ins(%v, %t, %c : memref<1x8x4xf32>, memref<1x8x4xf32>, memref<1x8x4xf32>)
+      outs(%d : memref<1x8x4xf32>)
+      work(%work : memref<1x8x4xf32>)
+  return
+}
+
+// -----
+
+func.func @plain_work(
+    %v: memref<1x8x4xf32>,
+    %t: memref<1x4x4xf32>,
+    %c: memref<1x8x4xf32>,
+    %d: memref<1x8x4xf32>,
+    %work: memref<1x4x4xf32>) {
+  // expected-error @+1 {{work must have shape [1, 8, 4], but has [1, 4, 4]}}
+  kx.apply_wy ins(%v, %t, %c : memref<1x8x4xf32>, memref<1x4x4xf32>, memref<1x8x4xf32>)
+      outs(%d : memref<1x8x4xf32>)
+      work(%work : memref<1x4x4xf32>)
+  return
+}
+
+// -----
+
+func.func @split_with_work(
+    %v: memref<1x8x64xf16>,
+    %t: memref<1x32x64xf16>,
+    %c: memref<1x8x4xf32>,
+    %d: memref<1x8x4xf32>,
+    %work: memref<1x8x4xf32>) {
+  // expected-error @+1 {{takes work only in the plain form}}
+  kx.apply_wy ins(%v, %t, %c : memref<1x8x64xf16>, memref<1x32x64xf16>, memref<1x8x4xf32>)
+      outs(%d : memref<1x8x4xf32>)
+      work(%work : memref<1x8x4xf32>)
+  return
+}
+
+// -----
+
+func.func @split_columns(
+    %v: memref<1x8x32xf16>,
+    %t: memref<1x32x64xf16>,
+    %c: memref<1x8x4xf32>,
+    %d: memref<1x8x4xf32>) {
+  // expected-error @+1 {{a split V must have a multiple of 64 columns, but has 32}}
+  kx.apply_wy ins(%v, %t, %c : memref<1x8x32xf16>, memref<1x32x64xf16>, memref<1x8x4xf32>)
+      outs(%d : memref<1x8x4xf32>)
+  return
+}
+
+// -----
+
+func.func @split_update_f64(
+    %v: memref<1x8x64xf16>,
+    %t: memref<1x32x64xf16>,
+    %c: memref<1x8x4xf64>,
+    %d: memref<1x8x4xf64>) {
+  // expected-error @+1 {{splits only 'f32', but has 'f64'}}
+  kx.apply_wy ins(%v, %t, %c : memref<1x8x64xf16>, memref<1x32x64xf16>, memref<1x8x4xf64>)
+      outs(%d : memref<1x8x4xf64>)
+  return
+}
+
+// -----
+
+func.func @split_update_v(
+    %v: memref<1x9x64xf16>,
+    %t: memref<1x32x64xf16>,
+    %c: memref<1x8x4xf32>,
+    %d: memref<1x8x4xf32>) {
+  // expected-error @+1 {{V must have shape [1, 8, 64], but has [1, 9, 64]}}
+  kx.apply_wy ins(%v, %t, %c : memref<1x9x64xf16>, memref<1x32x64xf16>, memref<1x8x4xf32>)
+      outs(%d : memref<1x8x4xf32>)
+  return
+}
+
+// -----
+
+func.func @split_update_t(
+    %v: memref<1x8x128xf16>,
+    %t: memref<1x32x64xf16>,
+    %c: memref<1x8x4xf32>,
+    %d: memref<1x8x4xf32>) {
+  // expected-error @+1 {{T must have shape [1, 64, 64], but has [1, 32, 64]}}
+  kx.apply_wy ins(%v, %t, %c : memref<1x8x128xf16>, memref<1x32x64xf16>, memref<1x8x4xf32>)
+      outs(%d : memref<1x8x4xf32>)
+  return
+}
+
+// -----
+
+func.func @unpack_v(%h: memref<1x8x4xf32>, %v: memref<1x4x4xf32>) {
+  // expected-error @+1 {{V must have shape [1, 8, 4], but has [1, 4, 4]}}
+  kx.unpack_v ins(%h : memref<1x8x4xf32>) outs(%v : memref<1x4x4xf32>)
+  return
+}
+
+// -----
+
+func.func @build_t(%tau: memref<1x4xf32>, %t: memref<1x8x4xf32>) {
+  // expected-error @+1 {{T must have shape [1, 4, 4], but has [1, 8, 4]}}
+  kx.build_t ins(%tau : memref<1x4xf32>) outs(%t : memref<1x8x4xf32>)
+  return
+}
+
+// -----
+
+func.func @kernel() {
+  // expected-error @+1 {{holds stages, matmuls, copies and fills on memrefs, but has 'memref.alloc'}}
+  kx.kernel <warp> {
+    // expected-note @+1 {{see the op here}}
+    %0 = memref.alloc() : memref<4xf32>
+  }
+  return
+}
