@@ -1,5 +1,6 @@
 kx_add_library(KxDialect
   BufferizableOpInterfaceImpl.cpp
+  Fusion.cpp
   KxAttrs.cpp
   KxBytecode.cpp
   KxDialect.cpp

@@ -1,5 +1,6 @@
 //===- KxAttrs.cpp - Schedules: their capacities and verifiers ------------===//
 
+#include "Kx/Dialect/Fusion.h"
 #include "Kx/Dialect/Kx.h"
 
 #include "mlir/IR/Builders.h"
@@ -159,10 +160,7 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
   if (!update)
     return verifyRange(emitError, "without an update, outer", outer, 1,
                        kMaxPlainWidth);
-  auto resident = dyn_cast<ResidentAttr>(panel);
-  if (!resident || resident.getColumnLanes() != 8 ||
-      resident.getColumnRegisters() != 4 || resident.getColumnWarps() != 1 ||
-      resident.getRowLanes() != 4)
+  if (!canBuildWy(panel, /*split=*/true))
     return emitError() << "update needs a resident panel of 4 x 8 lanes and "
                        << "4 column registers, but has " << panel;
   return success();

@@ -14,11 +14,19 @@ kx_add_library(KxKernels
   Layouts/Fragments.cpp
   Layouts/SharedTile.cpp
   Layouts/TileCopy.cpp
+  Layouts/Tile.cpp
   Qr/BuildT.cpp
   Qr/ColumnTeam.cpp
+  Qr/FusedUpdate.cpp
   Qr/Reflector.cpp
+  Qr/ResidentPanel.cpp
+  Qr/ResidentWy.cpp
+  Qr/SplitBlock.cpp
   Qr/StreamedPanel.cpp
   Qr/StreamedRows.cpp
+  Qr/Strip.cpp
+  Qr/StripSums.cpp
+  Qr/TeamExchange.cpp
 
   LINK KxDialect
 )

@@ -1,7 +1,13 @@
 kx_add_library(KxTransforms
   Bufferize.cpp
+  ExpandStages.cpp
+  FuseStages.cpp
   NormalizeOperands.cpp
   PackWorkspace.cpp
+  Plan.cpp
   ShapeComputation.cpp
-  LINK KxDialect
+  TileQr.cpp
+  Views.cpp
+
+  LINK KxDialect KxKernels KxPlanning
 )

@@ -80,7 +80,9 @@ def KxPlanPass : Pass<"kx-plan", "::mlir::func::FuncOp"> {
            "::mlir::kx::Precision::Full", "The precision of ops that name none",
            "::mlir::kx::getPrecisionOptionValues()">,
     Option<"autotune", "autotune", "bool", "false",
-           "Let matmuls time cuBLASLt's candidates on first use">
+           "Let matmuls time cuBLASLt's candidates on first use">,
+    Option<"explain", "explain", "bool", "false",
+           "Describe each schedule in a remark">
   ];
 }
 

@@ -4,6 +4,7 @@ kx_add_library(KxToNVVM
   LowerElementwise.cpp
   LowerPlainStages.cpp
   Matmul.cpp
+  ResidentStages.cpp
 
   LINK KxDialect KxKernels KxPlanning
 )

@@ -139,13 +139,6 @@ public:
   /// Makes this the first region of `loop`, and assigns the loop's results.
   void moveInto(Operation *loop) {
     loop->getRegion(0).takeBody(region);
-    MLIRContext *context = loop->getContext();
-    auto never = LLVM::LoopUnrollAttr::get(
-        context, /*disable=*/BoolAttr::get(context, true), {}, {}, {}, {}, {},
-        {});
-    loop->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
-                                         context, {}, {}, {}, never, {}, {}, {},
-                                         {}, {}, {}, {}, {}, {}, {}, {}));
     for (auto [variable, result] :
          llvm::zip_equal(assigned, loop->getResults()))
       *variable = result;
@@ -160,6 +153,16 @@ private:
   SmallVector<Value> initial, next;
 };
 
+static void forbidUnrolling(Operation *loop) {
+  MLIRContext *context = loop->getContext();
+  auto never = LLVM::LoopUnrollAttr::get(
+      context, /*disable=*/BoolAttr::get(context, true), {}, {}, {}, {}, {},
+      {});
+  loop->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
+                                       context, {}, {}, {}, never, {}, {}, {},
+                                       {}, {}, {}, {}, {}, {}, {}, {}));
+}
+
 void Builder::forRange(Int begin, Int end, Int step,
                        function_ref<void(Int)> body) {
   Type type = end.getType();
@@ -171,6 +174,8 @@ void Builder::forRange(Int begin, Int end, Int step,
   auto loop = scf::ForOp::create(*this, first, end.getValue(), stride,
                                  loopBody.getInitial());
   loopBody.moveInto(loop);
+  if (!type.isIndex())
+    forbidUnrolling(loop);
   InsertionGuard guard(*this);
   setInsertionPointToEnd(loop.getBody());
   scf::YieldOp::create(*this, loopBody.getNext());
@@ -187,6 +192,7 @@ void Builder::doWhile(function_ref<Bool()> body) {
   TypeRange types(loopBody.getInitial());
   auto loop = scf::WhileOp::create(*this, types, loopBody.getInitial());
   loopBody.moveInto(loop);
+  forbidUnrolling(loop);
   InsertionGuard guard(*this);
   Block *after = createBlock(&loop.getAfter(), {}, types,
                              SmallVector<Location>(types.size(), getLoc()));

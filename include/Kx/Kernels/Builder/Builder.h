@@ -44,7 +44,8 @@ public:
   void when(Bool condition, function_ref<void()> body,
             function_ref<void()> otherwise = nullptr);
 
-  /// Runs `body` for begin, begin + step, ... below end. It is not unrolled.
+  /// Runs `body` for begin, begin + step, ... below end. Unless it counts in
+  /// `index`, as the host does, the loop is marked to stay rolled.
   void forRange(Int begin, Int end, Int step, function_ref<void(Int)> body);
   void forRange(Int end, function_ref<void(Int)> body) {
     forRange(end.constant(0), end, end.constant(1), body);
@@ -110,6 +111,10 @@ public:
   const T &operator()(int row, int column = 0) const {
     return values[row * columns + column];
   }
+
+  /// All the values, row by row.
+  SmallVector<T> read() const { return {values.begin(), values.end()}; }
+  void assign(ArrayRef<T> others) { llvm::copy(others, values.begin()); }
 
 private:
   int rows, columns;

@@ -1,0 +1,34 @@
+//===- PlanQr.h - The schedules of a QR factorization -----------*- C++ -*-===//
+
+#ifndef KX_PLANNING_PLANQR_H
+#define KX_PLANNING_PLANQR_H
+
+#include "Kx/Dialect/Kx.h"
+#include "Kx/Planning/Chip.h"
+
+namespace mlir::kx {
+
+/// What is known of a factorization before it runs.
+struct QrProblem {
+  Type element;
+  /// Empty where dynamic.
+  std::optional<int64_t> batch, rows, columns;
+  Backend gemm = Backend::Auto;
+
+  static QrProblem of(QrOp op, Backend gemm);
+};
+
+/// Schedules in order of preference. The last takes every size that is left.
+SmallVector<QrScheduleAttr> planQr(const QrProblem &problem, const Chip &chip);
+
+/// Fails, with an error at `loc`, if the chip cannot run `schedule` on
+/// `element`.
+LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
+                          const Chip &chip, Location loc);
+
+/// `schedule` in words.
+std::string describeSchedule(QrScheduleAttr schedule);
+
+} // namespace mlir::kx
+
+#endif // KX_PLANNING_PLANQR_H

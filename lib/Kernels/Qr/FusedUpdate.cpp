@@ -1,0 +1,227 @@
+//===- FusedUpdate.cpp - kx.apply_wy on a strip in registers --------------===//
+//
+// For each block of 32 reflectors, with the strip transposed:
+//
+//   W = C V        each warp over its rows, then summed over the warps
+//   Y = W T        once for each slab
+//   C = C - Y V^T  each warp over its rows
+//
+// A warp needs only its own rows of V. It keeps them in shared memory, and
+// replaces each chunk by the next block's as soon as it has used it twice.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Kx/Kernels/Qr/FusedUpdate.h"
+
+#include "Kx/Kernels/Hardware/AsyncCopy.h"
+#include "Kx/Kernels/Hardware/Cluster.h"
+#include "Kx/Kernels/Hardware/Threads.h"
+#include "Kx/Kernels/Qr/Reflector.h"
+#include "Strip.h"
+#include "StripSums.h"
+
+namespace mlir::kx {
+
+/// Columns are scaled to a largest entry near 2^5. That is high enough for the
+/// low f16 parts to keep their bits, and low enough that W and Y, at most twice
+/// the norm of 2^15 rows, do not overflow.
+static constexpr int kColumnExponent = 5;
+
+static constexpr int kSlabQuads = kSlabRegisters / 4;
+static constexpr int kSumBytes =
+    StripSums::kMaxQuads * StripSums::kQuadElements * 4;
+
+int getStripBytesPerWarp(FusedUpdateAttr shape) {
+  return kSumBytes +
+         shape.getRows() / Strip::kChunkRows * SplitBlock::kElements * 2;
+}
+
+namespace {
+
+class StripUpdate {
+public:
+  StripUpdate(FusedUpdateAttr shape, const Matrix &v, const Matrix &t);
+  void run(const Matrix &c, const Matrix &d);
+
+private:
+  SplitBlock getChunkOfV(int chunk) const {
+    return SplitBlock(myV + int64_t{chunk} * SplitBlock::kElements);
+  }
+  void fetchT(Int block);
+  void fetchV(Int block, int chunk);
+
+  SmallVector<ColumnScale> equilibrate(Strip &strip);
+  void postProjection(Strip &strip);
+  SmallVector<SplitSlab> shareCoefficients();
+  void subtract(Strip &strip, ArrayRef<SplitSlab> y, Int nextBlock);
+
+  Builder &b;
+  FusedUpdateAttr shape;
+  Matrix v, t;
+  Int lane, warp, warps, firstRow, blockCount;
+  StripSums sums;
+  Ptr sharedT, sharedY, myV;
+};
+
+} // namespace
+
+StripUpdate::StripUpdate(FusedUpdateAttr shape, const Matrix &v,
+                         const Matrix &t)
+    : b(v.data.getBuilder()), shape(shape), v(v), t(t), lane(getLaneIndex(b)),
+      warp(getWarpIndex(b)), warps(getBlockSize(b) / kWarpSize),
+      blockCount(t.rows.toI32() / kSplitWidth), sums(b, shape) {
+  Int rank = shape.getBlocks() > 1 ? getClusterRank(b) : b.i32(0);
+  firstRow = (rank * warps + warp) * shape.getRows();
+
+  constexpr int kRowBytes = 128;
+  sharedT = allocateShared(b, b.getF16Type(), SplitBlock::kElements, kRowBytes);
+  sharedY = allocateShared(b, b.getF32Type(), kSumBytes / 4) + lane * 4;
+  Ptr perWarp = allocateShared(b, b.getI8Type(), 0, kRowBytes);
+  int bytes = getStripBytesPerWarp(shape);
+  sums.setWarpBuffers(perWarp.as(b.getF32Type()), bytes / 4);
+  myV = (perWarp + warp * bytes + kSumBytes).as(b.getF16Type());
+}
+
+void StripUpdate::fetchT(Int block) {
+  constexpr int kPieces = SplitBlock::kPieces;
+  Int count =
+      select(block < blockCount, b.i32(int64_t{kSplitWidth} * kPieces), 0);
+  b.forRange(getThreadIndex(b), count, getBlockSize(b), [&](Int i) {
+    Int row = i / kPieces, piece = i % kPieces;
+    copyAsync(SplitBlock(sharedT).getPiece(row, piece),
+              t.getRow(block * kSplitWidth + row) +
+                  piece * SplitBlock::kPieceElements,
+              16);
+  });
+}
+
+void StripUpdate::fetchV(Int block, int chunk) {
+  Int top = firstRow + int64_t{chunk} * Strip::kChunkRows;
+  Matrix mine =
+      v.from(top + lane / SplitBlock::kPieces,
+             block * (int64_t{2} * kSplitWidth) +
+                 lane % SplitBlock::kPieces * SplitBlock::kPieceElements);
+  Bool exists = (block < blockCount) & (top >= block * kSplitWidth);
+  getChunkOfV(chunk).copyFrom(mine.data, v.rowStride,
+                              select(exists, mine.rows.toI32(), 0));
+  commitCopies(b);
+}
+
+SmallVector<ColumnScale> StripUpdate::equilibrate(Strip &strip) {
+  Reals largest(strip.getColumns(), b.f32(0));
+  for (int c = 0; c < strip.getColumns(); ++c) {
+    for (int r = 0; r < strip.getRows(); ++r)
+      largest[c] = max(largest[c], abs(strip(r, c)));
+    for (int laneMask : {1, 2})
+      largest[c] = max(largest[c], shuffleXor(largest[c], laneMask));
+  }
+  sums.post(largest, StripSums::Kind::MaxMagnitude);
+  largest = sums.collect(b.i32(0), 1, StripSums::Kind::MaxMagnitude);
+  syncBlock(b);
+
+  SmallVector<ColumnScale> scales;
+  for (int c = 0; c < strip.getColumns(); ++c) {
+    scales.push_back(ColumnScale::of(largest[c], kColumnExponent));
+    for (int r = 0; r < strip.getRows(); ++r)
+      strip(r, c) = strip(r, c) * scales[c].forward;
+  }
+  return scales;
+}
+
+void StripUpdate::postProjection(Strip &strip) {
+  Reals w;
+  for (int chunk = 0; chunk < strip.getChunks(); ++chunk) {
+    SmallVector<SplitSlab> slabs;
+    for (int slab = 0; slab < Strip::kSlabs; ++slab)
+      slabs.push_back(SplitSlab::from(strip.getSlab(chunk, slab)));
+    waitForCopies(b, strip.getChunks() - 1 - chunk);
+    syncWarp(b);
+    Reals part;
+    for (const Slab &slab :
+         getChunkOfV(chunk).multiply(slabs, /*transpose=*/false))
+      part.append(slab);
+    for (auto [total, term] : llvm::zip(w, part))
+      term = total + term;
+    w = part;
+  }
+  sums.post(w, StripSums::Kind::Sum);
+}
+
+/// One warp for each slab finishes W and multiplies it by T. All receive Y.
+SmallVector<SplitSlab> StripUpdate::shareCoefficients() {
+  auto unscale = [](const Slab &slab) {
+    return SplitSlab::from(llvm::map_to_vector(
+        slab, [](Real entry) { return entry * (1 / kSplitScale); }));
+  };
+  // A split slab travels as four quads, each one operand of an mma.
+  auto getQuad = [&](Int slab, int quad) {
+    return sharedY + (slab * kSlabQuads + quad) * StripSums::kQuadElements;
+  };
+
+  b.forRange(warp, b.i32(Strip::kSlabs), warps, [&](Int slab) {
+    Slab w = sums.collect(slab * kSlabQuads, kSlabQuads, StripSums::Kind::Sum);
+    SplitSlab y = unscale(
+        SplitBlock(sharedT).multiply(unscale(w), /*transpose=*/false).front());
+    Ints words = y.high;
+    words.append(y.low);
+    for (int quad = 0; quad < kSlabQuads; ++quad)
+      getQuad(slab, quad)
+          .storeVector(ArrayRef(words).slice(size_t{4} * quad, 4));
+  });
+  syncBlock(b);
+
+  SmallVector<SplitSlab> y(Strip::kSlabs);
+  for (int slab = 0; slab < Strip::kSlabs; ++slab)
+    for (int quad = 0; quad < kSlabQuads; ++quad)
+      for (Real word : getQuad(b.i32(slab), quad).loadVector(4))
+        (quad < 2 ? y[slab].high : y[slab].low).push_back(word.getBits());
+  return y;
+}
+
+void StripUpdate::subtract(Strip &strip, ArrayRef<SplitSlab> y, Int nextBlock) {
+  Real factor = b.f32(-1 / kSplitScale);
+  for (int chunk = 0; chunk < strip.getChunks(); ++chunk) {
+    SmallVector<Slab> products =
+        getChunkOfV(chunk).multiply(y, /*transpose=*/true);
+    syncWarp(b);
+    fetchV(nextBlock, chunk);
+    for (int slab = 0; slab < Strip::kSlabs; ++slab)
+      for (int i = 0; i < kSlabRegisters; ++i) {
+        Var<Real> &entry = strip.at(chunk, slab, i);
+        entry = fma(products[slab][i], factor, entry);
+      }
+  }
+}
+
+void StripUpdate::run(const Matrix &c, const Matrix &d) {
+  Bool isVector = c.hasRowsAlignedTo(16) & d.hasRowsAlignedTo(16) &
+                  (min(c.columns, kStripColumns) % 4 == 0);
+  Strip strip(c.from(firstRow, b.i32(0)), shape.getRows(), isVector);
+  // T joins the group of V's first chunk.
+  fetchT(b.i32(0));
+  for (int chunk = 0; chunk < strip.getChunks(); ++chunk)
+    fetchV(b.i32(0), chunk);
+  SmallVector<ColumnScale> scales = equilibrate(strip);
+
+  b.forRange(blockCount, [&](Int block) {
+    postProjection(strip);
+    SmallVector<SplitSlab> y = shareCoefficients();
+    fetchT(block + 1);
+    subtract(strip, y, block + 1);
+  });
+  sums.release();
+
+  for (int column = 0; column < strip.getColumns(); ++column)
+    for (int r = 0; r < strip.getRows(); ++r)
+      strip(r, column) = strip(r, column) * scales[column].backward;
+  strip.store(d.from(firstRow, b.i32(0)));
+  waitForCopies(b, 0);
+  sums.leave();
+}
+
+void applyWyToStrip(FusedUpdateAttr shape, const Matrix &v, const Matrix &t,
+                    const Matrix &c, const Matrix &d) {
+  StripUpdate(shape, v, t).run(c, d);
+}
+
+} // namespace mlir::kx

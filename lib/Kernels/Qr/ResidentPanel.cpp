@@ -1,0 +1,255 @@
+//===- ResidentPanel.cpp - Householder QR of a tile in registers ----------===//
+//
+// A step costs one round of sums: the products of column j, not yet normalized,
+// with every column give its norm, the update's coefficients and a column of
+// V^T V. Reflectors stay unnormalized in the tile until the end.
+//
+// Registers cannot be indexed at run time. So the columns are cut into
+// segments, within which column j is in one known register and row j in one of
+// a few, and each segment is a loop of its own.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Kx/Kernels/Qr/ResidentPanel.h"
+
+#include "Kx/Kernels/Hardware/Threads.h"
+#include "Kx/Kernels/Qr/Reflector.h"
+#include "TeamExchange.h"
+
+namespace mlir::kx {
+
+namespace {
+
+struct Segment {
+  int end;
+  /// The register of the segment's columns.
+  int column;
+  /// The registers that may hold its diagonal, inclusive.
+  int firstDiagonal, lastDiagonal;
+  /// The first registers that still take part.
+  int firstRow, firstColumn;
+};
+
+/// For each live column register, x^T c and the entry in row j.
+struct Products {
+  Reals dots, pivots;
+  Real alpha, squares;
+};
+
+class Factorization {
+public:
+  Factorization(Tile &tile, const Gram *gram);
+
+  void run(Int count);
+  void finish(Int count, const Matrix &tauRow);
+
+private:
+  void equilibrate();
+  Segment getSegment(int begin) const;
+  void step(const Segment &segment);
+  Products multiply(const Segment &segment, MutableArrayRef<Real> x);
+  Real pickRow(const Segment &segment, ArrayRef<Real> column) const;
+
+  Tile &tile;
+  const TileLayout &layout;
+  const Gram *gram;
+  Builder &b;
+  Real zero;
+  TeamExchange exchange;
+  SmallVector<ColumnScale> scales;
+  /// For each of the thread's columns, once it is a reflector.
+  Registers<Real> beta, tau, vScale;
+  Var<Int> j;
+  /// Undoes the boosts of column j.
+  Var<Real> unboost;
+};
+
+} // namespace
+
+Factorization::Factorization(Tile &tile, const Gram *gram)
+    : tile(tile), layout(tile.layout), gram(gram), b(layout.getBuilder()),
+      zero(b.real(tile.getElementType(), 0)),
+      exchange(layout, tile.getElementType()), beta(tile.getColumns(), 1, zero),
+      tau(beta), vScale(beta), j(b.i32(0)), unboost(zero.constant(1)) {}
+
+void Factorization::equilibrate() {
+  auto larger = [](Real lhs, Real rhs) { return max(lhs, rhs); };
+  Reals largest;
+  for (int c = 0; c < tile.getColumns(); ++c)
+    largest.push_back(reduceTree(
+        llvm::map_to_vector(tile.getColumn(c), [](Real x) { return abs(x); }),
+        larger));
+  exchange.reduce(largest, larger);
+  for (int c = 0; c < tile.getColumns(); ++c) {
+    scales.push_back(ColumnScale::of(largest[c]));
+    for (int r = 0; r < tile.getRows(); ++r)
+      tile(r, c) = tile(r, c) * scales[c].forward;
+  }
+}
+
+Segment Factorization::getSegment(int begin) const {
+  // Short segments skip more finished rows, and long ones make less code.
+  int length = layout.shape.getMaxColumns() > 64 ? 16 : 8;
+  int rowStep = layout.getRowStep(), columnStep = layout.getColumnStep();
+  Segment segment;
+  segment.column = begin / columnStep;
+  segment.end = std::min({(begin / length + 1) * length,
+                          (segment.column + 1) * columnStep,
+                          layout.shape.getRowsPerWarp()});
+  segment.firstDiagonal = begin / rowStep;
+  segment.lastDiagonal = (segment.end - 1) / rowStep;
+  segment.firstRow = layout.splitsRows() ? 0 : segment.firstDiagonal;
+  segment.firstColumn = gram ? 0 : segment.column;
+  return segment;
+}
+
+/// Of a thread's live `column`, the register that holds row j in some thread.
+Real Factorization::pickRow(const Segment &segment,
+                            ArrayRef<Real> column) const {
+  Real picked = column[segment.firstDiagonal - segment.firstRow];
+  for (int r = segment.firstDiagonal + 1; r <= segment.lastDiagonal; ++r)
+    picked = select(j >= int64_t{r} * layout.getRowStep(),
+                    column[r - segment.firstRow], picked);
+  return picked;
+}
+
+/// A few chains side by side, to hide the latency of each.
+static Real dot(ArrayRef<Real> lhs, ArrayRef<Real> rhs) {
+  size_t chains = lhs.size() > 8 ? 2 : 1;
+  Reals sums;
+  for (size_t i = 0; i < lhs.size(); ++i) {
+    if (i < chains)
+      sums.push_back(lhs[i] * rhs[i]);
+    else
+      sums[i % chains] = fma(lhs[i], rhs[i], sums[i % chains]);
+  }
+  return sum(sums);
+}
+
+/// Clears `x`, which is column j, down to the diagonal, and multiplies.
+Products Factorization::multiply(const Segment &segment,
+                                 MutableArrayRef<Real> x) {
+  Real alpha = pickRow(segment, x);
+  for (int r = segment.firstRow; r <= segment.lastDiagonal; ++r) {
+    Real &entry = x[r - segment.firstRow];
+    entry = select(layout.getRow(r) > j, entry, 0);
+  }
+
+  Reals dots(tile.getColumns(), zero), pivots = dots;
+  for (int c = segment.firstColumn; c < tile.getColumns(); ++c) {
+    Reals column = tile.getColumn(c, segment.firstRow);
+    dots[c] = dot(x, column);
+    pivots[c] = pickRow(segment, column);
+  }
+
+  auto add = [](Real lhs, Real rhs) { return lhs + rhs; };
+  Real floor = getSquaresFloor(x);
+  if (!layout.splitsRows()) {
+    // Column j may be in another warp, so each sums its squares for itself.
+    dots.push_back(dot(x, x) + floor);
+    pivots.push_back(alpha);
+    exchange.reduce(MutableArrayRef(dots).drop_front(segment.firstColumn), add,
+                    MutableArrayRef(pivots).drop_front(segment.firstColumn), j);
+    return {dots, pivots, pivots.back(), dots.back()};
+  }
+
+  int own = segment.column;
+  dots[own] = dots[own] + select(layout.getColumn(own) == j, floor, 0);
+  exchange.reduce(dots, add, pivots, j);
+  Int owner = layout.getLaneAt(b.i32(0), j % layout.getColumnStep());
+  return {dots, pivots, shuffle(pivots[own], owner), shuffle(dots[own], owner)};
+}
+
+void Factorization::step(const Segment &segment) {
+  int own = segment.column;
+  Bool isOwner = layout.getColumn(own) == j;
+  Reals x =
+      exchange.shareColumn(tile.getColumn(own, segment.firstRow), isOwner);
+  Products products = multiply(segment, x);
+
+  // A step that must be repeated runs on as the identity, which keeps the
+  // branch off the critical path. The matrices of a warp repeat it together.
+  Bool isSmall = needsBoost(products.alpha, products.squares);
+  Bool repeats = anyLane(isSmall);
+  Reflector h = Reflector::from(products.alpha, products.squares,
+                                (products.squares != 0) & !repeats);
+
+  for (int r = segment.firstDiagonal; r <= segment.lastDiagonal; ++r) {
+    Real &entry = x[r - segment.firstRow];
+    entry = select(layout.getRow(r) == j, h.head, entry);
+  }
+  for (int c = own; c < tile.getColumns(); ++c) {
+    Real coefficient =
+        h.getCoefficient(h.project(products.pivots[c], products.dots[c]));
+    if (c == own)
+      coefficient = select(layout.getColumn(c) > j, coefficient, 0);
+    for (int r = segment.firstRow; r < tile.getRows(); ++r)
+      tile(r, c) = fma(x[r - segment.firstRow], coefficient, tile(r, c));
+  }
+
+  beta(own) = select(isOwner, h.beta * unboost, beta(own));
+  tau(own) = select(isOwner, h.tau, tau(own));
+  vScale(own) = select(isOwner, h.scale, vScale(own));
+  if (gram)
+    b.when(gram->isMine() & (layout.rowLane == 0), [&] {
+      for (int c = 0; c <= own; ++c)
+        gram->at(layout.getColumn(c), j)
+            .store(vScale(c) * h.project(products.pivots[c], products.dots[c]));
+    });
+
+  b.when(
+      repeats,
+      [&] {
+        double factor = getBoost(zero.getType());
+        Real boost = select(isSmall & isOwner, zero.constant(factor), 1);
+        for (int r = segment.firstRow; r < tile.getRows(); ++r)
+          tile(r, own) = tile(r, own) * select(layout.getRow(r) >= j, boost, 1);
+        unboost = unboost * select(isSmall, zero.constant(1 / factor), 1);
+      },
+      [&] {
+        j = j + 1;
+        unboost = zero.constant(1);
+      });
+}
+
+void Factorization::run(Int count) {
+  equilibrate();
+  int most =
+      std::min(layout.shape.getMaxColumns(), layout.shape.getRowsPerWarp());
+  for (int begin = 0; begin < most;) {
+    Segment segment = getSegment(begin);
+    Int end = min(count, segment.end);
+    b.when(j < end, [&] {
+      b.doWhile([&] {
+        step(segment);
+        return j < end;
+      });
+    });
+    begin = segment.end;
+  }
+}
+
+void Factorization::finish(Int count, const Matrix &tauRow) {
+  for (int c = 0; c < tile.getColumns(); ++c) {
+    for (int r = 0; r < tile.getRows(); ++r) {
+      Real entry = select(layout.isOnDiagonal(r, c), beta(c), tile(r, c));
+      tile(r, c) = entry * select(layout.isBelowDiagonal(r, c), vScale(c),
+                                  scales[c].backward);
+    }
+    Int column = layout.getColumn(c);
+    b.when(layout.getRow(0) == 0, [&] {
+      (tauRow.data + column)
+          .storeIf((column < count) & (tauRow.rows > 0), tau(c));
+      if (gram)
+        gram->at(column, column).store(tau(c));
+    });
+  }
+}
+
+void factorTile(Tile &tile, Int count, const Matrix &tau, const Gram *gram) {
+  Factorization factorization(tile, gram);
+  factorization.run(count);
+  factorization.finish(count, tau);
+}
+
+} // namespace mlir::kx

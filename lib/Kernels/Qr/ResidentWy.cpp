@@ -1,0 +1,119 @@
+//===- ResidentWy.cpp - V and T of a tile that has just been factored -----===//
+
+#include "Kx/Kernels/Qr/ResidentPanel.h"
+
+#include "Kx/Kernels/Hardware/Mma.h"
+#include "Kx/Kernels/Hardware/Threads.h"
+
+namespace mlir::kx {
+
+/// Elements in a vector access; also the padding that spreads rows over banks.
+static constexpr int kVector = 4;
+
+Gram::Gram(const TileLayout &layout, Type element) {
+  Builder &b = layout.getBuilder();
+  int columns = layout.shape.getMaxColumns();
+  int teams = TileLayout::getTeamsPerBlock(layout.shape);
+  stride = static_cast<int>(llvm::alignTo(columns, kVector)) + kVector;
+  data = allocateShared(b, element, teams * columns * stride);
+  if (teams > 1)
+    data = data + layout.warp * (int64_t{columns} * stride);
+  mine = layout.getRow(0) < layout.getRowStep();
+}
+
+/// Row `lane` of T, by larft's recurrence, in which rows are independent.
+static Reals computeRowOfT(const TileLayout &layout, Int count,
+                           const Gram &gram) {
+  Builder &b = layout.getBuilder();
+  int columns = layout.shape.getMaxColumns();
+  Reals row;
+  for (int k = 0; k < columns; ++k) {
+    int first = k - k % kVector;
+    Reals products =
+        gram.at(b.i32(k), b.i32(first)).loadVector(columns - first);
+    Real tau = products[k - first];
+    row.resize(columns, tau.constant(0));
+    // Until here, row[k] was the sum of T(lane, i) v_i^T v_k over i < k.
+    row[k] = select(layout.lane == k, tau, select(count > k, -tau * row[k], 0));
+    for (int j = k + 1; j < columns; ++j)
+      row[j] = fma(row[k], products[j - first], row[j]);
+  }
+  return row;
+}
+
+/// Stores consecutive entries of a row of the split form, from `position` on.
+static void storeSplit(Ptr row, Int position, ArrayRef<Real> entries) {
+  Ints high, low;
+  for (size_t i = 0; i < entries.size(); i += 2) {
+    SplitPair pair =
+        splitPair(entries[i] * kSplitScale, entries[i + 1] * kSplitScale);
+    high.push_back(pair.high);
+    low.push_back(pair.low);
+  }
+  Type word = high.front().getType();
+  (row + position).as(word).storeVector(high);
+  (row + position + kSplitWidth).as(word).storeVector(low);
+}
+
+/// The split form lists the reflectors thread by thread, so that each thread
+/// stores whole vectors.
+static void storeSplitV(const Tile &tile, const Matrix &v) {
+  const TileLayout &layout = tile.layout;
+  Int position = layout.columnLane * tile.getColumns();
+  Int rows = v.rows.toI32(), step = v.rowStride * layout.getRowStep();
+  Ptr row = v.getRow(layout.getRow(0));
+  for (int r = 0; r < tile.getRows(); ++r, row = row + step) {
+    Reals entries;
+    for (int c = 0; c < tile.getColumns(); ++c)
+      entries.push_back(tile(r, c));
+    layout.getBuilder().when(layout.getRow(r) < rows,
+                             [&] { storeSplit(row, position, entries); });
+  }
+}
+
+static void storeSplitT(const TileLayout &layout, ArrayRef<Real> row,
+                        const Matrix &t) {
+  int lanes = layout.shape.getColumnLanes();
+  int registers = layout.shape.getColumnRegisters();
+  Reals permuted;
+  for (int position = 0; position < kSplitWidth; ++position)
+    permuted.push_back(
+        row[position % registers * lanes + position / registers]);
+  Int position = layout.lane % lanes * registers + layout.lane / lanes;
+  Builder &b = layout.getBuilder();
+  b.when(position < t.rows,
+         [&] { storeSplit(t.getRow(position), b.i32(0), permuted); });
+}
+
+void storeWy(Tile &tile, Int count, const Gram &gram, const Matrix &v,
+             const Matrix &t) {
+  const TileLayout &layout = tile.layout;
+  Builder &b = layout.getBuilder();
+  bool isSplit = v.getElementType().isF16();
+
+  Real one = b.real(tile.getElementType(), 1);
+  for (int c = 0; c < tile.getColumns(); ++c) {
+    Real diagonal = select(layout.getColumn(c) < count, one, 0);
+    for (int r = 0; r < tile.getRows(); ++r)
+      tile(r, c) = select(layout.isBelowDiagonal(r, c), tile(r, c),
+                          select(layout.isOnDiagonal(r, c), diagonal, 0));
+  }
+  if (isSplit)
+    storeSplitV(tile, v);
+  else
+    tile.store(v);
+
+  b.when(gram.isMine(), [&] {
+    syncWarp(b);
+    Reals row = computeRowOfT(layout, count, gram);
+    if (isSplit)
+      return storeSplitT(layout, row, t);
+    b.when(layout.lane < t.rows, [&] {
+      Ptr start = t.getRow(layout.lane);
+      for (int k = 0; k < static_cast<int>(row.size()); ++k)
+        (start + k).storeIf(count > k, row[k]);
+    });
+  });
+}
+
+} // namespace mlir::kx

@@ -1,0 +1,25 @@
+//===- Views.h - Windows on the operands of stages --------------*- C++ -*-===//
+
+#ifndef KX_TRANSFORMS_VIEWS_H
+#define KX_TRANSFORMS_VIEWS_H
+
+#include "Kx/Kernels/Builder/Builder.h"
+
+namespace mlir::kx {
+
+/// Indices from `offset`, `size` of them.
+struct Span {
+  Int offset, size;
+
+  static Span first(Int size) { return {size.constant(0), size}; }
+  static Span between(Int begin, Int end) { return {begin, end - begin}; }
+};
+
+Int getSize(Builder &b, Value memref, int dimension);
+
+/// The whole batch of `memref`, and `spans` of its other dimensions.
+Value getWindow(Value memref, ArrayRef<Span> spans);
+
+} // namespace mlir::kx
+
+#endif // KX_TRANSFORMS_VIEWS_H
