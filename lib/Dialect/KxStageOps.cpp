@@ -46,9 +46,25 @@ static std::array<int64_t, 3> getSizes(Value matrices) {
   return {shape[0], shape[1], shape[2]};
 }
 
+static LogicalResult verifyCapacity(Operation *op, StringRef what, int64_t size,
+                                    int64_t capacity) {
+  if (ShapedType::isStatic(size) && size > capacity)
+    return op->emitOpError() << "has " << size << " " << what
+                             << ", but its schedule holds " << capacity;
+  return success();
+}
+
 LogicalResult PanelQrOp::verify() {
   if (failed(verifyUnitColumnStrides(*this)))
     return failure();
+  auto [batch, m, n] = getSizes(getA());
+  if (auto tile = dyn_cast_if_present<ResidentAttr>(getScheduleAttr()))
+    if (failed(verifyCapacity(*this, "rows", m, tile.getMaxRows())) ||
+        failed(verifyCapacity(*this, "columns", n, tile.getMaxColumns())))
+      return failure();
+  if (auto streamed = dyn_cast_if_present<StreamedAttr>(getScheduleAttr()))
+    if (failed(verifyCapacity(*this, "columns", n, streamed.getColumns())))
+      return failure();
   return verifyFactorization(*this, getA(), getH(), getTau());
 }
 
@@ -95,6 +111,9 @@ static LogicalResult verifySplitUpdate(ApplyWyOp op) {
   int64_t columns = getShape(op.getV()).back();
   if (op.getWork())
     return op.emitOpError() << "takes work only in the plain form";
+  if (FusedUpdateAttr schedule = op.getScheduleAttr())
+    if (failed(verifyCapacity(op, "rows", m, schedule.getMaxRows())))
+      return failure();
   if (ShapedType::isStatic(columns) && columns % kSplitRow != 0)
     return op.emitOpError() << "a split V must have a multiple of " << kSplitRow
                             << " columns, but has " << columns;

@@ -2,6 +2,8 @@
 
 #include "Kx/Planning/PlanGemm.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
 namespace mlir::kx {
 
 namespace {
@@ -34,13 +36,22 @@ static constexpr int kOtherRegisters = 72;
 /// More blocks on a multiprocessor would leave ptxas too few registers.
 static constexpr int kMaxResidentBlocks = 8;
 
+/// A dimension's static size, or else that of the buffer it is a window on.
+static std::optional<int64_t> getSizeBound(Value operand, int fromEnd) {
+  auto type = cast<ShapedType>(operand.getType());
+  int64_t size = type.getDimSize(type.getRank() - fromEnd);
+  if (ShapedType::isStatic(size))
+    return size;
+  auto window = operand.getDefiningOp<memref::SubViewOp>();
+  if (window && window.getSourceType().getRank() == type.getRank())
+    return getSizeBound(window.getSource(), fromEnd);
+  return std::nullopt;
+}
+
 GemmProblem GemmProblem::of(MatmulOp op) {
-  auto getSize = [](Value operand, int fromEnd) -> std::optional<int64_t> {
-    auto type = cast<ShapedType>(operand.getType());
-    int64_t size = type.getDimSize(type.getRank() - fromEnd);
-    return ShapedType::isDynamic(size) ? std::nullopt : std::optional(size);
+  auto either = [](auto first, auto second) {
+    return first && second ? std::min(first, second) : first ? first : second;
   };
-  auto either = [](auto first, auto second) { return first ? first : second; };
   auto d = cast<ShapedType>(op.getD().getType());
 
   GemmProblem problem;
@@ -53,12 +64,12 @@ GemmProblem GemmProblem::of(MatmulOp op) {
   ArrayRef<int64_t> batch = d.getShape().drop_back(2);
   if (ShapedType::isStaticShape(batch))
     problem.batch = ShapedType::getNumElements(batch);
-  problem.m = either(getSize(op.getD(), 2),
-                     getSize(op.getA(), problem.transposeA ? 1 : 2));
-  problem.n = either(getSize(op.getD(), 1),
-                     getSize(op.getB(), problem.transposeB ? 2 : 1));
-  problem.k = either(getSize(op.getA(), problem.transposeA ? 2 : 1),
-                     getSize(op.getB(), problem.transposeB ? 1 : 2));
+  problem.m = either(getSizeBound(op.getD(), 2),
+                     getSizeBound(op.getA(), problem.transposeA ? 1 : 2));
+  problem.n = either(getSizeBound(op.getD(), 1),
+                     getSizeBound(op.getB(), problem.transposeB ? 2 : 1));
+  problem.k = either(getSizeBound(op.getA(), problem.transposeA ? 2 : 1),
+                     getSizeBound(op.getB(), problem.transposeB ? 1 : 2));
   return problem;
 }
 
