@@ -257,6 +257,16 @@ static LogicalResult lower(CallBuilder &b, ConvertFloatToTF32Op op) {
                             {b.i32(rounding), op.getSrc()}));
 }
 
+static LogicalResult lower(CallBuilder &b, ConvertF32x2ToF16x2Op op) {
+  if (op.getRelu() || op.getSat() != SaturationMode::NONE ||
+      op.getRnd() != FPRoundingMode::RN)
+    return failure();
+  Value pair = LLVM::PoisonOp::create(b, VectorType::get(2, b.getF32Type()));
+  pair = LLVM::InsertElementOp::create(b, pair, op.getSrcLo(), b.i32(0));
+  pair = LLVM::InsertElementOp::create(b, pair, op.getSrcHi(), b.i32(1));
+  return replace(op, LLVM::FPTruncOp::create(b, op.getType(), pair));
+}
+
 static LogicalResult lower(CallBuilder &b, RcpApproxFtzF32Op op) {
   return replace(op, b.call("kxEmuRcpF32", op.getType(), op.getArg()));
 }
@@ -316,8 +326,8 @@ static LogicalResult lowerAny(CallBuilder &b, Operation *op) {
             StoreAsyncOp, Barrier0Op, BarrierOp, MBarrierInitOp,
             MBarrierArriveOp, MBarrierArriveExpectTxOp, MBarrierTryWaitParityOp,
             SyncWarpOp, ShflOp, VoteSyncOp, LdMatrixOp, MmaOp,
-            ConvertFloatToTF32Op, RcpApproxFtzF32Op, LLVM::CallIntrinsicOp>(
-          [&](auto known) { return lower(b, known); })
+            ConvertF32x2ToF16x2Op, ConvertFloatToTF32Op, RcpApproxFtzF32Op,
+            LLVM::CallIntrinsicOp>([&](auto known) { return lower(b, known); })
       .Default([](Operation *) { return failure(); });
 }
 

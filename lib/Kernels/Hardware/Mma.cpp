@@ -74,12 +74,12 @@ Ints loadMatrices(Ptr row, int count, bool transpose) {
                     : unpackStruct<Int>(b, loaded, count);
 }
 
-/// One conversion of a vector, which is a single instruction.
+/// LLVM would take a vector's fptrunc apart again, at the cost of a permute.
 static Int roundToHalves(Real first, Real second) {
   Builder &b = first.getBuilder();
-  Value pair = packVector({first, second}, VectorType::get(2, b.getF32Type()));
-  Value halves =
-      LLVM::FPTruncOp::create(b, VectorType::get(2, b.getF16Type()), pair);
+  Value halves = NVVM::ConvertF32x2ToF16x2Op::create(
+      b, VectorType::get(2, b.getF16Type()), second.getValue(),
+      first.getValue(), Value(), NVVM::FPRoundingMode::RN);
   return {b, LLVM::BitcastOp::create(b, b.getI32Type(), halves)};
 }
 

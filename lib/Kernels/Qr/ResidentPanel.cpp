@@ -202,8 +202,11 @@ void Factorization::step(const Segment &segment) {
       [&] {
         double factor = getBoost(zero.getType());
         Real boost = select(isSmall & isOwner, zero.constant(factor), 1);
-        for (int r = segment.firstRow; r < tile.getRows(); ++r)
-          tile(r, own) = tile(r, own) * select(layout.getRow(r) >= j, boost, 1);
+        for (int r = segment.firstRow; r < tile.getRows(); ++r) {
+          Bool isLive = r > segment.lastDiagonal ? b.boolean(true)
+                                                 : layout.getRow(r) >= j;
+          tile(r, own) = tile(r, own) * select(isLive, boost, 1);
+        }
         unboost = unboost * select(isSmall, zero.constant(1 / factor), 1);
       },
       [&] {
