@@ -16,6 +16,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/IR/Iterators.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -58,20 +59,44 @@ static LogicalResult checkFunction(func::FuncOp function) {
   return failure(result.wasInterrupted());
 }
 
-/// A public op reads nothing but the shape of its destination. When that is a
-/// read-only argument, an empty tensor serves too, and can become an output.
+/// A public op reads nothing but the shape of its destination. In place of an
+/// argument or a constant, an empty tensor serves, and can become an output.
 static void replaceReadOnlyDestinations(func::FuncOp function) {
   function.walk([&](DestinationStyleOpInterface op) {
     if (!isa<MatmulOp, QrOp>(op) || !op.hasPureTensorSemantics())
       return;
     OpBuilder builder(op);
     for (OpOperand &init : op.getDpsInitsMutable()) {
-      if (!llvm::is_contained(function.getArguments(), init.get()))
+      if (!llvm::is_contained(function.getArguments(), init.get()) &&
+          !matchPattern(init.get(), m_Constant()))
         continue;
       SmallVector<Value> sizes =
           tensor::createDynamicDimValues(builder, op.getLoc(), init.get());
       init.set(tensor::EmptyOp::create(builder, op.getLoc(),
                                        init.get().getType(), sizes));
+    }
+  });
+}
+
+/// Keeps each tensor that a loop carries in one buffer. A new buffer for each
+/// iteration would have no place in the workspace.
+static void pinCarriedTensors(func::FuncOp function) {
+  function.walk([](scf::ForOp loop) {
+    auto start = OpBuilder::atBlockBegin(loop.getBody());
+    auto end = OpBuilder::atBlockTerminator(loop.getBody());
+    for (BlockArgument carried : loop.getRegionIterArgs()) {
+      auto type = dyn_cast<RankedTensorType>(carried.getType());
+      OpOperand *yielded = loop.getTiedLoopYieldedValue(carried);
+      Value next = yielded->get();
+      if (!type || next == carried || !keepsItsShape(loop, carried))
+        continue;
+      // One that moves to another's place is saved before it is overwritten.
+      if (llvm::is_contained(loop.getRegionIterArgs(), next))
+        next = bufferization::AllocTensorOp::create(start, loop.getLoc(), type,
+                                                    ValueRange(), next);
+      yielded->set(bufferization::MaterializeInDestinationOp::create(
+                       end, loop.getLoc(), next, carried)
+                       .getResult());
     }
   });
 }
@@ -120,7 +145,6 @@ static LogicalResult runOneShot(func::FuncOp function) {
   if (failed(bufferization::eliminateEmptyTensors(rewriter, function)))
     return failure();
   bufferization::OneShotBufferizationOptions options;
-  options.allowReturnAllocsFromLoops = true;
   bufferization::BufferizationState state;
   if (failed(bufferization::runOneShotBufferize(function, options, state)))
     return failure();
@@ -165,6 +189,7 @@ static LogicalResult bufferizeFunction(func::FuncOp function) {
     return failure();
   // Before a result moves into its output, whose sizes it must not depend on.
   resolveDims(function);
+  pinCarriedTensors(function);
   convertArguments(function);
   return success(succeeded(runOneShot(function)) &&
                  succeeded(hoistResultShapes(function)));

@@ -5,11 +5,45 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
-#include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
+
+bool kx::keepsItsShape(scf::ForOp loop, BlockArgument carried) {
+  if (cast<ShapedType>(carried.getType()).hasStaticShape())
+    return true;
+  Value value = loop.getTiedLoopYieldedValue(carried)->get();
+  while (auto result = dyn_cast<OpResult>(value)) {
+    Operation *op = result.getOwner();
+    auto inner = dyn_cast<scf::ForOp>(op);
+    if (auto writer = dyn_cast<DestinationStyleOpInterface>(op))
+      value = writer.getTiedOpOperand(result)->get();
+    else if (inner && keepsItsShape(inner, inner.getTiedLoopRegionIterArg(
+                                               inner.getTiedLoopInit(result))))
+      value = inner.getTiedLoopInit(result)->get();
+    else
+      return false;
+  }
+  return value == carried;
+}
+
+/// Upstream's pattern follows only `tensor.insert_slice` around a loop.
+static LogicalResult resolveDimOfLoop(tensor::DimOp op,
+                                      PatternRewriter &rewriter) {
+  Value source = op.getSource();
+  auto argument = dyn_cast<BlockArgument>(source);
+  auto loop = dyn_cast<scf::ForOp>(argument ? argument.getOwner()->getParentOp()
+                                            : source.getDefiningOp());
+  if (!loop)
+    return failure();
+  OpOperand *init = argument ? loop.getTiedLoopInit(argument)
+                             : loop.getTiedLoopInit(cast<OpResult>(source));
+  if (!kx::keepsItsShape(loop, loop.getTiedLoopRegionIterArg(init)))
+    return failure();
+  rewriter.modifyOpInPlace(op, [&] { op.getSourceMutable().set(init->get()); });
+  return success();
+}
 
 /// Covers the two views whose sizes upstream does not resolve.
 static LogicalResult resolveDimOfView(memref::DimOp op,
@@ -41,10 +75,9 @@ static LogicalResult resolveDimOfView(memref::DimOp op,
 void kx::resolveDims(func::FuncOp function) {
   MLIRContext *context = function.getContext();
   RewritePatternSet patterns(context);
-  patterns.add(resolveDimOfView);
+  patterns.add(resolveDimOfLoop).add(resolveDimOfView);
   tensor::DimOp::getCanonicalizationPatterns(patterns, context);
   memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
-  scf::populateSCFForLoopCanonicalizationPatterns(patterns);
 
   SmallVector<Operation *> dims;
   function.walk([&](Operation *op) {

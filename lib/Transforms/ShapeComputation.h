@@ -9,8 +9,12 @@
 #define KX_LIB_TRANSFORMS_SHAPECOMPUTATION_H
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::kx {
+
+/// Whether a tensor that `loop` carries has one shape in all iterations.
+bool keepsItsShape(scf::ForOp loop, BlockArgument carried);
 
 /// Rewrites each `tensor.dim` and `memref.dim` in terms of the operands of the
 /// op that it measures, as far back as possible.

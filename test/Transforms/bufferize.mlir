@@ -82,6 +82,14 @@ func.func @returned_twice(%a: !m) -> (!m, !m, !m) {
   return %x, %x, %a : !m, !m, !m
 }
 
+// CHECK-LABEL: func @constant_destination(
+// CHECK-NEXT: kx.matmul ins(%arg0, %arg0 : {{.*}}) outs(%arg1 :
+func.func @constant_destination(%a: !m) -> !m {
+  %zeros = arith.constant dense<0.0> : !m
+  %x = kx.matmul ins(%a, %a : !m, !m) outs(%zeros : !m) -> !m
+  return %x : !m
+}
+
 // CHECK-LABEL: func @slice(
 // CHECK: %[[SLICE:.*]] = memref.subview %arg0[1, 2] [4, 4] [1, 1]
 // CHECK: kx.matmul ins(%[[SLICE]], %[[SLICE]] : {{.*}}) outs(%arg1 :
@@ -119,4 +127,55 @@ func.func @calls(%a: !m) -> !m {
 func.func @on_memrefs(%a: memref<4x4xf32>, %tau: memref<4xf32>) {
   kx.qr ins(%a : memref<4x4xf32>) outs(%a, %tau : memref<4x4xf32>, memref<4xf32>)
   return
+}
+
+// -----
+
+!x = tensor<?x4xf32>
+!m = tensor<4x4xf32>
+
+// The loop carries one buffer, and all sizes come from the argument.
+// CHECK-LABEL: func @loop(
+// CHECK: %[[ROWS:.*]] = memref.dim %arg0
+// CHECK: kx.result_shape %arg3[%[[ROWS]]]
+// CHECK: %[[FIRST:.*]] = memref.alloc
+// CHECK: memref.copy %arg0, %[[FIRST]]
+// CHECK: scf.for {{.*}} iter_args(%[[X:.*]] = %[[FIRST]])
+// CHECK:   %[[Y:.*]] = memref.alloc
+// CHECK:   kx.matmul ins(%[[X]], %arg1 : {{.*}}) outs(%[[Y]] :
+// CHECK:   memref.copy %[[Y]], %[[X]]
+// CHECK:   scf.yield %[[X]]
+// CHECK: memref.copy %{{.*}}, %arg3
+func.func @loop(%first: !x, %a: !m, %steps: index) -> !x {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %last = scf.for %i = %c0 to %steps step %c1 iter_args(%x = %first) -> !x {
+    %y = kx.matmul ins(%x, %a : !x, !m) outs(%x : !x) -> !x
+    scf.yield %y : !x
+  }
+  return %last : !x
+}
+
+// CHECK-LABEL: func @recurrence(
+// CHECK: memref.alloc
+// CHECK: memref.copy %arg0
+// CHECK: memref.alloc
+// CHECK: memref.copy %arg1
+// CHECK: scf.for {{.*}} iter_args(%[[X:[a-z0-9_]+]] = %{{.*}}, %[[OLD:[a-z0-9_]+]] =
+// CHECK:   %[[SAVED:.*]] = memref.alloc
+// CHECK:   memref.copy %[[X]], %[[SAVED]]
+// CHECK:   %[[Y:.*]] = memref.alloc
+// CHECK:   kx.matmul ins(%[[X]], %[[OLD]] : {{.*}}) outs(%[[Y]] :
+// CHECK:   memref.copy %[[Y]], %[[X]]
+// CHECK:   memref.copy %[[SAVED]], %[[OLD]]
+// CHECK: memref.copy %{{.*}}, %arg3
+func.func @recurrence(%a: !m, %b: !m, %steps: index) -> !m {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %last:2 = scf.for %i = %c0 to %steps step %c1 iter_args(%x = %a, %old = %b) -> (!m, !m) {
+    %empty = tensor.empty() : !m
+    %y = kx.matmul ins(%x, %old : !m, !m) outs(%empty : !m) -> !m
+    scf.yield %y, %x : !m, !m
+  }
+  return %last#0 : !m
 }
