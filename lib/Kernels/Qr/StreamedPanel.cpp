@@ -144,7 +144,8 @@ StreamedPanel::Measures StreamedPanel::measure(Int j) {
     squares = team.getFromColumn(dot, j);
     alpha = team.getFromColumn(top.getPivot(j), j) * boosted;
 
-    Bool isTooSmall = needsBoost(alpha, squares);
+    // The vote tells ptxas that the lanes agree.
+    Bool isTooSmall = anyLane(needsBoost(alpha, squares));
     b.when(isTooSmall, [&] {
       double boost = getBoost(element);
       Real factor = select(team.getColumn() != j, one, boost);

@@ -96,8 +96,12 @@ StreamedRows::StreamedRows(Builder &b, const ColumnTeam &team, const Matrix &a,
     : b(b), team(team), a(a), h(h), isUntouched(b.boolean(true)),
       mustStore(b.boolean(false)), runsBackward(b.boolean(false)),
       stored(b.i32(0)), pending(b.i32(0)),
-      coefficients(kMaxPending, 1, b.real(a.getElementType(), 0)),
+      coefficients(team.allocateForWarp(a.getElementType(), kMaxPending * team.getColumns())),
       factor(b.real(a.getElementType(), 1)) {}
+
+Ptr StreamedRows::locateCoefficient(Int reflection) const {
+  return coefficients + (reflection * team.getColumns() + team.getColumn());
+}
 
 void StreamedRows::forEachChunk(function_ref<void(const Chunk &)> visit) {
   int height = getDepth(a.getElementType()) * team.getRowsPerWarp();
@@ -136,12 +140,11 @@ void StreamedRows::sweep(function_ref<void(ArrayRef<Real>)> consume) {
       for (Var<Real> &entry : entries)
         entry = scaleKeepingNonzero(entry, inputScale);
     });
-    for (int i = 0; i < kMaxPending; ++i)
-      b.when(pending > i, [&] {
-        for (Var<Real> &entry : entries)
-          entry = fma(team.getFromColumn(entry, stored + i), coefficients(i),
-                      entry);
-      });
+    b.forRange(pending, [&](Int i) {
+      Real coefficient = locateCoefficient(i).load();
+      for (Var<Real> &entry : entries)
+        entry = fma(team.getFromColumn(entry, stored + i), coefficient, entry);
+    });
     // Until they are stored, the factors are those of finished columns, whose
     // products nobody reads.
     b.when(mustStore, [&] {
@@ -169,8 +172,8 @@ void StreamedRows::boost(Real columnFactor) {
 }
 
 void StreamedRows::reflect(Real coefficient, Real columnFactor) {
-  for (int i = 0; i < kMaxPending; ++i)
-    coefficients(i) = select(pending == i, coefficient, coefficients(i));
+  locateCoefficient(pending).storeIf(team.getRowInWarp() == 0, coefficient);
+  syncWarp(b);
   factor = factor * columnFactor;
   pending = pending + 1;
   mustStore = pending == kMaxPending;

@@ -30,10 +30,9 @@ func.func @build_t_too_wide(%tau: memref<1x129xf32>, %t: memref<1x129x129xf32>) 
 
 // The blocks are divided between the two matrices, after their counters are cleared.
 // CHECK-LABEL: func @tall
-// CHECK: %[[BLOCKS:.*]] = arith.constant 84 : index
 // CHECK: kx.scratch
 // CHECK: kx.launch @fill_b32_rank1
-// CHECK: kx.launch @[[PANEL:streamed_panel_f32_c16_w8_b84]]::{{.*}} blocks(%[[BLOCKS]]) {{.*}} {cooperative}
+// CHECK: kx.launch @[[PANEL:streamed_panel_f32_c16_w8_b84]]::{{.*}} blocks(%c84{{[_0-9]*}}) {{.*}} {cooperative}
 // CHECK-NOT: kx.launch
 func.func @tall(%a: !tall, %tau: !tau) {
   kx.kernel <grid> {

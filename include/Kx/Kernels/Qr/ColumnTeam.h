@@ -41,6 +41,11 @@ public:
   Int getWarp() const { return sharers.rank * warps + warp; }
   Int getWarpCount() const { return sharers.count * warps; }
 
+  /// Reserves `count` elements of shared memory for each warp.
+  Ptr allocateForWarp(Type element, int count) const {
+    return allocateShared(b, element, warps * count) + warp * count;
+  }
+
   /// The `value` of the lane that has `column` of the same row.
   Real getFromColumn(Real value, Int column) const {
     return shuffle(value, (thread & (kWarpSize - columns)) + column);

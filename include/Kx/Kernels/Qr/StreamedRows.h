@@ -58,6 +58,7 @@ public:
 
 private:
   class Chunk;
+  Ptr locateCoefficient(Int reflection) const;
   void forEachChunk(function_ref<void(const Chunk &)> visit);
   void sweep(function_ref<void(ArrayRef<Real>)> consume);
 
@@ -72,7 +73,7 @@ private:
   /// Memory has seen `stored` reflections, and the columns before that one are
   /// final. `pending` more are kept as `coefficients`, and one `factor`.
   Var<Int> stored, pending;
-  Registers<Real> coefficients;
+  Ptr coefficients;
   Var<Real> factor;
 };
 
