@@ -58,37 +58,49 @@ int StreamedRows::getDepth(Type element) {
 /// A thread's entries among the consecutive rows that its warp takes at once.
 class StreamedRows::Chunk {
 public:
-  /// `count` rows from `row` on exist; it is 0 in a column that is not live.
-  Chunk(const ColumnTeam &team, Int row, Int count)
-      : row(row), column(team.getColumn()), count(count),
-        step(team.getRowsPerWarp()) {}
+  /// The warp's rows start at `first`, and `count` of them exist.
+  Chunk(const ColumnTeam &team, Int first, Int count, Bool isLive)
+      : team(team), first(first), count(count), isLive(isLive) {}
 
-  Reals load(const Matrix &matrix) const {
-    Reals entries;
-    forEachEntry(matrix, [&](int, Ptr address, Bool exists) {
-      entries.push_back(address.loadIf(exists));
-    });
+  /// Entries that do not exist, or whose column is not live, are zero.
+  std::vector<Var<Real>> load(const Matrix &matrix) const {
+    Type element = matrix.getElementType();
+    std::vector<Var<Real>> entries(getDepth(element),
+                                   first.getBuilder().real(element, 0));
+    forEachEntry(matrix,
+                 [&](int i, Ptr address) { entries[i] = address.load(); });
     return entries;
   }
 
-  void store(const Matrix &matrix, ArrayRef<Real> entries) const {
-    forEachEntry(matrix, [&](int i, Ptr address, Bool exists) {
-      address.storeIf(exists, entries[i]);
-    });
+  void store(const Matrix &matrix, ArrayRef<Var<Real>> entries) const {
+    forEachEntry(matrix,
+                 [&](int i, Ptr address) { address.store(entries[i]); });
   }
 
 private:
   void forEachEntry(const Matrix &matrix,
-                    function_ref<void(int, Ptr, Bool)> visit) const {
-    Ptr address = matrix.getRow(row) + column;
-    for (int i = 0; i < getDepth(matrix.getElementType()); ++i) {
-      visit(i, address, count > i * step);
-      address = address + matrix.rowStride * step;
-    }
+                    function_ref<void(int, Ptr)> access) const {
+    Builder &b = first.getBuilder();
+    int depth = getDepth(matrix.getElementType()), step = team.getRowsPerWarp();
+    Int row = team.getRowInWarp();
+    auto accessAll = [&](bool isWhole) {
+      Ptr address = matrix.getRow(first + row) + team.getColumn();
+      for (int i = 0; i < depth; ++i) {
+        b.when(b.boolean(isWhole) | (count - row > i * step),
+               [&] { access(i, address); });
+        address = address + matrix.rowStride * step;
+      }
+    };
+    b.when(isLive, [&] {
+      b.when(
+          count == depth * step, [&] { accessAll(/*isWhole=*/true); },
+          [&] { accessAll(/*isWhole=*/false); });
+    });
   }
 
-  Int row, column, count;
-  int step;
+  const ColumnTeam &team;
+  Int first, count;
+  Bool isLive;
 };
 
 StreamedRows::StreamedRows(Builder &b, const ColumnTeam &team, const Matrix &a,
@@ -96,7 +108,8 @@ StreamedRows::StreamedRows(Builder &b, const ColumnTeam &team, const Matrix &a,
     : b(b), team(team), a(a), h(h), isUntouched(b.boolean(true)),
       mustStore(b.boolean(false)), runsBackward(b.boolean(false)),
       stored(b.i32(0)), pending(b.i32(0)),
-      coefficients(team.allocateForWarp(a.getElementType(), kMaxPending * team.getColumns())),
+      coefficients(team.allocateForWarp(a.getElementType(),
+                                        kMaxPending * team.getColumns())),
       factor(b.real(a.getElementType(), 1)) {}
 
 Ptr StreamedRows::locateCoefficient(Int reflection) const {
@@ -112,9 +125,7 @@ void StreamedRows::forEachChunk(function_ref<void(const Chunk &)> visit) {
     Int pass = select(runsBackward, passes - 1 - i, i);
     Int first = pass.toI64() * stride + team.getWarp() * height;
     b.when(first < a.rows, [&] {
-      Int row = first + team.getRowInWarp();
-      Int count = min(a.rows - row, height).toI32();
-      visit(Chunk(team, row, select(isLive, count, 0)));
+      visit(Chunk(team, first, min(a.rows - first, height).toI32(), isLive));
     });
   });
   // The next sweep starts with the rows that are still in the cache.
@@ -124,7 +135,7 @@ void StreamedRows::forEachChunk(function_ref<void(const Chunk &)> visit) {
 Real StreamedRows::findLargest() {
   Var<Real> largest = b.real(a.getElementType(), 0);
   forEachChunk([&](const Chunk &chunk) {
-    for (Real entry : chunk.load(a))
+    for (const Real &entry : chunk.load(a))
       largest = max(largest, abs(entry));
   });
   return largest;
@@ -134,8 +145,7 @@ void StreamedRows::sweep(function_ref<void(ArrayRef<Real>)> consume) {
   Matrix source{select(isUntouched, a.data, h.data), a.rows, a.columns,
                 select(isUntouched, a.rowStride, h.rowStride)};
   forEachChunk([&](const Chunk &chunk) {
-    Reals loaded = chunk.load(source);
-    std::vector<Var<Real>> entries(loaded.begin(), loaded.end());
+    std::vector<Var<Real>> entries = chunk.load(source);
     b.when(isUntouched, [&] {
       for (Var<Real> &entry : entries)
         entry = scaleKeepingNonzero(entry, inputScale);
@@ -150,7 +160,7 @@ void StreamedRows::sweep(function_ref<void(ArrayRef<Real>)> consume) {
     b.when(mustStore, [&] {
       for (Var<Real> &entry : entries)
         entry = entry * factor;
-      chunk.store(h, Reals(entries.begin(), entries.end()));
+      chunk.store(h, entries);
     });
     consume(Reals(entries.begin(), entries.end()));
   });

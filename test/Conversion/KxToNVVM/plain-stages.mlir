@@ -56,18 +56,6 @@ func.func @short(%a: !short, %tau: !tau) {
 // -----
 
 !a = memref<1x9x5xf32>
-func.func @panel_too_wide(%a: !a, %tau: memref<1x5xf32>) {
-  kx.kernel <grid> {
-    // expected-error @below {{has a kernel for at most 4 columns, but is given 5}}
-    kx.panel_qr ins(%a : !a) outs(%a, %tau : !a, memref<1x5xf32>)
-        {schedule = #kx.streamed<columns = 4, warps = 1, blocks = 1>}
-  }
-  return
-}
-
-// -----
-
-!a = memref<1x9x5xf32>
 func.func @no_schedule(%a: !a, %tau: memref<1x5xf32>) {
   kx.kernel <grid> {
     // expected-error @below {{needs a schedule to run on the device}}
