@@ -120,14 +120,14 @@ static void lower(LoopBuilder &b, linalg::FillOp op) {
 }
 
 template <typename OpTy>
-static LogicalResult replaceWithLoops(OpTy op) {
+static LogicalResult replaceWithLoops(OpTy op, StackPool &pool) {
   for (Type type : op->getOperandTypes()) {
     if (isa<TensorType>(type))
       return op.emitOpError() << "is on tensors; run --kx-bufferize first";
     if (isa<UnrankedMemRefType>(type))
       return op.emitOpError() << "needs ranked memrefs, but has " << type;
   }
-  LoopBuilder builder(op);
+  LoopBuilder builder(op, pool);
   lower(builder, op);
   op.erase();
   return success();
@@ -137,11 +137,12 @@ namespace {
 struct ConvertKxToLoopsPass
     : kx::impl::ConvertKxToLoopsPassBase<ConvertKxToLoopsPass> {
   void runOnOperation() override {
-    WalkResult result = getOperation().walk([](Operation *op) -> WalkResult {
+    StackPool pool;
+    WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       return TypeSwitch<Operation *, LogicalResult>(op)
           .Case<ApplyWyOp, BuildTOp, BuildWyOp, KernelOp, MatmulOp, PanelQrOp,
                 QrOp, UnpackVOp, linalg::FillOp, memref::CopyOp>(
-              [](auto op) { return replaceWithLoops(op); })
+              [&](auto op) { return replaceWithLoops(op, pool); })
           .Default(success());
     });
     if (result.wasInterrupted())

@@ -165,16 +165,22 @@ Vector LoopBuilder::vector(Value memref, ValueRange batch) {
 }
 
 /// The iterations of a parallel loop cannot share storage.
-LoopBuilder::LoopBuilder(Operation *op)
-    : ImplicitLocOpBuilder(op->getLoc(), op), stackScope(op) {
+LoopBuilder::LoopBuilder(Operation *op, StackPool &pool)
+    : ImplicitLocOpBuilder(op->getLoc(), op), stackScope(op), pool(pool) {
   while (!isa<func::FuncOp, scf::ForallOp, scf::ParallelOp>(stackScope))
     stackScope = stackScope->getParentOp();
 }
 
 Value LoopBuilder::allocateOnStack(ArrayRef<int64_t> shape) {
-  InsertionGuard guard(*this);
-  setInsertionPointToStart(&stackScope->getRegion(0).front());
-  return memref::AllocaOp::create(*this, MemRefType::get(shape, getF64Type()));
+  auto type = MemRefType::get(shape, getF64Type());
+  SmallVector<Value> &buffers = pool[{stackScope, type}];
+  size_t next = taken[type]++;
+  if (next == buffers.size()) {
+    InsertionGuard guard(*this);
+    setInsertionPointToStart(&stackScope->getRegion(0).front());
+    buffers.push_back(memref::AllocaOp::create(*this, type));
+  }
+  return buffers[next];
 }
 
 Matrix LoopBuilder::stackMatrix(int64_t rows, int64_t columns) {

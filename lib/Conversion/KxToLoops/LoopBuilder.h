@@ -60,10 +60,14 @@ struct Matrix {
   Matrix block(Range rowRange, Range columnRange) const;
 };
 
+/// The stack storage of a function, by scope and type. Its ops run one after
+/// another, so they share it.
+using StackPool = DenseMap<std::pair<Operation *, Type>, SmallVector<Value>>;
+
 class LoopBuilder : public ImplicitLocOpBuilder {
 public:
   /// Emits before `op`.
-  explicit LoopBuilder(Operation *op);
+  LoopBuilder(Operation *op, StackPool &pool);
 
   Scalar index(int64_t value);
   Scalar real(double value);
@@ -98,6 +102,9 @@ private:
   Value allocateOnStack(ArrayRef<int64_t> shape);
 
   Operation *stackScope;
+  StackPool &pool;
+  /// How many of the pool's buffers of each type this op has taken.
+  DenseMap<Type, size_t> taken;
 };
 
 } // namespace mlir::kx::loops

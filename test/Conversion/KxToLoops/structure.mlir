@@ -3,7 +3,8 @@
 
 !m = memref<?x?x?xf32>
 
-// The only memory is on the stack, of static size and outside the loops.
+// The only memory is on the stack, of static size, outside the loops and shared
+// by the ops.
 // CHECK-LABEL: @stack_only
 // CHECK-COUNT-2: memref.alloca() : memref<128xf64>
 // CHECK: scf.for
@@ -13,6 +14,7 @@ func.func @stack_only(%a: !m, %d: !m, %begin: index, %end: index, %step: index) 
       kx.matmul ins(%a, %a : !m, !m) outs(%d : !m)
     }
   }
+  kx.matmul ins(%d, %d : !m, !m) outs(%a : !m)
   return
 }
 
