@@ -304,3 +304,21 @@ func.func @kernel() {
   }
   return
 }
+
+// -----
+
+func.func @panel_too_tall(%h: memref<1x33x8xf32>, %tau: memref<1x8xf32>) {
+  // expected-error @+1 {{has 33 rows, but its schedule holds 32}}
+  kx.panel_qr ins(%h : memref<1x33x8xf32>) outs(%h, %tau : memref<1x33x8xf32>, memref<1x8xf32>)
+      {schedule = #kx.resident<lanes = 4 x 8, warps = 1 x 1, registers = 8 x 4>}
+  return
+}
+
+// -----
+
+func.func @panel_too_wide(%h: memref<1x33x8xf32>, %tau: memref<1x8xf32>) {
+  // expected-error @+1 {{has 8 columns, but its schedule holds 4}}
+  kx.panel_qr ins(%h : memref<1x33x8xf32>) outs(%h, %tau : memref<1x33x8xf32>, memref<1x8xf32>)
+      {schedule = #kx.streamed<columns = 4, warps = 1, blocks = 1>}
+  return
+}

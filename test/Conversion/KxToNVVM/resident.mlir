@@ -1,0 +1,49 @@
+// RUN: kx-opt %s --convert-kx-to-nvvm --canonicalize --split-input-file --verify-diagnostics | FileCheck %s
+
+!panel = memref<3x300x32xf32>
+!tau = memref<3x32xf32>
+!v = memref<3x300x64xf16>
+!t = memref<3x32x64xf16>
+!c = memref<3x300x70xf32>
+
+// 300 rows are five warps of the panel, as two blocks of three, and three warps
+// of the update, on each of three strips. Equal kernels are generated once.
+// CHECK-LABEL: func.func @stages
+// CHECK: kx.launch @[[PANEL:kx_panel_split_wy_f32_[a-z0-9_]*]]::@{{.*}} blocks(%c6) threads(%c96) cluster(%c2) {{.*}} {dependent}
+// CHECK: kx.launch @[[UPDATE:kx_update_[a-z0-9_]*]]::@{{.*}} blocks(%c9) threads(%c96) cluster(%c1)
+// CHECK: kx.launch @[[UPDATE]]::
+// CHECK: gpu.module @[[PANEL]] [#nvvm.target<{{.*}}"sm_90a">]
+// CHECK:   nvvm.griddepcontrol wait
+// CHECK:   kx.store_async
+// CHECK: gpu.module @[[UPDATE]]
+// CHECK:   nvvm.mma.sync
+// CHECK-NOT: gpu.module
+func.func @stages(%h: !panel, %tau: !tau, %v: !v, %t: !t, %c: !c) {
+  kx.kernel <cluster> {
+    kx.panel_qr ins(%h : !panel) outs(%h, %tau : !panel, !tau)
+        {schedule = #kx.resident<lanes = 4 x 8, warps = 4 x 1, registers = 16 x 4, blocks = 2>}
+    kx.build_wy ins(%h, %tau : !panel, !tau) outs(%v, %t : !v, !t)
+  }
+  kx.kernel <grid> {
+    kx.apply_wy ins(%v, %t, %c : !v, !t, !c) outs(%c : !c) {schedule = #kx.fused_update<rows = 128, warps = 4>}
+  }
+  kx.kernel <grid> {
+    kx.apply_wy ins(%v, %t, %c : !v, !t, !c) outs(%c : !c) {schedule = #kx.fused_update<rows = 128, warps = 4>}
+  }
+  return
+}
+
+// -----
+
+!panel = memref<1x8x8xf32>
+!tau = memref<1x8xf32>
+#warp = #kx.resident<lanes = 4 x 8, warps = 1 x 1, registers = 8 x 4>
+
+func.func @unrelated(%h: !panel, %tau: !tau, %other: !panel) {
+  kx.kernel <warp> {
+    kx.panel_qr ins(%h : !panel) outs(%h, %tau : !panel, !tau) {schedule = #warp}
+    // expected-error @+1 {{cannot share a kernel with this panel}}
+    kx.unpack_v ins(%h : !panel) outs(%other : !panel)
+  }
+  return
+}
