@@ -271,7 +271,23 @@ static LogicalResult lower(CallBuilder &b, RcpApproxFtzF32Op op) {
   return replace(op, b.call("kxEmuRcpF32", op.getType(), op.getArg()));
 }
 
+/// The f64 mma.sync m16n8k8, whose operands are A, B and C.
+static LogicalResult lowerWideF64Mma(CallBuilder &b, LLVM::CallIntrinsicOp op) {
+  constexpr unsigned kFactors = 6, kOperands = 10;
+  if (!llvm::equal(op->getOperandTypes(),
+                   SmallVector<Type>(kOperands, b.getF64Type())))
+    return failure();
+  for (unsigned i = 0; i < kOperands; ++i)
+    LLVM::StoreOp::create(b, op.getArgs()[(i + kFactors) % kOperands],
+                          b.registers(8 * i));
+  b.call("kxEmuMma",
+         {b.i32(KX_EMU_F64), b.i32(16), b.i32(8), b.registers(0), b.site()});
+  return replaceByRegisters(b, op);
+}
+
 static LogicalResult lower(CallBuilder &b, LLVM::CallIntrinsicOp op) {
+  if (op.getIntrin() == "llvm.nvvm.mma.m16n8k8.row.col.f64")
+    return lowerWideF64Mma(b, op);
   StringRef model = llvm::StringSwitch<StringRef>(op.getIntrin())
                         .Case("llvm.nvvm.rcp.approx.ftz.f", "kxEmuRcpF32")
                         .Case("llvm.nvvm.rcp.approx.ftz.d", "kxEmuRcpF64")

@@ -19,6 +19,8 @@ struct Chip {
   bool hasDependentLaunch;
   /// Whether f64 runs at half the rate of f32 or better.
   bool hasFastF64;
+  /// Whether the tensor cores need mma m16n8k8 to reach their f64 rate.
+  bool hasWideF64Mma = false;
 
   /// The row "cpu", whose plans are lowered to loops.
   bool isCpu() const { return name == "cpu"; }

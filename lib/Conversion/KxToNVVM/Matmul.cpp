@@ -2,7 +2,6 @@
 
 #include "Lowerings.h"
 
-#include "Kx/Kernels/Gemm/Accumulator.h"
 #include "Kx/Kernels/Gemm/Gemm.h"
 #include "Kx/Planning/PlanGemm.h"
 
@@ -30,7 +29,9 @@ class MatmulLowering {
 public:
   MatmulLowering(KernelOp kernel, MatmulOp op, KernelTable &kernels)
       : kernel(kernel), op(op), kernels(kernels), problem(GemmProblem::of(op)),
-        schedule(op.getScheduleAttr()), sumType(getSumType(problem.input)) {}
+        schedule(op.getScheduleAttr()),
+        sumType(problem.input.isF64() ? problem.input
+                                      : Float32Type::get(op.getContext())) {}
 
   LogicalResult lower();
 
@@ -147,8 +148,12 @@ LogicalResult MatmulLowering::lower() {
   if (failed(checkGemmFits(schedule, problem, kernels.chip, op.getLoc())))
     return failure();
   GemmOccupancy occupancy = getGemmOccupancy(schedule, problem, kernels.chip);
-  GemmConfig config{schedule, problem.transposeA, problem.transposeB,
-                    problem.splitsOperands(), occupancy.prefetchesC};
+  GemmConfig config{schedule,
+                    MmaShape::of(problem.input, kernels.chip.hasWideF64Mma),
+                    problem.transposeA,
+                    problem.transposeB,
+                    problem.splitsOperands(),
+                    occupancy.prefetchesC};
 
   KernelLaunch launch(kernel, kernels);
   Builder &host = launch.getHost();

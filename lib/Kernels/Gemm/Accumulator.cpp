@@ -14,10 +14,6 @@ static constexpr double kLargestTf32 = 0x1.ffcp127;
 /// Each step of a short sum may lose a unit in the last place.
 static constexpr int kMaxUnsettledSteps = 4;
 
-Type getSumType(Type input) {
-  return input.isF64() ? input : Float32Type::get(input.getContext());
-}
-
 namespace {
 struct SplitFragments {
   Ints high, low;
@@ -45,11 +41,11 @@ static Ints roundToTf32(Builder &b, ArrayRef<Int> fragments) {
   });
 }
 
-Accumulator::Accumulator(Builder &b, Type input, bool splitsOperands, int rows,
-                         int columns)
-    : b(b), shape(MmaShape::of(input)), splitsOperands(splitsOperands),
+Accumulator::Accumulator(Builder &b, const MmaShape &shape, Type sumType,
+                         bool splitsOperands, int rows, int columns)
+    : b(b), shape(shape), splitsOperands(splitsOperands),
       total(SumLayout::countRows(rows), SumLayout::countColumns(columns),
-            b.real(getSumType(input), 0)),
+            b.real(sumType, 0)),
       high(splitsOperands ? total.getRows() : 0, total.getColumns(), b.f32(0)),
       low(high) {}
 

@@ -98,7 +98,7 @@ Assignment BlockGemm::assign() const {
 
 Operand BlockGemm::makeOperand(const Batch &batch, bool isLhs,
                                Ptr shared) const {
-  OperandLayout layout{batch.first.getElementType(), isLhs,
+  OperandLayout layout{config.mma, isLhs,
                        isLhs ? config.transposeA : !config.transposeB};
   Int start =
       split ? block.range * split->tiles * schedule.getTileK() : b.i64(0);
@@ -162,8 +162,7 @@ void BlockGemm::loadC() const {
 
 void BlockGemm::multiplyStage(Accumulator &accumulator, Int stage) const {
   SharedTile lhsTile = lhs->stages[stage], rhsTile = rhs->stages[stage];
-  int step = MmaShape::of(lhs->layout.element).depth;
-  for (int k = 0; k < schedule.getTileK(); k += step) {
+  for (int k = 0; k < schedule.getTileK(); k += config.mma.depth) {
     Ints left = lhs->layout.loadFragments(lhsTile, patchRow, patchRows, k);
     Ints right =
         rhs->layout.loadFragments(rhsTile, patchColumn, patchColumns, k);
@@ -288,8 +287,8 @@ void BlockGemm::writeResult(Registers<Real> &sums) const {
 }
 
 void BlockGemm::emit() {
-  Accumulator accumulator(b, lhs->layout.element, config.splitsOperands,
-                          patchRows, patchColumns);
+  Accumulator accumulator(b, config.mma, output.alpha.getType(),
+                          config.splitsOperands, patchRows, patchColumns);
   runPipeline(accumulator);
   Registers<Real> &sums = accumulator.finish();
   if (config.splitsOperands)

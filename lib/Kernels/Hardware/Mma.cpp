@@ -25,6 +25,8 @@ static Instruction describe(Builder &b, MmaType type) {
     return {16, 8, 8, NVVM::MMATypes::tf32, b.getI32Type()};
   case MmaType::F64:
     return {8, 8, 4, NVVM::MMATypes::f64, b.getF64Type()};
+  case MmaType::WideF64:
+    return {16, 8, 8, NVVM::MMATypes::f64, b.getF64Type()};
   }
   llvm_unreachable("unknown mma type");
 }
@@ -51,15 +53,26 @@ Reals mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
   };
   SmallVector<Value> left = llvm::map_to_vector(lhs, toOperand);
   SmallVector<Value> right = llvm::map_to_vector(rhs, toOperand);
+  SmallVector<Value> sums =
+      llvm::map_to_vector(addend, [](Real sum) { return sum.getValue(); });
+  Type resultType = getStructType(addend.front().getType(), addend.size());
+  auto count = static_cast<int64_t>(addend.size());
+
+  // The NVVM dialect lacks this shape, though LLVM has it.
+  if (type == MmaType::WideF64) {
+    auto call = LLVM::CallIntrinsicOp::create(
+        b, resultType, b.getStringAttr("llvm.nvvm.mma.m16n8k8.row.col.f64"),
+        llvm::to_vector(llvm::concat<Value>(left, right, sums)));
+    return unpackStruct<Real>(b, call.getResult(0), count);
+  }
   auto ptxType = NVVM::MMATypesAttr::get(b.getContext(), instruction.ptxType);
-  Value sums = NVVM::MmaOp::create(
-      b, getStructType(addend.front().getType(), addend.size()),
+  Value result = NVVM::MmaOp::create(
+      b, resultType,
       NVVM::MMAShapeAttr::get(b.getContext(), instruction.m, instruction.n,
                               instruction.k),
       NVVM::MMAB1OpAttr(), NVVM::MMAIntOverflowAttr(), NVVM::MMALayout::row,
-      NVVM::MMALayout::col, ptxType, ptxType, left, right,
-      llvm::map_to_vector(addend, [](Real sum) { return sum.getValue(); }));
-  return unpackStruct<Real>(b, sums, static_cast<int64_t>(addend.size()));
+      NVVM::MMALayout::col, ptxType, ptxType, left, right, sums);
+  return unpackStruct<Real>(b, result, count);
 }
 
 Ints loadMatrices(Ptr row, int count, bool transpose) {

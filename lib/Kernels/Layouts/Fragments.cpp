@@ -6,7 +6,9 @@
 
 namespace mlir::kx {
 
-MmaShape MmaShape::of(Type element) {
+MmaShape MmaShape::of(Type element, bool hasWideF64) {
+  if (element.isF64() && hasWideF64)
+    return {MmaType::WideF64, 16, 8, 4, 2};
   if (element.isF64())
     return {MmaType::F64, 8, 4, 1, 1};
   if (element.isF32())
@@ -16,7 +18,9 @@ MmaShape MmaShape::of(Type element) {
 
 /// ldmatrix moves an f32 as two halves, which a transpose would separate.
 bool OperandLayout::usesLoadMatrices() const {
-  return element.isF32() ? !hasDepthAsRows : !element.isF64();
+  if (shape.type == MmaType::TF32)
+    return !hasDepthAsRows;
+  return shape.type == MmaType::F16 || shape.type == MmaType::BF16;
 }
 
 SharedTile OperandLayout::makeTile(Ptr data, int outer, int depth) const {
@@ -28,7 +32,6 @@ SharedTile OperandLayout::makeTile(Ptr data, int outer, int depth) const {
 
 Ints OperandLayout::loadFragments(const SharedTile &tile, Int origin,
                                   int extent, int depth) const {
-  MmaShape shape = MmaShape::of(element);
   Int lane = getLaneIndex(origin.getBuilder());
   auto locate = [&](Int outer, Int k) {
     return hasDepthAsRows ? tile.locate(k, origin + outer)

@@ -14,14 +14,11 @@
 
 namespace mlir::kx {
 
-/// The type in which products of `input` are added.
-Type getSumType(Type input);
-
 class Accumulator {
 public:
   /// Zeros, for a patch of rows x columns.
-  Accumulator(Builder &b, Type input, bool splitsOperands, int rows,
-              int columns);
+  Accumulator(Builder &b, const MmaShape &shape, Type sumType,
+              bool splitsOperands, int rows, int columns);
 
   /// Adds the product of what `OperandLayout::loadFragments` returned.
   void add(ArrayRef<Int> lhs, ArrayRef<Int> rhs);

@@ -5,6 +5,7 @@
 
 #include "Kx/Dialect/Kx.h"
 #include "Kx/Kernels/Hardware/Threads.h"
+#include "Kx/Kernels/Layouts/Fragments.h"
 #include "Kx/Kernels/Layouts/Matrix.h"
 
 namespace mlir::kx {
@@ -12,6 +13,7 @@ namespace mlir::kx {
 /// All that the kernel's code depends on, beside its operands' types.
 struct GemmConfig {
   GemmAttr schedule;
+  MmaShape mma;
   bool transposeA, transposeB;
   /// Whether f32 operands take three TF32 products, not one.
   bool splitsOperands;
@@ -27,6 +29,7 @@ struct GemmConfig {
 struct GemmOutput {
   std::optional<Batch> c;
   Batch d;
+  /// In the type of the sums. Without C there is no `beta`.
   Real alpha, beta;
 };
 

@@ -21,7 +21,8 @@
 
 namespace mlir::kx {
 
-enum class MmaType { F16, BF16, TF32, F64 };
+/// `WideF64` is Hopper's m16n8k8, which is laid out like tf32.
+enum class MmaType { F16, BF16, TF32, F64, WideF64 };
 
 /// Returns lhs * rhs + addend. Operand registers are their bits: i32, or i64
 /// for f64. Sums in f32 round toward zero, so long ones belong outside.

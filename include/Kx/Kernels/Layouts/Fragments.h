@@ -19,12 +19,12 @@ struct MmaShape {
   int rows, depth;
   int lhsRegisters, rhsRegisters;
 
-  static MmaShape of(Type element);
+  static MmaShape of(Type element, bool hasWideF64);
 };
 
 /// How a tile of A or B lies in shared memory, as it does in global memory.
 struct OperandLayout {
-  Type element;
+  MmaShape shape;
   bool isLhs;
   /// Whether rows run along the outer dimension, one for each k.
   bool hasDepthAsRows;
