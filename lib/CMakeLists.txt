@@ -9,6 +9,5 @@ add_subdirectory(Transforms)
 
 kx_add_library(KxInitAll
   InitAll.cpp
-  LINK KxDialect KxEmulator KxTransforms
-  LINK KxDialect KxToLoops KxTransforms
+  LINK KxPipelines
 )

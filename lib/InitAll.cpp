@@ -3,6 +3,7 @@
 #include "Kx/InitAll.h"
 
 #include "Kx/Conversion/Passes.h"
+#include "Kx/Conversion/Pipelines.h"
 #include "Kx/Dialect/BufferizableOpInterfaceImpl.h"
 #include "Kx/Dialect/Kx.h"
 #include "Kx/Emulator/Passes.h"
@@ -47,9 +48,8 @@ void kx::registerKxDialects(DialectRegistry &registry) {
 }
 
 void kx::registerKxPasses() {
+  registerKxConversionPasses();
   registerKxEmulatorPasses();
-  registerConvertKxToLoopsPass();
-  registerKxBufferizePass();
-  registerKxNormalizeOperandsPass();
-  registerKxPackWorkspacePass();
+  registerKxPipelines();
+  registerKxTransformsPasses();
 }

@@ -1,2 +1,6 @@
+add_subdirectory(DeviceToBinary)
+add_subdirectory(KxToCublasLt)
 add_subdirectory(KxToLoops)
 add_subdirectory(KxToNVVM)
+add_subdirectory(LaunchToRuntime)
+add_subdirectory(Pipelines)

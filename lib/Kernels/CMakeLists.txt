@@ -30,3 +30,5 @@ kx_add_library(KxKernels
 
   LINK KxDialect
 )
+
+kx_add_library(KxInlinePtx Hardware/InlinePtx.cpp LINK KxDialect)

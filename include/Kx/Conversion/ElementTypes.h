@@ -1,0 +1,29 @@
+//===- ElementTypes.h - The ABI's names for MLIR's types --------*- C++ -*-===//
+
+#ifndef KX_CONVERSION_ELEMENTTYPES_H
+#define KX_CONVERSION_ELEMENTTYPES_H
+
+#include "Kx/Runtime/Abi.h"
+
+#include "mlir/IR/Types.h"
+
+#include <optional>
+
+namespace mlir::kx {
+
+/// Nothing if a KxBuffer cannot hold such elements.
+inline std::optional<KxType> getAbiType(Type element) {
+  if (element.isF16())
+    return KX_F16;
+  if (element.isBF16())
+    return KX_BF16;
+  if (element.isF32())
+    return KX_F32;
+  if (element.isF64())
+    return KX_F64;
+  return std::nullopt;
+}
+
+} // namespace mlir::kx
+
+#endif // KX_CONVERSION_ELEMENTTYPES_H

@@ -1,0 +1,7 @@
+kx_add_library(KxDeviceToBinary
+  DeviceToBinary.cpp
+  DeviceToLLVM.cpp
+  Ptxas.cpp
+  TranslateToPtx.cpp
+  LINK KxDialect KxInlinePtx
+)

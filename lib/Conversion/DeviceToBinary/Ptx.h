@@ -1,0 +1,31 @@
+//===- Ptx.h - From a gpu.module to PTX, and from PTX to a cubin *- C++ -*-===//
+
+#ifndef KX_LIB_CONVERSION_DEVICETOBINARY_PTX_H
+#define KX_LIB_CONVERSION_DEVICETOBINARY_PTX_H
+
+#include "mlir/IR/Operation.h"
+
+#include <optional>
+#include <string>
+
+namespace mlir::kx {
+
+/// Compiles a gpu.module in the LLVM and NVVM dialects. Thread-safe.
+FailureOr<std::string> translateToPtx(Operation *module, StringRef chip);
+
+/// Looks on PATH, then in $CUDA_HOME or, if that is unset, /usr/local/cuda.
+std::optional<std::string> findPtxas();
+
+struct Assembled {
+  std::string cubin;
+  /// What `ptxas -v` printed: registers, spills and shared memory.
+  std::string report;
+};
+
+/// Runs ptxas. A failure is reported at `loc`.
+FailureOr<Assembled> assemblePtx(StringRef ptxas, StringRef ptx, StringRef chip,
+                                 Location loc);
+
+} // namespace mlir::kx
+
+#endif // KX_LIB_CONVERSION_DEVICETOBINARY_PTX_H

@@ -1,0 +1,100 @@
+//===- TranslateToPtx.cpp - A gpu.module through LLVM's NVPTX back end ----===//
+
+#include "Ptx.h"
+
+#include "mlir/Target/LLVM/ModuleToObject.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+#include <mutex>
+
+using namespace mlir;
+
+/// The oldest ISA that has the chip, so that old drivers load the code. Kernels
+/// use st.async, which needs 8.1.
+static StringRef getIsaFeature(StringRef chip) {
+  return llvm::StringSwitch<StringRef>(chip)
+      .Cases({"sm_80", "sm_86", "sm_87", "sm_89", "sm_90", "sm_90a"}, "+ptx81")
+      .Cases({"sm_100", "sm_100a"}, "+ptx86")
+      .Cases({"sm_120", "sm_120a"}, "+ptx87")
+      .Cases({"sm_103", "sm_103a", "sm_121", "sm_121a"}, "+ptx88")
+      .Cases({"sm_88", "sm_110", "sm_110a"}, "+ptx90")
+      .Default("");
+}
+
+static std::unique_ptr<llvm::TargetMachine>
+createTargetMachine(StringRef chip, StringRef features) {
+  static std::mutex mutex;
+  std::lock_guard lock(mutex);
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+  llvm::Triple triple("nvptx64-nvidia-cuda");
+  std::string error;
+  const llvm::Target *target =
+      llvm::TargetRegistry::lookupTarget(triple, error);
+
+  // Kernels round where they say so: only an explicit fma is fused.
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+
+  // LLVM offers 32-bit shared pointers only as a process-wide flag. The
+  // constructor alone reads it, so other users of LLVM get their value back.
+  auto &shortPointers = *static_cast<llvm::cl::opt<bool> *>(
+      llvm::cl::getRegisteredOptions().lookup("nvptx-short-ptr"));
+  bool saved = shortPointers;
+  shortPointers = true;
+  std::unique_ptr<llvm::TargetMachine> machine(target->createTargetMachine(
+      triple, chip, features, options, std::nullopt));
+  shortPointers = saved;
+  return machine;
+}
+
+/// Emitters unroll and schedule by themselves, and ptxas optimises again, so a
+/// clean-up in about linear time is all that is wanted here.
+static void simplify(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraphs;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(callGraphs);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, callGraphs, modules);
+
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(
+      passes, "function(sroa,early-cse,instsimplify,simplifycfg,adce)"));
+  passes.run(module, modules);
+}
+
+FailureOr<std::string> kx::translateToPtx(Operation *module, StringRef chip) {
+  StringRef isa = getIsaFeature(chip);
+  if (isa.empty())
+    return emitError(module->getLoc())
+           << "cannot emit PTX for the chip '" << chip << "'";
+  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(chip, isa);
+
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated =
+      translateModuleToLLVMIR(module, context);
+  if (!translated)
+    return failure();
+  translated->setTargetTriple(machine->getTargetTriple());
+  translated->setDataLayout(machine->createDataLayout());
+  simplify(*translated, *machine);
+
+  auto ptx = LLVM::ModuleToObject::translateModuleToISA(
+      *translated, *machine, [&] { return emitError(module->getLoc()); });
+  if (failed(ptx))
+    return failure();
+  return std::string(*ptx);
+}

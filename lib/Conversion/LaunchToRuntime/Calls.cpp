@@ -1,0 +1,94 @@
+//===- Calls.cpp - Host ops as calls of the runtime -----------------------===//
+
+#include "Calls.h"
+
+#include "Kx/Conversion/ElementTypes.h"
+#include "Kx/Dialect/Kx.h"
+#include "Kx/Runtime/Calls.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace mlir::kx;
+
+static void lowerLaunch(AbiBuilder &b, LaunchOp op,
+                        const KernelTable &kernels) {
+  auto values = llvm::map_to_vector(op.getArguments(), [&](Value argument) {
+    return isa<MemRefType>(argument.getType()) ? b.getData(argument) : argument;
+  });
+  Value slots = b.array(values);
+  SmallVector<Value> pointers;
+  for (size_t i = 0; i < values.size(); ++i)
+    pointers.push_back(b.advance(slots, 8 * i));
+
+  int32_t flags = (op.getCooperative() ? KX_LAUNCH_COOPERATIVE : 0) |
+                  (op.getDependent() ? KX_LAUNCH_DEPENDENT : 0);
+  b.call("kxLaunch",
+         {kernels.getEntry(b, op.getKernel()), op.getBlocks(), op.getThreads(),
+          op.getCluster(), op.getShared(), b.i32(flags), b.array(pointers)});
+  op.erase();
+}
+
+/// Fills the KxMatrix at `matrix`.
+static void storeMatrix(AbiBuilder &b, Value matrix, Value memref,
+                        bool transposed) {
+  Type element = cast<MemRefType>(memref.getType()).getElementType();
+  b.store(b.getData(memref), matrix, offsetof(KxMatrix, data));
+  b.store(b.i32(*getAbiType(element)), matrix, offsetof(KxMatrix, type));
+  b.store(b.i32(transposed), matrix, offsetof(KxMatrix, transposed));
+  b.store(b.getStride(memref, 1), matrix, offsetof(KxMatrix, ld));
+  b.store(b.getStride(memref, 0), matrix, offsetof(KxMatrix, batchStride));
+}
+
+/// An optional scalar as an f64.
+static Value widen(AbiBuilder &b, Value scalar, double absent) {
+  if (!scalar)
+    return arith::ConstantOp::create(b, b.getF64FloatAttr(absent));
+  if (scalar.getType().isF64())
+    return scalar;
+  return arith::ExtFOp::create(b, b.getF64Type(), scalar);
+}
+
+static void lowerMatmul(AbiBuilder &b, CublasLtOp op) {
+  Value problem = b.allocate(sizeof(KxMatmul));
+  auto set = [&](size_t offset, Value value) {
+    b.store(value, problem, offset);
+  };
+  auto setMatrix = [&](size_t offset, Value memref, bool transposed) {
+    storeMatrix(b, b.advance(problem, offset), memref, transposed);
+  };
+  Value c = op.getC(), d = op.getD();
+  set(offsetof(KxMatmul, batch), b.getSize(d, 0));
+  set(offsetof(KxMatmul, m), b.getSize(d, 1));
+  set(offsetof(KxMatmul, n), b.getSize(d, 2));
+  set(offsetof(KxMatmul, k), b.getSize(op.getA(), op.getTransposeA() ? 1 : 2));
+  set(offsetof(KxMatmul, alpha), widen(b, op.getAlpha(), 1));
+  set(offsetof(KxMatmul, beta),
+      widen(b, c ? op.getBeta() : Value(), c ? 1 : 0));
+  setMatrix(offsetof(KxMatmul, a), op.getA(), op.getTransposeA());
+  setMatrix(offsetof(KxMatmul, b), op.getB(), op.getTransposeB());
+  // With no C, beta is 0 and D stands in unread.
+  setMatrix(offsetof(KxMatmul, c), c ? c : d, /*transposed=*/false);
+  setMatrix(offsetof(KxMatmul, d), d, /*transposed=*/false);
+  set(offsetof(KxMatmul, scratch), b.getData(op.getScratch()));
+  set(offsetof(KxMatmul, scratchBytes), b.getSize(op.getScratch(), 0));
+  set(offsetof(KxMatmul, flags),
+      b.i64((op.getAutotune() ? KX_MATMUL_AUTOTUNE : 0) |
+            (op.getRequired() ? KX_MATMUL_REQUIRED : 0)));
+
+  Value ran = b.call("kxMatmul", problem);
+  op.getRan().replaceAllUsesWith(
+      arith::CmpIOp::create(b, arith::CmpIPredicate::ne, ran, b.i32(0)));
+  op.erase();
+}
+
+void kx::lowerDeviceCalls(AbiBuilder &b, const KernelTable &kernels) {
+  b.getFunction().walk([&](Operation *op) {
+    b.setLoc(op->getLoc());
+    b.setInsertionPoint(op);
+    if (auto launch = dyn_cast<LaunchOp>(op))
+      lowerLaunch(b, launch, kernels);
+    else if (auto matmul = dyn_cast<CublasLtOp>(op))
+      lowerMatmul(b, matmul);
+  });
+}

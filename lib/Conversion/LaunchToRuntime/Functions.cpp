@@ -1,0 +1,211 @@
+//===- Functions.cpp - A function's entry and its query -------------------===//
+//
+// Both begin with a copy of the function's checks and size arithmetic. Only the
+// entry goes on to the function's work.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Functions.h"
+
+#include "Buffers.h"
+#include "Calls.h"
+#include "ShapeSlice.h"
+#include "Workspace.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace mlir::kx;
+
+namespace {
+class FunctionLowering {
+public:
+  FunctionLowering(func::FuncOp source, ModuleSymbols &symbols, Device device)
+      : source(source), symbols(symbols), device(device),
+        workspace(source, device) {}
+
+  LogicalResult analyze();
+  void emitEntry(const KernelTable &kernels);
+  void emitQuery();
+
+private:
+  void begin(AbiBuilder &b);
+  void checkOutputSizes(AbiBuilder &b, const IRMapping &mapping);
+  /// Returns from `b`'s function at the first kx.require that fails.
+  void runChecks(AbiBuilder &b, IRMapping &mapping);
+  /// The dynamic sizes of each output, as values of the source.
+  ValueRange getDynamicSizes(const Parameter &output);
+
+  func::FuncOp source;
+  ModuleSymbols &symbols;
+  Device device;
+  WorkspaceLayout workspace;
+  SmallVector<Parameter> parameters;
+  DenseMap<Value, ResultShapeOp> resultShapes;
+  /// What gives the outputs' sizes, and what checks and measures a call.
+  ShapeSlice sizing, checking;
+};
+} // namespace
+
+LogicalResult FunctionLowering::analyze() {
+  FailureOr<SmallVector<Parameter>> found = getParameters(source);
+  if (failed(found))
+    return failure();
+  parameters = *found;
+
+  SmallVector<Operation *> roots;
+  for (auto shape : source.getOps<ResultShapeOp>()) {
+    resultShapes[shape.getOutput()] = shape;
+    roots.push_back(shape);
+  }
+  SmallVector<Value> outputs;
+  for (const Parameter &parameter : parameters) {
+    if (!parameter.isOutput)
+      continue;
+    outputs.push_back(parameter.argument);
+    if (!parameter.argument.getType().hasStaticShape() &&
+        !resultShapes.contains(parameter.argument))
+      return emitError(parameter.argument.getLoc())
+             << parameter.getName() << " of @" << source.getName()
+             << " has dynamic sizes, but no kx.result_shape";
+  }
+  FailureOr<ShapeSlice> slice = ShapeSlice::of(roots, outputs);
+  if (failed(slice))
+    return failure();
+  sizing = *slice;
+
+  roots.clear();
+  source.walk([&](RequireOp require) { roots.push_back(require); });
+  if (workspace.getPacked())
+    roots.push_back(workspace.getPacked());
+  if (failed(slice = ShapeSlice::of(roots)))
+    return failure();
+  checking = *slice;
+  return success();
+}
+
+ValueRange FunctionLowering::getDynamicSizes(const Parameter &output) {
+  ResultShapeOp shape = resultShapes.lookup(output.argument);
+  return shape ? ValueRange(shape.getSizes()) : ValueRange();
+}
+
+void FunctionLowering::begin(AbiBuilder &b) {
+  b.returnOnFailure(
+      b.call("kxBegin", {b.i32(KX_ABI_VERSION), b.i32(KxDevice(device))}));
+}
+
+static void cloneSizing(AbiBuilder &b, func::FuncOp source,
+                        const ShapeSlice &slice, IRMapping &mapping) {
+  for (Operation &op : source.front())
+    if (slice.contains(&op) && !isa<ResultShapeOp>(op))
+      slice.clone(b, &op, mapping);
+}
+
+void FunctionLowering::checkOutputSizes(AbiBuilder &b,
+                                        const IRMapping &mapping) {
+  for (const Parameter &output : parameters)
+    for (unsigned dimension = 0; Value size : getDynamicSizes(output)) {
+      while (!output.argument.getType().isDynamicDim(dimension))
+        ++dimension;
+      Value given =
+          b.getSize(mapping.lookup(Value(output.argument)), dimension);
+      Value wanted = b.toI64(mapping.lookup(size));
+      b.failUnless(
+          arith::CmpIOp::create(b, arith::CmpIPredicate::eq, given, wanted),
+          output.getName() + " has size {} in dimension " +
+              std::to_string(dimension++) + ", but the inputs call for {}",
+          {given, wanted});
+    }
+  b.returnOnFailure();
+}
+
+void FunctionLowering::runChecks(AbiBuilder &b, IRMapping &mapping) {
+  for (Operation &op : source.front()) {
+    if (!checking.contains(&op))
+      continue;
+    bool mayFail = false;
+    checking.clone(b, &op, mapping)->walk([&](RequireOp require) {
+      OpBuilder::InsertionGuard guard(b);
+      b.setInsertionPoint(require);
+      b.failUnless(require.getCondition(), require.getMessage(),
+                   require.getValues());
+      require.erase();
+      mayFail = true;
+    });
+    if (mayFail)
+      b.returnOnFailure();
+  }
+}
+
+void FunctionLowering::emitEntry(const KernelTable &kernels) {
+  AbiBuilder b(symbols, source, source.getName(), /*numArguments=*/3);
+  begin(b);
+  IRMapping mapping;
+  for (const Parameter &parameter : parameters)
+    mapping.map(Value(parameter.argument),
+                readBuffer(b, parameter, /*needsData=*/true));
+  cloneSizing(b, source, sizing, mapping);
+  checkOutputSizes(b, mapping);
+  runChecks(b, mapping);
+  WorkspaceLayout::Extent extent = workspace.measure(b, mapping);
+  b.returnOnFailure(b.call("kxCheckWorkspace", extent.bytes));
+
+  Block *work = b.getInsertionBlock();
+  for (Operation &op : source.front().without_terminator())
+    b.clone(op, mapping);
+  b.returnStatus();
+  work->walk([](Operation *op) {
+    if (isa<RequireOp, ResultShapeOp>(op))
+      op->erase();
+  });
+  workspace.place(b, extent);
+  workspace.uploadConstants(b, &work->front());
+  lowerDeviceCalls(b, kernels);
+}
+
+void FunctionLowering::emitQuery() {
+  AbiBuilder b(symbols, source, (source.getName() + "_query").str(),
+               /*numArguments=*/4);
+  begin(b);
+  auto requireArgument = [&](unsigned number, StringRef message) {
+    Value pointer = b.getFunction().getArgument(number);
+    b.failUnless(
+        LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::ne, pointer, b.null()),
+        message);
+  };
+  if (llvm::any_of(parameters, [](const Parameter &p) { return p.isOutput; }))
+    requireArgument(2, "the query's array of outputs is null");
+  requireArgument(3, "the query's pointer to the workspace size is null");
+  b.returnOnFailure();
+
+  IRMapping mapping;
+  for (const Parameter &input : parameters)
+    if (!input.isOutput)
+      mapping.map(Value(input.argument),
+                  readBuffer(b, input, /*needsData=*/false));
+  cloneSizing(b, source, sizing, mapping);
+  for (const Parameter &output : parameters) {
+    if (!output.isOutput)
+      continue;
+    auto sizes = llvm::map_to_vector(getDynamicSizes(output), [&](Value size) {
+      return mapping.lookup(size);
+    });
+    mapping.map(Value(output.argument), describeOutput(b, output, sizes));
+  }
+  runChecks(b, mapping);
+  WorkspaceLayout::Extent extent = workspace.measure(b, mapping);
+  b.store(extent.bytes, b.getFunction().getArgument(3), 0);
+  b.returnStatus();
+  workspace.place(b, extent);
+}
+
+LogicalResult kx::lowerFunction(func::FuncOp function, ModuleSymbols &symbols,
+                                const KernelTable &kernels, Device device) {
+  FunctionLowering lowering(function, symbols, device);
+  if (failed(lowering.analyze()))
+    return failure();
+  lowering.emitEntry(kernels);
+  lowering.emitQuery();
+  symbols.table.erase(function);
+  return success();
+}

@@ -1,0 +1,16 @@
+//===- Functions.h - A function's entry and its query -----------*- C++ -*-===//
+
+#ifndef KX_LIB_CONVERSION_LAUNCHTORUNTIME_FUNCTIONS_H
+#define KX_LIB_CONVERSION_LAUNCHTORUNTIME_FUNCTIONS_H
+
+#include "KernelTable.h"
+
+namespace mlir::kx {
+
+/// Replaces a public function of one block by its KxEntry and its KxQuery.
+LogicalResult lowerFunction(func::FuncOp function, ModuleSymbols &symbols,
+                            const KernelTable &kernels, Device device);
+
+} // namespace mlir::kx
+
+#endif // KX_LIB_CONVERSION_LAUNCHTORUNTIME_FUNCTIONS_H

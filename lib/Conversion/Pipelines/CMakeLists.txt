@@ -1,0 +1,5 @@
+kx_add_library(KxPipelines
+  Pipelines.cpp
+  LINK KxDeviceToBinary KxEmulator KxLaunchToRuntime KxToCublasLt KxToLoops
+       KxToNVVM KxTransforms
+)

@@ -1,0 +1,99 @@
+//===- Pipelines.cpp - From the kx dialect to the LLVM dialect ------------===//
+
+#include "Kx/Conversion/Pipelines.h"
+
+#include "Kx/Conversion/Passes.h"
+#include "Kx/Emulator/Passes.h"
+
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace mlir::kx;
+
+/// From the public ops to kx.kernel regions on views of one workspace.
+static void addSchedulingPasses(OpPassManager &pm,
+                                const KxPlanPassOptions &plan) {
+  pm.addPass(createKxBufferizePass());
+  OpPassManager &functions = pm.nest<func::FuncOp>();
+  functions.addPass(createKxNormalizeOperandsPass());
+  functions.addPass(createKxPlanPass(plan));
+  functions.addPass(createKxTileQrPass());
+  functions.addPass(createKxExpandStagesPass());
+  // A QR's matmuls have new sizes in every panel, so timing would never pay.
+  functions.addPass(createKxPlanPass(
+      {.chip = plan.chip, .gemm = plan.gemm, .precision = plan.precision}));
+  functions.addPass(createCanonicalizerPass());
+  functions.addPass(createCSEPass());
+  functions.addPass(createKxFuseStagesPass());
+  functions.addPass(createKxPackWorkspacePass());
+}
+
+/// What runs on functions alone stays out of the emulator's long kernels.
+static void addHostPasses(OpPassManager &pm, Device device) {
+  pm.addPass(createConvertKxToRuntimePass({.device = device}));
+  OpPassManager &functions = pm.nest<func::FuncOp>();
+  functions.addPass(memref::createExpandStridedMetadataPass());
+  functions.addPass(createLowerAffinePass());
+  // Rounding to bf16 would otherwise call a routine that older libgcc lacks.
+  functions.addPass(arith::createArithExpandOpsPass({.includeBf16 = true}));
+  functions.addPass(createCSEPass());
+  functions.addPass(createSCFToControlFlowPass());
+  functions.addPass(createConvertMathToLLVMPass());
+  functions.addPass(createArithToLLVMConversionPass());
+  functions.addPass(createUBToLLVMConversionPass());
+  pm.addPass(createFinalizeMemRefToLLVMConversionPass());
+  pm.addPass(createConvertFuncToLLVMPass());
+  pm.addPass(createConvertControlFlowToLLVMPass());
+  pm.addPass(createReconcileUnrealizedCastsPass());
+}
+
+void kx::buildLowerToCudaPipeline(OpPassManager &pm,
+                                  const LowerToCudaOptions &options) {
+  addSchedulingPasses(pm, {.chip = options.chip,
+                           .gemm = options.gemm,
+                           .precision = options.precision,
+                           .autotune = options.autotune,
+                           .explain = options.explain});
+  pm.addNestedPass<func::FuncOp>(createConvertKxToCublasLtPass());
+  pm.addPass(createConvertKxToNVVMPass({.chip = options.chip}));
+  if (options.emulate) {
+    pm.addPass(createEmulateKernelsPass());
+  } else {
+    pm.addNestedPass<gpu::GPUModuleOp>(createConvertKxDeviceToLLVMPass());
+    pm.addPass(createKxCompileKernelsPass({.dumpDir = options.dumpDir}));
+  }
+  addHostPasses(pm, options.emulate ? Device::Emulate : Device::Cuda);
+}
+
+void kx::buildLowerToCpuPipeline(OpPassManager &pm,
+                                 const LowerToCpuOptions &options) {
+  addSchedulingPasses(pm, {.chip = options.chip,
+                           .precision = options.precision,
+                           .explain = options.explain});
+  pm.addNestedPass<func::FuncOp>(createConvertKxToLoopsPass());
+  addHostPasses(pm, Device::Cpu);
+}
+
+void kx::registerKxPipelines() {
+  PassPipelineRegistration<LowerToCudaOptions>(
+      "kx-lower-to-cuda",
+      "Lower to host code in the LLVM dialect, with its kernels embedded",
+      buildLowerToCudaPipeline);
+  PassPipelineRegistration<LowerToCpuOptions>(
+      "kx-lower-to-cpu", "Lower to reference code in the LLVM dialect",
+      buildLowerToCpuPipeline);
+}
