@@ -11,6 +11,7 @@
 
 using namespace mlir;
 using namespace mlir::kx;
+using namespace mlir::kx::host;
 
 LLVM::GlobalOp ModuleSymbols::getString(StringRef bytes) {
   LLVM::GlobalOp &global = strings[bytes];

@@ -8,7 +8,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 
-namespace mlir::kx {
+namespace mlir::kx::host {
 
 /// Adds constants and declarations to a module, each once.
 class ModuleSymbols {
@@ -94,6 +94,6 @@ private:
   Block *exit;
 };
 
-} // namespace mlir::kx
+} // namespace mlir::kx::host
 
 #endif // KX_LIB_CONVERSION_LAUNCHTORUNTIME_ABIBUILDER_H

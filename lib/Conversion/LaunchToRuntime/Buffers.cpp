@@ -10,12 +10,13 @@
 
 using namespace mlir;
 using namespace mlir::kx;
+using namespace mlir::kx::host;
 
 std::string Parameter::getName() const {
   return llvm::formatv("{0} {1}", isOutput ? "output" : "input", position);
 }
 
-FailureOr<SmallVector<Parameter>> kx::getParameters(func::FuncOp function) {
+FailureOr<SmallVector<Parameter>> host::getParameters(func::FuncOp function) {
   if (function.getNumResults())
     return emitError(function.getLoc())
            << "@" << function.getName() << " returns "
@@ -95,8 +96,8 @@ static void checkStrides(AbiBuilder &b, const Parameter &parameter,
   b.returnOnFailure();
 }
 
-Value kx::readBuffer(AbiBuilder &b, const Parameter &parameter,
-                     bool needsData) {
+Value host::readBuffer(AbiBuilder &b, const Parameter &parameter,
+                       bool needsData) {
   MemRefType type = parameter.argument.getType();
   Value buffer = getBuffer(b, parameter);
   Value name = b.string(parameter.getName());
@@ -124,8 +125,8 @@ Value kx::readBuffer(AbiBuilder &b, const Parameter &parameter,
   return b.makeMemRef(type, data, sizes, strides);
 }
 
-Value kx::describeOutput(AbiBuilder &b, const Parameter &parameter,
-                         ValueRange dynamicSizes) {
+Value host::describeOutput(AbiBuilder &b, const Parameter &parameter,
+                           ValueRange dynamicSizes) {
   MemRefType type = parameter.argument.getType();
   SmallVector<Value> sizes;
   auto next = dynamicSizes.begin();

@@ -5,7 +5,7 @@
 
 #include "AbiBuilder.h"
 
-namespace mlir::kx {
+namespace mlir::kx::host {
 
 /// An argument of a public function, and its place in the ABI.
 struct Parameter {
@@ -30,6 +30,6 @@ Value readBuffer(AbiBuilder &b, const Parameter &parameter, bool needsData);
 Value describeOutput(AbiBuilder &b, const Parameter &parameter,
                      ValueRange dynamicSizes);
 
-} // namespace mlir::kx
+} // namespace mlir::kx::host
 
 #endif // KX_LIB_CONVERSION_LAUNCHTORUNTIME_BUFFERS_H

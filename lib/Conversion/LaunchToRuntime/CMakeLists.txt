@@ -3,7 +3,7 @@ kx_add_library(KxLaunchToRuntime
   Buffers.cpp
   Calls.cpp
   Functions.cpp
-  KernelTable.cpp
+  KernelArray.cpp
   LaunchToRuntime.cpp
   ShapeSlice.cpp
   Workspace.cpp

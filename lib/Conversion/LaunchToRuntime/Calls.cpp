@@ -10,9 +10,10 @@
 
 using namespace mlir;
 using namespace mlir::kx;
+using namespace mlir::kx::host;
 
 static void lowerLaunch(AbiBuilder &b, LaunchOp op,
-                        const KernelTable &kernels) {
+                        const KernelArray &kernels) {
   auto values = llvm::map_to_vector(op.getArguments(), [&](Value argument) {
     return isa<MemRefType>(argument.getType()) ? b.getData(argument) : argument;
   });
@@ -82,7 +83,7 @@ static void lowerMatmul(AbiBuilder &b, CublasLtOp op) {
   op.erase();
 }
 
-void kx::lowerDeviceCalls(AbiBuilder &b, const KernelTable &kernels) {
+void host::lowerDeviceCalls(AbiBuilder &b, const KernelArray &kernels) {
   b.getFunction().walk([&](Operation *op) {
     b.setLoc(op->getLoc());
     b.setInsertionPoint(op);

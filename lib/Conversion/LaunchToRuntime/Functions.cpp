@@ -16,6 +16,7 @@
 
 using namespace mlir;
 using namespace mlir::kx;
+using namespace mlir::kx::host;
 
 namespace {
 class FunctionLowering {
@@ -25,7 +26,7 @@ public:
         workspace(source, device) {}
 
   LogicalResult analyze();
-  void emitEntry(const KernelTable &kernels);
+  void emitEntry(const KernelArray &kernels);
   void emitQuery();
 
 private:
@@ -137,7 +138,7 @@ void FunctionLowering::runChecks(AbiBuilder &b, IRMapping &mapping) {
   }
 }
 
-void FunctionLowering::emitEntry(const KernelTable &kernels) {
+void FunctionLowering::emitEntry(const KernelArray &kernels) {
   AbiBuilder b(symbols, source, source.getName(), /*numArguments=*/3);
   begin(b);
   IRMapping mapping;
@@ -199,8 +200,8 @@ void FunctionLowering::emitQuery() {
   workspace.place(b, extent);
 }
 
-LogicalResult kx::lowerFunction(func::FuncOp function, ModuleSymbols &symbols,
-                                const KernelTable &kernels, Device device) {
+LogicalResult host::lowerFunction(func::FuncOp function, ModuleSymbols &symbols,
+                                  const KernelArray &kernels, Device device) {
   FunctionLowering lowering(function, symbols, device);
   if (failed(lowering.analyze()))
     return failure();

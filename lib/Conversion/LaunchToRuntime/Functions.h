@@ -3,14 +3,14 @@
 #ifndef KX_LIB_CONVERSION_LAUNCHTORUNTIME_FUNCTIONS_H
 #define KX_LIB_CONVERSION_LAUNCHTORUNTIME_FUNCTIONS_H
 
-#include "KernelTable.h"
+#include "KernelArray.h"
 
-namespace mlir::kx {
+namespace mlir::kx::host {
 
 /// Replaces a public function of one block by its KxEntry and its KxQuery.
 LogicalResult lowerFunction(func::FuncOp function, ModuleSymbols &symbols,
-                            const KernelTable &kernels, Device device);
+                            const KernelArray &kernels, Device device);
 
-} // namespace mlir::kx
+} // namespace mlir::kx::host
 
 #endif // KX_LIB_CONVERSION_LAUNCHTORUNTIME_FUNCTIONS_H

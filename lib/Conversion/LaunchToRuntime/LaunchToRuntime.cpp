@@ -22,6 +22,7 @@ namespace mlir::kx {
 
 using namespace mlir;
 using namespace mlir::kx;
+using namespace mlir::kx::host;
 
 static InFlightDiagnostic refuse(Operation *op) {
   return emitError(op->getLoc()) << "'" << op->getName() << "' ";
@@ -123,7 +124,7 @@ static LogicalResult lowerModule(ModuleOp module, Device device) {
   for (func::FuncOp function : unreachable)
     symbols.table.erase(function);
 
-  FailureOr<KernelTable> kernels = KernelTable::emit(module, symbols, device);
+  FailureOr<KernelArray> kernels = KernelArray::emit(module, symbols, device);
   if (failed(kernels))
     return failure();
   for (func::FuncOp function : functions)

@@ -8,6 +8,7 @@
 
 using namespace mlir;
 using namespace mlir::kx;
+using namespace mlir::kx::host;
 
 static LogicalResult refuse(Operation *root, Location cause) {
   InFlightDiagnostic error =

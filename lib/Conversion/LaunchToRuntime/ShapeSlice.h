@@ -6,7 +6,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
 
-namespace mlir::kx {
+namespace mlir::kx::host {
 
 /// Some ops of a function, with all that computes their operands and decides
 /// whether they run. It can run ahead of the function, as it reads only shapes.
@@ -25,6 +25,6 @@ private:
   SetVector<Operation *> ops;
 };
 
-} // namespace mlir::kx
+} // namespace mlir::kx::host
 
 #endif // KX_LIB_CONVERSION_LAUNCHTORUNTIME_SHAPESLICE_H

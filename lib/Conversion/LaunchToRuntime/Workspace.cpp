@@ -6,6 +6,7 @@
 
 using namespace mlir;
 using namespace mlir::kx;
+using namespace mlir::kx::host;
 
 WorkspaceLayout::WorkspaceLayout(func::FuncOp function, Device device) {
   function.walk([&](Operation *op) {

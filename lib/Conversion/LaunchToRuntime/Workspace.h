@@ -11,7 +11,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
 
-namespace mlir::kx {
+namespace mlir::kx::host {
 
 /// A function's workspace: the constants that the device reads, then the
 /// kx.workspace, then the range that every kx.scratch shares. Each is aligned.
@@ -46,6 +46,6 @@ private:
   int64_t scratchBytes = 0;
 };
 
-} // namespace mlir::kx
+} // namespace mlir::kx::host
 
 #endif // KX_LIB_CONVERSION_LAUNCHTORUNTIME_WORKSPACE_H

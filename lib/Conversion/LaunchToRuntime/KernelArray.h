@@ -1,19 +1,19 @@
-//===- KernelTable.h - A module's array of KxKernel -------------*- C++ -*-===//
+//===- KernelArray.h - A module's array of KxKernel -------------*- C++ -*-===//
 
-#ifndef KX_LIB_CONVERSION_LAUNCHTORUNTIME_KERNELTABLE_H
-#define KX_LIB_CONVERSION_LAUNCHTORUNTIME_KERNELTABLE_H
+#ifndef KX_LIB_CONVERSION_LAUNCHTORUNTIME_KERNELARRAY_H
+#define KX_LIB_CONVERSION_LAUNCHTORUNTIME_KERNELARRAY_H
 
 #include "AbiBuilder.h"
 
 #include "Kx/Conversion/Passes.h"
 
-namespace mlir::kx {
+namespace mlir::kx::host {
 
-class KernelTable {
+class KernelArray {
 public:
   /// Emits an entry for each kernel that `module` launches, and a destructor
   /// that releases them. Reports a kernel that has no code for `device`.
-  static FailureOr<KernelTable> emit(ModuleOp module, ModuleSymbols &symbols,
+  static FailureOr<KernelArray> emit(ModuleOp module, ModuleSymbols &symbols,
                                      Device device);
 
   /// A pointer to the entry of `kernel`.
@@ -24,6 +24,6 @@ private:
   DenseMap<SymbolRefAttr, int64_t> positions;
 };
 
-} // namespace mlir::kx
+} // namespace mlir::kx::host
 
-#endif // KX_LIB_CONVERSION_LAUNCHTORUNTIME_KERNELTABLE_H
+#endif // KX_LIB_CONVERSION_LAUNCHTORUNTIME_KERNELARRAY_H

@@ -1,6 +1,6 @@
-//===- KernelTable.cpp - A module's array of KxKernel ---------------------===//
+//===- KernelArray.cpp - A module's array of KxKernel ---------------------===//
 
-#include "KernelTable.h"
+#include "KernelArray.h"
 
 #include "Kx/Dialect/Kx.h"
 #include "Kx/Emulator/Passes.h"
@@ -11,6 +11,7 @@
 
 using namespace mlir;
 using namespace mlir::kx;
+using namespace mlir::kx::host;
 
 namespace {
 /// What is absent is empty or null.
@@ -123,13 +124,13 @@ static void emitDestructor(ImplicitLocOpBuilder b, ModuleOp module,
       b.getArrayAttr({LLVM::ZeroAttr::get(b.getContext())}));
 }
 
-FailureOr<KernelTable>
-KernelTable::emit(ModuleOp module, ModuleSymbols &symbols, Device device) {
+FailureOr<KernelArray>
+KernelArray::emit(ModuleOp module, ModuleSymbols &symbols, Device device) {
   SmallVector<LaunchOp> launches;
   for (auto function : module.getOps<func::FuncOp>())
     function.walk([&](LaunchOp launch) { launches.push_back(launch); });
 
-  KernelTable table;
+  KernelArray table;
   SmallVector<KernelCode> codes;
   for (LaunchOp launch : launches) {
     if (!table.positions.try_emplace(launch.getKernel(), codes.size()).second)
@@ -147,7 +148,7 @@ KernelTable::emit(ModuleOp module, ModuleSymbols &symbols, Device device) {
   return table;
 }
 
-Value KernelTable::getEntry(AbiBuilder &b, SymbolRefAttr kernel) const {
+Value KernelArray::getEntry(AbiBuilder &b, SymbolRefAttr kernel) const {
   return b.advance(LLVM::AddressOfOp::create(b, array),
                    positions.at(kernel) * sizeof(KxKernel));
 }
