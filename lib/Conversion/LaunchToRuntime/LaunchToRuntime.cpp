@@ -101,9 +101,10 @@ static LogicalResult checkFunction(func::FuncOp function, SymbolTable &symbols,
 /// Names like kxLaunch are the runtime's, and may only be declared.
 static LogicalResult checkNames(ModuleOp module) {
   for (auto symbol : module.getOps<SymbolOpInterface>()) {
+    auto function = dyn_cast<LLVM::LLVMFuncOp>(*symbol);
     StringRef rest = symbol.getName();
     if (rest.consume_front("kx") && !rest.empty() && llvm::isUpper(rest[0]) &&
-        !(isa<LLVM::LLVMFuncOp>(symbol) && symbol.isDeclaration()))
+        !(function && function.isExternal()))
       return emitError(symbol.getLoc()) << "the name @" << symbol.getName()
                                         << " is reserved for the runtime";
   }
