@@ -15,3 +15,17 @@ endfunction()
 
 kx_add_driver(KxDriver)
 target_link_libraries(KxDriver PRIVATE MLIR LLVM)
+
+# The same library for hosts that have no LLVM. The imported static targets name
+# the shared libLLVM and z3, so the linker picks from the archives themselves.
+kx_add_driver(KxDriverStatic EXCLUDE_FROM_ALL)
+file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+target_link_libraries(KxDriverStatic PRIVATE
+  -Wl,--start-group ${archives} -Wl,--end-group
+  $<TARGET_NAME_IF_EXISTS:ZLIB::ZLIB>
+  $<TARGET_NAME_IF_EXISTS:zstd::libzstd_shared>)
+target_link_options(KxDriverStatic PRIVATE
+  LINKER:--gc-sections,--no-undefined,--strip-all)
+set_target_properties(KxDriverStatic PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/static
+  BUILD_RPATH $ORIGIN)
