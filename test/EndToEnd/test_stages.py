@@ -10,7 +10,7 @@ from kxtest.accuracy import lapack_geqrf
 from kxtest.arrays import EPSILON, cast, numpy_type
 from kxtest.inputs import KINDS
 from kxtest.native import KxError
-from qr_checks import FEW_KINDS, assert_kinds_pass, assert_passes, matrices
+from qr_checks import FEW_KINDS, assert_kinds_pass, assert_passes, compile_qr, matrices
 from targets import (
     CUDA,
     EMULATED_HOPPER,
@@ -249,3 +249,12 @@ def test_panel_keeps_a_bad_matrix_to_itself(target, bad):
 def test_panel_of_no_elements(target):
     for shape in [(0, 900, 8), (2, 0, 8), (2, 900, 0)]:
         compile_panel(target, "f32")(np.zeros(shape, np.float32))
+
+
+@both_types
+def test_stages_make_a_blocked_qr(target, element):
+    panel = "#kx.streamed<columns = 16, warps = 2, blocks = 12>"
+    schedule = f"#kx.qr_schedule<panel = {panel}, outer = 32>"
+    program = compile_qr(target, None, None, element, schedule)
+    for m, n in [(400, 50), (37, 70)]:
+        assert_kinds_pass(program, m, n, element, FEW_KINDS)
