@@ -1,0 +1,23 @@
+# The compiler stays behind the driver's C interface, so that a bundle holds one
+# MLIR. The helpers that kx takes from LLVM are hidden from the driver's LLVM.
+find_package(ZLIB REQUIRED)
+add_executable(kx
+  Array.cpp
+  CheckMatmul.cpp
+  CheckQr.cpp
+  Commands.cpp
+  Execute.cpp
+  Files.cpp
+  Main.cpp
+  MatrixMarket.cpp
+  Npy.cpp
+  Options.cpp)
+set_target_properties(kx PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_compile_definitions(kx PRIVATE KX_VERSION="${PROJECT_VERSION}")
+target_compile_options(kx PRIVATE -fno-exceptions -fno-rtti)
+target_precompile_headers(kx PRIVATE
+  <llvm/ADT/StringExtras.h>
+  <llvm/Support/Error.h>
+  <llvm/Support/FormatVariadic.h>)
+target_link_options(kx PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+target_link_libraries(kx PRIVATE KxDriver KxRuntime LLVMSupport ZLIB::ZLIB)

@@ -1,0 +1,141 @@
+//===- Array.cpp - A packed row-major array in host memory ----------------===//
+
+#include "Array.h"
+#include "Errors.h"
+
+#include "llvm/ADT/APFloat.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <cmath>
+#include <random>
+#include <unistd.h>
+
+using namespace llvm;
+
+namespace kx {
+
+static const fltSemantics &getSemantics(KxType type) {
+  switch (type) {
+  case KX_F16:
+    return APFloat::IEEEhalf();
+  case KX_BF16:
+    return APFloat::BFloat();
+  case KX_F32:
+    return APFloat::IEEEsingle();
+  default:
+    return APFloat::IEEEdouble();
+  }
+}
+
+StringRef getTypeName(KxType type) {
+  static constexpr StringLiteral kNames[] = {"f16", "bf16", "f32", "f64"};
+  return kNames[type];
+}
+
+std::optional<KxType> parseType(StringRef name) {
+  for (KxType type : {KX_F16, KX_BF16, KX_F32, KX_F64})
+    if (getTypeName(type) == name)
+      return type;
+  return std::nullopt;
+}
+
+int64_t getElementBytes(KxType type) {
+  return APFloat::getSizeInBits(getSemantics(type)) / 8;
+}
+
+double getEpsilon(KxType type) {
+  int digits =
+      static_cast<int>(APFloat::semanticsPrecision(getSemantics(type)));
+  return std::ldexp(1.0, 1 - digits);
+}
+
+std::string formatType(ArrayRef<int64_t> shape, KxType type) {
+  std::string text;
+  for (int64_t size : shape)
+    text += std::to_string(size) + "x";
+  return text + getTypeName(type).str();
+}
+
+std::optional<int64_t> getPackedBytes(ArrayRef<int64_t> shape,
+                                      int64_t elementBytes) {
+  // The strides of an empty array must not overflow either.
+  int64_t bytes = elementBytes;
+  for (int64_t size : shape)
+    if (MulOverflow(bytes, std::max<int64_t>(size, 1), bytes))
+      return std::nullopt;
+  return is_contained(shape, 0) ? 0 : bytes;
+}
+
+int64_t getMemoryBytes() {
+  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+Expected<Array> Array::zeros(ArrayRef<int64_t> shape, KxType type) {
+  if (shape.size() > KX_MAX_RANK)
+    return failure("the array has {0} dimensions, and the limit is {1}",
+                   shape.size(), KX_MAX_RANK);
+  std::optional<int64_t> bytes = getPackedBytes(shape, getElementBytes(type));
+  if (!bytes || *bytes > getMemoryBytes())
+    return failure("{0} does not fit this machine's {1} MiB of memory",
+                   formatType(shape, type), getMemoryBytes() >> 20);
+  Array array;
+  array.type = type;
+  array.shape.assign(shape);
+  array.size = *bytes / getElementBytes(type);
+  array.data.reset(std::calloc(std::max<int64_t>(*bytes, 1), 1));
+  if (!array.data)
+    return failure("out of memory for the {0} bytes of {1}", *bytes,
+                   array.describe());
+  return array;
+}
+
+Expected<Array> Array::random(ArrayRef<int64_t> shape, KxType type,
+                              uint64_t seed) {
+  Expected<Array> array = zeros(shape, type);
+  if (!array)
+    return array;
+  std::mt19937_64 generator(seed);
+  std::normal_distribution<double> normal;
+  for (int64_t index = 0; index < array->size; ++index)
+    array->set(index, normal(generator));
+  return array;
+}
+
+Expected<Array> Array::convert(KxType newType) const {
+  Expected<Array> result = zeros(shape, newType);
+  if (!result)
+    return result;
+  for (int64_t index = 0; index < size; ++index) {
+    double value = get(index);
+    result->set(index, value);
+    if (std::isfinite(value) && !std::isfinite(result->get(index)))
+      return failure("the entry {0:e} is too large for {1}", value,
+                     getTypeName(newType));
+  }
+  return result;
+}
+
+double Array::get(int64_t index) const {
+  if (type == KX_F64)
+    return static_cast<const double *>(getData())[index];
+  if (type == KX_F32)
+    return static_cast<const float *>(getData())[index];
+  APInt bits(16, static_cast<const uint16_t *>(getData())[index]);
+  return APFloat(getSemantics(type), bits).convertToDouble();
+}
+
+void Array::set(int64_t index, double value) {
+  if (type == KX_F64) {
+    static_cast<double *>(getData())[index] = value;
+  } else if (type == KX_F32) {
+    static_cast<float *>(getData())[index] = static_cast<float>(value);
+  } else {
+    APFloat rounded(value);
+    bool inexact = false;
+    rounded.convert(getSemantics(type), APFloat::rmNearestTiesToEven, &inexact);
+    static_cast<uint16_t *>(getData())[index] =
+        rounded.bitcastToAPInt().getZExtValue();
+  }
+}
+
+} // namespace kx

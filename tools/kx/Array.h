@@ -1,0 +1,84 @@
+//===- Array.h - A packed row-major array in host memory --------*- C++ -*-===//
+
+#ifndef KX_TOOLS_KX_ARRAY_H
+#define KX_TOOLS_KX_ARRAY_H
+
+#include "Kx/Runtime/Abi.h"
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/Support/Error.h"
+
+#include <cstdlib>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace kx {
+
+using Shape = llvm::SmallVector<int64_t, KX_MAX_RANK>;
+
+/// Types are spelled as in MLIR.
+llvm::StringRef getTypeName(KxType type);
+std::optional<KxType> parseType(llvm::StringRef name);
+int64_t getElementBytes(KxType type);
+double getEpsilon(KxType type);
+
+/// Such as "4x3xf32".
+std::string formatType(llvm::ArrayRef<int64_t> shape, KxType type);
+
+/// Nothing if the size overflows.
+std::optional<int64_t> getPackedBytes(llvm::ArrayRef<int64_t> shape,
+                                      int64_t elementBytes);
+
+/// The machine's physical memory.
+int64_t getMemoryBytes();
+
+class Array {
+public:
+  /// Refuses, before allocating, what the machine's memory cannot hold.
+  static llvm::Expected<Array> zeros(llvm::ArrayRef<int64_t> shape,
+                                     KxType type);
+  /// Standard normal entries.
+  static llvm::Expected<Array> random(llvm::ArrayRef<int64_t> shape,
+                                      KxType type, uint64_t seed);
+
+  /// Rounds to nearest. Fails if a finite entry would overflow.
+  llvm::Expected<Array> convert(KxType newType) const;
+
+  /// The number of entries must stay the same.
+  void reshape(Shape newShape) { shape = std::move(newShape); }
+
+  KxType getType() const { return type; }
+  llvm::ArrayRef<int64_t> getShape() const { return shape; }
+  int64_t getRank() const { return std::ssize(shape); }
+  int64_t getSize() const { return size; }
+  int64_t getBytes() const { return size * getElementBytes(type); }
+  void *getData() const { return data.get(); }
+  std::string describe() const { return formatType(shape, type); }
+
+  /// The array as a batch of matrices. Its rank is at least 2.
+  llvm::ArrayRef<int64_t> getBatchShape() const {
+    return getShape().drop_back(2);
+  }
+  int64_t getRows() const { return shape[shape.size() - 2]; }
+  int64_t getColumns() const { return shape.back(); }
+
+  double get(int64_t index) const;
+  void set(int64_t index, double value);
+
+private:
+  struct Free {
+    void operator()(void *pointer) const { std::free(pointer); }
+  };
+
+  Array() = default;
+
+  KxType type = KX_F64;
+  Shape shape;
+  int64_t size = 0;
+  std::unique_ptr<void, Free> data;
+};
+
+} // namespace kx
+
+#endif // KX_TOOLS_KX_ARRAY_H

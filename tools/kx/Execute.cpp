@@ -1,0 +1,271 @@
+//===- Execute.cpp - Compile a program, and run it on host arrays ---------===//
+
+#include "Execute.h"
+#include "Errors.h"
+#include "Files.h"
+
+#include "Kx/Driver/Driver.h"
+#include "Kx/Runtime/Runtime.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <chrono>
+
+using namespace llvm;
+
+namespace kx {
+namespace {
+
+struct Target {
+  KxDevice device;
+  std::string chip;
+};
+
+using Program = std::unique_ptr<KxProgram, decltype(&kxProgramDestroy)>;
+
+/// One function with its buffers on the device.
+class Call {
+public:
+  Call(KxDevice device, const KxFunction &function) : function(function) {
+    kxInitContext(&context, device);
+  }
+  Call(const Call &) = delete;
+  Call &operator=(const Call &) = delete;
+  ~Call() { consumeError(release()); }
+
+  /// Finds the shapes of the results, and the size of the workspace.
+  Error query(ArrayRef<Array> arrays);
+  Error allocateAndUpload(ArrayRef<Array> arrays);
+  Error run();
+  Expected<std::vector<Array>> download();
+  /// Repeats the call, and prints the median of its times.
+  Error printTime();
+  /// This is when the emulator reports a write outside a buffer.
+  Error release();
+
+  ArrayRef<KxBuffer> getResults() const {
+    return outputs.empty() ? inputs : outputs;
+  }
+
+private:
+  Error check(KxStatus status) const {
+    if (status == KX_SUCCESS)
+      return Error::success();
+    return failure("{0}", StringRef(context.message));
+  }
+
+  const KxFunction &function;
+  KxContext context{};
+  std::vector<KxBuffer> inputs, outputs;
+};
+
+} // namespace
+
+static ArrayRef<int64_t> getShape(const KxBuffer &buffer) {
+  return ArrayRef(buffer.sizes).take_front(buffer.rank);
+}
+
+static KxBuffer describe(const Array &array) {
+  KxBuffer buffer{.type = array.getType(),
+                  .rank = static_cast<int32_t>(array.getRank())};
+  int64_t stride = 1;
+  for (int dimension = buffer.rank - 1; dimension >= 0; --dimension) {
+    buffer.sizes[dimension] = array.getShape()[dimension];
+    buffer.strides[dimension] = stride;
+    stride *= std::max<int64_t>(buffer.sizes[dimension], 1);
+  }
+  return buffer;
+}
+
+Error Call::query(ArrayRef<Array> arrays) {
+  append_range(inputs, map_range(arrays, describe));
+  outputs.resize(function.numOutputs);
+  return check(function.query(&context, inputs.data(), outputs.data(),
+                              &context.workspaceBytes));
+}
+
+Error Call::allocateAndUpload(ArrayRef<Array> arrays) {
+  for (KxBuffer &buffer : concat<KxBuffer>(inputs, outputs)) {
+    std::optional<int64_t> bytes =
+        getPackedBytes(getShape(buffer), getElementBytes(buffer.type));
+    if (!bytes)
+      return failure("no memory can hold {0}",
+                     formatType(getShape(buffer), buffer.type));
+    if (Error error = check(kxAllocate(&context, *bytes, &buffer.data)))
+      return error;
+  }
+  for (auto [buffer, array] : zip_equal(inputs, arrays))
+    if (Error error = check(
+            kxUpload(&context, buffer.data, array.getData(), array.getBytes())))
+      return error;
+  return check(
+      kxAllocate(&context, context.workspaceBytes, &context.workspace));
+}
+
+Error Call::run() {
+  if (Error error =
+          check(function.entry(&context, inputs.data(), outputs.data())))
+    return error;
+  return check(kxSynchronize(&context));
+}
+
+Expected<std::vector<Array>> Call::download() {
+  std::vector<Array> arrays;
+  for (const KxBuffer &buffer : getResults()) {
+    Expected<Array> array = Array::zeros(getShape(buffer), buffer.type);
+    if (!array)
+      return array.takeError();
+    if (Error error = check(kxDownload(&context, array->getData(), buffer.data,
+                                       array->getBytes())))
+      return error;
+    arrays.push_back(std::move(*array));
+  }
+  return arrays;
+}
+
+Error Call::printTime() {
+  constexpr size_t kMaxRuns = 21;
+  constexpr double kEnoughMilliseconds = 1000;
+  KxTimer *timer = nullptr;
+  if (Error error = check(kxCreateTimer(&context, &timer)))
+    return error;
+  scope_exit destroyTimer([&] { kxDestroyTimer(&context, timer); });
+
+  std::vector<double> times;
+  while (times.size() < kMaxRuns && sum_of(times) < kEnoughMilliseconds)
+    if (kxStartTimer(&context, timer) ||
+        function.entry(&context, inputs.data(), outputs.data()) ||
+        kxStopTimer(&context, timer, &times.emplace_back()))
+      return check(context.status);
+  sort(times);
+  outs() << formatv("time: {0:f3} ms, the median of {1}; {2} bytes of "
+                    "workspace\n",
+                    times[times.size() / 2], times.size(),
+                    context.workspaceBytes);
+  return Error::success();
+}
+
+Error Call::release() {
+  KxStatus status = kxFree(&context, std::exchange(context.workspace, nullptr));
+  for (KxBuffer &buffer : concat<KxBuffer>(inputs, outputs))
+    status |= kxFree(&context, std::exchange(buffer.data, nullptr));
+  return check(status);
+}
+
+static Expected<Target> chooseTarget(const Options &options) {
+  if (options.device && *options.device != KX_DEVICE_CUDA) {
+    outs() << "device: "
+           << (*options.device == KX_DEVICE_CPU ? "cpu" : "emulate") << "\n";
+    return Target{*options.device, options.chip};
+  }
+  KxContext context;
+  kxInitContext(&context, KX_DEVICE_CUDA);
+  KxDeviceInfo gpu;
+  KxStatus status = kxProbeCuda(&context, &gpu);
+  if (status == KX_SUCCESS) {
+    outs() << "device: cuda (" << gpu.name << ", " << gpu.chip << ")\n";
+    return Target{KX_DEVICE_CUDA,
+                  options.chip.empty() ? gpu.chip : options.chip};
+  }
+  if (options.device || status != KX_UNAVAILABLE)
+    return failure("cannot run on cuda: {0}", StringRef(context.message));
+  outs() << "device: cpu, as there is no GPU: " << context.message << "\n";
+  return Target{KX_DEVICE_CPU, options.chip};
+}
+
+static Expected<Program> compile(StringRef source, StringRef sourceName,
+                                 const Target &target, const Options &options) {
+  KxCompileOptions compileOptions{.device = target.device,
+                                  .autotune = options.autotune,
+                                  .chip = target.chip.c_str(),
+                                  .gemm = options.gemm.c_str(),
+                                  .precision = options.precision.c_str()};
+  auto start = std::chrono::steady_clock::now();
+  KxProgram *handle = nullptr;
+  KxStatus status =
+      kxProgramCompile(source.data(), std::ssize(source),
+                       sourceName.str().c_str(), &compileOptions, &handle);
+  std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+  Program program(handle, kxProgramDestroy);
+
+  StringRef diagnostics = kxProgramDiagnostics(handle);
+  if (status == KX_INVALID_ARGUMENT)
+    return badUsage("{0}", diagnostics.rtrim().drop_front(
+                               diagnostics.starts_with("error: ") ? 7 : 0));
+  errs() << diagnostics;
+  if (status != KX_SUCCESS)
+    return failure("{0} does not compile", sourceName);
+  if (options.explain)
+    outs() << kxProgramExplanation(handle);
+  if (options.time)
+    outs() << formatv("compiled in {0:f2} s\n", time.count());
+  return program;
+}
+
+static Expected<const KxFunction *> findFunction(const Program &program,
+                                                 StringRef name) {
+  int32_t count = kxProgramNumFunctions(program.get());
+  SmallVector<StringRef> names;
+  for (int32_t index = 0; index < count; ++index) {
+    const KxFunction *function = kxProgramFunction(program.get(), index);
+    if (name.empty() ? count == 1 : name == function->name)
+      return function;
+    names.push_back(function->name);
+  }
+  if (names.empty())
+    return failure("the program has no public function");
+  return badUsage("--entry{0} must name one of the program's functions: {1}",
+                  name.empty() ? "" : (" is '" + name + "', and").str(),
+                  join(names, ", "));
+}
+
+static Error checkOutputs(ArrayRef<std::string> paths,
+                          ArrayRef<KxBuffer> results) {
+  if (!paths.empty() && paths.size() != results.size())
+    return badUsage("the number of -o flags is {0}, and of results {1}",
+                    paths.size(), results.size());
+  for (auto [path, result] : zip(paths, results)) {
+    if (count(paths, path) > 1)
+      return badUsage("{0} is named for more than one result", path);
+    if (Error error = checkOutput(path, getShape(result)))
+      return error;
+  }
+  return Error::success();
+}
+
+Expected<std::vector<Array>> execute(StringRef source, StringRef sourceName,
+                                     ArrayRef<Array> inputs,
+                                     const Options &options) {
+  Expected<Target> target = chooseTarget(options);
+  if (!target)
+    return target.takeError();
+  Expected<Program> program = compile(source, sourceName, *target, options);
+  if (!program)
+    return program.takeError();
+  Expected<const KxFunction *> function = findFunction(*program, options.entry);
+  if (!function)
+    return function.takeError();
+  if ((*function)->numInputs != std::ssize(inputs))
+    return badUsage("the number of inputs is {0}, and @{1} takes {2}",
+                    inputs.size(), (*function)->name, (*function)->numInputs);
+
+  Call call(target->device, **function);
+  if (Error error = call.query(inputs))
+    return error;
+  if (Error error = checkOutputs(options.outputs, call.getResults()))
+    return error;
+  if (Error error = call.allocateAndUpload(inputs))
+    return error;
+  if (Error error = call.run())
+    return error;
+  Expected<std::vector<Array>> results = call.download();
+  if (!results)
+    return results;
+  if (Error error = options.time ? call.printTime() : Error::success())
+    return error;
+  if (Error error = call.release())
+    return error;
+  return results;
+}
+
+} // namespace kx

@@ -1,0 +1,21 @@
+//===- Execute.h - Compile a program, and run it on host arrays -*- C++ -*-===//
+
+#ifndef KX_TOOLS_KX_EXECUTE_H
+#define KX_TOOLS_KX_EXECUTE_H
+
+#include "Array.h"
+#include "Options.h"
+
+namespace kx {
+
+/// Runs `source` where the options say, and prints what they ask for. Returns
+/// the function's results or, if it has none, its arguments as it left them.
+/// The options' output paths are checked against those before the run.
+llvm::Expected<std::vector<Array>> execute(llvm::StringRef source,
+                                           llvm::StringRef sourceName,
+                                           llvm::ArrayRef<Array> inputs,
+                                           const Options &options);
+
+} // namespace kx
+
+#endif // KX_TOOLS_KX_EXECUTE_H

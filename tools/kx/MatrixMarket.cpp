@@ -1,0 +1,254 @@
+//===- MatrixMarket.cpp - The Matrix Market text format -------------------===//
+
+#include "Errors.h"
+#include "Files.h"
+
+#include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <cerrno>
+#include <charconv>
+#include <cmath>
+
+using namespace llvm;
+
+namespace kx {
+namespace {
+
+class Parser {
+public:
+  explicit Parser(StringRef text) : rest(text) {}
+
+  Expected<Array> parse();
+
+private:
+  /// Splits the next line that has any words. False at the end of the text.
+  bool readLine();
+  /// The same, past comments.
+  bool readDataLine();
+
+  Error parseBanner();
+  Error parseSizes();
+  Error parseCoordinates(Array &matrix);
+  Error parseColumns(Array &matrix);
+  /// Reads the line of the entry that follows `done` others.
+  Error readEntry(int64_t done, size_t wordCount);
+  Error parseInteger(StringRef word, StringRef what, int64_t least,
+                     int64_t most, int64_t &value) const;
+  /// Puts the line's value at (row, column), and at its mirror image.
+  Error store(Array &matrix, int64_t row, int64_t column) const;
+
+  template <typename... Ts>
+  Error error(const char *format, const Ts &...values) const {
+    return failure("line {0}: {1}", line, formatv(format, values...).str());
+  }
+
+  StringRef rest;
+  int64_t line = 0;
+  SmallVector<StringRef> words;
+
+  bool coordinate = false, pattern = false, integer = false;
+  /// What an entry is multiplied by across the diagonal; 0 for `general`.
+  int mirror = 0;
+  int64_t rows = 0, columns = 0, entries = 0;
+};
+
+} // namespace
+
+/// A word from the file, fit for a message.
+static std::string quote(StringRef word) {
+  std::string text;
+  raw_string_ostream os(text);
+  printEscapedString(word.take_front(40), os);
+  return "'" + text + "'";
+}
+
+bool Parser::readLine() {
+  words.clear();
+  while (words.empty() && !rest.empty()) {
+    StringRef text =
+        rest.take_until([](char c) { return c == '\n' || c == '\r'; });
+    rest = rest.drop_front(text.size());
+    rest.consume_front("\r");
+    rest.consume_front("\n");
+    ++line;
+    SplitString(text, words);
+  }
+  return !words.empty();
+}
+
+bool Parser::readDataLine() {
+  while (readLine())
+    if (!words.front().starts_with("%"))
+      return true;
+  return false;
+}
+
+Error Parser::parseBanner() {
+  if (!readLine())
+    return failure("the file is empty");
+  if (!words[0].starts_with("%") ||
+      !words[0].ltrim('%').equals_insensitive("MatrixMarket"))
+    return error("the file starts with {0}, and is neither .npy nor Matrix "
+                 "Market (%%MatrixMarket)",
+                 quote(words[0]));
+  if (words.size() != 5 || !words[1].equals_insensitive("matrix"))
+    return error("expected '%%MatrixMarket matrix FORMAT FIELD SYMMETRY'");
+
+  std::string format = words[2].lower();
+  coordinate = format == "coordinate";
+  if (!coordinate && format != "array")
+    return error("the format is {0}, not array or coordinate", quote(format));
+
+  std::string field = words[3].lower();
+  pattern = field == "pattern";
+  integer = field == "integer" || field == "unsigned-integer";
+  if (!pattern && !integer && field != "real" && field != "double")
+    return error("unsupported field {0}; it must be real, integer or pattern",
+                 quote(field));
+  if (pattern && !coordinate)
+    return error("a pattern needs the coordinate format");
+
+  std::string symmetry = words[4].lower();
+  if (symmetry == "symmetric" || symmetry == "hermitian")
+    mirror = 1;
+  else if (symmetry == "skew-symmetric")
+    mirror = -1;
+  else if (symmetry != "general")
+    return error("the symmetry is {0}, not general, symmetric or "
+                 "skew-symmetric",
+                 quote(symmetry));
+  return Error::success();
+}
+
+Error Parser::parseInteger(StringRef word, StringRef what, int64_t least,
+                           int64_t most, int64_t &value) const {
+  if (word.drop_front(word.starts_with("+")).getAsInteger(10, value))
+    return error("{0} is {1}, not a 64-bit integer", what, quote(word));
+  if (value < least || value > most)
+    return error("{0} is {1}, outside {2} to {3}", what, value, least, most);
+  return Error::success();
+}
+
+Error Parser::parseSizes() {
+  if (!readDataLine())
+    return error("the file ends before its sizes");
+  if (words.size() != (coordinate ? 3 : 2))
+    return error("expected the sizes 'ROWS COLUMNS{0}', but found {1}",
+                 coordinate ? " ENTRIES" : "", quote(join(words, " ")));
+  for (auto [word, size] : zip(words, std::array{&rows, &columns, &entries}))
+    if (Error failed = parseInteger(word, "a size", 0, INT64_MAX, *size))
+      return failed;
+  if (mirror && rows != columns)
+    return error("a symmetric matrix is square, and this is {0} x {1}", rows,
+                 columns);
+  return Error::success();
+}
+
+Error Parser::readEntry(int64_t done, size_t wordCount) {
+  if (!readDataLine())
+    return error("the file ends after {0} of its {1} entries", done, entries);
+  if (words.size() != wordCount)
+    return error("an entry has {0} number{1}, but found {2}", wordCount,
+                 wordCount == 1 ? "" : "s", quote(join(words, " ")));
+  return Error::success();
+}
+
+Error Parser::store(Array &matrix, int64_t row, int64_t column) const {
+  StringRef word = pattern ? "1" : words.back();
+  SmallString<32> number(word);
+  // Fortran writes the exponent of a double with a D.
+  if (size_t letter = word.find_first_of("dD"); letter != StringRef::npos)
+    number[letter] = 'e';
+  double value = 0;
+  errno = 0;
+  if (word.contains_insensitive('x') || word.contains('\0') ||
+      !to_float(number, value))
+    return error("{0} is not a number", quote(word));
+  if (errno == ERANGE && std::isinf(value))
+    return error("{0} is too large for f64", quote(word));
+  if (integer && value != std::trunc(value))
+    return error("{0} is not an integer, which the banner declares",
+                 quote(word));
+  if (mirror < 0 && row == column && value != 0)
+    return error("a skew-symmetric matrix has {0} on its diagonal",
+                 quote(word));
+
+  // Entries with the same coordinates add up.
+  auto add = [&](int64_t index, double term) {
+    double sum = matrix.get(index);
+    matrix.set(index, sum == 0 ? term : sum + term);
+  };
+  add(row * columns + column, value);
+  if (mirror && row != column)
+    add(column * columns + row, mirror * value);
+  return Error::success();
+}
+
+Error Parser::parseCoordinates(Array &matrix) {
+  for (int64_t done = 0; done < entries; ++done) {
+    int64_t row = 0, column = 0;
+    if (Error failed = readEntry(done, pattern ? 2 : 3))
+      return failed;
+    if (Error failed = parseInteger(words[0], "the row", 1, rows, row))
+      return failed;
+    if (Error failed = parseInteger(words[1], "the column", 1, columns, column))
+      return failed;
+    if (Error failed = store(matrix, row - 1, column - 1))
+      return failed;
+  }
+  return Error::success();
+}
+
+Error Parser::parseColumns(Array &matrix) {
+  // A symmetric file has the lower triangle, a skew one without the diagonal.
+  entries = mirror ? rows * (rows + mirror) / 2 : matrix.getSize();
+  for (int64_t column = 0, done = 0; done < entries; ++column) {
+    int64_t first = mirror ? column + (mirror < 0) : 0;
+    for (int64_t row = first; row < rows; ++row, ++done) {
+      if (Error failed = readEntry(done, 1))
+        return failed;
+      if (Error failed = store(matrix, row, column))
+        return failed;
+    }
+  }
+  return Error::success();
+}
+
+Expected<Array> Parser::parse() {
+  if (Error failed = parseBanner())
+    return failed;
+  if (Error failed = parseSizes())
+    return failed;
+  Expected<Array> matrix = Array::zeros({rows, columns}, KX_F64);
+  if (!matrix)
+    return error("{0}", toString(matrix.takeError()));
+  if (Error failed =
+          coordinate ? parseCoordinates(*matrix) : parseColumns(*matrix))
+    return failed;
+  if (readDataLine())
+    return error("the file goes on after the {0} entries that it declares",
+                 entries);
+  return matrix;
+}
+
+Expected<Array> parseMatrixMarket(StringRef text) {
+  return Parser(text).parse();
+}
+
+void printMatrixMarket(raw_ostream &os, const Array &array) {
+  bool isMatrix = array.getRank() >= 2;
+  int64_t rows = isMatrix ? array.getRows() : array.getSize();
+  int64_t columns = isMatrix ? array.getColumns() : 1;
+  os << "%%MatrixMarket matrix array real general\n"
+     << rows << ' ' << columns << '\n';
+  for (int64_t place = 0; place < array.getSize(); ++place) {
+    // The shortest digits that read back as the same f64.
+    char digits[32];
+    double value = array.get(place % rows * columns + place / rows);
+    char *end = std::to_chars(digits, std::end(digits), value).ptr;
+    os << StringRef(digits, end - digits) << '\n';
+  }
+}
+
+} // namespace kx

@@ -1,0 +1,116 @@
+//===- Options.cpp - The command line -------------------------------------===//
+
+#include "Options.h"
+#include "Array.h"
+#include "Errors.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CommandLine.h"
+
+using namespace llvm;
+
+namespace kx {
+
+static constexpr const char *kOverview = R"(QR and matmul, compiled for the GPU
+
+  kx geqrf  A   [-o H -o TAU]
+  kx matmul A B [-o C]
+  kx run    PROGRAM.mlir [--entry NAME] [INPUT ...] [-o OUTPUT ...]
+
+An input is a .npy file, a Matrix Market file (either may be gzipped), or
+standard normal entries, such as random:640x512x512xf32.
+)";
+
+namespace {
+
+/// A flag that takes one of a few words. The first is its default, and may be
+/// empty.
+class Choice {
+public:
+  Choice(StringRef name, StringRef description,
+         std::initializer_list<StringRef> words, cl::OptionCategory &category)
+      : words(words), listed(StringRef(join(words, "|")).ltrim('|')),
+        flag(name, cl::desc(description), cl::value_desc(listed),
+             cl::init(words.begin()->str()), cl::cat(category)) {}
+
+  const std::string &get() const { return flag; }
+
+  Error verify() const {
+    if (is_contained(words, get()))
+      return Error::success();
+    return badUsage("--{0} is '{1}', and must be one of {2}", flag.ArgStr,
+                    get(), listed);
+  }
+
+private:
+  SmallVector<StringRef> words;
+  std::string listed;
+  cl::opt<std::string> flag;
+};
+
+} // namespace
+
+Expected<Options> parseOptions(int argc, char **argv) {
+  static cl::OptionCategory category("Options");
+  cl::cat ours(category);
+  static cl::list<std::string> words(cl::Positional, ours,
+                                     cl::desc("COMMAND OPERAND..."));
+  static cl::list<std::string> outputs(
+      "o", ours, cl::value_desc("file"),
+      cl::desc("Write the next result to a .npy or .mtx file"));
+  static Choice device("device", "Where to run; auto is the GPU, else the CPU",
+                       {"auto", "cuda", "cpu", "emulate"}, category);
+  static Choice dtype("dtype", "Convert the inputs to this type",
+                      {"", "f16", "bf16", "f32", "f64"}, category);
+  static Choice precision("precision", "The accuracy of f32 arithmetic",
+                          {"full", "fast"}, category);
+  static Choice gemm("gemm", "Who runs matmuls",
+                     {"auto", "cublaslt", "generated"}, category);
+  static cl::opt<std::string> chip(
+      "chip", ours, cl::value_desc("sm_NN"),
+      cl::desc("The chip to plan for; by default the device's"));
+  static cl::opt<std::string> entry("entry", ours, cl::value_desc("name"),
+                                    cl::desc("The function that 'run' calls"));
+  static cl::opt<bool> autotune(
+      "autotune", ours, cl::desc("Time cuBLASLt's candidates on first use"));
+  static cl::opt<bool> check(
+      "check", ours,
+      cl::desc("Measure the error, and fail if it is too large"));
+  static cl::opt<bool> time("time", ours,
+                            cl::desc("Time the compilation and the call"));
+  static cl::opt<bool> explain("explain", ours,
+                               cl::desc("Print the schedules, and why"));
+
+  cl::HideUnrelatedOptions(category);
+  cl::SetVersionPrinter([](raw_ostream &os) { os << "kx " KX_VERSION "\n"; });
+  // LLVM prints some of its complaints itself, whatever stream it is given.
+  if (!cl::ParseCommandLineOptions(argc, argv, kOverview, &errs()))
+    return badUsage("the command line is not valid");
+  for (const Choice *choice : {&device, &dtype, &precision, &gemm})
+    if (Error error = choice->verify())
+      return error;
+  if (words.empty())
+    return badUsage("no command was given");
+
+  Options options{.command = words.front(),
+                  .operands = {words.begin() + 1, words.end()},
+                  .outputs = outputs,
+                  .dtype = parseType(dtype.get()),
+                  .chip = chip,
+                  .gemm = gemm.get(),
+                  .precision = precision.get(),
+                  .entry = entry,
+                  .autotune = autotune,
+                  .check = check,
+                  .time = time,
+                  .explain = explain};
+  if (device.get() == "cuda")
+    options.device = KX_DEVICE_CUDA;
+  else if (device.get() == "cpu")
+    options.device = KX_DEVICE_CPU;
+  else if (device.get() == "emulate")
+    options.device = KX_DEVICE_EMULATE;
+  return options;
+}
+
+} // namespace kx
