@@ -1,0 +1,60 @@
+"""Hand-written schedules with small capacities, so that small matrices reach the
+clusters, the partial blocks and the host branches that large ones do.
+"""
+
+import pytest
+
+from kxtest.text import qr_text
+from qr_checks import FEW_KINDS, assert_kinds_pass, assert_passes, matrices
+from targets import CPU_AS_HOPPER, CUDA_GENERATED, EMULATED_HOPPER, on
+
+TAIL = "tail = #kx.resident<lanes = 4 x 8, warps = 1 x 2, registers = 12 x 3>"
+STREAMED = "panel = #kx.streamed<columns = 8, warps = 2, blocks = 8>, outer = 16"
+
+
+def panel(warps, blocks=1):
+    tile = f"lanes = 4 x 8, warps = {warps} x 1, registers = 8 x 4, blocks = {blocks}"
+    return f"panel = #kx.resident<{tile}>, outer = 64"
+
+
+def update(warps, blocks=1):
+    return f"update = #kx.fused_update<rows = 64, warps = {warps}, blocks = {blocks}>"
+
+
+def schedule(*parts):
+    return f"#kx.qr_schedule<{', '.join(parts)}>"
+
+
+# The schedule, then m and n, and the element type.
+SCHEDULES = {
+    "fused": (schedule(panel(6), update(3), TAIL), 171, 150, "f32"),
+    "fused-wide": (schedule(panel(4), update(2)), 101, 190, "f32"),
+    "fused-cluster": (schedule(panel(2, 4), update(2, 2), TAIL), 201, 135, "f32"),
+    "matmuls": (schedule(panel(6), TAIL), 171, 150, "f32"),
+    "matmuls-cluster": (schedule(panel(2, 4)), 201, 135, "f64"),
+    "streamed": (schedule(STREAMED), 301, 43, "f32"),
+    "streamed-wide": (schedule(STREAMED), 43, 70, "f64"),
+}
+TARGETS = CPU_AS_HOPPER, EMULATED_HOPPER, CUDA_GENERATED
+
+
+@on(*TARGETS)
+@pytest.mark.parametrize("name", SCHEDULES)
+@pytest.mark.sanitize
+def test_schedule(target, name):
+    text, m, n, element = SCHEDULES[name]
+    program = target.compile(qr_text((None, m, n), element, text))
+    assert_kinds_pass(program, m, n, element, FEW_KINDS)
+
+
+@on(*TARGETS)
+def test_one_program_chooses_by_size_and_batch(target):
+    choices = [
+        schedule(TAIL),
+        schedule(panel(4), update(2), "max_batch = 2"),
+        schedule(STREAMED),
+    ]
+    program = target.compile(qr_text((None, None, None), "f32", ", ".join(choices)))
+    for shape in [(3, 48, 48), (2, 49, 48), (3, 49, 48), (1, 128, 70), (1, 129, 70)]:
+        a = matrices(shape)
+        assert_passes(a, *program(a))
