@@ -28,10 +28,11 @@ namespace mlir::kx {
 using namespace mlir;
 using namespace mlir::kx;
 
-/// Takes any buffer whose rows are contiguous, so that a slice needs no copy.
-static MemRefType getBoundaryType(RankedTensorType type) {
+/// An input may have any strides. An output's rows are contiguous: the query
+/// does not see its strides, so the workspace must not depend on them.
+static MemRefType getBoundaryType(RankedTensorType type, bool isOutput) {
   SmallVector<int64_t> strides(type.getRank(), ShapedType::kDynamic);
-  if (!strides.empty())
+  if (isOutput && !strides.empty())
     strides.back() = 1;
   return MemRefType::get(
       type.getShape(), type.getElementType(),
@@ -108,7 +109,8 @@ static LogicalResult convertResults(func::FuncOp function) {
       builder.getNamedAttr(KxDialect::kOutputAttrName, builder.getUnitAttr()));
 
   for (Value result : returnOp.getOperands()) {
-    MemRefType type = getBoundaryType(cast<RankedTensorType>(result.getType()));
+    MemRefType type = getBoundaryType(cast<RankedTensorType>(result.getType()),
+                                      /*isOutput=*/true);
     if (failed(function.insertArgument(function.getNumArguments(), type, marker,
                                        result.getLoc())))
       return failure();
@@ -131,7 +133,7 @@ static void convertArguments(func::FuncOp function) {
     auto type = dyn_cast<RankedTensorType>(argument.getType());
     if (!type)
       continue;
-    argument.setType(getBoundaryType(type));
+    argument.setType(getBoundaryType(type, /*isOutput=*/false));
     auto tensor = bufferization::ToTensorOp::create(
         builder, argument.getLoc(), type, argument, /*restrict=*/true,
         /*writable=*/false);

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 
 namespace mlir::kx {
@@ -63,7 +64,8 @@ private:
   void requireEqual(const Operand &lhs, ValueRange lhsSizes, const Operand &rhs,
                     ValueRange rhsSizes);
   std::pair<Dimension, Value> mergeBatch(ArrayRef<Dimension> batch);
-  Value pack(const Operand &operand);
+  Value pack(const Operand &operand, Value isUsable);
+  Value choose(Value isUsable, Value direct, Value packed);
   Value getView(const Operand &operand, size_t innerRank, Value sharedBy = {},
                 bool *isTransposed = nullptr);
 
@@ -148,22 +150,48 @@ std::pair<Dimension, Value> Normalizer::mergeBatch(ArrayRef<Dimension> batch) {
 }
 
 /// Returns a packed stand-in for `operand`, copied in and out as the op needs.
-Value Normalizer::pack(const Operand &operand) {
+/// In a call where `isUsable` holds, it takes no memory and nothing is copied.
+Value Normalizer::pack(const Operand &operand, Value isUsable) {
   Value &temporary = temporaries[operand.buffer];
   if (temporary)
     return temporary;
-  temporary = memref::AllocOp::create(
-      builder, getAsOpFoldResult(operand.sizes),
-      cast<MemRefType>(operand.buffer.getType()).getElementType());
+  SmallVector<Value> sizes = operand.sizes;
+  sizes.front() = fold<arith::SelectOp>(isUsable, constant(0), sizes.front());
+  temporary = memref::AllocOp::create(builder, getAsOpFoldResult(sizes),
+                                      getElementTypeOrSelf(operand.buffer));
+  auto copy = [&](Value source, Value target) {
+    OpBuilder::InsertionGuard guard(builder);
+    if (!matchPattern(isUsable, m_Zero())) {
+      Value isNeeded = equal(isUsable, fold<arith::ConstantIntOp>(0, 1));
+      builder.setInsertionPointToStart(
+          scf::IfOp::create(builder, isNeeded, /*withElseRegion=*/false)
+              .thenBlock());
+    }
+    memref::CopyOp::create(builder, source, target);
+  };
   if (hasEffect<MemoryEffects::Read>(op, operand.buffer))
-    memref::CopyOp::create(builder, operand.buffer, temporary);
+    copy(operand.buffer, temporary);
 
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPointAfter(op);
+  auto dealloc = memref::DeallocOp::create(builder, temporary);
+  builder.setInsertionPoint(dealloc);
   if (hasEffect<MemoryEffects::Write>(op, operand.buffer))
-    memref::CopyOp::create(builder, temporary, operand.buffer);
-  memref::DeallocOp::create(builder, temporary);
+    copy(temporary, operand.buffer);
   return temporary;
+}
+
+/// `direct` if `isUsable`, and else `packed`, with the static sizes of
+/// `direct`.
+Value Normalizer::choose(Value isUsable, Value direct, Value packed) {
+  auto type = cast<MemRefType>(direct.getType());
+  SmallVector<int64_t> strides(type.getRank(), ShapedType::kDynamic);
+  strides.back() = 1;
+  type = MemRefType::Builder(type).setLayout(
+      StridedLayoutAttr::get(type.getContext(), ShapedType::kDynamic, strides));
+  direct = fold<memref::CastOp>(type, direct);
+  return fold<arith::SelectOp>(isUsable, direct,
+                               fold<memref::CastOp>(type, packed));
 }
 
 /// Returns `operand` as one batch of its last `innerRank` dimensions. With no
@@ -175,42 +203,41 @@ Value Normalizer::getView(const Operand &operand, size_t innerRank,
   Layout layout = getLayout(buffer);
   SmallVector<Dimension> &dimensions = layout.dimensions;
   size_t batchRank = dimensions.size() - innerRank;
-  bool transpose = isTransposed && isColumnMajor(buffer);
-  if (transpose)
-    std::swap(dimensions[batchRank], dimensions.back());
   auto [batch, isMergeable] =
       mergeBatch(ArrayRef(dimensions).take_front(batchRank));
-
-  if (getConstantIntValue(dimensions.back().stride) != 1 ||
-      matchPattern(isMergeable, m_Zero()))
-    return getView({operand.name, pack(operand), operand.sizes}, innerRank,
-                   sharedBy);
-  if (transpose)
+  if (cast<MemRefType>(buffer.getType()).getLayout().isIdentity())
+    isMergeable = fold<arith::ConstantIntOp>(1, 1);
+  bool transpose = isTransposed && isColumnMajor(buffer) &&
+                   matchPattern(isMergeable, m_One());
+  if (transpose) {
+    std::swap(dimensions[batchRank], dimensions.back());
     *isTransposed = !*isTransposed;
-  else if (batchRank == 1)
+  }
+
+  Value isUsable = fold<arith::AndIOp>(
+      equal(dimensions.back().stride, constant(1)), isMergeable);
+  auto getPackedView = [&] {
+    return getView({operand.name, pack(operand, isUsable), operand.sizes},
+                   innerRank, sharedBy);
+  };
+  if (matchPattern(isUsable, m_Zero()))
+    return getPackedView();
+  bool isAlwaysUsable = matchPattern(isUsable, m_One());
+  if (isAlwaysUsable && batchRank == 1 && !transpose)
     return buffer;
 
-  if (!cast<MemRefType>(buffer.getType()).getLayout().isIdentity()) {
-    SmallVector<Value> values(operand.sizes);
-    for (Dimension dimension : ArrayRef(dimensions).take_front(batchRank))
-      values.push_back(dimension.stride);
-    require(isMergeable,
-            "the matrices of " + operand.name + " (" +
-                getHoles(operand.sizes.size()) + ") must be evenly spaced, " +
-                "but its batch strides are " + getHoles(batchRank),
-            values);
-  }
   if (batchRank == 0 && sharedBy)
     batch.size = sharedBy;
-
   SmallVector<Value> sizes{batch.size}, strides{batch.stride};
   for (Dimension dimension : ArrayRef(dimensions).take_back(innerRank)) {
     sizes.push_back(dimension.size);
     strides.push_back(dimension.stride);
   }
-  return memref::ReinterpretCastOp::create(
+  strides.back() = constant(1);
+  Value direct = memref::ReinterpretCastOp::create(
       builder, buffer, getAsOpFoldResult(layout.offset),
       getAsOpFoldResult(sizes), getAsOpFoldResult(strides));
+  return isAlwaysUsable ? direct : choose(isUsable, direct, getPackedView());
 }
 
 void Normalizer::normalize(QrOp qr) {

@@ -45,7 +45,7 @@ static LogicalResult resolveDimOfLoop(tensor::DimOp op,
   return success();
 }
 
-/// Covers the two views whose sizes upstream does not resolve.
+/// Covers the views whose sizes upstream does not resolve.
 static LogicalResult resolveDimOfView(memref::DimOp op,
                                       PatternRewriter &rewriter) {
   std::optional<int64_t> index = op.getConstantIndex();
@@ -57,6 +57,15 @@ static LogicalResult resolveDimOfView(memref::DimOp op,
   if (auto view = op.getSource().getDefiningOp<memref::ReinterpretCastOp>()) {
     rewriter.replaceOp(op, getValueOrCreateConstantIndexOp(
                                rewriter, loc, view.getMixedSizes()[*index]));
+    return success();
+  }
+  if (auto choice = op.getSource().getDefiningOp<arith::SelectOp>()) {
+    Value ifTrue =
+        memref::DimOp::create(rewriter, loc, choice.getTrueValue(), *index);
+    Value ifFalse =
+        memref::DimOp::create(rewriter, loc, choice.getFalseValue(), *index);
+    rewriter.replaceOpWithNewOp<arith::SelectOp>(op, choice.getCondition(),
+                                                 ifTrue, ifFalse);
     return success();
   }
   auto view = op.getSource().getDefiningOp<memref::CollapseShapeOp>();
@@ -101,7 +110,7 @@ static LogicalResult collectSlice(Value value, Block *entry,
     return success();
 
   bool readsSizesOnly =
-      isa<memref::DimOp>(op) ||
+      isa<memref::DimOp, memref::ExtractStridedMetadataOp>(op) ||
       llvm::none_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>);
   bool canRunEarly = op->getBlock() == entry || isSpeculatable(op);
   if (!readsSizesOnly || !canRunEarly || op->getNumRegions() != 0 ||

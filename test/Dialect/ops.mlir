@@ -19,8 +19,8 @@
 // CHECK-LABEL: @qr
 // CHECK: kx.qr ins(%arg0 : tensor<?x64x32xf32>) outs(%arg0, %arg1 :
 // CHECK-SAME: precision = #kx.precision<fast>
-// CHECK-SAME: #kx.qr_schedule<tail = <lanes = 4 x 8, warps = 8 x 1, registers = 16 x 4, blocks = 4>, max_batch = 16>
-// CHECK-SAME: outer = 64, update = <rows = 64, warps = 8>>
+// CHECK-SAME: #kx.qr_schedule<tail = #kx.resident<lanes = 4 x 8, warps = 8 x 1, registers = 16 x 4, blocks = 4>, max_batch = 16>
+// CHECK-SAME: outer = 64, update = #kx.fused_update<rows = 64, warps = 8>>
 // CHECK-SAME: panel = #kx.streamed<columns = 16, warps = 8, blocks = 132>, outer = 128>
 func.func @qr(%a: !a, %tau: !tau) -> (!a, !tau) {
   %0:2 = kx.qr ins(%a : !a) outs(%a, %tau : !a, !tau) {

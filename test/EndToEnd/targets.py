@@ -81,8 +81,8 @@ def run(program, *inputs):
     return results[0]
 
 
-def _padded(array):
-    """Odd strides, and a first element that is aligned only to itself."""
+def padded(array):
+    """A blank with odd strides, whose first element is aligned only to itself."""
     *batch, rows, columns = array.shape
     shape = (*batch, (rows + 2) | 1, (columns + 2) | 1)
     return np.full(shape, np.nan, array.dtype)[..., 1 : rows + 1, 2 : columns + 2]
@@ -99,7 +99,7 @@ def _transposed(array):
 
 def strided_copies(array):
     """Views that equal `array`, of buffers that are NaN everywhere else."""
-    for make in (_padded, _stepped, _transposed):
+    for make in (padded, _stepped, _transposed):
         view = make(array)
         view[...] = array
         yield view

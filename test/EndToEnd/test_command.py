@@ -135,7 +135,7 @@ def test_too_little_gpu_memory(kx, target):
         ("geqrf", 2, "takes 1 input, but got 0"),
         ("geqrf random:4x4xf32 --frobnicate", 2, "--frobnicate"),
         ("geqrf random:4x4xf32 --device tpu", 2, "'tpu'"),
-        ("geqrf random:4x4xf32 --chip sm_10", 2, "sm_10"),
+        ("geqrf random:4x4xf32 --chip sm_10", 1, "sm_10"),
         ("geqrf random:4x-4xf32", 2, "random:4x-4xf32"),
         ("geqrf random:4x4xi8", 2, "random:4x4xi8"),
         ("geqrf random:4x4xf32 -o h.npy", 2, "-o flags is 1, and of results 2"),

@@ -55,3 +55,11 @@ def test_buffers_are_checked(target):
     short = [np.ones_like(a), np.ones((2, 5), np.float32)]
     assert "2" in message_of(native.INVALID_ARGUMENT, program, a, outputs=short)
     assert all((each == 1).all() for each in short)
+
+
+@on(*DEVICES)
+def test_an_output_needs_contiguous_rows(target):
+    program = target.compile(qr_text((10, 5), "f32"))
+    a, h, tau = (np.ones(shape, np.float32) for shape in [(10, 5), (5, 10), 5])
+    message = message_of(native.INVALID_ARGUMENT, program, a, outputs=[h.T, tau])
+    assert "output 0 has stride 10" in message

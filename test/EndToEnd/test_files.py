@@ -84,7 +84,9 @@ def test_public_samples(assert_reads_as, data):
     paths = [*data.glob("mtx-format/*.mtx"), *data.glob("lsq/illc*.gz")]
     assert paths
     for path in paths:
-        expected = scipy.sparse.coo_array(scipy.io.mmread(path)).toarray()
+        # SciPy does not take a lone carriage return for the end of a line.
+        text = path if path.suffix == ".gz" else io.StringIO(path.read_text())
+        expected = scipy.sparse.coo_array(scipy.io.mmread(text)).toarray()
         assert_reads_as(path.read_bytes(), expected.astype(np.float64))
 
 

@@ -18,6 +18,7 @@ from targets import (
     assert_surroundings_untouched,
     on,
     run,
+    padded,
     strided_copies,
 )
 
@@ -92,7 +93,8 @@ def test_layouts(target, element):
     program = target.compile(matmul_text(ANY, ANY, element, beta=2))
     shapes = [(2, 40, 56), (2, 56, 24), (2, 40, 24)]
     a, b, c = (normal(shape, element, seed) for seed, shape in enumerate(shapes))
-    for *views, d in zip(*map(strided_copies, (a, b, c, c)), strict=True):
+    for views in zip(*map(strided_copies, (a, b, c)), strict=True):
+        d = padded(c)
         assert_product(*program(*views, outputs=[d]), a, b, c, beta=2)
         assert_surroundings_untouched(d)
 

@@ -10,6 +10,7 @@ from targets import (
     assert_same_bits,
     assert_surroundings_untouched,
     case,
+    padded,
     strided_copies,
 )
 
@@ -37,11 +38,10 @@ def test_broadcast_input(target, size):
 
 def test_strided_results(target, size):
     program, a = compile_qr(target, *size), matrices((2, *size))
-    blanks = np.zeros_like(a), np.zeros_like(a[:, 0])
-    for views in zip(*map(strided_copies, blanks), strict=True):
-        assert_passes(a, *program(a, outputs=views))
-        for view in views:
-            assert_surroundings_untouched(view)
+    views = [padded(a), padded(a[:, 0])]
+    assert_passes(a, *program(a, outputs=views))
+    for view in views:
+        assert_surroundings_untouched(view)
 
 
 def test_in_place(target, size):

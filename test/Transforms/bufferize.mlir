@@ -6,7 +6,7 @@
 !tau = tensor<?x4xf32>
 
 // CHECK-LABEL: func @qr(
-// CHECK-SAME: %[[A:[a-z0-9_]+]]: memref<?x8x4xf32, strided<[?, ?, 1], offset: ?>>,
+// CHECK-SAME: %[[A:[a-z0-9_]+]]: memref<?x8x4xf32, strided<[?, ?, ?], offset: ?>>,
 // CHECK-SAME: %[[H:[a-z0-9_]+]]: memref<?x8x4xf32, strided<[?, ?, 1], offset: ?>> {kx.output},
 // CHECK-SAME: %[[TAU:[a-z0-9_]+]]: memref<?x4xf32, strided<[?, 1], offset: ?>> {kx.output}) {
 // CHECK: %[[BATCH:.*]] = memref.dim %[[A]], %c0

@@ -29,14 +29,24 @@ func.func @static_batches(%a: memref<2x1x3x8x4xf32>, %tau: memref<2x1x3x4xf32>) 
 
 // -----
 
-!a = memref<2x3x8x4xf32, strided<[?, ?, ?, 1], offset: ?>>
+!a = memref<2x3x8x4xf32, strided<[?, ?, ?, ?], offset: ?>>
 
+// Only a call whose strides do not fit pays for the temporary and the copies.
 // CHECK-LABEL: @dynamic_strides
 // CHECK: %{{.*}}, %[[OFFSET:.*]], %{{.*}}:4, %[[S:.*]]:4 = memref.extract_strided_metadata %arg0
 // CHECK: %[[EXTENT:.*]] = arith.muli %[[S]]#1, %c3
 // CHECK: %[[EVEN:.*]] = arith.cmpi eq, %[[S]]#0, %[[EXTENT]]
-// CHECK: kx.require %[[EVEN]], "kx.qr: the matrices of A ({} x {} x {} x {}) must be evenly spaced, but its batch strides are {} x {}"({{.*}}, %[[S]]#0, %[[S]]#1)
+// CHECK: %[[UNIT:.*]] = arith.cmpi eq, %[[S]]#3, %c1
+// CHECK: %[[FITS:.*]] = arith.andi %[[UNIT]], %[[EVEN]]
 // CHECK: offset: [%[[OFFSET]]], sizes: [6, 8, 4], strides: [%[[S]]#1, %[[S]]#2, 1]
+// CHECK: %[[SIZE:.*]] = arith.select %[[FITS]], %c0{{.*}}, %c2
+// CHECK: %[[PACKED:.*]] = memref.alloc(%[[SIZE]])
+// CHECK: scf.if
+// CHECK-NEXT: memref.copy %arg0, %[[PACKED]]
+// CHECK: %[[A:.*]] = arith.select %[[FITS]], {{.*}} : memref<6x8x4xf32,
+// CHECK: kx.qr ins(%[[A]] : {{.*}}) outs(%[[A]],
+// CHECK: scf.if
+// CHECK-NEXT: memref.copy %[[PACKED]], %arg0
 func.func @dynamic_strides(%a: !a, %tau: memref<2x3x4xf32>) {
   kx.qr ins(%a : !a) outs(%a, %tau : !a, memref<2x3x4xf32>)
   return

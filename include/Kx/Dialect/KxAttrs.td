@@ -128,7 +128,10 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule"> {
     OptionalParameter<"FusedUpdateAttr">:$update,
     OptionalParameter<"ResidentAttr">:$tail,
     DefaultValuedParameter<"int64_t", "0">:$max_batch);
-  let assemblyFormat = "`<` struct(params) `>`";
+  let assemblyFormat = [{
+    `<` struct($panel, $outer, qualified($update), qualified($tail), $max_batch)
+    `>`
+  }];
   let extraClassDeclaration = [{
     /// The width of a panel. The schedule must have one.
     int getInner() const;

@@ -13,9 +13,9 @@ def KxBufferizePass : Pass<"kx-bufferize", "::mlir::ModuleOp"> {
     marked `kx.output`, which the op that computes the result writes directly.
     Arguments that are memrefs already keep their types.
 
-    A tensor argument or result becomes a memref with a unit stride in its last
-    dimension; its other strides and its offset are dynamic. A call checks that
-    the caller's buffers fit these types.
+    A tensor argument becomes a memref with dynamic strides and offset. So does
+    a result, but its last stride is 1. A call checks that the caller's buffers
+    fit these types.
 
     An output with dynamic sizes gets one `kx.result_shape` in the entry block,
     which gives those sizes as arithmetic on the inputs' `memref.dim`. The query
@@ -24,7 +24,7 @@ def KxBufferizePass : Pass<"kx-bufferize", "::mlir::ModuleOp"> {
     has no such op.
 
     ```mlir
-    func.func @qr(%a: memref<?x8x4xf32, strided<[?, ?, 1], offset: ?>>,
+    func.func @qr(%a: memref<?x8x4xf32, strided<[?, ?, ?], offset: ?>>,
                   %h: memref<?x8x4xf32, strided<[?, ?, 1], offset: ?>> {kx.output},
                   %tau: memref<?x4xf32, strided<[?, 1], offset: ?>> {kx.output}) {
       %batch = memref.dim %a, %c0 : ...
@@ -53,9 +53,11 @@ def KxNormalizeOperandsPass
     |---|---|
     | a single matrix | a batch of 1 |
     | a matmul input that the batch shares | a batch with stride 0 |
-    | several batch dimensions | one; dynamic strides are checked at run time |
+    | several batch dimensions | one, if the matrices are evenly spaced |
     | column-major A or B of a matmul | its transpose, with the flag flipped |
     | any other strides | a packed temporary, copied in or out |
+
+    Where strides are dynamic, each call decides whether it needs the temporary.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
