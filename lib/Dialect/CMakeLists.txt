@@ -3,6 +3,7 @@ kx_add_library(KxDialect
   Fusion.cpp
   KxAttrs.cpp
   KxBytecode.cpp
+  KxDeviceOps.cpp
   KxDialect.cpp
   KxHostOps.cpp
   KxPublicOps.cpp

@@ -44,10 +44,19 @@ static LogicalResult verifyOneOf(EmitErrorFn emitError, StringRef name,
 // Panels
 //===----------------------------------------------------------------------===//
 
+static LogicalResult verifyGram(EmitErrorFn emitError, int columns, int warps) {
+  if (columns != kGramColumns || warps < kGramWarps)
+    return emitError() << "gram needs " << kGramColumns << " columns and "
+                       << kGramWarps
+                       << " or more warps along the rows, but has " << columns
+                       << " and " << warps;
+  return success();
+}
+
 LogicalResult ResidentAttr::verify(EmitErrorFn emitError, int rowLanes,
                                    int columnLanes, int rowWarps,
                                    int columnWarps, int rowRegisters,
-                                   int columnRegisters, int blocks) {
+                                   int columnRegisters, int blocks, bool gram) {
   static constexpr int kLanes[] = {1, 2, 4, 8, 16, 32};
   if (failed(verifyOneOf(emitError, "row lanes", rowLanes, kLanes)) ||
       failed(verifyOneOf(emitError, "column lanes", columnLanes, kLanes)) ||
@@ -57,6 +66,10 @@ LogicalResult ResidentAttr::verify(EmitErrorFn emitError, int rowLanes,
       failed(
           verifyRange(emitError, "column registers", columnRegisters, 1, 32)) ||
       failed(verifyRange(emitError, "blocks", blocks, 1, 16)))
+    return failure();
+
+  if (gram &&
+      failed(verifyGram(emitError, columnLanes * columnRegisters, rowWarps)))
     return failure();
 
   int lanes = rowLanes * columnLanes;
@@ -90,23 +103,31 @@ Owner ResidentAttr::getOwner() const {
 }
 
 LogicalResult StreamedAttr::verify(EmitErrorFn emitError, int columns,
-                                   int warps, int blocks) {
+                                   int warps, int blocks, bool gram) {
   return success(
       succeeded(verifyOneOf(emitError, "columns", columns, {4, 8, 16, 32})) &&
       succeeded(verifyRange(emitError, "warps", warps, 1, 32)) &&
-      succeeded(verifyRange(emitError, "blocks", blocks, 1, 1024)));
+      succeeded(verifyRange(emitError, "blocks", blocks, 1, 1024)) &&
+      (!gram || succeeded(verifyGram(emitError, columns, warps))));
 }
 
 //===----------------------------------------------------------------------===//
 // Updates
 //===----------------------------------------------------------------------===//
 
-LogicalResult FusedUpdateAttr::verify(EmitErrorFn emitError, int rows,
-                                      int warps, int blocks) {
+LogicalResult FusedUpdateAttr::verify(EmitErrorFn emitError, int columns,
+                                      int rows, int warps, int blocks,
+                                      int products) {
+  if (failed(verifyOneOf(emitError, "columns", columns, {32, 64})) ||
+      failed(verifyRange(emitError, "warps", warps, 1, 16)) ||
+      failed(verifyRange(emitError, "blocks", blocks, 1, 16)) ||
+      failed(verifyOneOf(emitError, "products", products, {1, 3})))
+    return failure();
+  if (columns == 32)
+    return verifyOneOf(emitError, "rows", rows, {32, 64, 96, 128});
   return success(
-      succeeded(verifyOneOf(emitError, "rows", rows, {32, 64, 96, 128})) &&
-      succeeded(verifyRange(emitError, "warps", warps, 1, 16)) &&
-      succeeded(verifyRange(emitError, "blocks", blocks, 1, 16)));
+      succeeded(verifyOneOf(emitError, "rows", rows, {64, 128, 192, 256})) &&
+      succeeded(verifyOneOf(emitError, "warps", warps, {4, 8, 12, 16})));
 }
 
 LogicalResult GemmAttr::verify(EmitErrorFn emitError, int tileM, int tileN,
@@ -139,9 +160,13 @@ static int getPanelWidth(Attribute panel) {
 
 LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
                                      int outer, FusedUpdateAttr update,
-                                     ResidentAttr tail, int64_t maxBatch) {
+                                     FusedUpdateAttr narrowUpdate,
+                                     Concurrency overlap, ResidentAttr tail,
+                                     int64_t maxBatch) {
   if (maxBatch < 0)
     return emitError() << "max_batch must be positive, but is " << maxBatch;
+  if (!update && (narrowUpdate || overlap != Concurrency::None))
+    return emitError() << "narrow_update and overlap need an update";
   if (!panel) {
     if (!tail)
       return emitError() << "a schedule needs a panel or a tail";
@@ -174,9 +199,11 @@ std::optional<int64_t> QrScheduleAttr::getMaxRows() const {
   auto resident = dyn_cast<ResidentAttr>(getPanel());
   if (!resident)
     return std::nullopt;
-  if (!getUpdate())
-    return resident.getMaxRows();
-  return std::min(resident.getMaxRows(), getUpdate().getMaxRows());
+  int rows = resident.getMaxRows();
+  for (FusedUpdateAttr update : {getUpdate(), getNarrowUpdate()})
+    if (update)
+      rows = std::min(rows, update.getMaxRows());
+  return rows;
 }
 
 std::optional<int64_t> QrScheduleAttr::getMaxColumns() const {

@@ -1,5 +1,6 @@
-//===- KxStageOps.cpp - Verifiers of the stages and of kx.kernel ----------===//
+//===- KxStageOps.cpp - Verifiers of the stages and their regions ---------===//
 
+#include "Kx/Dialect/Fusion.h"
 #include "Kx/Dialect/Kx.h"
 #include "Verification.h"
 
@@ -9,9 +10,6 @@ using namespace mlir;
 using namespace mlir::kx;
 
 static constexpr int64_t kDynamic = ShapedType::kDynamic;
-
-/// A row of a split factor: the high parts, then the low parts.
-static constexpr int64_t kSplitRow = 2 * kSplitWidth;
 
 static LogicalResult verifyUnitColumnStrides(Operation *op) {
   for (OpOperand &operand : op->getOpOperands()) {
@@ -36,6 +34,22 @@ static LogicalResult verifySplitSource(Operation *op, Type element) {
   return success();
 }
 
+/// `v` and `t` must hold `blocks` blocks of reflectors with up to `m` rows.
+static LogicalResult verifySplitFactors(Operation *op, Value v, Value t,
+                                        int64_t batch, int64_t blocks,
+                                        int64_t m) {
+  int64_t length = getShape(v).back();
+  if (ShapedType::isStatic(m) && ShapedType::isStatic(length) &&
+      length < getSplitLength(m))
+    return op->emitOpError()
+           << "needs " << getSplitLength(m) << " elements for a split V of "
+           << m << " rows, but has " << length;
+  if (failed(verifyShape(op, "V", v, {batch, blocks, length})))
+    return failure();
+  return verifyOperand(op, "T", t, {batch, blocks, kSplitTile},
+                       getElementType(v));
+}
+
 static int64_t twice(int64_t size) {
   return ShapedType::isStatic(size) ? 2 * size : kDynamic;
 }
@@ -58,6 +72,9 @@ LogicalResult PanelQrOp::verify() {
   if (failed(verifyUnitColumnStrides(*this)))
     return failure();
   auto [batch, m, n] = getSizes(getA());
+  if (triesGram(getScheduleAttr()) && !getElementType(getA()).isF32())
+    return emitOpError() << "can use a Gram matrix only for 'f32', but has "
+                         << getElementType(getA());
   if (auto tile = dyn_cast_if_present<ResidentAttr>(getScheduleAttr()))
     if (failed(verifyCapacity(*this, "rows", m, tile.getMaxRows())) ||
         failed(verifyCapacity(*this, "columns", n, tile.getMaxColumns())))
@@ -85,11 +102,9 @@ LogicalResult BuildWyOp::verify() {
   if (ShapedType::isStatic(k) && k > kSplitWidth)
     return emitOpError() << "splits at most " << kSplitWidth
                          << " reflectors, but has " << k;
-  if (failed(verifySplitSource(*this, element)) ||
-      failed(verifyShape(*this, "V", getV(), {batch, m, kSplitRow})))
+  if (failed(verifySplitSource(*this, element)))
     return failure();
-  return verifyOperand(*this, "T", getT(), {batch, kSplitWidth, kSplitRow},
-                       getElementType(getV()));
+  return verifySplitFactors(*this, getV(), getT(), batch, 1, m);
 }
 
 static LogicalResult verifyPlainUpdate(ApplyWyOp op) {
@@ -108,21 +123,15 @@ static LogicalResult verifyPlainUpdate(ApplyWyOp op) {
 
 static LogicalResult verifySplitUpdate(ApplyWyOp op) {
   auto [batch, m, n] = getSizes(op.getC());
-  int64_t columns = getShape(op.getV()).back();
   if (op.getWork())
     return op.emitOpError() << "takes work only in the plain form";
   if (FusedUpdateAttr schedule = op.getScheduleAttr())
     if (failed(verifyCapacity(op, "rows", m, schedule.getMaxRows())))
       return failure();
-  if (ShapedType::isStatic(columns) && columns % kSplitRow != 0)
-    return op.emitOpError() << "a split V must have a multiple of " << kSplitRow
-                            << " columns, but has " << columns;
-  if (failed(verifySplitSource(op, getElementType(op.getC()))) ||
-      failed(verifyShape(op, "V", op.getV(), {batch, m, columns})))
+  if (failed(verifySplitSource(op, getElementType(op.getC()))))
     return failure();
-  int64_t rows = ShapedType::isStatic(columns) ? columns / 2 : kDynamic;
-  return verifyOperand(op, "T", op.getT(), {batch, rows, kSplitRow},
-                       getElementType(op.getV()));
+  return verifySplitFactors(op, op.getV(), op.getT(), batch,
+                            getShape(op.getV())[1], m);
 }
 
 LogicalResult ApplyWyOp::verify() {
@@ -169,5 +178,15 @@ LogicalResult KernelOp::verify() {
     error.attachNote(op.getLoc()) << "see the op here";
     return error;
   }
+  return success();
+}
+
+LogicalResult OverlapOp::verifyRegions() {
+  auto usesScratch = [](Region &region) {
+    return region.walk([](ScratchOp) { return WalkResult::interrupt(); })
+        .wasInterrupted();
+  };
+  if (usesScratch(getUrgent()) && usesScratch(getOther()))
+    return emitOpError() << "uses kx.scratch in both regions, which would race";
   return success();
 }

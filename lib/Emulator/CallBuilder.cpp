@@ -6,8 +6,8 @@
 
 namespace mlir::kx::emulator {
 
-/// Enough for every mma.sync that has a model.
-static constexpr int kRegisterWords = 16;
+/// Enough for every mma.sync and wgmma that has a model.
+static constexpr int kRegisterWords = 18;
 
 CallBuilder::CallBuilder(LLVM::LLVMFuncOp function, SymbolTable &symbols)
     : ImplicitLocOpBuilder(function.getLoc(), function.getContext()),

@@ -68,10 +68,21 @@ static LogicalResult lower(CallBuilder &b, CpAsyncWaitGroupOp op) {
 }
 
 static LogicalResult lower(CallBuilder &b, StoreAsyncOp op) {
+  Type type = op.getValue().getType();
+  int64_t bytes = isa<VectorType>(type) ? 16 : type.getIntOrFloatBitWidth() / 8;
+  LLVM::StoreOp::create(b, op.getValue(), b.registers(0), /*alignment=*/8);
   b.call("kxEmuStoreAsync",
-         {b.address(op.getAddress()), b.bits(op.getValue(), b.getI64Type()),
-          b.i32(op.getValue().getType().getIntOrFloatBitWidth() / 8),
+         {b.address(op.getAddress()), b.registers(0), b.i32(bytes),
           b.address(op.getBarrier()), b.site()});
+  return success();
+}
+
+static LogicalResult lower(CallBuilder &b,
+                           CpAsyncBulkGlobalToSharedClusterOp op) {
+  if (op.getMulticastMask())
+    return failure();
+  b.call("kxEmuCopyBulk", {b.address(op.getDstMem()), b.address(op.getSrcMem()),
+                           op.getSize(), b.address(op.getMbar()), b.site()});
   return success();
 }
 
@@ -242,6 +253,26 @@ static LogicalResult lower(CallBuilder &b, MmaOp op) {
   return replaceByRegisters(b, op);
 }
 
+static LogicalResult lower(CallBuilder &b, WarpgroupMmaOp op) {
+  unsigned sums = op.getNumResults();
+  for (unsigned i = 0; i < sums; ++i)
+    LLVM::StoreOp::create(b, b.i32(0), b.registers(4 * i));
+  for (auto [step, offset] : llvm::enumerate(op.getOffsets())) {
+    for (unsigned i = 0; i < 4; ++i)
+      LLVM::StoreOp::create(b, op.getLhs()[4 * step + i],
+                            b.registers(4 * (sums + i)));
+    Value rhs = LLVM::GEPOp::create(b, op.getTile().getType(), b.getI8Type(),
+                                    op.getTile(), LLVM::GEPArg(offset));
+    b.call("kxEmuWarpgroupMma",
+           {b.i32(int64_t{2} * sums), b.address(rhs), b.i32(op.getTransposed()),
+            b.registers(0), b.site()});
+  }
+  for (OpResult sum : op.getResults())
+    sum.replaceAllUsesWith(LLVM::LoadOp::create(
+        b, sum.getType(), b.registers(4 * sum.getResultNumber())));
+  return success();
+}
+
 //===----------------------------------------------------------------------===//
 // Arithmetic
 //===----------------------------------------------------------------------===//
@@ -337,13 +368,15 @@ static LogicalResult lowerAny(CallBuilder &b, Operation *op) {
       })
       // Threads take turns and launches do not overlap, so all is in order.
       .Case<MembarOp, FenceMbarrierInitOp, FenceScClusterOp, LLVM::FenceOp,
-            GriddepcontrolOp>([](Operation *) { return success(); })
+            FenceProxyOp, GriddepcontrolOp, PrefetchOp, CpAsyncBulkPrefetchOp>(
+          [](Operation *) { return success(); })
       .Case<LLVM::AddressOfOp, MapaOp, CpAsyncOp, CpAsyncWaitGroupOp,
-            StoreAsyncOp, Barrier0Op, BarrierOp, MBarrierInitOp,
-            MBarrierArriveOp, MBarrierArriveExpectTxOp, MBarrierTryWaitParityOp,
-            SyncWarpOp, ShflOp, VoteSyncOp, LdMatrixOp, MmaOp,
-            ConvertF32x2ToF16x2Op, ConvertFloatToTF32Op, RcpApproxFtzF32Op,
-            LLVM::CallIntrinsicOp>([&](auto known) { return lower(b, known); })
+            CpAsyncBulkGlobalToSharedClusterOp, WarpgroupMmaOp, StoreAsyncOp,
+            Barrier0Op, BarrierOp, MBarrierInitOp, MBarrierArriveOp,
+            MBarrierArriveExpectTxOp, MBarrierTryWaitParityOp, SyncWarpOp,
+            ShflOp, VoteSyncOp, LdMatrixOp, MmaOp, ConvertF32x2ToF16x2Op,
+            ConvertFloatToTF32Op, RcpApproxFtzF32Op, LLVM::CallIntrinsicOp>(
+          [&](auto known) { return lower(b, known); })
       .Default([](Operation *) { return failure(); });
 }
 

@@ -18,15 +18,21 @@ kx_add_library(KxKernels
   Qr/BuildT.cpp
   Qr/ColumnTeam.cpp
   Qr/FusedUpdate.cpp
+  Qr/GramFactors.cpp
+  Qr/GramPanel.cpp
   Qr/Reflector.cpp
   Qr/ResidentPanel.cpp
   Qr/ResidentWy.cpp
   Qr/SplitBlock.cpp
+  Qr/SplitForm.cpp
   Qr/StreamedPanel.cpp
   Qr/StreamedRows.cpp
   Qr/Strip.cpp
   Qr/StripSums.cpp
   Qr/TeamExchange.cpp
+  Qr/TeamSum.cpp
+  Qr/WarpgroupUpdate.cpp
+  Qr/WideStrip.cpp
 
   LINK KxDialect
 )

@@ -22,6 +22,8 @@ QrProblem QrProblem::of(QrOp op, Backend gemm) {
 }
 
 static bool fitsSharedMemory(FusedUpdateAttr update, const Chip &chip) {
+  if (update.usesWarpgroups())
+    return true;
   // A warp has its rows of V and its sums; a block has T, Y and two totals.
   constexpr int kRowBytes = 128, kBlockBytes = 4096;
   int fixed = (update.getBlocks() > 1 ? 4 : 2) * kBlockBytes;
@@ -71,11 +73,12 @@ ResidentAttr QrPlanner::getTile(TileShape shape) const {
   }
   return ResidentAttr::get(context, shape.rowLanes, shape.columnLanes, warps,
                            shape.columnWarps, shape.rowRegisters,
-                           shape.columnRegisters, blocks);
+                           shape.columnRegisters, blocks, false);
 }
 
 QrScheduleAttr QrPlanner::getWhole(TileShape shape) const {
-  return QrScheduleAttr::get(context, {}, 0, {}, getTile(shape), 0);
+  return QrScheduleAttr::get(context, {}, 0, {}, {}, Concurrency::None,
+                             getTile(shape), 0);
 }
 
 QrScheduleAttr QrPlanner::getBlocked(Attribute panel, int inner, int outer,
@@ -95,16 +98,17 @@ QrScheduleAttr QrPlanner::getBlocked(Attribute panel, int inner, int outer,
       (*problem.rows - *problem.columns >= tail.getMaxRows() ||
        *problem.columns - *problem.rows >= tail.getMaxColumns()))
     tail = {};
-  return QrScheduleAttr::get(context, panel, outer, update, tail, maxBatch);
+  return QrScheduleAttr::get(context, panel, outer, update, {},
+                             Concurrency::None, tail, maxBatch);
 }
 
 /// Null if the chip has no room for the row.
 QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   FusedUpdateAttr update;
   if (row.update.rows && problem.gemm != Backend::CublasLt && !chip.isCpu()) {
-    update =
-        FusedUpdateAttr::get(context, row.update.rows, row.update.warps,
-                             std::min(row.update.blocks, chip.clusterBlocks));
+    update = FusedUpdateAttr::get(
+        context, 32, row.update.rows, row.update.warps,
+        std::min(row.update.blocks, chip.clusterBlocks), 3);
     if (!fitsSharedMemory(update, chip))
       return {};
   }
@@ -160,8 +164,9 @@ SmallVector<QrScheduleAttr> QrPlanner::plan() {
       break;
     }
   }
-  auto panel = StreamedAttr::get(context, table.streamedColumns,
-                                 table.streamedWarps, chip.multiprocessors);
+  auto panel =
+      StreamedAttr::get(context, table.streamedColumns, table.streamedWarps,
+                        chip.multiprocessors, false);
   offer(getBlocked(panel, table.streamedColumns, table.streamedOuter, {}, 0));
   return schedules;
 }

@@ -39,10 +39,16 @@ public:
   virtual KxStatus deallocate(KxContext &context, void *pointer) = 0;
   virtual KxStatus launch(KxContext &context, KxKernel &kernel,
                           const Launch &launch) = 0;
+  virtual int countMultiprocessors(KxContext &context) = 0;
   /// Sets `declined` to a static string, the reason, if it enqueues nothing
   /// and yet has not failed.
   virtual KxStatus matmul(KxContext &context, const Gemm &gemm,
                           const char *&declined) = 0;
+
+  /// As kxEnterRegion and kxJoinRegions, which call them whatever the status.
+  virtual bool enterRegion(KxContext &context, KxOverlap &overlap,
+                           bool isFirst) = 0;
+  virtual void joinRegions(KxContext &context, KxOverlap &overlap) = 0;
 
   /// The copies are only enqueued.
   virtual KxStatus upload(KxContext &context, void *destination,
@@ -59,7 +65,7 @@ public:
 };
 
 /// A device whose memory is the host's, and whose work ends before its call
-/// returns. As it stands it is the CPU; the emulator overrides the first three.
+/// returns. As it stands it is the CPU; the emulator overrides a part.
 class HostBackend : public Backend {
 public:
   KxStatus allocate(KxContext &context, int64_t bytes, void *&pointer) override;
@@ -68,6 +74,13 @@ public:
                   const Launch &launch) override;
   KxStatus matmul(KxContext &context, const Gemm &gemm,
                   const char *&declined) override;
+
+  /// As many as any schedule has blocks.
+  int countMultiprocessors(KxContext &) override { return 1024; }
+  bool enterRegion(KxContext &, KxOverlap &, bool isFirst) override {
+    return isFirst;
+  }
+  void joinRegions(KxContext &, KxOverlap &) override {}
 
   KxStatus upload(KxContext &context, void *destination, const void *source,
                   int64_t bytes) override;

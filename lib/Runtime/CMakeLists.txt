@@ -13,6 +13,7 @@ add_library(KxRuntime SHARED
   Cuda/Loader.cpp
   Cuda/Matmul.cpp
   Cuda/Module.cpp
+  Cuda/Overlap.cpp
   Cuda/Plan.cpp
   Cuda/PlanCache.cpp
   Cuda/Scratch.cpp

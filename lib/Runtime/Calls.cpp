@@ -10,9 +10,7 @@ using namespace kx::runtime;
 constexpr int64_t maxThreads = 1024;
 constexpr int64_t maxCluster = 16;
 
-Backend *kx::runtime::backendOf(KxContext &context) {
-  if (context.status)
-    return nullptr;
+static Backend *findBackend(KxContext &context) {
   switch (context.device) {
   case KX_DEVICE_CUDA:
     return &cudaBackend();
@@ -25,6 +23,10 @@ Backend *kx::runtime::backendOf(KxContext &context) {
          context.device);
     return nullptr;
   }
+}
+
+Backend *kx::runtime::backendOf(KxContext &context) {
+  return context.status ? nullptr : findBackend(context);
 }
 
 /// The limit that `launch` breaks on every device, or null.
@@ -72,6 +74,24 @@ std::string kx::runtime::describe(const KxKernel &kernel,
          " blocks of " + std::to_string(launch.threads) +
          " threads, clusters of " + std::to_string(launch.cluster) + ", " +
          std::to_string(launch.sharedBytes) + " shared bytes)";
+}
+
+int32_t kxCountMultiprocessors(KxContext *context) {
+  Backend *backend = backendOf(*context);
+  return backend ? backend->countMultiprocessors(*context) : 0;
+}
+
+int32_t kxEnterRegion(KxContext *context, KxOverlap *overlap, int32_t turn) {
+  if (turn == 0)
+    *overlap = {.stream = context->stream};
+  Backend *backend = findBackend(*context);
+  return backend && backend->enterRegion(*context, *overlap, turn == 0);
+}
+
+KxStatus kxJoinRegions(KxContext *context, KxOverlap *overlap) {
+  if (Backend *backend = findBackend(*context))
+    backend->joinRegions(*context, *overlap);
+  return context->status;
 }
 
 KxStatus kxUploadConstant(KxContext *context, void *destination,

@@ -5,6 +5,7 @@ kx_add_library(KxTransforms
   NormalizeOperands.cpp
   PackWorkspace.cpp
   Plan.cpp
+  QrTiling.cpp
   ShapeComputation.cpp
   TileQr.cpp
   Views.cpp

@@ -11,6 +11,8 @@ namespace mlir::kx {
 struct Span {
   Int offset, size;
 
+  Int getEnd() const { return offset + size; }
+
   static Span first(Int size) { return {size.constant(0), size}; }
   static Span between(Int begin, Int end) { return {begin, end - begin}; }
 };
@@ -19,6 +21,9 @@ Int getSize(Builder &b, Value memref, int dimension);
 
 /// The whole batch of `memref`, and `spans` of its other dimensions.
 Value getWindow(Value memref, ArrayRef<Span> spans);
+
+/// Some matrices of a batch.
+Value getSubBatch(Value memref, Span matrices);
 
 } // namespace mlir::kx
 

@@ -7,6 +7,9 @@
 
 namespace mlir::kx {
 
+/// Whether a panel's `schedule`, which may be null, says `gram`.
+bool triesGram(Attribute schedule);
+
 /// Whether a panel with this `schedule` can also build V and T, in the `split`
 /// or the plain form.
 bool canBuildWy(Attribute schedule, bool split);

@@ -24,10 +24,22 @@
 
 namespace mlir::kx {
 
-/// The split form of `kx.build_wy`: the reflectors in a block, and the factor
-/// on each stored entry.
-inline constexpr int kSplitWidth = 32;
+/// The split form of `kx.build_wy`: the reflectors in a block, the f16 values
+/// in one row and in 32 of them, and the factor on each stored entry.
+inline constexpr int64_t kSplitWidth = 32;
+inline constexpr int64_t kSplitRow = 2 * kSplitWidth;
+inline constexpr int64_t kSplitTile = kSplitWidth * kSplitRow;
 inline constexpr double kSplitScale = 1024;
+
+/// The f16 values in a split V of `rows` rows, which is a number or a value.
+template <typename T>
+T getSplitLength(T rows) {
+  return (rows + (2 * kSplitWidth - 1)) / kSplitWidth * kSplitTile;
+}
+
+/// The columns of a panel that tries its Gram matrix, and the fewest warps.
+inline constexpr int kGramColumns = 32;
+inline constexpr int kGramWarps = 8;
 
 /// The most reflectors that a generated `kx.build_t` takes.
 inline constexpr int kMaxPlainWidth = 128;

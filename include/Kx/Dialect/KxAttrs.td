@@ -40,6 +40,15 @@ def Kx_OwnerAttr : EnumAttr<Kx_Dialect, Kx_Owner, "owner"> {
   let assemblyFormat = "`<` $value `>`";
 }
 
+def Kx_Concurrency : Kx_Enum<"Concurrency", "what a QR runs side by side", [
+  I32EnumCase<"None", 0, "none">,
+  I32EnumCase<"LookAhead", 1, "look_ahead">,
+  I32EnumCase<"Halves", 2, "halves">
+]>;
+def Kx_ConcurrencyParameter : EnumParameter<Kx_Concurrency> {
+  let defaultValue = "Concurrency::None";
+}
+
 class Kx_Schedule<string name, string attrMnemonic>
     : AttrDef<Kx_Dialect, name> {
   let mnemonic = attrMnemonic;
@@ -57,6 +66,12 @@ def Kx_ResidentAttr : Kx_Schedule<"Resident", "resident"> {
     With fewer than 32 lanes, a warp holds several matrices. Warps split either
     the rows (a panel) or the columns (a squarish matrix), not both.
 
+    With `gram = true` the kernel first tries to get the reflectors from the
+    panel's Gram matrix, which takes one sum across threads in all, and not one
+    for each column. It tests on the device whether that is accurate for each
+    matrix, and otherwise goes on column by column. This takes f32, 32 columns
+    and at least 8 warps along the rows, none of which a launch leaves out.
+
     ```mlir
     #kx.resident<lanes = 4 x 8, warps = 8 x 1, registers = 16 x 4, blocks = 4>
     ```
@@ -64,12 +79,13 @@ def Kx_ResidentAttr : Kx_Schedule<"Resident", "resident"> {
   let parameters = (ins
     "int":$rowLanes, "int":$columnLanes, "int":$rowWarps, "int":$columnWarps,
     "int":$rowRegisters, "int":$columnRegisters,
-    DefaultValuedParameter<"int", "1">:$blocks);
+    DefaultValuedParameter<"int", "1">:$blocks,
+    DefaultValuedParameter<"bool", "false">:$gram);
   let assemblyFormat = [{
     `<` `lanes` `=` $rowLanes `x` $columnLanes `,`
     `warps` `=` $rowWarps `x` $columnWarps `,`
     `registers` `=` $rowRegisters `x` $columnRegisters
-    (`,` `blocks` `=` $blocks^)? `>`
+    (`,` struct($blocks, $gram)^)? `>`
   }];
   let extraClassDeclaration = [{
     int getRowsPerWarp() const { return getRowLanes() * getRowRegisters(); }
@@ -89,35 +105,60 @@ def Kx_StreamedAttr : Kx_Schedule<"Streamed", "streamed"> {
     The panel has at most `columns` columns and is swept once for each. Blocks
     of `warps` warps share its rows. `blocks` is how many the chip holds at
     once, and is divided among the matrices of the batch.
+
+    `gram` is as in `#kx.resident`. Where it succeeds, it takes two sweeps.
   }];
-  let parameters = (ins "int":$columns, "int":$warps, "int":$blocks);
+  let parameters = (ins "int":$columns, "int":$warps, "int":$blocks,
+                        DefaultValuedParameter<"bool", "false">:$gram);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
 def Kx_FusedUpdateAttr : Kx_Schedule<"FusedUpdate", "fused_update"> {
   let summary = "A block update that keeps its strip of C in registers";
   let description = [{
-    A strip is 32 columns wide. Each warp holds `rows` of its rows, a block has
-    up to `warps` warps and a cluster up to `blocks` blocks. The strip crosses
-    memory once, however many blocks of reflectors are applied to it. V and T
-    are in the split form of `kx.build_wy`.
+    The strip crosses memory once, however many blocks of reflectors are applied
+    to it. V and T are in the split form of `kx.build_wy`. A block has up to
+    `warps` warps, and a cluster up to `blocks` blocks.
+
+    | `columns` of a strip | who holds `rows` of its rows | instructions |
+    |---|---|---|
+    | 32 | a warp | `mma.sync` and `cp.async` |
+    | 64 | a warpgroup of four | `wgmma` and bulk copies, on `sm_90a` |
+
+    `products` is 3 for f32's accuracy, or 1 to leave out the low parts of the
+    two large products' operands.
   }];
-  let parameters = (ins "int":$rows, "int":$warps,
-                        DefaultValuedParameter<"int", "1">:$blocks);
+  let parameters = (ins DefaultValuedParameter<"int", "32">:$columns,
+                        "int":$rows, "int":$warps,
+                        DefaultValuedParameter<"int", "1">:$blocks,
+                        DefaultValuedParameter<"int", "3">:$products);
   let assemblyFormat = "`<` struct(params) `>`";
   let extraClassDeclaration = [{
-    int getMaxRows() const { return getRows() * getWarps() * getBlocks(); }
+    bool usesWarpgroups() const { return getColumns() == 64; }
+    /// The warps that hold the same rows.
+    int getGroupWarps() const { return usesWarpgroups() ? 4 : 1; }
+    int getGroups() const { return getWarps() / getGroupWarps(); }
+    int getMaxRows() const { return getRows() * getGroups() * getBlocks(); }
   }];
 }
 
 def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule"> {
   let summary = "One way to run a `kx.qr`";
   let description = [{
-    Panels, as wide as `panel` allows, are factored from left to right. Each
-    updates the rest of its block of `outer` columns, and each such block then
+    Panels, as wide as `panel` allows, are factored from left to right. They
+    update the rest of their block of `outer` columns, and each such block then
     updates the trailing matrix: by the kernel `update`, or without one by
-    matmuls. As soon as the trailing matrix fits `tail`, one kernel finishes
-    it. A schedule with only a `tail` factors the whole matrix in that kernel.
+    matmuls. `narrow_update`, if given, takes over where at most 64 columns of a
+    block are updated. As soon as the trailing matrix fits `tail`, one kernel
+    finishes it. A schedule with only a `tail` factors the whole matrix in that
+    kernel.
+
+    With an `update`, `overlap` may name two things to run side by side:
+
+    | `overlap` | first | second |
+    |---|---|---|
+    | `look_ahead` | updates and factors the next block | updates the columns beyond it |
+    | `halves` | one half of the batch | the other |
 
     A schedule applies when the matrix fits these capacities and the batch is at
     most `max_batch`, if that is given.
@@ -126,11 +167,13 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule"> {
     OptionalParameter<"::mlir::Attribute">:$panel,
     DefaultValuedParameter<"int", "0">:$outer,
     OptionalParameter<"FusedUpdateAttr">:$update,
+    OptionalParameter<"FusedUpdateAttr">:$narrow_update,
+    Kx_ConcurrencyParameter:$overlap,
     OptionalParameter<"ResidentAttr">:$tail,
     DefaultValuedParameter<"int64_t", "0">:$max_batch);
   let assemblyFormat = [{
-    `<` struct($panel, $outer, qualified($update), qualified($tail), $max_batch)
-    `>`
+    `<` struct($panel, $outer, qualified($update), qualified($narrow_update),
+               $overlap, qualified($tail), $max_batch) `>`
   }];
   let extraClassDeclaration = [{
     /// The width of a panel. The schedule must have one.

@@ -17,12 +17,32 @@ def Kx_StoreAsyncOp : Kx_Op<"store_async"> {
     Stores `value` at `address` and counts its bytes as arrived on the mbarrier
     at `barrier`. Both are `nvvm.mapa` results for the same block.
   }];
-  let arguments = (ins AnyTypeOf<[F32, F64]>:$value,
+  let arguments = (ins AnyTypeOf<[F32, F64, VectorOfLengthAndType<[4], [F32]>,
+                                  VectorOfLengthAndType<[2], [F64]>]>:$value,
                        LLVM_PointerInAddressSpace<7>:$address,
                        LLVM_PointerInAddressSpace<7>:$barrier);
   let assemblyFormat = [{
     $value `,` $address `,` $barrier attr-dict `:` type($value)
   }];
+}
+
+def Kx_WarpgroupMmaOp : Kx_Op<"warpgroup_mma"> {
+  let summary = "A chain of PTX's wgmma, with the left operand in registers";
+  let description = [{
+    Four warps compute the sum of some 64 x 16 by 16 x n products of f16 values,
+    and wait for it. n is 32 or 64, and a thread receives n / 2 of the `sums`.
+    Each warp has 16 rows, laid out as for `mma.sync` m16n8k16.
+
+    Product i takes four registers of `lhs`, and its right operand from
+    `offsets[i]` bytes into `tile`. The tile is aligned to 1024 bytes, and has
+    rows of 128 bytes in the 128-byte swizzle. They run along k, or if
+    `transposed` along n.
+  }];
+  let arguments = (ins Variadic<I32>:$lhs, LLVM_PointerInAddressSpace<3>:$tile,
+                       DenseI32ArrayAttr:$offsets, UnitAttr:$transposed);
+  let results = (outs Variadic<F32>:$sums);
+  let assemblyFormat = "`(` $lhs `)` $tile $offsets attr-dict `:` type($sums)";
+  let hasVerifier = 1;
 }
 
 #endif // KX_DIALECT_KXDEVICEOPS_TD

@@ -62,6 +62,15 @@ def Kx_ScratchOp : Kx_Op<"scratch"> {
   let assemblyFormat = "attr-dict `:` type($buffer)";
 }
 
+def Kx_MultiprocessorsOp : Kx_Op<"multiprocessors", [NoMemoryEffect]> {
+  let summary = "How many multiprocessors the caller's GPU has";
+  let description = [{
+    Cards with one chip differ in this, and a cooperative grid must fit the card.
+  }];
+  let results = (outs Index:$count);
+  let assemblyFormat = "attr-dict";
+}
+
 def Kx_LaunchOp : Kx_Op<"launch", [
     DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Launches a generated kernel on the caller's stream";

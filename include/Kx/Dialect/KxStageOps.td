@@ -44,11 +44,17 @@ def Kx_BuildWyOp : Kx_StageOp<"build_wy"> {
     *Plain*, in the type of `h`: V is m x k, with its unit diagonal and zeros
     written out. T is k x k and upper triangular, zeros included.
 
-    *Split*, in f16, for f32 and k <= 32: V is m x 32 and T is 32 x 32, padded
-    with zeros. V's columns may be in any order, and T is permuted to match.
-    Each entry x is stored as high = f16(1024 x) and low = f16(1024 x - high),
-    and a row of 64 holds its 32 high parts and then its 32 low parts. The scale
-    keeps the low parts out of f16's subnormal range.
+    *Split*, in f16, for f32 and k <= 32: V and T as the tensor cores read them
+    from shared memory, so that one bulk copy brings many rows there.
+
+    - `t` is batch x 1 x 2048, and holds the 32 rows of T. `v` is batch x 1 x at
+      least 64 (32 + m'), where m' is m rounded up to a multiple of 32. It holds
+      32 rows of zeros and then m' rows of V. Both are padded with zeros.
+    - An entry x is high = f16(1024 x) and low = f16(1024 x - high). The scale
+      keeps the low parts out of f16's subnormal range.
+    - A row is its 32 high parts and then its 32 low parts. Element j of row i
+      is stored at 64 i + (j xor 8 (i mod 8)).
+    - V's columns may be in any order, and T is permuted to match.
   }];
   let arguments = (ins
     Arg<Kx_Matrices, "batch x m x k", [MemRead]>:$h,
@@ -73,10 +79,9 @@ def Kx_ApplyWyOp : Kx_StageOp<"apply_wy"> {
     In the plain form the op expands to three `kx.matmul`, whose two
     intermediates go to `work`.
 
-    In the split form the op is one kernel, and applies p blocks of reflectors
-    in turn: `v` is m x 64p and `t` is 32p x 64. Block i acts on the rows from
-    32i on. Its V is `v[32i:, 64i:64i+64]` and its T is `t[32i:32i+32, :]`;
-    nothing else of `v` is read. Rows of `v` and `t` are aligned to 16 bytes.
+    In the split form the op is one kernel. `v` and `t` have p rows, each a
+    block of reflectors, and these are applied in turn. Block i acts on the rows
+    from 32 i on. Each is aligned to 16 bytes.
   }];
   let arguments = (ins
     Arg<Kx_WyFactor, "V", [MemRead]>:$v,
@@ -144,6 +149,31 @@ def Kx_KernelOp : Kx_Op<"kernel", [
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$owner attr-dict-with-keyword $region";
   let hasVerifier = 1;
+}
+
+def Kx_OverlapOp : Kx_Op<"overlap", [
+    NoRegionArguments, NoTerminator, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Two sequences of stages that may run at the same time";
+  let description = [{
+    Neither region writes memory that the other uses, and the op ends when both
+    have. So either order is valid too. On a GPU `urgent` goes to a side stream
+    whose blocks get a free multiprocessor first.
+
+    A function has one `kx.scratch`, which only one of the regions may use.
+    cuBLASLt, split-k matmuls and streamed panels do.
+
+    ```mlir
+    kx.overlap {
+      kx.apply_wy ins(%v, %t, %next : !f, !f, !m) outs(%next : !m)
+      kx.panel_qr ins(%next : !m) outs(%next, %tau : !m, !v)
+    } and {
+      kx.apply_wy ins(%v, %t, %rest : !f, !f, !m) outs(%rest : !m)
+    }
+    ```
+  }];
+  let regions = (region SizedRegion<1>:$urgent, SizedRegion<1>:$other);
+  let assemblyFormat = "attr-dict-with-keyword $urgent `and` $other";
+  let hasRegionVerifier = 1;
 }
 
 #endif // KX_DIALECT_KXSTAGEOPS_TD

@@ -21,6 +21,7 @@ struct Chip {
   bool hasFastF64;
   /// Whether the tensor cores need mma m16n8k8 to reach their f64 rate.
   bool hasWideF64Mma = false;
+  bool hasWarpgroupMma = false;
 
   /// The row "cpu", whose plans are lowered to loops.
   bool isCpu() const { return name == "cpu"; }

@@ -70,6 +70,9 @@ KxStatus kxLaunch(KxContext *context, KxKernel *kernel, int64_t blocks,
                   int64_t threads, int64_t cluster, int64_t sharedBytes,
                   int32_t flags, void **arguments);
 
+/* The multiprocessors of the context's device, or 0 on failure. */
+int32_t kxCountMultiprocessors(KxContext *context);
+
 /* Frees what launches have loaded for an array of `count` kernels. Call it
  * before the program is unmapped, when none of its launches is still running.
  * A kernel that is launched afterwards loads again. */
@@ -79,6 +82,21 @@ void kxReleaseKernels(KxKernel *kernels, int64_t count);
  * and never changes. */
 KxStatus kxUploadConstant(KxContext *context, void *destination,
                           const void *source, int64_t bytes);
+
+/*===- Overlap ------------------------------------------------------------===*/
+
+/* The state of one kx.overlap, which is the runtime's to fill. */
+typedef struct KxOverlap {
+  void *stream; /* the caller's */
+  void *side;
+} KxOverlap;
+
+/* Called with `turn` 0 and then 1. Returns 1 if the urgent region is to be
+ * enqueued now and 0 for the other, and sets the context's stream for it. */
+int32_t kxEnterRegion(KxContext *context, KxOverlap *overlap, int32_t turn);
+
+/* Makes the caller's stream wait for both regions, even after a failure. */
+KxStatus kxJoinRegions(KxContext *context, KxOverlap *overlap);
 
 /*===- The library's matmul -----------------------------------------------===*/
 

@@ -68,9 +68,12 @@ void kxEmuInitMbarrier(uint64_t address, uint32_t count, const char *site);
 void kxEmuArriveMbarrier(uint64_t address, uint32_t count, uint32_t bytes,
                          const char *site);
 void kxEmuWaitMbarrier(uint64_t address, uint32_t parity, const char *site);
-/* st.async of the low `bytes` bytes of `bits`. */
-void kxEmuStoreAsync(uint64_t address, uint64_t bits, uint32_t bytes,
+/* st.async of the `bytes` bytes at `value`. */
+void kxEmuStoreAsync(uint64_t address, const void *value, uint32_t bytes,
                      uint64_t mbarrier, const char *site);
+/* cp.async.bulk from global to shared memory. */
+void kxEmuCopyBulk(uint64_t shared, uint64_t global, uint32_t bytes,
+                   uint64_t mbarrier, const char *site);
 
 /*===- Warps --------------------------------------------------------------===*/
 
@@ -91,6 +94,11 @@ void kxEmuLoadMatrix(uint64_t address, uint32_t count, uint32_t transposed,
  * replaces, then that of A, then that of B. */
 void kxEmuMma(enum KxEmuFormat format, uint32_t m, uint32_t k, void *registers,
               const char *site);
+/* A warp's part of one f16 wgmma of shape 64 x n x 16. `registers` holds the
+ * lane's sums, which it adds to, and then its part of A. B starts at `address`,
+ * in rows of 128 bytes with the 128-byte swizzle. */
+void kxEmuWarpgroupMma(uint32_t n, uint64_t address, uint32_t transposed,
+                       void *registers, const char *site);
 
 /*===- Arithmetic ---------------------------------------------------------===*/
 

@@ -116,19 +116,25 @@ void applyPlainWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
 // The split WY form
 //===----------------------------------------------------------------------===//
 
-/// The matrix of 32 columns whose high and low parts are the 64 of `parts`.
-static Matrix joinParts(LoopBuilder &b, const Matrix &parts) {
+/// The `rows` x 32 matrix that `parts` stores in its row `block`, from element
+/// `first` on.
+static Matrix joinParts(LoopBuilder &b, const Matrix &parts, Scalar block,
+                        int64_t first, Scalar rows) {
   Scalar width = b.index(kSplitWidth), scale = b.real(kSplitScale);
+  auto locate = [=, &b](Scalar i, Scalar j) {
+    Scalar swizzle = i % b.index(8) * b.index(8);
+    return b.index(first) + i * b.index(kSplitRow) + (j ^ swizzle);
+  };
   auto load = [=](Scalar i, Scalar j) {
-    Scalar high = parts(i, j), low = parts(i, j + width);
-    return (high + low) / scale;
+    Scalar high = parts(block, locate(i, j));
+    return (high + parts(block, locate(i, j + width))) / scale;
   };
   auto store = [=, &b](Scalar i, Scalar j, Scalar x) {
     Scalar scaled = x * scale, high = roundTo(b.getF16Type(), scaled);
-    parts.store(i, j, high);
-    parts.store(i, j + width, scaled - high);
+    parts.store(block, locate(i, j), high);
+    parts.store(block, locate(i, j + width), scaled - high);
   };
-  return {parts.rows, width, load, store};
+  return {rows, width, load, store};
 }
 
 void buildSplitWy(LoopBuilder &b, const Matrix &h, const Vector &tau,
@@ -139,13 +145,13 @@ void buildSplitWy(LoopBuilder &b, const Matrix &h, const Vector &tau,
   multiply(b, plainV.transposed(), plainV, plainT.store);
   buildT(b, tau, plainT);
 
-  auto split = [&](const Matrix &plain, const Matrix &parts) {
+  auto split = [&](const Matrix &plain, const Matrix &parts, int64_t first) {
     b.forEachElement(parts,
                      [&](Scalar i, Scalar j) { parts.store(i, j, b.real(0)); });
-    copy(b, plain, joinParts(b, parts));
+    copy(b, plain, joinParts(b, parts, b.index(0), first, plain.rows));
   };
-  split(plainV, v);
-  split(plainT, t);
+  split(plainV, v, kSplitTile);
+  split(plainT, t, 0);
 }
 
 void applySplitWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
@@ -154,11 +160,11 @@ void applySplitWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
   constexpr int64_t kStripWidth = 32;
   Matrix work = b.stackMatrix(2 * kSplitWidth, kStripWidth);
   copy(b, c, d);
-  b.forEachPiece(b.upTo(t.rows), kSplitWidth, [&](Range block) {
-    Range rows{block.begin, d.rows};
-    Range parts{block.begin + block.begin, block.end + block.end};
-    Matrix blockV = joinParts(b, v.block(rows, parts));
-    Matrix blockT = joinParts(b, t.block(block, b.upTo(t.columns)));
+  b.forEach(b.upTo(t.rows), [&](Scalar block) {
+    Scalar width = b.index(kSplitWidth);
+    Range rows{block * width, d.rows};
+    Matrix blockV = joinParts(b, v, block, kSplitTile, rows.end - rows.begin);
+    Matrix blockT = joinParts(b, t, block, 0, width);
     b.forEachPiece(b.upTo(d.columns), kStripWidth, [&](Range columns) {
       Matrix strip = d.block(rows, columns);
       applyPlainWy(b, blockV, blockT, strip, strip, work);

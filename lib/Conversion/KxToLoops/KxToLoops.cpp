@@ -97,9 +97,12 @@ static void lower(LoopBuilder &b, BuildTOp op) {
   });
 }
 
-static void lower(LoopBuilder &b, KernelOp op) {
-  op->getBlock()->getOperations().splice(op->getIterator(),
-                                         op.getBody()->getOperations());
+template <typename OpTy>
+  requires llvm::is_one_of<OpTy, KernelOp, OverlapOp>::value
+static void lower(LoopBuilder &b, OpTy op) {
+  for (Region &region : op->getRegions())
+    op->getBlock()->getOperations().splice(op->getIterator(),
+                                           region.front().getOperations());
 }
 
 static void lower(LoopBuilder &b, memref::CopyOp op) {
@@ -140,8 +143,8 @@ struct ConvertKxToLoopsPass
     StackPool pool;
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       return TypeSwitch<Operation *, LogicalResult>(op)
-          .Case<ApplyWyOp, BuildTOp, BuildWyOp, KernelOp, MatmulOp, PanelQrOp,
-                QrOp, UnpackVOp, linalg::FillOp, memref::CopyOp>(
+          .Case<ApplyWyOp, BuildTOp, BuildWyOp, KernelOp, MatmulOp, OverlapOp,
+                PanelQrOp, QrOp, UnpackVOp, linalg::FillOp, memref::CopyOp>(
               [&](auto op) { return replaceWithLoops(op, pool); })
           .Default(success());
     });

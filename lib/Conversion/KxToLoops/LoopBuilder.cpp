@@ -47,6 +47,12 @@ Scalar Scalar::operator/(Scalar rhs) const {
   return emitByType<arith::DivSIOp, arith::DivFOp>(*this, rhs);
 }
 Scalar Scalar::operator-() const { return emit<arith::NegFOp>(*this); }
+Scalar Scalar::operator^(Scalar rhs) const {
+  return emit<arith::XOrIOp>(*this, rhs);
+}
+Scalar Scalar::operator%(Scalar rhs) const {
+  return emit<arith::RemUIOp>(*this, rhs);
+}
 Scalar Scalar::isNot(Scalar rhs) const {
   return compare(*this, rhs, arith::CmpIPredicate::ne,
                  arith::CmpFPredicate::UNE);

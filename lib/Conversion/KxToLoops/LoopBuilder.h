@@ -19,6 +19,9 @@ struct Scalar {
   Scalar operator*(Scalar rhs) const;
   Scalar operator/(Scalar rhs) const;
   Scalar operator-() const;
+  /// Of indices.
+  Scalar operator^(Scalar rhs) const;
+  Scalar operator%(Scalar rhs) const;
   /// As in C, a NaN is unequal to everything and less than nothing.
   Scalar isNot(Scalar rhs) const;
   Scalar operator<(Scalar rhs) const;

@@ -3,6 +3,7 @@
 #include "Lowerings.h"
 
 #include "Kx/Kernels/Qr/BuildT.h"
+#include "Kx/Kernels/Qr/GramPanel.h"
 #include "Kx/Kernels/Qr/StreamedPanel.h"
 #include "Kx/Kernels/Qr/StreamedRows.h"
 
@@ -15,7 +16,8 @@ namespace mlir::kx {
 /// A sum across blocks takes about as long as this many passes of a block over
 /// the rows that it has in flight. A shorter panel is not shared.
 static constexpr int kPassesPerExchange = 2;
-/// Beyond these on a multiprocessor, a streamed panel would spill registers.
+/// Beyond these on a multiprocessor, a streamed panel would spill registers. A
+/// Gram matrix needs twice the registers.
 static constexpr int kMaxResidentWarps = 32;
 
 /// Checks that the `matrices` of `op` are at most `limit` wide. Tiling keeps
@@ -62,7 +64,9 @@ struct PanelScratch {
 
   explicit PanelScratch(StreamedAttr schedule)
       : counterBytes(llvm::alignToPowerOf2(4 * schedule.getBlocks(), 256)),
-        partialsPerBlock(Sharers::getPartialsPerBlock(schedule.getColumns())),
+        partialsPerBlock(Sharers::getPartialsPerBlock(
+            schedule.getColumns(),
+            schedule.getGram() ? GramTeam::getSums() : 0)),
         bytes(counterBytes + 8 * partialsPerBlock * schedule.getBlocks()) {}
 
   /// This block's part, when each `count` consecutive blocks share a matrix.
@@ -74,6 +78,14 @@ struct PanelScratch {
   }
 };
 } // namespace
+
+/// The blocks of `schedule` that one multiprocessor is sure to hold.
+static int getResidentBlocks(StreamedAttr schedule, const Chip &chip) {
+  int warps = schedule.getGram() ? kMaxResidentWarps / 2 : kMaxResidentWarps;
+  return std::clamp(
+      warps / schedule.getWarps(), 1,
+      llvm::divideCeilSigned(schedule.getBlocks(), chip.multiprocessors));
+}
 
 /// Launches `sharers` blocks for each of the first `matrices`.
 static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
@@ -89,21 +101,33 @@ static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
   Ptr exchange = launch.passPointer(scratch);
   Int count = launch.pass(sharers);
 
-  int resident = std::min(llvm::divideCeilSigned(schedule.getBlocks(),
-                                                 kernels.chip.multiprocessors),
-                          kMaxResidentWarps / warps);
-  std::string name = llvm::formatv("streamed_panel_{0}_c{1}_w{2}_b{3}",
-                                   getTypeName(a.first.getElementType()),
-                                   columns, warps, schedule.getBlocks());
+  std::string name =
+      llvm::formatv("streamed_panel_{0}_c{1}_w{2}_b{3}{4}",
+                    getTypeName(a.first.getElementType()), columns, warps,
+                    schedule.getBlocks(), schedule.getGram() ? "_gram" : "");
   return launch.finish(
-      {name, warps * kWarpSize, resident},
+      {name, warps * kWarpSize, getResidentBlocks(schedule, kernels.chip)},
       {blocks, host.index(warps * kWarpSize), host.index(1), cooperative},
       [&](Builder &b) {
         ColumnTeam team(
             b, columns, warps,
             PanelScratch(schedule).getSharers(b, exchange, count.toI32()));
         Int matrix = getBlockIndex(b) / count.toI32();
-        emitStreamedPanel(b, team, a[matrix], h[matrix], tau[matrix].data);
+        PanelOperands operands{a[matrix], h[matrix], tau[matrix].data};
+        auto sumArray = [&](Ptr values, int size) {
+          team.sumArray(values, size);
+        };
+        Bool isDone = b.boolean(false);
+        if (schedule.getGram())
+          isDone = tryGramPanel({.rank = team.getSharers().rank,
+                                 .blocks = team.getSharers().count,
+                                 .maxWarps = warps,
+                                 .sumAcrossBlocks = sumArray,
+                                 .hasWideMma = kernels.chip.hasWideF64Mma},
+                                operands);
+        b.when(!isDone, [&] {
+          emitStreamedPanel(b, team, operands.a, operands.h, operands.tau);
+        });
       });
 }
 
@@ -125,8 +149,14 @@ LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
       schedule.getWarps() * kWarpSize / schedule.getColumns() *
       StreamedRows::getDepth(op.getA().getType().getElementType());
   Int passes = ceilDiv(max(rows - columns, 0), rowsPerPass);
-  Int sharers = min(schedule.getBlocks() / max(batch, 1), passes);
-  Bool isShared = (sharers > 1) & (passes > kPassesPerExchange);
+  Int room =
+      min(Int(host, MultiprocessorsOp::create(host, host.getIndexType())) *
+              getResidentBlocks(schedule, kernels.chip),
+          schedule.getBlocks());
+  Int sharers = min(room / max(batch, 1), passes);
+  // The first two conditions fold for static sizes.
+  Bool isShared = (passes > kPassesPerExchange) &
+                  (2 * batch <= schedule.getBlocks()) & (sharers > 1);
   Value scratch = ScratchOp::create(
       host, MemRefType::get(PanelScratch(schedule).bytes, host.getI8Type()));
 

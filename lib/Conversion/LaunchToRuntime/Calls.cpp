@@ -7,6 +7,7 @@
 #include "Kx/Runtime/Calls.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::kx;
@@ -83,6 +84,31 @@ static void lowerMatmul(AbiBuilder &b, CublasLtOp op) {
   op.erase();
 }
 
+static void lowerMultiprocessors(AbiBuilder &b, MultiprocessorsOp op) {
+  Value count = b.call("kxCountMultiprocessors", {});
+  op.replaceAllUsesWith(
+      arith::IndexCastOp::create(b, op.getType(), count).getResult());
+  op.erase();
+}
+
+/// The runtime picks the order of the regions, and the stream of each.
+static void lowerOverlap(AbiBuilder &b, OverlapOp op) {
+  Value state = b.allocate(sizeof(KxOverlap));
+  auto turns = scf::ForOp::create(b, b.i32(0), b.i32(2), b.i32(1));
+  b.call("kxJoinRegions", state);
+
+  b.setInsertionPointToStart(turns.getBody());
+  Value region = b.call("kxEnterRegion", {state, turns.getInductionVar()});
+  auto branch = scf::IfOp::create(
+      b, arith::CmpIOp::create(b, arith::CmpIPredicate::ne, region, b.i32(0)),
+      /*withElseRegion=*/true);
+  for (auto [target, source] :
+       llvm::zip_equal(branch->getRegions(), op->getRegions()))
+    target.front().getOperations().splice(target.front().begin(),
+                                          source.front().getOperations());
+  op.erase();
+}
+
 void host::lowerDeviceCalls(AbiBuilder &b, const KernelArray &kernels) {
   b.getFunction().walk([&](Operation *op) {
     b.setLoc(op->getLoc());
@@ -91,5 +117,9 @@ void host::lowerDeviceCalls(AbiBuilder &b, const KernelArray &kernels) {
       lowerLaunch(b, launch, kernels);
     else if (auto matmul = dyn_cast<CublasLtOp>(op))
       lowerMatmul(b, matmul);
+    else if (auto overlap = dyn_cast<OverlapOp>(op))
+      lowerOverlap(b, overlap);
+    else if (auto count = dyn_cast<MultiprocessorsOp>(op))
+      lowerMultiprocessors(b, count);
   });
 }

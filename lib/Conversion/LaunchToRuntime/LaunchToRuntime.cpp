@@ -49,9 +49,10 @@ static LogicalResult checkDeviceConstant(memref::GetGlobalOp op,
 
 static LogicalResult checkHostOp(Operation *op, SymbolTable &symbols,
                                  Device device) {
-  if (isa<func::ReturnOp, RequireOp, ResultShapeOp, ScratchOp, WorkspaceOp>(op))
+  if (isa<func::ReturnOp, OverlapOp, RequireOp, ResultShapeOp, ScratchOp,
+          WorkspaceOp>(op))
     return success();
-  if (isa<CublasLtOp, LaunchOp>(op)) {
+  if (isa<CublasLtOp, LaunchOp, MultiprocessorsOp>(op)) {
     if (device == Device::Cpu)
       return refuse(op) << "cannot run on the device 'cpu'";
     return isa<LaunchOp>(op) ? checkLaunch(cast<LaunchOp>(op)) : success();

@@ -20,12 +20,17 @@ void arriveCluster(Builder &b) { NVVM::ClusterArriveOp::create(b, UnitAttr()); }
 
 void waitCluster(Builder &b) { NVVM::ClusterWaitOp::create(b, UnitAttr()); }
 
-Ptr mapToBlock(Ptr shared, Int rank) {
-  Builder &b = shared.getBuilder();
-  auto type = LLVM::LLVMPointerType::get(
+static Type getClusterPointerType(Builder &b) {
+  return LLVM::LLVMPointerType::get(
       b.getContext(),
       static_cast<unsigned>(NVVM::NVVMMemorySpace::SharedCluster));
-  return {b, NVVM::MapaOp::create(b, type, shared.getValue(), rank.getValue()),
+}
+
+Ptr mapToBlock(Ptr shared, Int rank) {
+  Builder &b = shared.getBuilder();
+  return {b,
+          NVVM::MapaOp::create(b, getClusterPointerType(b), shared.getValue(),
+                               rank.getValue()),
           shared.getElementType()};
 }
 
@@ -42,11 +47,23 @@ void Mailbox::expect(Int bytes) const {
       NVVM::MemScopeKind::CTA, /*relaxed=*/false, Value());
 }
 
-void Mailbox::send(Real value, Ptr shared, Int rank) const {
+void Mailbox::send(ArrayRef<Real> values, Ptr shared, Int rank) const {
+  Value value = values.front().getValue();
+  if (auto count = static_cast<int64_t>(values.size()); count > 1)
+    value = packVector(values, VectorType::get(count, value.getType()));
   Ptr address = mapToBlock(shared, rank);
-  StoreAsyncOp::create(barrier.getBuilder(), value.getValue(),
-                       address.getValue(),
+  StoreAsyncOp::create(barrier.getBuilder(), value, address.getValue(),
                        mapToBlock(barrier, rank).getValue());
+}
+
+void Mailbox::fetch(Ptr shared, Ptr global, int bytes) const {
+  // Before PTX 8.6 the destination is an address in the cluster's window.
+  Builder &b = barrier.getBuilder();
+  Value target = LLVM::AddrSpaceCastOp::create(b, getClusterPointerType(b),
+                                               shared.getValue());
+  NVVM::CpAsyncBulkGlobalToSharedClusterOp::create(
+      b, target, global.getValue(), barrier.getValue(), b.i32(bytes).getValue(),
+      Value(), Value());
 }
 
 void Mailbox::wait(Int parity) const {

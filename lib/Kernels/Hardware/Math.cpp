@@ -19,9 +19,14 @@ Real refineReciprocal(Real estimate, Real x) {
   return fma(fma(-x, estimate, x.constant(1)), estimate, estimate);
 }
 
+// For f64, a step of third order triples the correct bits.
+
 Real estimateReciprocal(Real x) {
   Real estimate = approximate("rcp", x);
-  return x.getType().isF32() ? estimate : refineReciprocal(estimate, x);
+  if (x.getType().isF32())
+    return estimate;
+  Real error = fma(-x, estimate, x.constant(1));
+  return fma(fma(error, error, error), estimate, estimate);
 }
 
 Real estimateInverseRoot(Real x) {
@@ -29,7 +34,8 @@ Real estimateInverseRoot(Real x) {
   if (x.getType().isF32())
     return estimate;
   Real error = fma(-(x * estimate), estimate, x.constant(1));
-  return fma(error, estimate * 0.5, estimate);
+  Real series = fma(error, x.constant(0.375), x.constant(0.5));
+  return fma(series, estimate * error, estimate);
 }
 
 } // namespace mlir::kx

@@ -1,6 +1,8 @@
-//===- Mma.cpp - Tensor cores through mma.sync and ldmatrix ---------------===//
+//===- Mma.cpp - Tensor cores: mma.sync, wgmma and ldmatrix ---------------===//
 
 #include "Kx/Kernels/Hardware/Mma.h"
+
+#include "Kx/Dialect/Kx.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
@@ -73,6 +75,33 @@ Reals mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
       NVVM::MMAB1OpAttr(), NVVM::MMAIntOverflowAttr(), NVVM::MMALayout::row,
       NVVM::MMALayout::col, ptxType, ptxType, left, right, sums);
   return unpackStruct<Real>(b, result, count);
+}
+
+Reals mmaF64(bool isWide, ArrayRef<Real> lhs, ArrayRef<Real> rhs,
+             ArrayRef<Real> addend) {
+  Ints left = llvm::map_to_vector(lhs, std::mem_fn(&Real::getBits));
+  Ints right = llvm::map_to_vector(rhs, std::mem_fn(&Real::getBits));
+  if (isWide)
+    return mma(MmaType::WideF64, left, right, addend);
+  Reals sums;
+  for (size_t half = 0; half < 2; ++half) {
+    Reals part(addend.slice(2 * half, 2));
+    for (size_t step = 0; step < 2; ++step)
+      part = mma(MmaType::F64, left[2 * step + half], right[step], part);
+    sums.append(part);
+  }
+  return sums;
+}
+
+Reals multiplyInWarpgroup(ArrayRef<Int> lhs, Ptr tile, ArrayRef<int> offsets,
+                          int n, bool transposed) {
+  Builder &b = tile.getBuilder();
+  auto op = WarpgroupMmaOp::create(
+      b, SmallVector<Type>(n / 2, b.getF32Type()),
+      llvm::map_to_vector(lhs, [](Int bits) { return bits.getValue(); }),
+      tile.getValue(), offsets, transposed);
+  return llvm::map_to_vector(op.getSums(),
+                             [&](Value sum) { return Real(b, sum); });
 }
 
 Ints loadMatrices(Ptr row, int count, bool transpose) {

@@ -5,7 +5,7 @@
 namespace mlir::kx {
 
 /// The partial results that a thread loads before it waits for any.
-static constexpr int kLoadsInFlight = 4;
+static constexpr int kLoadsInFlight = 8;
 
 ColumnTeam::ColumnTeam(Builder &b, int columns, int warps,
                        const Sharers &sharers)
@@ -39,6 +39,22 @@ Real ColumnTeam::reduceInBlock(Real value, Combine combine) const {
   return (blockResults + getColumn()).load();
 }
 
+/// Combines every `step`th of `values`, from `begin` and below `end`.
+static Real combineEvery(Ptr values, Int begin, Int end, int64_t step,
+                         ColumnTeam::Combine combine) {
+  Builder &b = values.getBuilder();
+  Var<Real> result = b.real(values.getElementType(), 0);
+  b.forRange(begin, end, b.i32(kLoadsInFlight * step), [&](Int first) {
+    Reals parts;
+    for (int i = 0; i < kLoadsInFlight; ++i) {
+      Int index = first + i * step;
+      parts.push_back((values + index).loadIf(index < end));
+    }
+    result = combine(result, reduceTree(parts, combine));
+  });
+  return result;
+}
+
 Real ColumnTeam::reduceAcrossBlocks(Real value, Combine combine) {
   // Rounds alternate between two buffers: a block may be one ahead of another.
   Int count = sharers.count * columns;
@@ -48,17 +64,32 @@ Real ColumnTeam::reduceAcrossBlocks(Real value, Combine combine) {
   round = round + 1;
   syncBlocks(sharers.counter, sharers.count, round);
 
-  int threads = warps * kWarpSize;
-  Var<Real> result = value.constant(0);
-  b.forRange(thread, count, b.i32(kLoadsInFlight * threads), [&](Int first) {
-    Reals parts;
-    for (int i = 0; i < kLoadsInFlight; ++i) {
-      Int index = first + i * threads;
-      parts.push_back((partials + index).loadIf(index < count));
-    }
-    result = combine(result, reduceTree(parts, combine));
+  return reduceInBlock(combineEvery(partials, thread, count,
+                                    int64_t{warps} * kWarpSize, combine),
+                       combine);
+}
+
+void ColumnTeam::sumArray(Ptr shared, int count) {
+  Int threads = b.i32(int64_t{warps} * kWarpSize), end = b.i32(count);
+  Ptr totals = sharers.partials + sharers.count * (int64_t{2} * columns);
+  Ptr partials = totals + count;
+  b.when(sharers.count > 1, [&] {
+    b.forRange(thread, end, threads, [&](Int i) {
+      (partials + (sharers.rank * count + i)).store((shared + i).load());
+    });
+    round = round + 1;
+    syncBlocks(sharers.counter, sharers.count, round);
+    b.forRange(sharers.rank * threads + thread, end, sharers.count * threads,
+               [&](Int i) {
+                 (totals + i)
+                     .store(combineEvery(partials, i, sharers.count * count,
+                                         count, std::plus<>()));
+               });
+    round = round + 1;
+    syncBlocks(sharers.counter, sharers.count, round);
+    b.forRange(thread, end, threads,
+               [&](Int i) { (shared + i).store((totals + i).load()); });
   });
-  return reduceInBlock(result, combine);
 }
 
 Real ColumnTeam::allReduce(Real value, Combine combine) {

@@ -17,21 +17,20 @@
 #include "Kx/Kernels/Hardware/Cluster.h"
 #include "Kx/Kernels/Hardware/Threads.h"
 #include "Kx/Kernels/Qr/Reflector.h"
+#include "SplitForm.h"
 #include "Strip.h"
 #include "StripSums.h"
 
 namespace mlir::kx {
-
-/// Columns are scaled to a largest entry near 2^5. That is high enough for the
-/// low f16 parts to keep their bits, and low enough that W and Y, at most twice
-/// the norm of 2^15 rows, do not overflow.
-static constexpr int kColumnExponent = 5;
 
 static constexpr int kSlabQuads = kSlabRegisters / 4;
 static constexpr int kSumBytes =
     StripSums::kMaxQuads * StripSums::kQuadElements * 4;
 
 int getStripBytesPerWarp(FusedUpdateAttr shape) {
+  // A warpgroup has two buffers for its rows of V.
+  if (shape.usesWarpgroups())
+    return 2 * shape.getRows() * kSplitRow * 2 / shape.getGroupWarps();
   return kSumBytes +
          shape.getRows() / Strip::kChunkRows * SplitBlock::kElements * 2;
 }
@@ -40,7 +39,8 @@ namespace {
 
 class StripUpdate {
 public:
-  StripUpdate(FusedUpdateAttr shape, const Matrix &v, const Matrix &t);
+  StripUpdate(FusedUpdateAttr shape, const Matrix &v, const Matrix &t,
+              Int rows);
   void run(const Matrix &c, const Matrix &d);
 
 private:
@@ -58,7 +58,7 @@ private:
   Builder &b;
   FusedUpdateAttr shape;
   Matrix v, t;
-  Int lane, warp, warps, firstRow, blockCount;
+  Int lane, warp, warps, firstRow, blockCount, rows;
   StripSums sums;
   Ptr sharedT, sharedY, myV;
 };
@@ -66,10 +66,10 @@ private:
 } // namespace
 
 StripUpdate::StripUpdate(FusedUpdateAttr shape, const Matrix &v,
-                         const Matrix &t)
+                         const Matrix &t, Int rows)
     : b(v.data.getBuilder()), shape(shape), v(v), t(t), lane(getLaneIndex(b)),
       warp(getWarpIndex(b)), warps(getBlockSize(b) / kWarpSize),
-      blockCount(t.rows.toI32() / kSplitWidth), sums(b, shape) {
+      blockCount(t.rows.toI32()), rows(rows.toI32()), sums(b, shape) {
   Int rank = shape.getBlocks() > 1 ? getClusterRank(b) : b.i32(0);
   firstRow = (rank * warps + warp) * shape.getRows();
 
@@ -83,27 +83,17 @@ StripUpdate::StripUpdate(FusedUpdateAttr shape, const Matrix &v,
 }
 
 void StripUpdate::fetchT(Int block) {
-  constexpr int kPieces = SplitBlock::kPieces;
-  Int count =
-      select(block < blockCount, b.i32(int64_t{kSplitWidth} * kPieces), 0);
-  b.forRange(getThreadIndex(b), count, getBlockSize(b), [&](Int i) {
-    Int row = i / kPieces, piece = i % kPieces;
-    copyAsync(SplitBlock(sharedT).getPiece(row, piece),
-              t.getRow(block * kSplitWidth + row) +
-                  piece * SplitBlock::kPieceElements,
-              16);
+  b.when(block < blockCount, [&] {
+    SplitBlock(sharedT).copyFrom(t.getRow(block), getThreadIndex(b),
+                                 getBlockSize(b));
   });
 }
 
 void StripUpdate::fetchV(Int block, int chunk) {
-  Int top = firstRow + int64_t{chunk} * Strip::kChunkRows;
-  Matrix mine =
-      v.from(top + lane / SplitBlock::kPieces,
-             block * (int64_t{2} * kSplitWidth) +
-                 lane % SplitBlock::kPieces * SplitBlock::kPieceElements);
-  Bool exists = (block < blockCount) & (top >= block * kSplitWidth);
-  getChunkOfV(chunk).copyFrom(mine.data, v.rowStride,
-                              select(exists, mine.rows.toI32(), 0));
+  b.when(block < blockCount, [&] {
+    getChunkOfV(chunk).copyInWarp(locateRowsOfV(
+        v, block, firstRow + int64_t{chunk} * Strip::kChunkRows, rows));
+  });
   commitCopies(b);
 }
 
@@ -137,8 +127,8 @@ void StripUpdate::postProjection(Strip &strip) {
     waitForCopies(b, strip.getChunks() - 1 - chunk);
     syncWarp(b);
     Reals part;
-    for (const Slab &slab :
-         getChunkOfV(chunk).multiply(slabs, /*transpose=*/false))
+    for (const Slab &slab : getChunkOfV(chunk).multiply(
+             slabs, /*transpose=*/false, shape.getProducts()))
       part.append(slab);
     for (auto [total, term] : llvm::zip(w, part))
       term = total + term;
@@ -149,10 +139,6 @@ void StripUpdate::postProjection(Strip &strip) {
 
 /// One warp for each slab finishes W and multiplies it by T. All receive Y.
 SmallVector<SplitSlab> StripUpdate::shareCoefficients() {
-  auto unscale = [](const Slab &slab) {
-    return SplitSlab::from(llvm::map_to_vector(
-        slab, [](Real entry) { return entry * (1 / kSplitScale); }));
-  };
   // A split slab travels as four quads, each one operand of an mma.
   auto getQuad = [&](Int slab, int quad) {
     return sharedY + (slab * kSlabQuads + quad) * StripSums::kQuadElements;
@@ -160,8 +146,10 @@ SmallVector<SplitSlab> StripUpdate::shareCoefficients() {
 
   b.forRange(warp, b.i32(Strip::kSlabs), warps, [&](Int slab) {
     Slab w = sums.collect(slab * kSlabQuads, kSlabQuads, StripSums::Kind::Sum);
-    SplitSlab y = unscale(
-        SplitBlock(sharedT).multiply(unscale(w), /*transpose=*/false).front());
+    SplitSlab y = SplitSlab::fromProduct(
+        SplitBlock(sharedT)
+            .multiply(SplitSlab::fromProduct(w), /*transpose=*/false)
+            .front());
     Ints words = y.high;
     words.append(y.low);
     for (int quad = 0; quad < kSlabQuads; ++quad)
@@ -182,7 +170,7 @@ void StripUpdate::subtract(Strip &strip, ArrayRef<SplitSlab> y, Int nextBlock) {
   Real factor = b.f32(-1 / kSplitScale);
   for (int chunk = 0; chunk < strip.getChunks(); ++chunk) {
     SmallVector<Slab> products =
-        getChunkOfV(chunk).multiply(y, /*transpose=*/true);
+        getChunkOfV(chunk).multiply(y, /*transpose=*/true, shape.getProducts());
     syncWarp(b);
     fetchV(nextBlock, chunk);
     for (int slab = 0; slab < Strip::kSlabs; ++slab)
@@ -195,7 +183,7 @@ void StripUpdate::subtract(Strip &strip, ArrayRef<SplitSlab> y, Int nextBlock) {
 
 void StripUpdate::run(const Matrix &c, const Matrix &d) {
   Bool isVector = c.hasRowsAlignedTo(16) & d.hasRowsAlignedTo(16) &
-                  (min(c.columns, kStripColumns) % 4 == 0);
+                  (min(c.columns, shape.getColumns()) % 4 == 0);
   Strip strip(c.from(firstRow, b.i32(0)), shape.getRows(), isVector);
   // T joins the group of V's first chunk.
   fetchT(b.i32(0));
@@ -221,7 +209,7 @@ void StripUpdate::run(const Matrix &c, const Matrix &d) {
 
 void applyWyToStrip(FusedUpdateAttr shape, const Matrix &v, const Matrix &t,
                     const Matrix &c, const Matrix &d) {
-  StripUpdate(shape, v, t).run(c, d);
+  StripUpdate(shape, v, t, c.rows).run(c, d);
 }
 
 } // namespace mlir::kx

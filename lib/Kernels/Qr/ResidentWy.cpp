@@ -2,8 +2,8 @@
 
 #include "Kx/Kernels/Qr/ResidentPanel.h"
 
-#include "Kx/Kernels/Hardware/Mma.h"
 #include "Kx/Kernels/Hardware/Threads.h"
+#include "SplitForm.h"
 
 namespace mlir::kx {
 
@@ -41,38 +41,24 @@ static Reals computeRowOfT(const TileLayout &layout, Int count,
   return row;
 }
 
-/// Stores consecutive entries of a row of the split form, from `position` on.
-static void storeSplit(Ptr row, Int position, ArrayRef<Real> entries) {
-  Ints high, low;
-  for (size_t i = 0; i < entries.size(); i += 2) {
-    SplitPair pair =
-        splitPair(entries[i] * kSplitScale, entries[i + 1] * kSplitScale);
-    high.push_back(pair.high);
-    low.push_back(pair.low);
-  }
-  Type word = high.front().getType();
-  (row + position).as(word).storeVector(high);
-  (row + position + kSplitWidth).as(word).storeVector(low);
-}
-
 /// The split form lists the reflectors thread by thread, so that each thread
 /// stores whole vectors.
-static void storeSplitV(const Tile &tile, const Matrix &v) {
+static void storeSplitV(const Tile &tile, Int rows, Ptr v) {
   const TileLayout &layout = tile.layout;
   Int position = layout.columnLane * tile.getColumns();
-  Int rows = v.rows.toI32(), step = v.rowStride * layout.getRowStep();
-  Ptr row = v.getRow(layout.getRow(0));
-  for (int r = 0; r < tile.getRows(); ++r, row = row + step) {
+  for (int r = 0; r < tile.getRows(); ++r) {
     Reals entries;
     for (int c = 0; c < tile.getColumns(); ++c)
       entries.push_back(tile(r, c));
-    layout.getBuilder().when(layout.getRow(r) < rows,
-                             [&] { storeSplit(row, position, entries); });
+    // Two registers are eight rows, after which the swizzle repeats.
+    Ptr group = v + kSplitTile + int64_t{r / 2} * 8 * kSplitRow;
+    layout.getBuilder().when(layout.getRow(r) < rows.toI32(), [&] {
+      storeSplit(group, layout.getRow(r % 2), position, entries);
+    });
   }
 }
 
-static void storeSplitT(const TileLayout &layout, ArrayRef<Real> row,
-                        const Matrix &t) {
+static void storeSplitT(const TileLayout &layout, ArrayRef<Real> row, Ptr t) {
   int lanes = layout.shape.getColumnLanes();
   int registers = layout.shape.getColumnRegisters();
   Reals permuted;
@@ -80,12 +66,12 @@ static void storeSplitT(const TileLayout &layout, ArrayRef<Real> row,
     permuted.push_back(
         row[position % registers * lanes + position / registers]);
   Int position = layout.lane % lanes * registers + layout.lane / lanes;
-  Builder &b = layout.getBuilder();
-  b.when(position < t.rows,
-         [&] { storeSplit(t.getRow(position), b.i32(0), permuted); });
+  for (int first = 0; first < kSplitWidth; first += 8)
+    storeSplit(t, position, position.constant(first),
+               ArrayRef(permuted).slice(first, 8));
 }
 
-void storeWy(Tile &tile, Int count, const Gram &gram, const Matrix &v,
+void storeWy(Tile &tile, Int rows, Int count, const Gram &gram, const Matrix &v,
              const Matrix &t) {
   const TileLayout &layout = tile.layout;
   Builder &b = layout.getBuilder();
@@ -99,7 +85,7 @@ void storeWy(Tile &tile, Int count, const Gram &gram, const Matrix &v,
                           select(layout.isOnDiagonal(r, c), diagonal, 0));
   }
   if (isSplit)
-    storeSplitV(tile, v);
+    storeSplitV(tile, rows, v.data);
   else
     tile.store(v);
 
@@ -107,7 +93,10 @@ void storeWy(Tile &tile, Int count, const Gram &gram, const Matrix &v,
     syncWarp(b);
     Reals row = computeRowOfT(layout, count, gram);
     if (isSplit)
-      return storeSplitT(layout, row, t);
+      return b.when(rows > 0, [&] {
+        padSplitV(v.data, rows, layout.lane, kWarpSize);
+        storeSplitT(layout, row, t.data);
+      });
     b.when(layout.lane < t.rows, [&] {
       Ptr start = t.getRow(layout.lane);
       for (int k = 0; k < static_cast<int>(row.size()); ++k)

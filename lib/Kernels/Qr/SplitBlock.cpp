@@ -2,6 +2,7 @@
 
 #include "SplitBlock.h"
 
+#include "Kx/Dialect/Kx.h"
 #include "Kx/Kernels/Hardware/AsyncCopy.h"
 #include "Kx/Kernels/Hardware/Mma.h"
 #include "Kx/Kernels/Hardware/Threads.h"
@@ -18,21 +19,26 @@ SplitSlab SplitSlab::from(ArrayRef<Real> slab) {
   return split;
 }
 
-void SplitBlock::copyFrom(Ptr source, Int rowStride, Int rowsLeft) const {
-  constexpr int kRowsAtOnce = kWarpSize / kPieces;
-  Builder &b = shared.getBuilder();
-  Int lane = getLaneIndex(b);
-  for (int row = 0; row < 32; row += kRowsAtOnce) {
-    // The swizzle repeats after eight rows.
-    Ptr target = getPiece(lane / kPieces + row % 8, lane % kPieces) +
-                 int64_t{row - row % 8} * kPieces * kPieceElements;
-    copyAsync(target, source + rowStride * row, 16,
-              select(rowsLeft > row, b.i32(16), 0));
-  }
+SplitSlab SplitSlab::fromProduct(ArrayRef<Real> product) {
+  return from(llvm::map_to_vector(
+      product, [](Real entry) { return entry * (1 / kSplitScale); }));
+}
+
+void SplitBlock::copyFrom(Ptr source, Int thread, Int threads) const {
+  shared.getBuilder().forRange(
+      thread * kPieceElements, thread.constant(kElements),
+      threads * kPieceElements,
+      [&](Int i) { copyAsync(shared + i, source + i, 16); });
+}
+
+void SplitBlock::copyInWarp(Ptr source) const {
+  Int first = getLaneIndex(shared.getBuilder()) * kPieceElements;
+  for (int i = 0; i < kElements; i += kWarpSize * kPieceElements)
+    copyAsync(shared + first + i, source + first + i, 16);
 }
 
 SmallVector<Slab> SplitBlock::multiply(ArrayRef<SplitSlab> slabs,
-                                       bool transpose) const {
+                                       bool transpose, int terms) const {
   constexpr int kTiles = 4, kLowPiece = 4;
   Builder &b = shared.getBuilder();
   Int lane = getLaneIndex(b);
@@ -49,7 +55,7 @@ SmallVector<Slab> SplitBlock::multiply(ArrayRef<SplitSlab> slabs,
   // small products first, and the caller adds it to anything larger.
   SmallVector<Slab> products(slabs.size());
   for (int tile = 0; tile < kTiles; ++tile) {
-    Ints high = loadTile(tile, 0), low = loadTile(tile, kLowPiece);
+    Ints high = loadTile(tile, 0);
     SmallVector<Reals> sums(slabs.size(), Reals(4, b.f32(0)));
     auto accumulate = [&](Ints SplitSlab::*part, ArrayRef<Int> right) {
       for (size_t step = 0; step < 2; ++step)
@@ -57,8 +63,10 @@ SmallVector<Slab> SplitBlock::multiply(ArrayRef<SplitSlab> slabs,
           sum = mma(MmaType::F16, ArrayRef(slab.*part).slice(4 * step, 4),
                     right.slice(2 * step, 2), sum);
     };
-    accumulate(&SplitSlab::low, high);
-    accumulate(&SplitSlab::high, low);
+    if (terms > 1) {
+      accumulate(&SplitSlab::low, high);
+      accumulate(&SplitSlab::high, loadTile(tile, kLowPiece));
+    }
     accumulate(&SplitSlab::high, high);
     for (auto [product, sum] : llvm::zip_equal(products, sums))
       product.append(sum);

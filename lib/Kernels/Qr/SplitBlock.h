@@ -23,7 +23,14 @@ struct SplitSlab {
   Ints high, low;
 
   static SplitSlab from(ArrayRef<Real> slab);
+  /// From a product with V or T, which carries their scale.
+  static SplitSlab fromProduct(ArrayRef<Real> product);
 };
+
+/// Columns are scaled to a largest entry near 2^5. That is high enough for the
+/// low f16 parts to keep their bits, and low enough that W and Y, at most twice
+/// the norm of 2^15 rows, do not overflow.
+inline constexpr int kColumnExponent = 5;
 
 /// A 32 x 32 block in the split form of `kx.build_wy`, in shared memory. A row
 /// is eight 16-byte pieces, swizzled so that ldmatrix meets no bank twice.
@@ -39,12 +46,14 @@ public:
     return shared + (row * kPieces + (piece ^ (row & 7))) * kPieceElements;
   }
 
-  /// Starts a warp's copy of 32 rows. `source` points to piece lane % 8 of row
-  /// lane / 8; of this lane's rows, those from `rowsLeft` on are zeros.
-  void copyFrom(Ptr source, Int rowStride, Int rowsLeft) const;
+  /// Both start to copy the block from `source`, in global memory.
+  void copyFrom(Ptr source, Int thread, Int threads) const;
+  void copyInWarp(Ptr source) const;
 
-  /// Each of `slabs` times this block or its transpose, times `kSplitScale`.
-  SmallVector<Slab> multiply(ArrayRef<SplitSlab> slabs, bool transpose) const;
+  /// Each of `slabs` times this block or its transpose, times `kSplitScale`,
+  /// with 3 `terms` or only that of the high parts.
+  SmallVector<Slab> multiply(ArrayRef<SplitSlab> slabs, bool transpose,
+                             int terms = 3) const;
 
 private:
   Ptr shared;

@@ -14,9 +14,14 @@ public:
   /// In Launch.cpp.
   KxStatus launch(KxContext &context, KxKernel &kernel,
                   const Launch &launch) override;
+  int countMultiprocessors(KxContext &context) override;
   /// In Matmul.cpp.
   KxStatus matmul(KxContext &context, const Gemm &gemm,
                   const char *&declined) override;
+  /// In Overlap.cpp.
+  bool enterRegion(KxContext &context, KxOverlap &overlap,
+                   bool isFirst) override;
+  void joinRegions(KxContext &context, KxOverlap &overlap) override;
 
   KxStatus upload(KxContext &context, void *destination, const void *source,
                   int64_t bytes) override;

@@ -46,6 +46,8 @@ constexpr int carveoutMaxShared = 100;
 enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
 enum class CaptureMode : int { Relaxed = 2 };
 enum class CaptureStatus : int { None = 0 };
+constexpr unsigned streamNonBlocking = 1;
+constexpr unsigned eventWithoutTiming = 2;
 
 struct LaunchAttribute {
   enum class Id : int { Cooperative = 2, ClusterSize = 4, Dependent = 6 } id;
@@ -75,11 +77,15 @@ struct LaunchConfig {
   X(getCurrentContext, cuCtxGetCurrent, Context *)                             \
   X(setCurrentContext, cuCtxSetCurrent, Context)                               \
   X(getCurrentDevice, cuCtxGetDevice, Device *)                                \
+  X(getContextId, cuCtxGetId, Context, unsigned long long *)                   \
+  X(getPriorityRange, cuCtxGetStreamPriorityRange, int *, int *)               \
   X(getMemoryInfo, cuMemGetInfo_v2, size_t *, size_t *)                        \
   X(allocate, cuMemAlloc_v2, void **, size_t)                                  \
   X(deallocate, cuMemFree_v2, void *)                                          \
   X(upload, cuMemcpyHtoDAsync_v2, void *, const void *, size_t, Stream)        \
   X(download, cuMemcpyDtoHAsync_v2, void *, const void *, size_t, Stream)      \
+  X(createStream, cuStreamCreateWithPriority, Stream *, unsigned, int)         \
+  X(holdStream, cuStreamWaitEvent, Stream, Event, unsigned)                    \
   X(synchronize, cuStreamSynchronize, Stream)                                  \
   X(getStreamId, cuStreamGetId, Stream, unsigned long long *)                  \
   X(getCaptureStatus, cuStreamIsCapturing, Stream, CaptureStatus *)            \

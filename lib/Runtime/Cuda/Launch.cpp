@@ -172,6 +172,14 @@ KxStatus CudaBackend::launch(KxContext &context, KxKernel &kernel,
   return KX_SUCCESS;
 }
 
+int CudaBackend::countMultiprocessors(KxContext &context) {
+  cu::Device device = 0;
+  DeviceLimits limits{};
+  if (enterDevice(context, device) || getLimits(context, device, limits))
+    return 0;
+  return limits.smCount;
+}
+
 void kxReleaseKernels(KxKernel *kernels, int64_t count) {
   std::lock_guard lock(loading);
   for (KxKernel &kernel : std::span(kernels, count))

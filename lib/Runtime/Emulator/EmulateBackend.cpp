@@ -16,6 +16,11 @@ constexpr int64_t kMaxSharedBytes = 227 << 10;
 /// No chip holds more threads at once.
 constexpr int64_t kMaxResidentThreads = 256 * 2048;
 
+std::string_view getOrder() {
+  const char *setting = std::getenv("KX_EMULATE_ORDER");
+  return setting && *setting ? setting : "forward";
+}
+
 class EmulateBackend final : public HostBackend {
 public:
   KxStatus allocate(KxContext &context, int64_t bytes,
@@ -46,16 +51,19 @@ public:
                   " threads cannot all be resident",
                   kernel.name, launch.blocks, launch.threads);
 
-    const char *setting = std::getenv("KX_EMULATE_ORDER");
-    std::string_view order = setting && *setting ? setting : "forward";
+    std::string_view order = getOrder();
     if (order != "forward" && order != "reverse")
       return fail(context, KX_INVALID_ARGUMENT,
                   "KX_EMULATE_ORDER is '%s', but must be forward or reverse",
-                  setting);
+                  std::string(order).c_str());
 
     std::scoped_lock lock(mutex);
     emulator::Grid grid{context, kernel, launch, heap, order == "reverse"};
     return emulator::run(grid);
+  }
+
+  bool enterRegion(KxContext &, KxOverlap &, bool isFirst) override {
+    return isFirst != (getOrder() == "reverse");
   }
 
 private:

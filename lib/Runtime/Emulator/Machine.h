@@ -56,11 +56,10 @@ struct PendingCopy {
   uint64_t group;
 };
 
-/// An st.async that has been counted in `phase`, but has not landed.
+/// An st.async or a bulk copy that is counted in `phase`, but has not landed.
 struct PendingStore {
   std::byte *destination;
-  uint64_t bits;
-  uint32_t bytes;
+  std::vector<std::byte> data;
   uint64_t phase;
 };
 
@@ -179,6 +178,8 @@ struct SharedPlace {
 /// Checks an access by the current thread, which a message calls `what`.
 SharedPlace findShared(uint64_t address, uint32_t bytes, uint32_t alignment,
                        const char *what, const char *site);
+std::byte *findGlobal(uint64_t address, uint32_t bytes, uint32_t alignment,
+                      const char *what, const char *site);
 
 // Barriers.cpp, Mbarriers.cpp and Collectives.cpp. Each `release` wakes the
 // threads whose wait is over, and says whether there were any.

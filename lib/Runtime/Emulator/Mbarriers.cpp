@@ -1,7 +1,7 @@
 //===- Mbarriers.cpp - Mbarriers, and the stores that they count ----------===//
 //
-// An st.async is counted, and poisons its destination, as early as can be. It
-// lands as late as can be: when a wait for its phase returns.
+// An st.async or a bulk copy is counted, and poisons its destination, as early
+// as can be. It lands as late as can be: when a wait for its phase returns.
 //
 //===----------------------------------------------------------------------===//
 
@@ -45,6 +45,21 @@ bool isOver(const Mbarrier &mbarrier, uint32_t parity) {
   return mbarrier.phase % 2 != parity;
 }
 
+void startStore(const char *what, SharedPlace target, const void *source,
+                uint32_t bytes, uint64_t mbarrierAddress, const char *site) {
+  SharedPlace place = placeMbarrier(mbarrierAddress, site);
+  if (&target.block != &place.block)
+    fault(*current, site, "%s to block %u names an mbarrier of block %u", what,
+          target.block.id, place.block.id);
+  Mbarrier &mbarrier = findMbarrier(place, site);
+  std::memset(target.data(), kPoison, bytes);
+  const auto *data = static_cast<const std::byte *>(source);
+  mbarrier.stores.push_back(
+      {target.data(), {data, data + bytes}, mbarrier.phase});
+  mbarrier.missingBytes -= bytes;
+  advanceIfComplete(mbarrier);
+}
+
 } // namespace
 
 bool releaseMbarriers(Warp &warp) {
@@ -61,7 +76,7 @@ void checkStoresHaveLanded(const Block &block) {
   for (const auto &[offset, mbarrier] : block.mbarriers)
     if (!mbarrier.stores.empty())
       fault(*current, "",
-            "the block exits with %zu st.async in flight to it: nothing waited "
+            "the block exits with %zu stores in flight to it: nothing waited "
             "for phase %" PRIu64 " of the mbarrier at offset %u",
             mbarrier.stores.size(), mbarrier.stores.back().phase, offset);
 }
@@ -107,20 +122,25 @@ void kxEmuWaitMbarrier(uint64_t address, uint32_t parity, const char *site) {
   auto store = mbarrier.stores.begin();
   for (; store != mbarrier.stores.end() && store->phase < mbarrier.phase;
        ++store)
-    std::memcpy(store->destination, &store->bits, store->bytes);
+    std::memcpy(store->destination, store->data.data(), store->data.size());
   mbarrier.stores.erase(mbarrier.stores.begin(), store);
 }
 
-void kxEmuStoreAsync(uint64_t address, uint64_t bits, uint32_t bytes,
-                     uint64_t mbarrierAddress, const char *site) {
-  SharedPlace target = findShared(address, bytes, bytes, "st.async", site);
-  SharedPlace place = placeMbarrier(mbarrierAddress, site);
-  if (&target.block != &place.block)
-    fault(*current, site, "st.async to block %u names an mbarrier of block %u",
-          target.block.id, place.block.id);
-  Mbarrier &mbarrier = findMbarrier(place, site);
-  std::memset(target.data(), kPoison, bytes);
-  mbarrier.stores.push_back({target.data(), bits, bytes, mbarrier.phase});
-  mbarrier.missingBytes -= bytes;
-  advanceIfComplete(mbarrier);
+void kxEmuStoreAsync(uint64_t address, const void *value, uint32_t bytes,
+                     uint64_t mbarrier, const char *site) {
+  const char *what = "st.async";
+  startStore(what, findShared(address, bytes, bytes, what, site), value, bytes,
+             mbarrier, site);
+}
+
+void kxEmuCopyBulk(uint64_t shared, uint64_t global, uint32_t bytes,
+                   uint64_t mbarrier, const char *site) {
+  const char *what = "cp.async.bulk";
+  constexpr uint32_t kUnit = 16;
+  if (bytes % kUnit)
+    fault(*current, site, "%s of %u bytes, which is no multiple of %u", what,
+          bytes, kUnit);
+  startStore(what, findShared(shared, bytes, kUnit, what, site),
+             findGlobal(global, bytes, kUnit, what, site), bytes, mbarrier,
+             site);
 }

@@ -25,6 +25,8 @@ void yieldIfSpinning(KxEmuAccess access, const char *site) {
     suspend(Wait::Sleep, site);
 }
 
+} // namespace
+
 std::byte *findGlobal(uint64_t address, uint32_t bytes, uint32_t alignment,
                       const char *what, const char *site) {
   const Heap &heap = current->block->grid->heap;
@@ -49,8 +51,6 @@ std::byte *findGlobal(uint64_t address, uint32_t bytes, uint32_t alignment,
         "global %s of %u bytes at offset %" PRId64 " is not aligned to %u",
         what, bytes, offset, alignment);
 }
-
-} // namespace
 
 SharedPlace findShared(uint64_t address, uint32_t bytes, uint32_t alignment,
                        const char *what, const char *site) {

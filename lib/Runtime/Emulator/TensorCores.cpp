@@ -1,4 +1,4 @@
-//===- TensorCores.cpp - ldmatrix and mma.sync ----------------------------===//
+//===- TensorCores.cpp - ldmatrix, mma.sync and wgmma ---------------------===//
 //
 // A fragment is made of tiles of 8 rows and 4 registers: lane 4 r + c holds
 // register c of row r. A register holds two 16-bit elements, or one wider one.
@@ -80,6 +80,16 @@ float roundTowardZero(double value) {
   return std::bit_cast<float>(std::bit_cast<uint32_t>(nearest) - grew);
 }
 
+/// Adds a dot product to the f32 sum `index` of `sums`.
+void accumulate(std::byte *sums, unsigned index, const double *row,
+                const double *column, unsigned k) {
+  // The products are exact in f64, and the sum has 29 bits to spare.
+  double sum = read<float>(sums, index);
+  for (unsigned p = 0; p < k; ++p)
+    sum += row[p] * column[p];
+  write(sums, index, roundTowardZero(sum));
+}
+
 /// The tiles of A go down and then across. B is held transposed. C is as A
 /// would be with 16-bit elements.
 void multiply(Warp &warp, uint32_t lanes) {
@@ -114,16 +124,51 @@ void multiply(Warp &warp, uint32_t lanes) {
           sum = std::fma(row[p], column[p], sum);
         write(c, i, sum);
       } else {
-        // The products are exact in f64, and the sum has 29 bits to spare.
-        double sum = read<float>(c, i);
-        for (unsigned p = 0; p < k; ++p)
-          sum += row[p] * column[p];
-        write(c, i, roundTowardZero(sum));
+        accumulate(c, i, row, column, k);
       }
     }
   }
 }
 
+struct WarpgroupMma {
+  unsigned n;
+  uint64_t address;
+  bool transposed;
+  std::byte *registers;
+};
+
+/// A warp's 16 rows depend on no other warp's registers, so it runs alone.
+void multiplyFromShared(Warp &warp, uint32_t lanes) {
+  checkWholeWarp(warp, lanes);
+  constexpr unsigned kDepth = 16, kRowBytes = 128;
+  auto [n, address, transposed, unused] = operandsOf<WarpgroupMma>(warp, 0);
+  const std::byte *shared = warp.lanes[0].block->shared.data();
+
+  double a[16][kDepth], b[64][kDepth];
+  for (unsigned column = 0; column < n; ++column)
+    for (unsigned p = 0; p < kDepth; ++p) {
+      uint64_t at = address + (transposed ? p * kRowBytes + 2 * column
+                                          : column * kRowBytes + 2 * p);
+      at ^= at / kRowBytes % 8 * 16;
+      b[column][p] =
+          readElement(KX_EMU_F16, shared + (at - KX_EMU_SHARED_BASE), 0);
+    }
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const std::byte *factors =
+        operandsOf<WarpgroupMma>(warp, lane).registers + n / 2 * sizeof(float);
+    for (unsigned i = 0; i < 8; ++i)
+      a[i / 2 % 2 * 8 + lane / 4][i / 4 * 8 + lane % 4 * 2 + i % 2] =
+          readElement(KX_EMU_F16, factors, i);
+  }
+
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    for (unsigned i = 0; i < n / 2; ++i)
+      accumulate(operandsOf<WarpgroupMma>(warp, lane).registers, i,
+                 a[i / 2 % 2 * 8 + lane / 4],
+                 b[i / 4 * 8 + lane % 4 * 2 + i % 2], kDepth);
+}
+
+constexpr Collective kWarpgroupMma{"wgmma", multiplyFromShared};
 constexpr Collective kLoadMatrix{"ldmatrix", loadMatrix};
 constexpr Collective kMma{"mma.sync", multiply};
 
@@ -147,4 +192,16 @@ void kxEmuMma(KxEmuFormat format, uint32_t m, uint32_t k, void *registers,
   Mma operands{format, m, k, static_cast<std::byte *>(registers)};
   current->instruction = __builtin_return_address(0);
   join(kMma, kAllLanes, &operands, site);
+}
+
+void kxEmuWarpgroupMma(uint32_t n, uint64_t address, uint32_t transposed,
+                       void *registers, const char *site) {
+  if (current->block->threads.size() % (size_t{4} * kWarpSize))
+    fault(*current, site, "wgmma needs whole groups of four warps");
+  findShared(address - address % 128, (transposed ? 16 : n) * 128, 1024,
+             "wgmma", site);
+  WarpgroupMma operands{n, address, transposed != 0,
+                        static_cast<std::byte *>(registers)};
+  current->instruction = __builtin_return_address(0);
+  join(kWarpgroupMma, kAllLanes, &operands, site);
 }

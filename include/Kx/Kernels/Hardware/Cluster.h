@@ -24,12 +24,15 @@ public:
   /// `barrier` is an i64 in shared memory.
   explicit Mailbox(Ptr barrier) : barrier(barrier) {}
 
-  /// By one thread, with a cluster barrier before any block sends.
+  /// By one thread, with a barrier before any other uses it.
   void initialize() const;
   void expect(Int bytes) const;
-  /// Stores `value` at `shared` in block `rank`, and tells that block's
-  /// mailbox.
-  void send(Real value, Ptr shared, Int rank) const;
+  /// Stores one value, or 16 bytes of them, at `shared` in block `rank`, and
+  /// tells that block's mailbox.
+  void send(ArrayRef<Real> values, Ptr shared, Int rank) const;
+  /// Has the copy engine bring `bytes` bytes, and tell this mailbox. They and
+  /// both addresses are multiples of 16.
+  void fetch(Ptr shared, Ptr global, int bytes) const;
   /// Waits for the end of the phase whose number has this `parity`.
   void wait(Int parity) const;
 

@@ -12,8 +12,8 @@
 
 namespace mlir::kx {
 
-// For f32 and f64 operands and results in the normal range. One more Newton
-// step brings either estimate to full accuracy.
+// For f32 and f64 operands and results in the normal range. The error is an ulp
+// or two.
 Real estimateReciprocal(Real x);
 Real estimateInverseRoot(Real x);
 

@@ -1,4 +1,4 @@
-//===- Mma.h - Tensor cores through mma.sync and ldmatrix -------*- C++ -*-===//
+//===- Mma.h - Tensor cores: mma.sync, wgmma and ldmatrix -------*- C++ -*-===//
 //
 // With g = lane / 4 and t = lane % 4, the registers of a lane hold:
 //
@@ -28,6 +28,14 @@ enum class MmaType { F16, BF16, TF32, F64, WideF64 };
 /// for f64. Sums in f32 round toward zero, so long ones belong outside.
 Reals mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
           ArrayRef<Real> addend);
+
+/// The f64 m16n8k8, as one instruction if `isWide`, and otherwise as four.
+Reals mmaF64(bool isWide, ArrayRef<Real> lhs, ArrayRef<Real> rhs,
+             ArrayRef<Real> addend);
+
+/// `kx.warpgroup_mma`, with `n` columns.
+Reals multiplyInWarpgroup(ArrayRef<Int> lhs, Ptr tile, ArrayRef<int> offsets,
+                          int n, bool transposed);
 
 /// Loads `count` (1, 2 or 4) matrices of 8 x 8 16-bit elements. Lanes 8i to
 /// 8i + 7 give the 16-byte `row`s of matrix i. A lane receives (g, 2t) and

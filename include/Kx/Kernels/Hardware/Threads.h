@@ -20,6 +20,8 @@ Int getWarpIndex(Builder &b);
 
 void syncWarp(Builder &b);
 void syncBlock(Builder &b);
+/// A barrier for some `count` warps, which may each reach another copy of it.
+void syncWarps(Builder &b, int count);
 
 /// Waits until `blocks` blocks of a cooperative launch have made this call
 /// `round` times (from 1), and orders their global accesses. `counter` is an

@@ -21,7 +21,10 @@ struct Sharers {
   /// Global memory for `count` * `getPartialsPerBlock` f64 values.
   Ptr partials;
 
-  static int getPartialsPerBlock(int columns) { return 2 * columns; }
+  /// `array` is the count of `ColumnTeam::sumArray`, if that is called.
+  static int getPartialsPerBlock(int columns, int array) {
+    return 2 * (columns + array);
+  }
 };
 
 class ColumnTeam {
@@ -36,6 +39,7 @@ public:
   Int getColumn() const { return thread % columns; }
   Int getRowInWarp() const { return thread % kWarpSize / columns; }
   Int getRowInBlock() const { return thread / columns; }
+  const Sharers &getSharers() const { return sharers; }
   Bool isFirstBlock() const { return sharers.rank == 0; }
   /// Over all the blocks.
   Int getWarp() const { return sharers.rank * warps + warp; }
@@ -54,6 +58,10 @@ public:
   /// Combines an f64 `value` over the threads of each column, in a fixed order,
   /// so that all get the same bits. Zero must be neutral. It is a barrier too.
   Real allReduce(Real value, Combine combine);
+
+  /// Sums `count` f64 values in `shared` over the blocks, in place. It is
+  /// called at most once, between block barriers.
+  void sumArray(Ptr shared, int count);
 
 private:
   Real reduceInWarp(Real value, Combine combine) const;

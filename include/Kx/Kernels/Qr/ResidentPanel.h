@@ -28,9 +28,9 @@ private:
 /// and stores their factors in the one row of `tau`. Fills `gram`, if given.
 void factorTile(Tile &tile, Int count, const Matrix &tau, const Gram *gram);
 
-/// Stores V and T of a factored tile, in the form that their type names. This
-/// overwrites the tile.
-void storeWy(Tile &tile, Int count, const Gram &gram, const Matrix &v,
+/// Stores V and T of a factored tile of `rows` rows, in the form that their
+/// type names. This overwrites the tile.
+void storeWy(Tile &tile, Int rows, Int count, const Gram &gram, const Matrix &v,
              const Matrix &t);
 
 } // namespace mlir::kx

@@ -1,0 +1,64 @@
+//===- GramFactors.h - Reflectors from a Gram matrix ------------*- C++ -*-===//
+
+#ifndef KX_KERNELS_QR_GRAMFACTORS_H
+#define KX_KERNELS_QR_GRAMFACTORS_H
+
+#include "Kx/Kernels/Builder/Memory.h"
+
+namespace mlir::kx {
+
+/// The 32 x 32 part of the method, in a block's shared memory and in f64. With
+/// A = (A1; A2), it finds R, the top V1 of V, T, and M with V2 = A2 M.
+class GramFactors {
+public:
+  /// The f64 values of `work`, which may be in other use until `solve`.
+  static constexpr int kWorkElements = 6 * 32 * 32;
+  /// The f64 values from `getGram(0, 0)` to `getBelowFlag()`.
+  static constexpr int kGramElements = 32 * 33;
+
+  explicit GramFactors(Ptr work);
+
+  // The inputs: all of A^T A, A1 in f32, and a number that is zero only if A is
+  // zero below its diagonal.
+  Ptr getGram(Int row, Int column) const;
+  Ptr getTop(Int row, Int column) const;
+  Ptr getBelowFlag() const { return gram + (kGramElements - 1); }
+
+  /// By the whole block, after a barrier. Returns, the same in all threads,
+  /// whether the results are as good as those of Householder's method in f32.
+  Bool solve();
+
+  // The results. H holds R and V1. All but M are f32.
+  Real getH(Int row, Int column) const;
+  Real getT(Int row, Int column) const;
+  Real getM(Int row, Int column) const;
+
+private:
+  using Column = Registers<Real>;
+  static Ptr getRow(Ptr matrix, Int j) { return matrix + j * 32; }
+  Bool isZero(Int column) const;
+  Real maskReflector(Int column, Real value) const;
+
+  void endStage();
+  void runSteps(int lag, function_ref<void(Int j, int length)> step);
+  void stepCholesky(Column &column, Int j, int length);
+  void stepLu(Column &column, Int j, int length);
+  Real stepSolve(Column &row, Int j, int length);
+  void runCholesky();
+  void runLu();
+  void runSolve();
+  Bool isAccurate() const;
+
+  Builder &b;
+  Int lane, warp;
+  Bool isTriangular;
+  Ptr gram, top, pivots, scales, norms;
+  /// Row j starts at its diagonal entry.
+  Ptr schur, k, x;
+  /// Stored by columns.
+  Ptr m, u, t;
+};
+
+} // namespace mlir::kx
+
+#endif // KX_KERNELS_QR_GRAMFACTORS_H

@@ -1,0 +1,24 @@
+//===- SplitForm.h - The split form of V and T, stored ----------*- C++ -*-===//
+
+#ifndef KX_KERNELS_QR_SPLITFORM_H
+#define KX_KERNELS_QR_SPLITFORM_H
+
+#include "Kx/Kernels/Layouts/Matrix.h"
+
+namespace mlir::kx {
+
+/// Stores 4 or 8 `entries` from `position` on, a multiple of their number.
+/// `rows` is any row whose index is a multiple of 8, and `row` counts from it.
+void storeSplit(Ptr rows, Int row, Int position, ArrayRef<Real> entries);
+
+/// Writes the zeros before and after the `rows` rows of `v`. Each of `threads`
+/// threads calls it with its own `thread`.
+void padSplitV(Ptr v, Int rows, Int thread, int threads);
+
+/// The 32 rows of V that `block` has for the rows of C from `first` on, a
+/// multiple of 32. Above the block, and from `rows` on, they are zeros.
+Ptr locateRowsOfV(const Matrix &v, Int block, Int first, Int rows);
+
+} // namespace mlir::kx
+
+#endif // KX_KERNELS_QR_SPLITFORM_H

@@ -1,0 +1,22 @@
+//===- QrTiling.h - The stages of one QR schedule ---------------*- C++ -*-===//
+
+#ifndef KX_TRANSFORMS_QRTILING_H
+#define KX_TRANSFORMS_QRTILING_H
+
+#include "Kx/Dialect/Kx.h"
+#include "Views.h"
+
+namespace mlir::kx {
+
+/// The operands of a kx.qr, and their sizes.
+struct QrOperands {
+  Value a, h, tau;
+  Int batch, m, n;
+};
+
+/// Emits the loops, stages and temporaries of `schedule`.
+void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule);
+
+} // namespace mlir::kx
+
+#endif // KX_TRANSFORMS_QRTILING_H
