@@ -368,7 +368,7 @@ static LogicalResult lowerAny(CallBuilder &b, Operation *op) {
       })
       // Threads take turns and launches do not overlap, so all is in order.
       .Case<MembarOp, FenceMbarrierInitOp, FenceScClusterOp, LLVM::FenceOp,
-            FenceProxyOp, GriddepcontrolOp, PrefetchOp, CpAsyncBulkPrefetchOp>(
+            FenceProxyOp, GriddepcontrolOp, PrefetchOp>(
           [](Operation *) { return success(); })
       .Case<LLVM::AddressOfOp, MapaOp, CpAsyncOp, CpAsyncWaitGroupOp,
             CpAsyncBulkGlobalToSharedClusterOp, WarpgroupMmaOp, StoreAsyncOp,

@@ -17,6 +17,7 @@ kx_add_library(KxKernels
   Layouts/Tile.cpp
   Qr/BuildT.cpp
   Qr/ColumnTeam.cpp
+  Qr/Elimination.cpp
   Qr/FusedUpdate.cpp
   Qr/GramFactors.cpp
   Qr/GramPanel.cpp

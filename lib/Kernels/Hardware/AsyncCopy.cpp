@@ -28,11 +28,6 @@ void prefetch(Ptr global) {
                            Value());
 }
 
-void prefetchBulk(Ptr global, Int bytes) {
-  NVVM::CpAsyncBulkPrefetchOp::create(global.getBuilder(), global.getValue(),
-                                      bytes.getValue(), Value());
-}
-
 void commitCopies(Builder &b) { NVVM::CpAsyncCommitGroupOp::create(b); }
 
 void waitForCopies(Builder &b, int pending) {

@@ -56,13 +56,13 @@ void Mailbox::send(ArrayRef<Real> values, Ptr shared, Int rank) const {
                        mapToBlock(barrier, rank).getValue());
 }
 
-void Mailbox::fetch(Ptr shared, Ptr global, int bytes) const {
+void Mailbox::fetch(Ptr shared, Ptr global, Int bytes) const {
   // Before PTX 8.6 the destination is an address in the cluster's window.
   Builder &b = barrier.getBuilder();
   Value target = LLVM::AddrSpaceCastOp::create(b, getClusterPointerType(b),
                                                shared.getValue());
   NVVM::CpAsyncBulkGlobalToSharedClusterOp::create(
-      b, target, global.getValue(), barrier.getValue(), b.i32(bytes).getValue(),
+      b, target, global.getValue(), barrier.getValue(), bytes.getValue(),
       Value(), Value());
 }
 

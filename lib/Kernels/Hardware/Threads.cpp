@@ -88,10 +88,21 @@ void syncWarp(Builder &b) { NVVM::SyncWarpOp::create(b, getAllLanes(b)); }
 
 void syncBlock(Builder &b) { NVVM::Barrier0Op::create(b); }
 
-void syncWarps(Builder &b, int count) {
-  NVVM::BarrierOp::create(b, Type(), b.i32(1).getValue(),
+void syncWarps(Int id, int count) {
+  Builder &b = id.getBuilder();
+  NVVM::BarrierOp::create(b, Type(), id.getValue(),
                           b.i32(int64_t{count} * kWarpSize).getValue(),
                           NVVM::BarrierReductionAttr(), Value());
+}
+
+Bool anyThread(Bool condition) {
+  Builder &b = condition.getBuilder();
+  auto votes =
+      NVVM::BarrierOp::create(b, b.getI32Type(), Value(), Value(),
+                              NVVM::BarrierReductionAttr::get(
+                                  b.getContext(), NVVM::BarrierReduction::OR),
+                              select(condition, b.i32(1), 0).getValue());
+  return Int(b, votes.getRes()) != 0;
 }
 
 void syncBlocks(Ptr counter, Int blocks, Int round) {

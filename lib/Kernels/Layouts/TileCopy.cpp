@@ -85,7 +85,7 @@ void TileCopy::forPieces(int bytes, int unroll,
     copy(pieces);
   };
 
-  Int first = getThreadIndex(b) * width;
+  Int first = getThreadIndex(b) % threads * width;
   if (round * unroll == elements)
     copyFrom(first);
   else if (round > elements)

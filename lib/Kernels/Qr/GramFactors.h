@@ -3,7 +3,8 @@
 #ifndef KX_KERNELS_QR_GRAMFACTORS_H
 #define KX_KERNELS_QR_GRAMFACTORS_H
 
-#include "Kx/Kernels/Builder/Memory.h"
+#include "Elimination.h"
+#include "Kx/Kernels/Layouts/SharedTile.h"
 
 namespace mlir::kx {
 
@@ -11,52 +12,56 @@ namespace mlir::kx {
 /// A = (A1; A2), it finds R, the top V1 of V, T, and M with V2 = A2 M.
 class GramFactors {
 public:
-  /// The f64 values of `work`, which may be in other use until `solve`.
-  static constexpr int kWorkElements = 6 * 32 * 32;
+  static constexpr int kStrideOfM = 34;
+  /// The f64 values of `work`, which may be in other use until `eliminate`.
+  static constexpr int kWorkElements =
+      2 * Elimination::kSharedElements + 32 * kStrideOfM;
   /// The f64 values from `getGram(0, 0)` to `getBelowFlag()`.
-  static constexpr int kGramElements = 32 * 33;
+  static constexpr int kGramElements = 32 * 36;
+  /// The first so many warps run `eliminate`.
+  static constexpr int kBusyWarps = 2;
 
-  explicit GramFactors(Ptr work);
+  GramFactors(Ptr work, bool hasWideMma);
 
   // The inputs: all of A^T A, A1 in f32, and a number that is zero only if A is
   // zero below its diagonal.
   Ptr getGram(Int row, Int column) const;
-  Ptr getTop(Int row, Int column) const;
+  const SharedTile &getTop() const { return top; }
   Ptr getBelowFlag() const { return gram + (kGramElements - 1); }
 
-  /// By the whole block, after a barrier. Returns, the same in all threads,
-  /// whether the results are as good as those of Householder's method in f32.
-  Bool solve();
+  /// By the whole block, after a barrier.
+  void eliminate();
+  /// By the whole block. Returns, the same in all threads, whether the results
+  /// are as good as those of Householder's method in f32.
+  Bool finish() const;
 
   // The results. H holds R and V1. All but M are f32.
   Real getH(Int row, Int column) const;
-  Real getT(Int row, Int column) const;
-  Real getM(Int row, Int column) const;
+  Real getTau(Int column) const;
+  /// A column is contiguous.
+  Ptr getM(Int row, Int column) const;
+  /// By the first eight warps. Hands each of them pairs of adjacent entries.
+  void computeT(function_ref<void(Int row, Int column, ArrayRef<Real>)> use);
 
 private:
-  using Column = Registers<Real>;
-  static Ptr getRow(Ptr matrix, Int j) { return matrix + j * 32; }
-  Bool isZero(Int column) const;
-  Real maskReflector(Int column, Real value) const;
-
-  void endStage();
-  void runSteps(int lag, function_ref<void(Int j, int length)> step);
-  void stepCholesky(Column &column, Int j, int length);
-  void stepLu(Column &column, Int j, int length);
-  Real stepSolve(Column &row, Int j, int length);
   void runCholesky();
   void runLu();
-  void runSolve();
-  Bool isAccurate() const;
+  Real loadTop(Int row, Int column) const;
+  Bool isZero(Int column) const;
+  Real maskReflector(Int column, Real value) const;
+  Real getSignedInverseNorm(Int j) const { return (scales + 2 * j).load(); }
+  Real getInverseHead(Int j) const { return (scales + 2 * j + 1).load(); }
+  Reals multiply(function_ref<Real(Int, Int)> getLeft,
+                 function_ref<Real(Int, Int)> getRight) const;
 
   Builder &b;
+  bool hasWideMma;
   Int lane, warp;
   Bool isTriangular;
-  Ptr gram, top, pivots, scales, norms;
-  /// Row j starts at its diagonal entry.
-  Ptr schur, k, x;
-  /// Stored by columns.
-  Ptr m, u, t;
+  Ptr gram;
+  SharedTile top;
+  Ptr inverseNorms, scales, m;
+  Elimination cholesky, lu;
 };
 
 } // namespace mlir::kx

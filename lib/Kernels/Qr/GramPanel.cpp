@@ -11,8 +11,10 @@
 
 #include "GramFactors.h"
 #include "Kx/Dialect/Kx.h"
+#include "Kx/Kernels/Hardware/AsyncCopy.h"
 #include "Kx/Kernels/Hardware/Mma.h"
 #include "Kx/Kernels/Hardware/Threads.h"
+#include "Kx/Kernels/Layouts/TileCopy.h"
 #include "SplitForm.h"
 #include "TeamSum.h"
 
@@ -54,12 +56,17 @@ private:
   SmallVector<Reals> load(const Matrix &mine, ArrayRef<Quad> quads) const;
   void store(const Matrix &mine, ArrayRef<Quad> quads,
              ArrayRef<Reals> values) const;
+  Int getFirstSlab() const {
+    return (warp * team.blocks + team.rank) * kSlabRows;
+  }
   void forEachSlab(function_ref<void(Int firstRow)> body) const;
 
   void postProducts();
   void shareGram();
   void storeTop();
-  void storeRest();
+  void storeT();
+  void storeRest(const Registers<Real> &firstSlab);
+  void loadForProduct(Registers<Real> &slab, Int first) const;
 
   Builder &b;
   const GramTeam &team;
@@ -85,7 +92,7 @@ GramPanel::GramPanel(const GramTeam &team, const PanelOperands &operands)
            {kPairs * kWarpSize, team.maxWarps, team.maxCluster,
             /*hasManyRounds=*/false},
            warps),
-      factors(sums.getPostings()) {
+      factors(sums.getPostings(), team.hasWideMma) {
   static_assert(kGramWarps * kPairs * kWarpSize * 2 >=
                 GramFactors::kWorkElements);
 }
@@ -127,8 +134,8 @@ void GramPanel::store(const Matrix &mine, ArrayRef<Quad> quads,
 }
 
 void GramPanel::forEachSlab(function_ref<void(Int)> body) const {
-  b.forRange((warp * team.blocks + team.rank) * kSlabRows, operands.a.rows,
-             team.blocks * warps * kSlabRows, body);
+  b.forRange(getFirstSlab(), operands.a.rows, team.blocks * warps * kSlabRows,
+             body);
 }
 
 static Reals widen(ArrayRef<Real> entries) {
@@ -140,9 +147,9 @@ static Reals widen(ArrayRef<Real> entries) {
 /// its own registers.
 void GramPanel::postProducts() {
   // Every block reads the top before any can overwrite it.
-  Int topRow = thread / 8, topColumn = thread % 8 * 4;
-  Reals top =
-      load(operands.a.from(topRow % kSlabRows, topColumn), Quad{0, 0}).front();
+  b.when(thread < kTopThreads,
+         [&] { loadTileAsync(factors.getTop(), operands.a, kTopThreads); });
+  commitCopies(b);
 
   Registers<Real> pairs(kPairs, 2, b.real(b.getF64Type(), 0));
   SmallVector<Quad> quads;
@@ -150,13 +157,22 @@ void GramPanel::postProducts() {
     quads.push_back({row, 0});
   Var<Int> belowBits = b.i32(0);
   forEachSlab([&](Int first) {
+    // Neighbouring lanes load whole lines, and then change places.
+    Int lane = getLaneIndex(b);
     SmallVector<Reals> rows =
-        load(operands.a.from(first + inGroup, group * 4), quads);
-    Int bits = b.i32(0);
-    for (const Reals &row : rows)
-      for (Real entry : row)
-        bits = bits | entry.getBits();
-    belowBits = belowBits | select(first > 0, bits, 0);
+        load(operands.a.from(first + lane / 8, lane % 8 * 4), quads);
+    for (Reals &row : rows)
+      for (Real &entry : row)
+        entry = shuffle(entry, inGroup * 8 + group);
+    auto noteBelow = [&](bool isTop) {
+      for (auto [quad, row] : llvm::zip_equal(quads, rows))
+        for (int e = 0; e < 4; ++e) {
+          Bool isBelow =
+              isTop ? inGroup + quad.row > group * 4 + e : b.boolean(true);
+          belowBits = belowBits | select(isBelow, row[e].getBits(), 0);
+        }
+    };
+    b.when(first == 0, [&] { noteBelow(true); }, [&] { noteBelow(false); });
 
     for (size_t r = 0; r < rows.size(); r += 2) {
       Reals upper = widen(rows[r]), lower = widen(rows[r + 1]);
@@ -172,13 +188,7 @@ void GramPanel::postProducts() {
       }
     }
   });
-  b.when(thread < kTopThreads, [&] {
-    for (int e = 0; e < 4; ++e) {
-      factors.getTop(topRow, topColumn + e).store(top[e]);
-      belowBits =
-          belowBits | select(topRow > topColumn + e, top[e].getBits(), 0);
-    }
-  });
+  waitForCopies(b, 0);
   // The shift drops the sign.
   pairs(kFlagPair, 0) =
       select(anyLane((belowBits << 1) != 0), pairs(0, 0).constant(1), 0);
@@ -223,52 +233,68 @@ static Int getPosition(Int column) {
 void GramPanel::storeTop() {
   Int row = thread / 8, first = thread % 8 * 4;
   Int columns = operands.a.columns;
-  Reals h, v, t;
+  Reals h, v;
   for (int e = 0; e < 4; ++e) {
     Int column = first + e;
     Bool isDiagonal = (row == column) & (column < columns);
     h.push_back(factors.getH(row, column));
     v.push_back(
         select(row > column, h.back(), select(isDiagonal, b.f32(1), 0)));
-    t.push_back(factors.getT(row, column));
-    (operands.tau + column).storeIf(isDiagonal, t.back());
   }
   store(operands.h.from(row, first), Quad{0, 0}, h);
+  (operands.tau + row)
+      .storeIf((first == 0) & (row < columns), factors.getTau(row));
   if (!operands.wy)
     return;
-  auto [splitV, splitT] = *operands.wy;
-  padSplitV(splitV, operands.a.rows, thread, kTopThreads);
-  storeSplit(splitV + kSplitTile, row, getPosition(first), v);
-  storeSplit(splitT, getPosition(row), getPosition(first), t);
+  padSplitV(operands.wy->first, operands.a.rows, thread, kTopThreads);
+  storeSplit(operands.wy->first + kSplitTile, row, getPosition(first), v);
+}
+
+void GramPanel::storeT() {
+  factors.computeT([&](Int row, Int column, ArrayRef<Real> pair) {
+    storeSplit(operands.wy->second, getPosition(row), getPosition(column),
+               pair);
+  });
+}
+
+static SmallVector<Quad> getProductQuads() {
+  SmallVector<Quad> quads;
+  for (int row = 0; row < kSlabRows; row += 8)
+    quads.append({{row, 0}, {row, 16}});
+  return quads;
+}
+
+void GramPanel::loadForProduct(Registers<Real> &slab, Int first) const {
+  Reals entries;
+  for (const Reals &quad :
+       load(operands.a.from(first + group, inGroup * 4), getProductQuads()))
+    entries.append(quad);
+  slab.assign(entries);
 }
 
 /// V2 = A2 M. A lane has two quads, 16 columns apart, of every eighth row, both
 /// as the left operand and as the sums. Entries 2 s and 2 s + 1 of them are
 /// step s of the one, and tile s of the other.
-void GramPanel::storeRest() {
+void GramPanel::storeRest(const Registers<Real> &firstSlab) {
   constexpr int kTiles = 4;
-  auto getColumn = [](Int quad, int s) {
-    return quad * 4 + (s / 2 * 16 + s % 2 * 2);
-  };
+  auto getOffset = [](int64_t s) { return s / 2 * 16 + s % 2 * 2; };
   // M is upper triangular.
   auto getSteps = [](int tile) { return tile / 2 * 2 + 2; };
-  SmallVector<Reals> m(size_t{kTiles} * kTiles);
-  for (int tile = 0; tile < kTiles; ++tile)
-    for (int s = 0; s < getSteps(tile); ++s)
-      for (int e = 0; e < 2; ++e)
-        m[tile * kTiles + s].push_back(factors.getM(
-            getColumn(inGroup, s) + e, getColumn(group / 2, tile) + group % 2));
+  Ptr m = factors.getM(inGroup * 4, group / 2 * 4 + group % 2);
+  auto loadM = [&](int tile, int s) {
+    return (m + (getOffset(tile) * GramFactors::kStrideOfM + getOffset(s)))
+        .loadVector(2);
+  };
 
-  SmallVector<Quad> quads;
-  for (int row = 0; row < kSlabRows; row += 8)
-    quads.append({{row, 0}, {row, 16}});
+  SmallVector<Quad> quads = getProductQuads();
+  Registers<Real> slab = firstSlab;
   auto multiplySlab = [&](Int first) {
-    SmallVector<Reals> a =
-        load(operands.a.from(first + group, inGroup * 4), quads);
+    Reals a = slab.read();
     Matrix h = operands.h.from(first + group, inGroup * 4);
     for (size_t q = 0; q < quads.size(); q += 4) {
-      SmallVector<Reals> wide =
-          llvm::map_to_vector(ArrayRef(a).slice(q, 4), widen);
+      SmallVector<Reals> wide;
+      for (size_t i = q; i < q + 4; ++i)
+        wide.push_back(widen(ArrayRef(a).slice(4 * i, 4)));
       SmallVector<Reals> v(4);
       for (int tile = 0; tile < kTiles; ++tile) {
         Reals total(4, b.real(b.getF64Type(), 0));
@@ -277,7 +303,7 @@ void GramPanel::storeRest() {
           int e = s % 2 * 2;
           total = mmaF64(team.hasWideMma,
                          {upper[e], lower[e], upper[e + 1], lower[e + 1]},
-                         m[tile * kTiles + s], total);
+                         loadM(tile, s), total);
         }
         for (int i = 0; i < 4; ++i)
           v[i / 2 * 2 + tile / 2].push_back(total[i].to(b.getF32Type()));
@@ -292,8 +318,10 @@ void GramPanel::storeRest() {
         });
     }
   };
-  forEachSlab(
-      [&](Int first) { b.when(first > 0, [&] { multiplySlab(first); }); });
+  forEachSlab([&](Int first) {
+    b.when(first > getFirstSlab(), [&] { loadForProduct(slab, first); });
+    b.when(first > 0, [&] { multiplySlab(first); });
+  });
 }
 
 Bool GramPanel::run() {
@@ -303,14 +331,23 @@ Bool GramPanel::run() {
   mark(on, 1); // KNOB
   shareGram();
   mark(on, 2); // KNOB
-  Bool succeeded = factors.solve();
+  // The other warps load during the elimination.
+  factors.eliminate();
+  Registers<Real> slab(kSlabRows, 1, b.f32(0));
+  loadForProduct(slab, getFirstSlab());
   mark(on, 3); // KNOB
+  Bool succeeded = factors.finish();
+  mark(on, 4); // KNOB
   b.when(succeeded, [&] {
-    storeRest();
-    mark(on, 4); // KNOB
-    b.when((team.rank == 0) & (thread < kTopThreads), [&] { storeTop(); });
+    storeRest(slab);
+    mark(on, 5); // KNOB
+    Bool isTopThread = thread < kTopThreads;
+    b.when((team.rank == 0) & isTopThread, [&] { storeTop(); });
+    mark(on, 6); // KNOB
+    if (operands.wy)
+      b.when((team.rank == team.blocks - 1) & isTopThread, [&] { storeT(); });
   });
-  mark(on, 5); // KNOB
+  mark(on, 7); // KNOB
   return succeeded;
 }
 

@@ -26,7 +26,7 @@ namespace mlir::kx {
 static constexpr int kRowBytes = kSplitRow * 2;
 static constexpr int kTileBytes = kSplitTile * 2;
 static constexpr int kSwizzleAlignment = 8 * kRowBytes;
-static constexpr int kGroupThreads = WideStrip::kGroupThreads;
+static constexpr int kGroupThreads = WideStrip::kGroupWarps * kWarpSize;
 static constexpr int64_t kChunkElements = WideStrip::kChunkRows * kSplitRow;
 /// The vectors in a thread's part of W.
 static constexpr int kQuads = kSlabRegisters / 4;
@@ -44,14 +44,6 @@ static Reals multiply(const SplitSlab &lhs, Ptr tile, bool transpose,
       offsets.push_back(right + static_cast<int>(step) * kDepth *
                                     (transpose ? 2 : kRowBytes));
   };
-  if (!transpose && terms > 1 && knob("N64", 0)) {
-    addTerm(lhs.low, 0);
-    addTerm(lhs.high, 0);
-    Reals both = multiplyInWarpgroup(registers, tile, offsets, 64, true), sums;
-    for (int i = 0; i < 16; ++i)
-      sums.push_back(both[i] + both[i + 16]);
-    return sums;
-  }
   // Tensor cores round toward zero, so the small terms come first.
   if (terms > 1) {
     addTerm(lhs.low, 0);
@@ -68,20 +60,23 @@ namespace {
 class WarpgroupUpdate {
 public:
   WarpgroupUpdate(FusedUpdateAttr shape, const Matrix &v, const Matrix &t,
-                  const Matrix &c, Bool isVector);
-  void run(const Matrix &d, const Matrix &next);
+                  Int rows);
+  void run(const Matrix &c, const Matrix &d, const Matrix &next);
 
 private:
-  // Blocks use two buffers in turn. Part i is chunk i of the warpgroup's V, and
-  // the last part is T.
-  Ptr getBuffer(Int block, Int part) const;
-  Mailbox getMailbox(Int block, Int part) const {
-    return Mailbox(mailboxes + ((block & 1) * (chunks + 1) + part));
+  // Blocks of reflectors use two buffers in turn.
+  Ptr getT(Int block) const { return sharedT + (block & 1) * kSplitTile; }
+  Ptr getV(Int block, Int place) const {
+    return sharedV + ((block & 1) * groups * chunks + place) * kChunkElements;
   }
-  Bool isReflected(Int block, Int chunk) const;
-  void fetch(Int block);
-  Ptr await(Int block, int part) const;
+  Mailbox getMailbox(Int block) const {
+    return Mailbox(mailboxes + (block & 1));
+  }
+  Bool isFetcher() const;
+  void fetch(Int block) const;
+  void forEachChunk(Int block, function_ref<void(int chunk, Ptr v)> body) const;
 
+  void load(const Matrix &c);
   SmallVector<ColumnScale> equilibrate();
   void rescale(function_ref<Real(int column)> getFactor);
   Reals project(Int block);
@@ -91,83 +86,94 @@ private:
   FusedUpdateAttr shape;
   Matrix v, t;
   int chunks;
-  Int rows, group, thread;
+  Int rows, groups, group, thread;
   TeamSum sums;
+  Ptr mailboxes, sharedT, sharedV;
   WideStrip strip;
-  Ptr mailboxes, myT, myV;
-  Bool on() { return (rows == knob("UROWS", -1)) & (t.rows == 4); } // KNOB
+  Bool on() {
+    return (rows == knob("UROWS", -1)) & (t.rows == knob("UBLOCKS", 4));
+  } // KNOB
 };
 
 } // namespace
 
 WarpgroupUpdate::WarpgroupUpdate(FusedUpdateAttr shape, const Matrix &v,
-                                 const Matrix &t, const Matrix &c,
-                                 Bool isVector)
-    : b(isVector.getBuilder()), shape(shape), v(v), t(t),
-      chunks(shape.getRows() / WideStrip::kChunkRows), rows(c.rows.toI32()),
-      group(getWarpIndex(b) / shape.getGroupWarps()),
+                                 const Matrix &t, Int rows)
+    : b(rows.getBuilder()), shape(shape), v(v), t(t),
+      chunks(shape.getRows() / WideStrip::kChunkRows), rows(rows),
+      groups(getBlockSize(b) / kGroupThreads),
+      group(getWarpIndex(b) / WideStrip::kGroupWarps),
       thread(getThreadIndex(b) % kGroupThreads),
       sums(b, b.getF32Type(),
            {kQuads * kGroupThreads, shape.getGroups(), shape.getBlocks(),
             /*hasManyRounds=*/true},
-           getBlockSize(b) / kGroupThreads),
-      strip(shape, c, isVector) {
-  int perGroup = 2 * (chunks + 1);
-  mailboxes = allocateShared(b, b.getI64Type(), shape.getGroups() * perGroup) +
-              group * perGroup;
-  myT = allocateShared(b, b.getF16Type(), 2 * kSplitTile, kSwizzleAlignment);
-  myV = allocateShared(b, b.getF16Type(), 0, kSwizzleAlignment) +
-        group * (2 * kChunkElements * chunks);
-  // A thread initializes the mailboxes that it fetches to. The others wait for
-  // them only after a block barrier.
-  b.when(thread <= chunks, [&] {
+           groups),
+      mailboxes(allocateShared(b, b.getI64Type(), 2)),
+      sharedT(
+          allocateShared(b, b.getF16Type(), 2 * kSplitTile, kSwizzleAlignment)),
+      sharedV(allocateShared(b, b.getF16Type(), 0, kSwizzleAlignment)),
+      // The two buffers of V are together as large as the strip.
+      strip(shape, rows, sharedV.as(b.getF32Type())) {
+  b.when(isFetcher(), [&] {
     for (int block = 0; block < 2; ++block)
-      getMailbox(b.i32(block), thread).initialize();
+      getMailbox(b.i32(block)).initialize();
   });
 }
 
-Ptr WarpgroupUpdate::getBuffer(Int block, Int part) const {
-  return select(part == chunks, myT + (block & 1) * kSplitTile,
-                myV + ((block & 1) * chunks + part) * kChunkElements);
+/// The last warpgroup has the fewest rows.
+Bool WarpgroupUpdate::isFetcher() const {
+  return getThreadIndex(b) == getBlockSize(b) - kWarpSize;
 }
 
-Bool WarpgroupUpdate::isReflected(Int block, Int chunk) const {
-  Int first = strip.getFirstRow(chunk);
-  return (first < rows) & (first + WideStrip::kChunkRows > block * kSplitWidth);
-}
-
-/// One thread for each part.
-void WarpgroupUpdate::fetch(Int block) {
-  b.when((thread <= chunks) & (block < t.rows), [&] {
-    Mailbox mailbox = getMailbox(block, thread);
-    Ptr buffer = getBuffer(block, thread);
-    b.when((thread == chunks) & (group == 0), [&] {
-      mailbox.expect(b.i32(kTileBytes));
-      mailbox.fetch(buffer, t.getRow(block), kTileBytes);
-    });
-    // A chunk that one block passes over is passed over by all later ones.
-    b.when((thread < chunks) & isReflected(block, thread), [&] {
-      mailbox.expect(b.i32(int64_t{2} * kTileBytes));
-      for (int half = 0; half < 2; ++half)
-        mailbox.fetch(
-            buffer + half * kSplitTile,
-            locateRowsOfV(v, block,
-                          strip.getFirstRow(thread) + half * kSplitWidth, rows),
-            kTileBytes);
-    });
+void WarpgroupUpdate::fetch(Int block) const {
+  b.when(isFetcher() & (block < t.rows), [&] {
+    // The stored rows reach from a chunk's start, but not always to its end.
+    Int top = block * kSplitWidth & -WideStrip::kChunkRows;
+    Int first = max(strip.getBegin(), top);
+    Int end = ceilDiv(strip.getEnd(), kSplitWidth) * kSplitWidth;
+    Int count = max(end - first, 0), padding = count % WideStrip::kChunkRows;
+    Mailbox mailbox = getMailbox(block);
+    mailbox.expect((count + padding) * kRowBytes + kTileBytes);
+    for (auto [row, size] : {std::pair{first, count}, {end, padding}})
+      b.when(size > 0, [&] {
+        mailbox.fetch(getV(block, b.i32(0)) +
+                          (row - strip.getBegin()) * kSplitRow,
+                      locateRowsOfV(v, block, row, rows), size * kRowBytes);
+      });
+    mailbox.fetch(getT(block), t.getRow(block), b.i32(kTileBytes));
   });
 }
 
-Ptr WarpgroupUpdate::await(Int block, int part) const {
-  // The first warpgroup fetches T for all.
-  Int shift = part == chunks ? group * (-2 * int64_t{chunks + 1}) : b.i32(0);
-  getMailbox(block, shift + part).wait(block >> 1 & 1);
-  return getBuffer(block, b.i32(part));
+/// Visits the chunks that `block` acts on.
+void WarpgroupUpdate::forEachChunk(Int block,
+                                   function_ref<void(int, Ptr)> body) const {
+  for (int chunk = 0; chunk < chunks; ++chunk) {
+    Int first = strip.getFirstRow(b.i32(chunk));
+    b.when((first < strip.getEnd()) &
+               (first + WideStrip::kChunkRows > block * kSplitWidth),
+           [&] { body(chunk, getV(block, strip.getPlace(b.i32(chunk)))); });
+  }
+}
+
+void WarpgroupUpdate::load(const Matrix &c) {
+  strip.startLoad(c);
+  mark(on(), 1); // KNOB
+  // The first buffer is free once every warp has read half of the chunks.
+  int half = (chunks + 1) / 2;
+  for (int chunk = 0; chunk < chunks; ++chunk) {
+    strip.finishLoad(chunk, c.columns);
+    if (chunk == half)
+      fetch(b.i32(0));
+  }
+  if (half == chunks) {
+    syncBlock(b);
+    fetch(b.i32(0));
+  }
 }
 
 void WarpgroupUpdate::rescale(function_ref<Real(int column)> getFactor) {
   for (int chunk = 0; chunk < chunks; ++chunk)
-    for (int i = 0; i < strip.Registers::getColumns(); ++i)
+    for (int i = 0; i < WideStrip::kChunkRegisters; ++i)
       strip(chunk, i) = strip(chunk, i) * getFactor(WideStrip::getColumnOf(i));
 }
 
@@ -197,16 +203,12 @@ SmallVector<ColumnScale> WarpgroupUpdate::equilibrate() {
 /// W, summed over all the warpgroups.
 Reals WarpgroupUpdate::project(Int block) {
   Registers<Real> w(kSlabRegisters, 1, b.f32(0));
-  for (int chunk = 0; chunk < chunks; ++chunk)
-    b.when(isReflected(block, b.i32(chunk)), [&] {
-      Ptr tile = await(block, chunk);
-      if (chunk == 0)
-        mark(on(), 4, block * 5); // KNOB
-      Reals part = multiply(SplitSlab::from(strip.getChunk(chunk)), tile,
-                            /*transpose=*/false, shape.getProducts());
-      for (int i = 0; i < kSlabRegisters; ++i)
-        w(i) = chunk == 0 ? part[i] : w(i) + part[i];
-    });
+  forEachChunk(block, [&](int chunk, Ptr tile) {
+    Reals part = multiply(SplitSlab::from(strip.getChunk(chunk)), tile,
+                          /*transpose=*/false, shape.getProducts());
+    for (int i = 0; i < kSlabRegisters; ++i)
+      w(i) = chunk == 0 ? part[i] : w(i) + part[i];
+  });
   mark(on(), 5, block * 5); // KNOB
   Ints vectors;
   for (int quad = 0; quad < kQuads; ++quad) {
@@ -220,42 +222,42 @@ Reals WarpgroupUpdate::project(Int block) {
 void WarpgroupUpdate::subtract(Int block, const SplitSlab &y) {
   Real factor = b.f32(-1 / kSplitScale);
   mark(on(), 7, block * 5); // KNOB
-  for (int chunk = 0; chunk < chunks; ++chunk)
-    b.when(isReflected(block, b.i32(chunk)), [&] {
-      Reals product = multiply(y, getBuffer(block, b.i32(chunk)),
-                               /*transpose=*/true, shape.getProducts());
-      for (int i = 0; i < strip.Registers::getColumns(); ++i)
-        strip(chunk, i) = fma(product[i], factor, strip(chunk, i));
-    });
+  forEachChunk(block, [&](int chunk, Ptr tile) {
+    Reals product = multiply(y, tile, /*transpose=*/true, shape.getProducts());
+    for (int i = 0; i < WideStrip::kChunkRegisters; ++i)
+      strip(chunk, i) = fma(product[i], factor, strip(chunk, i));
+  });
 }
 
-void WarpgroupUpdate::run(const Matrix &d, const Matrix &next) {
-  fetch(b.i32(0));
-  mark(on(), 1); // KNOB
+void WarpgroupUpdate::run(const Matrix &c, const Matrix &d,
+                          const Matrix &next) {
+  load(c);
   SmallVector<ColumnScale> scales = equilibrate();
   strip.prefetch(next);
   mark(on(), 3); // KNOB
   b.forRange(t.rows.toI32(), [&](Int block) {
+    getMailbox(block).wait(block >> 1 & 1);
+    mark(on(), 4, block * 5); // KNOB
     SplitSlab w = SplitSlab::fromProduct(project(block));
-    // The sum's barrier has freed the other buffer.
     mark(on(), 6, block * 5); // KNOB
+    // The sum's barrier has freed the other buffer.
     fetch(block + 1);
-    subtract(block, SplitSlab::fromProduct(multiply(w, await(block, chunks),
-                                                    /*transpose=*/false, 3)));
+    subtract(block, SplitSlab::fromProduct(
+                        multiply(w, getT(block), /*transpose=*/false, 3)));
     mark(on(), 8, block * 5); // KNOB
   });
   rescale([&](int column) { return scales[column].backward; });
+  syncBlock(b);
   strip.store(d);
-  mark(on(), 24); // KNOB
+  mark(on(), 4, t.rows.toI32() * 5); // KNOB
 }
 
 void applyWyInWarpgroups(FusedUpdateAttr shape, const Matrix &v,
                          const Matrix &t, const Matrix &c, const Matrix &d,
                          const Matrix &next) {
-  Bool isVector = c.hasRowsAlignedTo(8) & d.hasRowsAlignedTo(8) &
-                  (min(c.columns, WideStrip::kColumns) % 2 == 0);
-  mark((c.rows == knob("UROWS", -1)) & (t.rows == 4), 0); // KNOB
-  WarpgroupUpdate(shape, v, t, c, isVector).run(d, next);
+  mark((c.rows == knob("UROWS", -1)) & (t.rows == knob("UBLOCKS", 4)),
+       0); // KNOB
+  WarpgroupUpdate(shape, v, t, c.rows.toI32()).run(c, d, next);
 }
 
 } // namespace mlir::kx

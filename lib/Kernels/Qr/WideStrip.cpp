@@ -1,7 +1,8 @@
 //===- WideStrip.cpp - A warpgroup's rows of 64 columns of C --------------===//
 //
-// Columns do not interact, so a thread may take any two: adjacent ones for
-// vector accesses, and otherwise two that make a warp's access whole sectors.
+// Neighbouring lanes hold different rows, so direct accesses would reach L2 one
+// sector at a time, at a third of the speed. A chunk passes through shared
+// memory instead, where each warp copies one of its quadrants in whole lines.
 //
 //===----------------------------------------------------------------------===//
 
@@ -10,90 +11,103 @@
 #include "Kx/Kernels/Hardware/AsyncCopy.h"
 #include "Kx/Kernels/Hardware/Cluster.h"
 #include "Kx/Kernels/Hardware/Threads.h"
+#include "Kx/Kernels/Layouts/TileCopy.h"
 
 namespace mlir::kx {
 
-static constexpr int kChunkRegisters = 32;
+static constexpr int kQuadrant = 32;
 static constexpr int kWarpColumns = 16;
-/// How far apart a thread's columns are, unless they are adjacent.
-static constexpr int kApart = 8;
+/// With runs of 16 bytes swizzled, neither way of access meets a bank twice.
+static constexpr int kSwizzleUnit = 4;
 
-void WideStrip::forEachPair(const Matrix &matrix, int columnsPerLane,
-                            Visit visit) const {
+WideStrip::WideStrip(FusedUpdateAttr shape, Int rows, Ptr staging)
+    : Registers(shape.getRows() / kChunkRows, kChunkRegisters,
+                rows.getBuilder().f32(0)),
+      b(rows.getBuilder()),
+      staging(staging, kQuadrant, kQuadrant, kSwizzleUnit),
+      group(getWarpIndex(b) / kGroupWarps),
+      groups(getBlockSize(b) / (int64_t{kGroupWarps} * kWarpSize)),
+      warp(getWarpIndex(b) % kGroupWarps), begin(b.i32(0)), end(rows) {
+  if (shape.getBlocks() == 1)
+    return;
+  Int share = ceilDiv(rows, getClusterSize(b) * kChunkRows) * kChunkRows;
+  begin = getClusterRank(b) * share;
+  end = min(begin + share, rows);
+}
+
+SharedTile WideStrip::getQuadrant(Int chunk, Int down, Int right) const {
+  return staging[(getPlace(chunk) * 2 + down) * 2 + right];
+}
+
+void WideStrip::withOwnQuadrant(
+    const Matrix &matrix, Int chunk,
+    function_ref<void(const SharedTile &, const Matrix &)> copy) const {
+  Int row = getFirstRow(chunk) + warp / 2 * kQuadrant;
+  Matrix part = matrix.from(row, warp % 2 * kQuadrant);
+  b.when((row < end) & (part.columns > 0),
+         [&] { copy(getQuadrant(chunk, warp / 2, warp % 2), part); });
+}
+
+/// Sums i and i + 2 are adjacent columns. Only quadrants that exist are
+/// visited.
+void WideStrip::forEachPair(int chunk, Int columns,
+                            function_ref<void(int, Ptr)> visit) const {
   Int lane = getLaneIndex(b);
-  Int column = getThreadIndex(b) % kGroupThreads / kWarpSize * kWarpColumns +
-               lane / 4 * columnsPerLane;
-  for (int chunk = 0; chunk < getChunks(); ++chunk) {
-    Matrix mine = matrix.from(getFirstRow(b.i32(chunk)) + lane % 4 * 2, column);
-    Int rows = mine.rows.toI32(), columns = min(mine.columns, kColumns).toI32();
-    rows = select(columns > 0, rows, 0);
-    Ptr even = mine.data;
-    for (int i = 0; i < kChunkRegisters;
-         i += 4, even = even + mine.rowStride * 8) {
-      visit(chunk, i, even, rows > int64_t{2} * i, columns);
-      visit(chunk, i + 1, even + mine.rowStride, rows > 2 * i + 1, columns);
-    }
+  Int place =
+      staging.locate(lane % 4 * 2, warp % 2 * kWarpColumns + lane / 4 * 2);
+  for (int down = 0; down < 2; ++down) {
+    Int row = getFirstRow(b.i32(chunk)) + int64_t{down} * kQuadrant;
+    b.when((row < end) & (warp / 2 * kQuadrant < columns), [&] {
+      SharedTile tile = getQuadrant(b.i32(chunk), b.i32(down), warp / 2);
+      for (int r = 0; r < kQuadrant / 4; ++r)
+        visit(down * kChunkRegisters / 2 + r / 2 * 4 + r % 2,
+              tile.at(place, r / 2 * 8 + r % 2));
+    });
   }
 }
 
-WideStrip::WideStrip(FusedUpdateAttr shape, const Matrix &source, Bool isVector)
-    : Registers(shape.getRows() / kChunkRows, kChunkRegisters,
-                isVector.getBuilder().f32(0)),
-      b(isVector.getBuilder()), isVector(isVector) {
-  bool isCluster = shape.getBlocks() > 1;
-  Int groups = getBlockSize(b) / kGroupThreads;
-  Int rank = isCluster ? getClusterRank(b) : b.i32(0);
-  firstRow = (rank * groups + getWarpIndex(b) / 4) * kChunkRows;
-  rowStep = groups * (isCluster ? getClusterSize(b) : b.i32(1)) * kChunkRows;
+void WideStrip::startLoad(const Matrix &source) const {
+  b.forRange(b.i32(getChunks()), [&](Int chunk) {
+    withOwnQuadrant(source, chunk,
+                    [](const SharedTile &tile, const Matrix &part) {
+                      loadTileAsync(tile, part, kWarpSize);
+                    });
+    commitCopies(b);
+  });
+}
 
-  WideStrip &self = *this;
-  auto loadVector = [&](int chunk, int i, Ptr row, Bool hasRow, Int) {
-    b.when(hasRow, [&] {
-      Reals pair = row.loadVector(2);
-      self(chunk, i) = pair[0];
-      self(chunk, i + 2) = pair[1];
-    });
-  };
-  auto loadElements = [&](int chunk, int i, Ptr row, Bool hasRow, Int columns) {
-    self(chunk, i) = row.loadIf(hasRow);
-    self(chunk, i + 2) = (row + kApart).loadIf(hasRow & (columns > kApart));
-  };
-  b.when(
-      isVector, [&] { forEachPair(source, 2, loadVector); },
-      [&] { forEachPair(source, 1, loadElements); });
+void WideStrip::finishLoad(int chunk, Int columns) {
+  waitForCopies(b, getChunks() - 1 - chunk);
+  syncBlock(b);
+  forEachPair(chunk, columns, [&](int i, Ptr address) {
+    Reals pair = address.loadVector(2);
+    (*this)(chunk, i) = pair[0];
+    (*this)(chunk, i + 2) = pair[1];
+  });
 }
 
 void WideStrip::store(const Matrix &target) const {
-  const WideStrip &self = *this;
-  auto storeVector = [&](int chunk, int i, Ptr row, Bool hasRow, Int) {
-    b.when(hasRow,
-           [&] { row.storeVector(Reals{self(chunk, i), self(chunk, i + 2)}); });
-  };
-  auto storeElements = [&](int chunk, int i, Ptr row, Bool hasRow,
-                           Int columns) {
-    row.storeIf(hasRow, self(chunk, i));
-    (row + kApart).storeIf(hasRow & (columns > kApart), self(chunk, i + 2));
-  };
-  b.when(
-      isVector, [&] { forEachPair(target, 2, storeVector); },
-      [&] { forEachPair(target, 1, storeElements); });
+  for (int chunk = 0; chunk < getChunks(); ++chunk)
+    forEachPair(chunk, target.columns, [&](int i, Ptr address) {
+      address.storeVector(Reals{(*this)(chunk, i), (*this)(chunk, i + 2)});
+    });
+  syncWarps(group + 1, kGroupWarps);
+  b.forRange(b.i32(getChunks()), [&](Int chunk) {
+    withOwnQuadrant(target, chunk,
+                    [](const SharedTile &tile, const Matrix &part) {
+                      storeTile(tile, part, kWarpSize);
+                    });
+  });
 }
 
 void WideStrip::prefetch(const Matrix &other) const {
-  constexpr int kLineColumns = 32;
-  Int thread = getThreadIndex(b) % kGroupThreads;
-  int mode = knob("PREFETCH", 1);
-  for (int chunk = 0; mode && chunk < getChunks(); ++chunk) {
-    Matrix mine = other.from(getFirstRow(b.i32(chunk)) + thread / 2,
-                             thread % 2 * kLineColumns);
-    if (mode == 1)
-      b.when((mine.rows > 0) & (mine.columns > 0),
-             [&] { kx::prefetch(mine.data); });
-    else
-      b.when((mine.rows > 0) & (mine.columns >= 64) & (thread % 2 == 0) &
-                 other.hasRowsAlignedTo(16),
-             [&] { kx::prefetchBulk(mine.data, b.i32(256)); });
-  }
+  // A quadrant's rows are one line each.
+  b.forRange(b.i32(knob("PREFETCH", 1) ? getChunks() : 0), [&](Int chunk) {
+    withOwnQuadrant(other, chunk, [&](const SharedTile &, const Matrix &part) {
+      Int row = getLaneIndex(b);
+      b.when(row < part.rows, [&] { kx::prefetch(part.getRow(row)); });
+    });
+  });
 }
 
 Reals WideStrip::getChunk(int chunk) const {

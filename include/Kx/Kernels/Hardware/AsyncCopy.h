@@ -15,7 +15,6 @@ void copyAsync(Ptr shared, Ptr global, int bytes, Int validBytes);
 
 /// Asks for the line at `global` to be brought into L2.
 void prefetch(Ptr global);
-void prefetchBulk(Ptr global, Int bytes);
 
 /// Closes a group of the thread's copies.
 void commitCopies(Builder &b);

@@ -32,7 +32,7 @@ public:
   void send(ArrayRef<Real> values, Ptr shared, Int rank) const;
   /// Has the copy engine bring `bytes` bytes, and tell this mailbox. They and
   /// both addresses are multiples of 16.
-  void fetch(Ptr shared, Ptr global, int bytes) const;
+  void fetch(Ptr shared, Ptr global, Int bytes) const;
   /// Waits for the end of the phase whose number has this `parity`.
   void wait(Int parity) const;
 

@@ -21,7 +21,10 @@ Int getWarpIndex(Builder &b);
 void syncWarp(Builder &b);
 void syncBlock(Builder &b);
 /// A barrier for some `count` warps, which may each reach another copy of it.
-void syncWarps(Builder &b, int count);
+/// Groups that wait at the same time differ in `id`, from 1 to 15.
+void syncWarps(Int id, int count);
+/// A block barrier that returns whether any thread's `condition` holds.
+Bool anyThread(Bool condition);
 
 /// Waits until `blocks` blocks of a cooperative launch have made this call
 /// `round` times (from 1), and orders their global accesses. `counter` is an

@@ -1,8 +1,8 @@
 //===- TileCopy.h - Between global memory and a shared tile -----*- C++ -*-===//
 //
-// All `threads` threads of the block share a copy. The tile stands for the top
-// left corner of a matrix that is not empty, and has any size and alignment: a
-// uniform branch picks the widest accesses that it allows.
+// A warp or a whole block, of `threads` threads, shares a copy. The tile stands
+// for the top left corner of a matrix that is not empty, and has any size and
+// alignment: a uniform branch picks the widest accesses that it allows.
 //
 //===----------------------------------------------------------------------===//
 
