@@ -45,11 +45,10 @@ static LogicalResult verifyOneOf(EmitErrorFn emitError, StringRef name,
 //===----------------------------------------------------------------------===//
 
 static LogicalResult verifyGram(EmitErrorFn emitError, int columns, int warps) {
-  if (columns != kGramColumns || warps < kGramWarps)
+  if (columns != kGramColumns || warps != kGramWarps)
     return emitError() << "gram needs " << kGramColumns << " columns and "
-                       << kGramWarps
-                       << " or more warps along the rows, but has " << columns
-                       << " and " << warps;
+                       << kGramWarps << " warps along the rows, but has "
+                       << columns << " and " << warps;
   return success();
 }
 
@@ -117,17 +116,21 @@ LogicalResult StreamedAttr::verify(EmitErrorFn emitError, int columns,
 
 LogicalResult FusedUpdateAttr::verify(EmitErrorFn emitError, int columns,
                                       int rows, int warps, int blocks,
-                                      int products) {
+                                      int strips, int products) {
   if (failed(verifyOneOf(emitError, "columns", columns, {32, 64})) ||
       failed(verifyRange(emitError, "warps", warps, 1, 16)) ||
       failed(verifyRange(emitError, "blocks", blocks, 1, 16)) ||
       failed(verifyOneOf(emitError, "products", products, {1, 3})))
     return failure();
   if (columns == 32)
-    return verifyOneOf(emitError, "rows", rows, {32, 64, 96, 128});
+    return success(
+        succeeded(verifyOneOf(emitError, "rows", rows, {32, 64, 96, 128})) &&
+        succeeded(
+            verifyOneOf(emitError, "with 32 columns, strips", strips, 1)));
   return success(
       succeeded(verifyOneOf(emitError, "rows", rows, {64, 128, 192, 256})) &&
-      succeeded(verifyOneOf(emitError, "warps", warps, {4, 8, 12, 16})));
+      succeeded(verifyOneOf(emitError, "warps", warps, {4, 8})) &&
+      succeeded(verifyRange(emitError, "strips", strips, 1, 1024)));
 }
 
 LogicalResult GemmAttr::verify(EmitErrorFn emitError, int tileM, int tileN,

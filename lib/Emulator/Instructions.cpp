@@ -145,12 +145,13 @@ static LogicalResult lower(CallBuilder &b, MBarrierArriveExpectTxOp op) {
   return arrive(b, op, op.getAddr(), b.i32(1), op.getTxcount());
 }
 
-static LogicalResult lower(CallBuilder &b, MBarrierTryWaitParityOp op) {
-  if (!isShared(op.getAddr()))
+/// The model waits as long as it takes.
+static LogicalResult lower(CallBuilder &b, MBarrierTryWaitOp op) {
+  Value parity = op.getStateOrPhase();
+  if (!isShared(op.getAddr()) || !parity.getType().isInteger(32))
     return failure();
-  b.call("kxEmuWaitMbarrier",
-         {b.address(op.getAddr()), op.getPhase(), b.site()});
-  return success();
+  b.call("kxEmuWaitMbarrier", {b.address(op.getAddr()), parity, b.site()});
+  return replace(op, LLVM::ConstantOp::create(b, b.getI1Type(), 1));
 }
 
 //===----------------------------------------------------------------------===//
@@ -368,13 +369,13 @@ static LogicalResult lowerAny(CallBuilder &b, Operation *op) {
       })
       // Threads take turns and launches do not overlap, so all is in order.
       .Case<MembarOp, FenceMbarrierInitOp, FenceScClusterOp, LLVM::FenceOp,
-            FenceProxyOp, GriddepcontrolOp, PrefetchOp>(
+            FenceProxyOp, GriddepcontrolOp, SetMaxRegisterOp>(
           [](Operation *) { return success(); })
       .Case<LLVM::AddressOfOp, MapaOp, CpAsyncOp, CpAsyncWaitGroupOp,
             CpAsyncBulkGlobalToSharedClusterOp, WarpgroupMmaOp, StoreAsyncOp,
             Barrier0Op, BarrierOp, MBarrierInitOp, MBarrierArriveOp,
-            MBarrierArriveExpectTxOp, MBarrierTryWaitParityOp, SyncWarpOp,
-            ShflOp, VoteSyncOp, LdMatrixOp, MmaOp, ConvertF32x2ToF16x2Op,
+            MBarrierArriveExpectTxOp, MBarrierTryWaitOp, SyncWarpOp, ShflOp,
+            VoteSyncOp, LdMatrixOp, MmaOp, ConvertF32x2ToF16x2Op,
             ConvertFloatToTF32Op, RcpApproxFtzF32Op, LLVM::CallIntrinsicOp>(
           [&](auto known) { return lower(b, known); })
       .Default([](Operation *) { return failure(); });

@@ -12,6 +12,7 @@ kx_add_library(KxKernels
   Hardware/Mma.cpp
   Hardware/Threads.cpp
   Layouts/Fragments.cpp
+  Layouts/Quads.cpp
   Layouts/SharedTile.cpp
   Layouts/TileCopy.cpp
   Layouts/Tile.cpp
@@ -29,11 +30,11 @@ kx_add_library(KxKernels
   Qr/StreamedPanel.cpp
   Qr/StreamedRows.cpp
   Qr/Strip.cpp
+  Qr/StripFeed.cpp
   Qr/StripSums.cpp
   Qr/TeamExchange.cpp
   Qr/TeamSum.cpp
   Qr/WarpgroupUpdate.cpp
-  Qr/WideStrip.cpp
 
   LINK KxDialect
 )

@@ -108,7 +108,7 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   if (row.update.rows && problem.gemm != Backend::CublasLt && !chip.isCpu()) {
     update = FusedUpdateAttr::get(
         context, 32, row.update.rows, row.update.warps,
-        std::min(row.update.blocks, chip.clusterBlocks), 3);
+        std::min(row.update.blocks, chip.clusterBlocks), 1, 3);
     if (!fitsSharedMemory(update, chip))
       return {};
   }

@@ -37,7 +37,7 @@ T getSplitLength(T rows) {
   return (rows + (2 * kSplitWidth - 1)) / kSplitWidth * kSplitTile;
 }
 
-/// The columns of a panel that tries its Gram matrix, and the fewest warps.
+/// The columns of a panel that tries its Gram matrix, and the warps of a block.
 inline constexpr int kGramColumns = 32;
 inline constexpr int kGramWarps = 8;
 

@@ -70,7 +70,7 @@ def Kx_ResidentAttr : Kx_Schedule<"Resident", "resident"> {
     panel's Gram matrix, which takes one sum across threads in all, and not one
     for each column. It tests on the device whether that is accurate for each
     matrix, and otherwise goes on column by column. This takes f32, 32 columns
-    and at least 8 warps along the rows, none of which a launch leaves out.
+    and 8 warps along the rows, none of which a launch leaves out.
 
     ```mlir
     #kx.resident<lanes = 4 x 8, warps = 8 x 1, registers = 16 x 4, blocks = 4>
@@ -125,12 +125,16 @@ def Kx_FusedUpdateAttr : Kx_Schedule<"FusedUpdate", "fused_update"> {
     | 32 | a warp | `mma.sync` and `cp.async` |
     | 64 | a warpgroup of four | `wgmma` and bulk copies, on `sm_90a` |
 
+    With 64 columns, four more warps do the copying. A cluster then takes up to
+    `strips` strips in turn, and copies one while it updates another.
+
     `products` is 3 for f32's accuracy, or 1 to leave out the low parts of the
     two large products' operands.
   }];
   let parameters = (ins DefaultValuedParameter<"int", "32">:$columns,
                         "int":$rows, "int":$warps,
                         DefaultValuedParameter<"int", "1">:$blocks,
+                        DefaultValuedParameter<"int", "1">:$strips,
                         DefaultValuedParameter<"int", "3">:$products);
   let assemblyFormat = "`<` struct(params) `>`";
   let extraClassDeclaration = [{

@@ -23,6 +23,14 @@ struct Chip {
   bool hasWideF64Mma = false;
   bool hasWarpgroupMma = false;
 
+  /// The clusters of `blocks` blocks that run at once, a block to each
+  /// multiprocessor. Beyond pairs, the chip's partitions leave some unused.
+  template <typename T>
+  T getResidentClusters(T blocks) const {
+    constexpr int64_t kUnused = 12;
+    return (multiprocessors - min(max(blocks - 2, 0), 1) * kUnused) / blocks;
+  }
+
   /// The row "cpu", whose plans are lowered to loops.
   bool isCpu() const { return name == "cpu"; }
 };

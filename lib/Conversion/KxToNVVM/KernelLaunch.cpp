@@ -97,7 +97,7 @@ LogicalResult KernelLaunch::finish(const KernelInfo &info,
   const Chip &chip = getChip();
   auto [entry, isNew] = kernels.sharedBytes.try_emplace(info.name);
   if (isNew) {
-    if (chip.hasDependentLaunch)
+    if (chip.hasDependentLaunch && !info.joinsLate)
       joinDependentLaunch(device);
     emitBody(device);
     LLVM::ReturnOp::create(device, ValueRange());

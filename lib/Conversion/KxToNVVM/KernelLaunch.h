@@ -29,6 +29,8 @@ struct KernelInfo {
   int minBlocks = 1;
   /// Shared memory for each warp of the launch, after the reserved bytes.
   int sharedBytesPerWarp = 0;
+  /// The emitter calls `joinDependentLaunch` itself, after its set-up.
+  bool joinsLate = false;
 };
 
 /// Host values of type index.

@@ -17,7 +17,7 @@ namespace mlir::kx {
 /// the rows that it has in flight. A shorter panel is not shared.
 static constexpr int kPassesPerExchange = 2;
 /// Beyond these on a multiprocessor, a streamed panel would spill registers. A
-/// Gram matrix needs twice the registers.
+/// Gram matrix needs all the registers.
 static constexpr int kMaxResidentWarps = 32;
 
 /// Checks that the `matrices` of `op` are at most `limit` wide. Tiling keeps
@@ -81,7 +81,7 @@ struct PanelScratch {
 
 /// The blocks of `schedule` that one multiprocessor is sure to hold.
 static int getResidentBlocks(StreamedAttr schedule, const Chip &chip) {
-  int warps = schedule.getGram() ? kMaxResidentWarps / 2 : kMaxResidentWarps;
+  int warps = schedule.getGram() ? kGramWarps : kMaxResidentWarps;
   return std::clamp(
       warps / schedule.getWarps(), 1,
       llvm::divideCeilSigned(schedule.getBlocks(), chip.multiprocessors));
@@ -121,8 +121,8 @@ static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
         if (schedule.getGram())
           isDone = tryGramPanel({.rank = team.getSharers().rank,
                                  .blocks = team.getSharers().count,
-                                 .maxWarps = warps,
                                  .sumAcrossBlocks = sumArray,
+                                 .slabs = 2,
                                  .hasWideMma = kernels.chip.hasWideF64Mma},
                                 operands);
         b.when(!isDone, [&] {

@@ -13,8 +13,6 @@
 
 namespace mlir::kx {
 
-static constexpr int kGramRegisters = 128;
-
 /// The blocks of a kernel that fit a multiprocessor's registers, if each thread
 /// needs `registers`.
 static int getResidentBlocks(int threads, int registers) {
@@ -24,13 +22,13 @@ static int getResidentBlocks(int threads, int registers) {
                     std::min(kMostBlocks, kMostThreads / threads));
 }
 
-/// One cluster for each of `teams`, with the fewest groups of `threads` that
-/// hold `rows`, in the fewest blocks.
-static LaunchGrid coverRows(Int teams, Int rows, int rowsPerGroup,
-                            int maxGroups, int threads) {
-  Int groups = ceilDiv(max(rows, 1), rowsPerGroup);
-  Int cluster = ceilDiv(groups, maxGroups);
-  return {teams * cluster, ceilDiv(groups, cluster) * threads, cluster};
+/// One cluster for each of `teams`, with the fewest warps that hold `rows`, in
+/// the fewest blocks.
+static LaunchGrid coverRows(Int teams, Int rows, int rowsPerWarp,
+                            int maxWarps) {
+  Int warps = ceilDiv(max(rows, 1), rowsPerWarp);
+  Int cluster = ceilDiv(warps, maxWarps);
+  return {teams * cluster, ceilDiv(warps, cluster) * kWarpSize, cluster};
 }
 
 LogicalResult lowerResidentPanel(KernelOp kernel, KernelTable &kernels) {
@@ -51,11 +49,11 @@ LogicalResult lowerResidentPanel(KernelOp kernel, KernelTable &kernels) {
   int threads = TileLayout::getMaxThreads(shape);
   LaunchGrid grid = TileLayout::splitsRows(shape)
                         ? coverRows(matrices, rows, shape.getRowsPerWarp(),
-                                    shape.getRowWarps(), kWarpSize)
+                                    shape.getRowWarps())
                         : LaunchGrid{ceilDiv(matrices, teams),
                                      host.index(threads), host.index(1)};
   if (shape.getGram())
-    grid.threads = max(grid.threads, int64_t{kGramWarps} * kWarpSize);
+    grid.threads = host.index(threads);
 
   Type element = panel.getA().getType().getElementType();
   StringRef form = !wy ? "" : wy.isSplit() ? "_split_wy" : "_wy";
@@ -63,15 +61,14 @@ LogicalResult lowerResidentPanel(KernelOp kernel, KernelTable &kernels) {
   int registers =
       words * (shape.getRowRegisters() + 6) * (shape.getColumnRegisters() + 1) +
       16;
-  if (shape.getGram())
-    registers = std::max(registers, knob("GRAMREGS", kGramRegisters));
   KernelInfo info{
       llvm::formatv("kx_panel{0}_{1}_l{2}x{3}_w{4}x{5}_r{6}x{7}_b{8}{9}", form,
                     element, shape.getRowLanes(), shape.getColumnLanes(),
                     shape.getRowWarps(), shape.getColumnWarps(),
                     shape.getRowRegisters(), shape.getColumnRegisters(),
                     shape.getBlocks(), shape.getGram() ? "_gram" : ""),
-      threads, getResidentBlocks(threads, registers)};
+      threads, shape.getGram() ? 1 : getResidentBlocks(threads, registers)};
+  info.joinsLate = shape.getGram();
 
   Batch a = launch.passBatch(panel.getA()), h = launch.passBatch(panel.getH());
   Batch tau = launch.passBatch(panel.getTau());
@@ -91,12 +88,14 @@ LogicalResult lowerResidentPanel(KernelOp kernel, KernelTable &kernels) {
       PanelOperands operands{mine(a), mine(h), mine(tau).data};
       if (wy)
         operands.wy = {mine(v).data, mine(t).data};
-      isDone = tryGramPanel({.rank = layout.block,
-                             .blocks = layout.blocks,
-                             .maxWarps = shape.getRowWarps(),
-                             .maxCluster = shape.getBlocks(),
-                             .hasWideMma = kernels.chip.hasWideF64Mma},
-                            operands);
+      isDone =
+          tryGramPanel({.rank = layout.block,
+                        .blocks = layout.blocks,
+                        .maxCluster = shape.getBlocks(),
+                        .slabs = shape.getRowsPerWarp() > kWarpSize ? 2 : 1,
+                        .hasWideMma = kernels.chip.hasWideF64Mma,
+                        .joinsLaunch = kernels.chip.hasDependentLaunch},
+                       operands);
     }
     b.when(!isDone, [&] {
       Int count = tau.first.columns.toI32();
@@ -118,50 +117,58 @@ LogicalResult lowerFusedUpdate(KernelOp kernel, ApplyWyOp op,
   if (!shape || !op.isSplit())
     return op.emitOpError("is a kernel only in the split form and with a "
                           "schedule; --kx-expand-stages takes the plain form");
-
   if (shape.usesWarpgroups() && !kernels.chip.hasWarpgroupMma)
     return op.emitOpError("needs wgmma for strips of 64 columns, but ")
            << kernels.chip.name << " has none";
 
   KernelLaunch launch(kernel, kernels);
-  Int strips = ceilDiv(launch.getSize(op.getC(), 2), shape.getColumns());
-  LaunchGrid grid = coverRows(
-      launch.getSize(op.getC(), 0) * strips, launch.getSize(op.getC(), 1),
-      shape.getRows(), shape.getGroups(), shape.getGroupWarps() * kWarpSize);
-  int threads = shape.getWarps() * kWarpSize;
-  int registers =
-      shape.usesWarpgroups() ? shape.getRows() / 2 + 96 : shape.getRows() + 104;
+  Int perMatrix = ceilDiv(launch.getSize(op.getC(), 2), shape.getColumns());
+  Int strips = launch.getSize(op.getC(), 0) * perMatrix;
+  LaunchGrid grid = coverRows(strips, launch.getSize(op.getC(), 1),
+                              shape.getRows(), shape.getGroups());
   KernelInfo info{llvm::formatv("kx_update_c{0}_r{1}_w{2}_b{3}_p{4}",
                                 shape.getColumns(), shape.getRows(),
                                 shape.getWarps(), shape.getBlocks(),
                                 shape.getProducts()),
-                  threads, getResidentBlocks(threads, registers),
-                  getStripBytesPerWarp(shape)};
+                  shape.getWarps() * kWarpSize};
+  if (shape.usesWarpgroups()) {
+    info.maxThreads += kCopyWarps * kWarpSize;
+    info.joinsLate = true;
+    grid.threads = launch.getHost().index(info.maxThreads);
+    // Whole waves of clusters, as few as `strips` allows.
+    Int wave = kernels.chip.getResidentClusters(grid.cluster);
+    grid.blocks =
+        min(ceilDiv(strips, wave * shape.getStrips()) * wave, strips) *
+        grid.cluster;
+  } else {
+    info.minBlocks = getResidentBlocks(info.maxThreads, shape.getRows() + 104);
+    info.sharedBytesPerWarp = getStripBytesPerWarp(shape);
+  }
 
   Batch v = launch.passBatch(op.getV()), t = launch.passBatch(op.getT());
   Batch c = launch.passBatch(op.getC()), d = launch.passBatch(op.getD());
-  Int stripsPerMatrix = launch.pass(strips);
-  // The strips that the chip works on at once.
-  Int wave = launch.pass(
-      threads / grid.threads *
-      (int64_t{info.minBlocks} * kernels.chip.multiprocessors) / grid.cluster);
+  Int stripsPerMatrix = launch.pass(perMatrix);
+  Int clusters = launch.pass(grid.blocks / grid.cluster);
   return launch.finish(info, grid, [&](Builder &b) {
     // The strips of a matrix run together, and find its V in L2.
-    Int strip = getBlockIndex(b);
+    Int first = getBlockIndex(b);
     if (shape.getBlocks() > 1)
-      strip = strip / getClusterSize(b);
-    Int count = stripsPerMatrix.toI32();
-    auto locate = [&](const Batch &batch, Int index) {
-      Matrix whole = batch[index / count];
-      whole.rows = select(index / count < batch.size, whole.rows, 0);
-      return whole.from(b.i32(0), (index % count).toI64() * shape.getColumns());
+      first = first / getClusterSize(b);
+    Int count = stripsPerMatrix.toI32(), step = clusters.toI32();
+    auto getStrip = [&](Int index) {
+      Int strip = first + index * step, matrix = strip / count;
+      Int column = (strip % count).toI64() * shape.getColumns();
+      return StripOperands{v[matrix], t[matrix],
+                           c[matrix].from(b.i32(0), column),
+                           d[matrix].from(b.i32(0), column)};
     };
-    Matrix source = locate(c, strip), target = locate(d, strip);
-    if (shape.usesWarpgroups())
-      applyWyInWarpgroups(shape, v[strip / count], t[strip / count], source,
-                          target, locate(c, strip + wave.toI32()));
-    else
-      applyWyToStrip(shape, v[strip / count], t[strip / count], source, target);
+    if (!shape.usesWarpgroups())
+      return applyWyToStrip(shape, getStrip(b.i32(0)));
+    applyWyInWarpgroups(shape,
+                        {ceilDiv(c.size.toI32() * count - first, step),
+                         getStrip, c.first.rows.toI32(),
+                         min(c.first.columns, shape.getColumns()).toI32(),
+                         t.first.rows.toI32()});
   });
 }
 

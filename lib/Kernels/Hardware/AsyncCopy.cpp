@@ -19,15 +19,6 @@ void copyAsync(Ptr shared, Ptr global, int bytes, Int validBytes) {
                           validBytes.getValue());
 }
 
-void prefetch(Ptr global) {
-  Builder &b = global.getBuilder();
-  NVVM::PrefetchOp::create(b,
-                           NVVM::PrefetchCacheLevelAttr::get(
-                               b.getContext(), NVVM::PrefetchCacheLevel::L2),
-                           NVVM::CacheEvictionPriorityAttr(), global.getValue(),
-                           Value());
-}
-
 void commitCopies(Builder &b) { NVVM::CpAsyncCommitGroupOp::create(b); }
 
 void waitForCopies(Builder &b, int pending) {

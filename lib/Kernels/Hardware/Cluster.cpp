@@ -3,6 +3,7 @@
 #include "Kx/Kernels/Hardware/Cluster.h"
 
 #include "Kx/Dialect/Kx.h"
+#include "Kx/Kernels/Hardware/Threads.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
@@ -20,6 +21,10 @@ void arriveCluster(Builder &b) { NVVM::ClusterArriveOp::create(b, UnitAttr()); }
 
 void waitCluster(Builder &b) { NVVM::ClusterWaitOp::create(b, UnitAttr()); }
 
+void announceMailboxes(Builder &b) {
+  NVVM::ClusterArriveRelaxedOp::create(b, UnitAttr());
+}
+
 static Type getClusterPointerType(Builder &b) {
   return LLVM::LLVMPointerType::get(
       b.getContext(),
@@ -34,11 +39,19 @@ Ptr mapToBlock(Ptr shared, Int rank) {
           shared.getElementType()};
 }
 
-void Mailbox::initialize() const {
+void Mailbox::initialize(int arrivals) const {
   Builder &b = barrier.getBuilder();
-  NVVM::MBarrierInitOp::create(b, barrier.getValue(), b.i32(1).getValue(),
-                               Value());
+  NVVM::MBarrierInitOp::create(b, barrier.getValue(),
+                               b.i32(arrivals).getValue(), Value());
   NVVM::FenceMbarrierInitOp::create(b);
+}
+
+void Mailbox::arriveAsWarp() const {
+  Builder &b = barrier.getBuilder();
+  syncWarp(b);
+  b.when(getLaneIndex(b) == 0, [&] {
+    NVVM::MBarrierArriveOp::create(b, Type(), barrier.getValue(), Value());
+  });
 }
 
 void Mailbox::expect(Int bytes) const {
@@ -67,11 +80,19 @@ void Mailbox::fetch(Ptr shared, Ptr global, Int bytes) const {
 }
 
 void Mailbox::wait(Int parity) const {
-  // How long the hardware may suspend the thread between two looks.
-  constexpr int kNanoseconds = 1000000;
+  // With a time limit, ptxas would put the thread to sleep, which is slow to
+  // end.
   Builder &b = barrier.getBuilder();
-  NVVM::MBarrierTryWaitParityOp::create(
-      b, barrier.getValue(), parity.getValue(), b.i32(kNanoseconds).getValue());
+  if (knob("OLDWAIT", 0)) {
+    NVVM::MBarrierTryWaitParityOp::create(
+        b, barrier.getValue(), parity.getValue(), b.i32(1000000).getValue());
+    return;
+  } // KNOB
+  b.doWhile([&] {
+    return !Bool(
+        b, NVVM::MBarrierTryWaitOp::create(b, b.getI1Type(), barrier.getValue(),
+                                           parity.getValue(), Value()));
+  });
 }
 
 } // namespace mlir::kx

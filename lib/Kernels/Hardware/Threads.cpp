@@ -64,6 +64,14 @@ Int getWarpIndex(Builder &b) {
                          NVVM::ShflKind::idx)};
 }
 
+Ptr makeUniform(Ptr shared) {
+  Builder &b = shared.getBuilder();
+  Value address =
+      shuffleWord(shared.getAddress().toI32(), b.i32(0), NVVM::ShflKind::idx);
+  return {b, LLVM::IntToPtrOp::create(b, shared.getType(), address),
+          shared.getElementType()};
+}
+
 // KNOB {
 void mark(Bool on, int id, Int offset) {
   const char *s = getenv("MARKS");
@@ -127,8 +135,22 @@ void syncBlocks(Ptr counter, Int blocks, Int round) {
   syncBlock(b);
 }
 
+void lowerRegisters(Builder &b, int count) {
+  NVVM::SetMaxRegisterOp::create(b, count,
+                                 NVVM::SetMaxRegisterAction::decrease);
+}
+
+void raiseRegisters(Builder &b, int count) {
+  NVVM::SetMaxRegisterOp::create(b, count,
+                                 NVVM::SetMaxRegisterAction::increase);
+}
+
 void joinDependentLaunch(Builder &b) {
   NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
+  passDependentLaunch(b);
+}
+
+void passDependentLaunch(Builder &b) {
   NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::launch_dependents);
 }
 

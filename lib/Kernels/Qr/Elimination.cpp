@@ -1,8 +1,8 @@
-//===- Elimination.cpp - Gaussian elimination by one warp -----------------===//
+//===- Elimination.cpp - Gaussian elimination by four warps----------------===//
 //
-// The lanes form a 4 x 8 grid, and rows and columns are dealt out in turn. So a
-// step passes 12 values to each lane, and not 32. Registers cannot be indexed
-// at run time, so every four steps are a loop of their own.
+// The threads form a 16 x 8 grid, and rows and columns are dealt out in turn.
+// Registers cannot be indexed at run time, so every eight steps are a loop of
+// their own.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,7 +13,7 @@
 
 namespace mlir::kx {
 
-static constexpr int kRowLanes = 4, kColumnLanes = 8;
+static constexpr int kRowLanes = 16, kColumnLanes = 8;
 static constexpr int kRows = Elimination::kOrder / kRowLanes;
 static constexpr int kColumns = Elimination::kOrder / kColumnLanes;
 
@@ -54,13 +54,17 @@ Reals Elimination::loadRow(Int j) const {
                   kColumnLanes);
 }
 
-/// Row j is in register `r` of some lanes.
-void Elimination::step(Registers<Real> &tile, Int j, int r,
+static Int getRowLane(Builder &b) {
+  return getThreadIndex(b) / kColumnLanes % kRowLanes;
+}
+
+/// Column j is in register `q` of some threads.
+void Elimination::step(Registers<Real> &tile, Int j, int q,
                        const Rules &rules) const {
   Builder &b = j.getBuilder();
-  int q = r * kRowLanes / kColumnLanes;
+  int r = q * kColumnLanes / kRowLanes;
   int firstColumn = rules.needsLeftInverse ? 0 : q;
-  Int rowLane = getLaneIndex(b) / kColumnLanes;
+  Int rowLane = getRowLane(b);
   Bool hasRow = rowLane == j % kRowLanes, hasColumn = getColumn(b, q) == j;
 
   Reals row, column;
@@ -73,7 +77,7 @@ void Elimination::step(Registers<Real> &tile, Int j, int r,
   });
   b.when(hasColumn,
          [&] { storeLine(getColumnEntry(j, rowLane), column, 0, kRowLanes); });
-  rules.barrier();
+  rules.barrier(j);
 
   Real diagonal = getRowEntry(j, j).load();
   row = loadRow(j);
@@ -103,11 +107,15 @@ void Elimination::run(function_ref<Real(Int, Int)> getEntry,
   for (int r = 0; r < kRows; ++r)
     for (int c = 0; c < kColumns; ++c)
       tile(r, c) =
-          getEntry(getLaneIndex(b) / kColumnLanes + int64_t{r} * kRowLanes,
-                   getColumn(b, c));
-  for (int r = 0; r < kRows; ++r)
-    b.forRange(b.i32(int64_t{r} * kRowLanes), b.i32(int64_t{r + 1} * kRowLanes),
-               b.i32(1), [&](Int j) { step(tile, j, r, rules); });
+          getEntry(getRowLane(b) + int64_t{r} * kRowLanes, getColumn(b, c));
+  if (knob("UNROLL", 1))
+    for (int j = 0; j < kOrder; ++j)
+      step(tile, b.i32(j), j / kColumnLanes, rules);
+  else
+    for (int q = 0; q < kColumns; ++q)
+      b.forRange(b.i32(int64_t{q} * kColumnLanes),
+                 b.i32(int64_t{q + 1} * kColumnLanes), b.i32(1),
+                 [&](Int j) { step(tile, j, q, rules); });
 }
 
 } // namespace mlir::kx

@@ -1,4 +1,4 @@
-//===- Elimination.h - Gaussian elimination by one warp ---------*- C++ -*-===//
+//===- Elimination.h - Gaussian elimination by four warps--------*- C++ -*-===//
 
 #ifndef KX_KERNELS_QR_ELIMINATION_H
 #define KX_KERNELS_QR_ELIMINATION_H
@@ -7,9 +7,10 @@
 
 namespace mlir::kx {
 
-/// Eliminates a 32 x 32 matrix of f64 in a warp's registers, without pivoting.
-/// The places that fall free take the inverses of the two triangular factors.
-/// With unit diagonals, these are L^-1 on the left and U^-1 on the right.
+/// Eliminates a 32 x 32 matrix of f64 in four warps' registers, without
+/// pivoting. The places that fall free take the inverses of the two triangular
+/// factors. With unit diagonals, these are L^-1 on the left and U^-1 on the
+/// right.
 ///
 /// Step j publishes row and column j in shared memory, which then has all the
 /// results: the pivot's row and column from the diagonal on, and before it row
@@ -23,8 +24,8 @@ public:
 
   /// What a step does after a row and column have been published.
   struct Rules {
-    /// Must wait for at least the warp.
-    function_ref<void()> barrier;
+    /// Must wait for at least the four warps.
+    function_ref<void(Int j)> barrier;
     /// Returns the pivot for the diagonal entry. It may first add to the
     /// thread's entries of the row, from `first` on, and must leave those
     /// before column j.
@@ -46,7 +47,7 @@ public:
   static Int getColumn(Builder &b, int q);
 
 private:
-  void step(Registers<Real> &tile, Int j, int r, const Rules &rules) const;
+  void step(Registers<Real> &tile, Int j, int q, const Rules &rules) const;
 
   Ptr shared;
 };

@@ -28,9 +28,6 @@ static constexpr int kSumBytes =
     StripSums::kMaxQuads * StripSums::kQuadElements * 4;
 
 int getStripBytesPerWarp(FusedUpdateAttr shape) {
-  // A warpgroup has two buffers for its rows of V.
-  if (shape.usesWarpgroups())
-    return 2 * shape.getRows() * kSplitRow * 2 / shape.getGroupWarps();
   return kSumBytes +
          shape.getRows() / Strip::kChunkRows * SplitBlock::kElements * 2;
 }
@@ -207,9 +204,9 @@ void StripUpdate::run(const Matrix &c, const Matrix &d) {
   sums.leave();
 }
 
-void applyWyToStrip(FusedUpdateAttr shape, const Matrix &v, const Matrix &t,
-                    const Matrix &c, const Matrix &d) {
-  StripUpdate(shape, v, t, c.rows).run(c, d);
+void applyWyToStrip(FusedUpdateAttr shape, const StripOperands &operands) {
+  StripUpdate(shape, operands.v, operands.t, operands.c.rows)
+      .run(operands.c, operands.d);
 }
 
 } // namespace mlir::kx

@@ -5,7 +5,7 @@
 // factorization of A1 - R, which picks each sign as larfg does, gives V1 and K.
 // LAPACK's orhr_col rests on the same identity.
 //
-// One warp runs the Cholesky factorization, and another the LU.
+// Four warps run the Cholesky factorization, and the other four the LU.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,6 +20,9 @@ namespace mlir::kx {
 
 static constexpr int kOrder = Elimination::kOrder;
 static constexpr int kGramStride = GramFactors::kGramElements / kOrder;
+
+/// The LU is so many steps behind that it can load R before a step begins.
+static constexpr int kLag = 2;
 
 /// With D the column norms, errors of 2^-53 in the Gram matrix grow by the
 /// square of D R^-1. While no entry's square reaches this, they stay under
@@ -55,41 +58,51 @@ Bool GramFactors::isZero(Int column) const {
   return cholesky.getRowEntry(column, column).load() == kZeroPivot;
 }
 
+void GramFactors::endStep() const { syncWarps(b.i32(2), kGramWarps); }
+
 /// Row j of R is that of the Schur complement, over the root of its pivot.
 void GramFactors::runCholesky() {
-  Ptr diagonal = getGram(lane, lane);
-  diagonal.storeIf(diagonal.load() == 0, b.real(b.getF64Type(), kZeroPivot));
-  syncWarp(b);
-  auto barrier = [&] { syncWarps(b.i32(1), kBusyWarps); };
-  cholesky.run([&](Int row, Int column) { return getGram(row, column).load(); },
-               {.barrier = barrier,
-                .getPivot = [](Int, Real entry, auto, int) { return entry; },
-                .finish =
-                    [&](Int j, Real pivot, Real) {
-                      (inverseNorms + j).store(estimateInverseRoot(pivot));
-                    },
-                .needsLeftInverse = false});
-  barrier();
+  cholesky.run(
+      [&](Int row, Int column) {
+        Real entry = getGram(row, column).load();
+        return select(!((row == column) & (entry == 0)), entry, kZeroPivot);
+      },
+      {.barrier = [&](Int) { endStep(); },
+       .getPivot = [](Int, Real entry, auto, int) { return entry; },
+       .finish =
+           [&](Int j, Real pivot, Real) {
+             (inverseNorms + j).store(estimateInverseRoot(pivot));
+           },
+       .needsLeftInverse = false});
+  for (int step = 0; step < kLag; ++step)
+    endStep();
 }
 
-/// Runs one step behind. `scales` gets -1 / beta and 1 / (alpha - beta).
+/// `scales` gets -1 / beta and 1 / (alpha - beta).
 void GramFactors::runLu() {
-  auto barrier = [&] { syncWarps(b.i32(1), kBusyWarps); };
-  Real scale;
+  Real scale, squares;
+  Reals schur;
+  auto loadR = [&](Int j) {
+    scale = (inverseNorms + j).load();
+    squares = cholesky.getRowEntry(j, j).load();
+    schur = cholesky.loadRow(j);
+    endStep();
+  };
   auto subtractR = [&](Int j, Real alpha, MutableArrayRef<Real> row,
                        int first) {
-    scale = copySign((inverseNorms + j).load(), alpha);
-    Reals schur = cholesky.loadRow(j);
+    scale = copySign(scale, alpha);
+    Real head = fma(squares, scale, alpha);
     schur[first] =
         select(Elimination::getColumn(b, first) > j, schur[first], 0);
     for (size_t q = first; q < row.size(); ++q)
       row[q] = fma(schur[q], scale, row[q]);
-    return fma(cholesky.getRowEntry(j, j).load(), scale, alpha);
+    return head;
   };
-  barrier();
+  for (int step = 0; step < kLag; ++step)
+    endStep();
   lu.run([&](Int row,
              Int column) { return loadTop(row, column).to(b.getF64Type()); },
-         {.barrier = barrier,
+         {.barrier = loadR,
           .getPivot = subtractR,
           .finish =
               [&](Int j, Real, Real inverseHead) {
@@ -100,8 +113,9 @@ void GramFactors::runLu() {
 
 void GramFactors::eliminate() {
   isTriangular = !anyLane(getBelowFlag().load() != 0);
-  b.when((warp == 0) & !isTriangular, [&] { runCholesky(); });
-  b.when((warp == 1) & !isTriangular, [&] { runLu(); });
+  b.when(!isTriangular, [&] {
+    b.when(warp < kGramWarps / 2, [&] { runCholesky(); }, [&] { runLu(); });
+  });
 }
 
 /// Entry `index` of a column or row `j` of a unit triangular inverse.
@@ -113,7 +127,7 @@ static Real getOfInverse(Ptr entry, Int j, Int index) {
 Bool GramFactors::finish() const {
   syncBlock(b);
   constexpr int kEach = kOrder / kGramWarps;
-  Int j = getThreadIndex(b) / kGramWarps % kOrder;
+  Int j = getThreadIndex(b) / kGramWarps;
   Real inverseNorm = (inverseNorms + j).load();
   // tau must be 0 if nothing is below the diagonal, which rounding would hide.
   Real cosine = lu.getRowEntry(j, j).load() * inverseNorm;
@@ -190,7 +204,7 @@ void GramFactors::computeT(function_ref<void(Int, Int, ArrayRef<Real>)> use) {
   for (int half = 0; half < 2; ++half)
     getGram(row + int64_t{8} * half, column)
         .storeVector(ArrayRef(sums).slice(size_t{2} * half, 2));
-  syncWarps(b.i32(2), kGramWarps);
+  syncBlock(b);
 
   sums = multiply(
       [&](Int i, Int k) { return getGram(i, k).load(); },

@@ -18,8 +18,6 @@ public:
       2 * Elimination::kSharedElements + 32 * kStrideOfM;
   /// The f64 values from `getGram(0, 0)` to `getBelowFlag()`.
   static constexpr int kGramElements = 32 * 36;
-  /// The first so many warps run `eliminate`.
-  static constexpr int kBusyWarps = 2;
 
   GramFactors(Ptr work, bool hasWideMma);
 
@@ -40,10 +38,11 @@ public:
   Real getTau(Int column) const;
   /// A column is contiguous.
   Ptr getM(Int row, Int column) const;
-  /// By the first eight warps. Hands each of them pairs of adjacent entries.
+  /// By the whole block. Hands each thread pairs of adjacent entries.
   void computeT(function_ref<void(Int row, Int column, ArrayRef<Real>)> use);
 
 private:
+  void endStep() const;
   void runCholesky();
   void runLu();
   Real loadTop(Int row, Int column) const;

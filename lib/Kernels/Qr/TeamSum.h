@@ -7,30 +7,37 @@
 
 namespace mlir::kx {
 
-/// Combines arrays of 16-byte vectors, one from each part of each block. A
-/// round is the parts' `post`s, and then `combine` by every thread. All receive
-/// the same bits.
+/// Combines arrays, one from each part of each block. A round is the parts'
+/// `post`s, and then `combine` by every thread. All receive the same bits.
+///
+/// Before the next round's `post`, the caller passes `synchronize`. If the
+/// array is of 64 elements or fewer, it passes a round of another sum in its
+/// place.
 class TeamSum {
 public:
   enum class Kind { Sum, Max };
-  struct Capacity {
-    /// `vectors` is a multiple of 16.
-    int vectors, parts, blocks;
-    bool hasManyRounds;
+  struct Shape {
+    Type element;
+    /// The array's length in vectors of 16 bytes, a multiple of 8.
+    int vectors;
+    int parts, maxBlocks;
+    /// The first so many warps of each block take part.
+    int warps;
+    Kind kind = Kind::Sum;
   };
 
-  /// Reserves shared memory, and in a cluster starts a barrier.
-  TeamSum(Builder &b, Type element, Capacity capacity, Int parts);
-  /// Ends that barrier. Every thread calls it before the first round.
-  void connect();
+  /// Reserves shared memory, and initializes mailboxes. In a cluster, a barrier
+  /// must follow before the first round.
+  TeamSum(Builder &b, const Shape &shape);
 
-  void post(Int part, Int vector, ArrayRef<Real> values);
-  /// Combines the first `count` vectors, and returns those that the thread
-  /// wants, one after the other. Includes a block barrier.
-  Reals combine(int count, Kind kind, ArrayRef<Int> wanted);
+  /// Stores `values` from element `first` on.
+  void post(Int part, Int first, ArrayRef<Real> values);
+  /// Returns the vectors that the thread wants, one after the other.
+  Reals combine(ArrayRef<Int> wanted);
+  void synchronize() const;
 
   /// The memory that the parts post to. It is free after the last round and a
-  /// block barrier.
+  /// barrier.
   Ptr getPostings() const { return postings; }
 
 private:
@@ -40,22 +47,20 @@ private:
     Int count, stride;
     int most;
   };
-  Reals load(const Sources &sources, Int vector, Kind kind) const;
-  Sources sendToAll(const Sources &own, int count, Kind kind);
-  Sources sendThroughOwners(const Sources &own, int count, Kind kind);
-  void forEachVector(Int count, function_ref<void(Int)> body) const;
-  Ptr getCurrentPostings() const;
-  Ptr getInbox(Int hop) const;
-  Mailbox getMailbox(Int hop) const { return Mailbox(mailboxes + (hop & 1)); }
-  void finishHop();
+  bool isShort() const;
+  Reals load(const Sources &sources, Int vector) const;
+  void forEachVector(function_ref<void(Int)> body) const;
+  Sources sendToAll(const Sources &own);
+  Sources sendThroughOwners(const Sources &own);
 
   Builder &b;
-  Capacity capacity;
+  Shape shape;
   int64_t width;
-  Int thread, parts, rank, blocks;
-  Ptr postings, inboxes, mailboxes;
-  /// Counts the hops of a cluster, or the rounds of a single block.
-  Var<Int> turn;
+  Int thread, rank, blocks;
+  /// 2^16 over `blocks`, rounded up.
+  Int inverseBlocks;
+  Ptr postings, inbox, mailboxes;
+  Var<Int> parity;
 };
 
 } // namespace mlir::kx

@@ -1,13 +1,14 @@
 //===- WarpgroupUpdate.cpp - kx.apply_wy with wgmma and bulk copies -------===//
 //
-// For each block of 32 reflectors, with the strip transposed:
+// A warpgroup holds the transposes of its chunks of the strip as wgmma sums.
+// For each block of 32 reflectors:
 //
 //   W = C V        each warpgroup over its rows, then summed over all
 //   Y = W T        by each warpgroup for itself
 //   C = C - Y V^T  each warpgroup over its rows
 //
 // A warpgroup waits for each chunk's products, and adds them outside the tensor
-// cores. Meanwhile another warpgroup of the multiprocessor keeps those busy.
+// cores. Meanwhile the other warpgroup keeps those busy.
 //
 //===----------------------------------------------------------------------===//
 
@@ -17,19 +18,19 @@
 #include "Kx/Kernels/Hardware/Threads.h"
 #include "Kx/Kernels/Qr/Reflector.h"
 #include "SplitBlock.h"
-#include "SplitForm.h"
+#include "StripFeed.h"
 #include "TeamSum.h"
-#include "WideStrip.h"
 
 namespace mlir::kx {
 
 static constexpr int kRowBytes = kSplitRow * 2;
-static constexpr int kTileBytes = kSplitTile * 2;
-static constexpr int kSwizzleAlignment = 8 * kRowBytes;
-static constexpr int kGroupThreads = WideStrip::kGroupWarps * kWarpSize;
-static constexpr int64_t kChunkElements = WideStrip::kChunkRows * kSplitRow;
+static constexpr int kGroupThreads = 4 * kWarpSize;
+/// A thread's sums of a wgmma that gives the transpose of a chunk.
+static constexpr int kChunkRegisters = 32;
 /// The vectors in a thread's part of W.
 static constexpr int kQuads = kSlabRegisters / 4;
+/// How two warpgroups and the copying warps share the register file.
+static constexpr int kComputeRegisters = 224, kCopyRegisters = 56;
 
 /// `lhs` times the split rows at `tile`, 32 wide, or times the transpose of 64
 /// of them. The result carries `kSplitScale`.
@@ -51,7 +52,7 @@ static Reals multiply(const SplitSlab &lhs, Ptr tile, bool transpose,
   }
   addTerm(lhs.high, 0);
   return multiplyInWarpgroup(registers, tile, offsets,
-                             transpose ? WideStrip::kChunkRows : kSplitWidth,
+                             transpose ? StripFeed::kChunkRows : kSplitWidth,
                              /*transposed=*/!transpose);
 }
 
@@ -59,205 +60,206 @@ namespace {
 
 class WarpgroupUpdate {
 public:
-  WarpgroupUpdate(FusedUpdateAttr shape, const Matrix &v, const Matrix &t,
-                  Int rows);
-  void run(const Matrix &c, const Matrix &d, const Matrix &next);
+  WarpgroupUpdate(FusedUpdateAttr shape, const StripList &strips);
+  void run();
 
 private:
-  // Blocks of reflectors use two buffers in turn.
-  Ptr getT(Int block) const { return sharedT + (block & 1) * kSplitTile; }
-  Ptr getV(Int block, Int place) const {
-    return sharedV + ((block & 1) * groups * chunks + place) * kChunkElements;
-  }
-  Mailbox getMailbox(Int block) const {
-    return Mailbox(mailboxes + (block & 1));
-  }
-  Bool isFetcher() const;
-  void fetch(Int block) const;
-  void forEachChunk(Int block, function_ref<void(int chunk, Ptr v)> body) const;
-
-  void load(const Matrix &c);
-  SmallVector<ColumnScale> equilibrate();
-  void rescale(function_ref<Real(int column)> getFactor);
-  Reals project(Int block);
-  void subtract(Int block, const SplitSlab &y);
+  /// Which of the thread's two adjacent columns register `i` belongs to.
+  static int getColumnOf(int i) { return i / 2 % 2; }
+  void swap(Registers<Real> &strip, ArrayRef<Real> backward) const;
+  Reals equilibrate(Registers<Real> &strip);
+  Bool isReflected(Int block, int turn) const;
+  Reals project(const Registers<Real> &strip, Int block, Int step);
+  void subtract(Registers<Real> &strip, Int block, const SplitSlab &y) const;
+  void compute();
 
   Builder &b;
   FusedUpdateAttr shape;
-  Matrix v, t;
-  int chunks;
-  Int rows, groups, group, thread;
-  TeamSum sums;
-  Ptr mailboxes, sharedT, sharedV;
-  WideStrip strip;
-  Bool on() {
-    return (rows == knob("UROWS", -1)) & (t.rows == knob("UBLOCKS", 4));
-  } // KNOB
+  const StripList &strips;
+  int turns;
+  Int group, thread, column;
+  StripFeed feed;
+  TeamSum sums, maxima;
+  Bool on; // KNOB
 };
 
 } // namespace
 
-WarpgroupUpdate::WarpgroupUpdate(FusedUpdateAttr shape, const Matrix &v,
-                                 const Matrix &t, Int rows)
-    : b(rows.getBuilder()), shape(shape), v(v), t(t),
-      chunks(shape.getRows() / WideStrip::kChunkRows), rows(rows),
-      groups(getBlockSize(b) / kGroupThreads),
-      group(getWarpIndex(b) / WideStrip::kGroupWarps),
-      thread(getThreadIndex(b) % kGroupThreads),
-      sums(b, b.getF32Type(),
-           {kQuads * kGroupThreads, shape.getGroups(), shape.getBlocks(),
-            /*hasManyRounds=*/true},
-           groups),
-      mailboxes(allocateShared(b, b.getI64Type(), 2)),
-      sharedT(
-          allocateShared(b, b.getF16Type(), 2 * kSplitTile, kSwizzleAlignment)),
-      sharedV(allocateShared(b, b.getF16Type(), 0, kSwizzleAlignment)),
-      // The two buffers of V are together as large as the strip.
-      strip(shape, rows, sharedV.as(b.getF32Type())) {
-  b.when(isFetcher(), [&] {
-    for (int block = 0; block < 2; ++block)
-      getMailbox(b.i32(block)).initialize();
-  });
+WarpgroupUpdate::WarpgroupUpdate(FusedUpdateAttr shape, const StripList &strips)
+    : b(strips.rows.getBuilder()), shape(shape), strips(strips),
+      turns(shape.getRows() / StripFeed::kChunkRows),
+      group(getWarpIndex(b) / shape.getGroupWarps()),
+      thread(getThreadIndex(b) % kGroupThreads), column(thread / 4 * 2),
+      feed(shape, strips),
+      sums(b, {b.getF32Type(), kQuads * kGroupThreads, shape.getGroups(),
+               shape.getBlocks(), shape.getWarps()}),
+      maxima(b, {b.getF32Type(), shape.getColumns() / 4, shape.getGroups(),
+                 shape.getBlocks(), shape.getWarps(), TeamSum::Kind::Max}) {}
+
+/// Takes the staged strip, and leaves `strip` times `backward` there unless
+/// that is empty. Columns that C lacks hold anything: they affect no other.
+void WarpgroupUpdate::swap(Registers<Real> &strip,
+                           ArrayRef<Real> backward) const {
+  constexpr int kOrder = StripFeed::kTileOrder;
+  Int right = getWarpIndex(b) % 4 / 2;
+  auto swapChunk = [&](int turn) {
+    for (int r = 0; r < kChunkRegisters / 2; ++r) {
+      int i = r / 2 * 4 + r % 2, row = r / 2 * 8 + r % 2;
+      SharedTile tile = feed.getTile(turn, row / kOrder, right);
+      Ptr address =
+          tile.at(tile.locate(thread % 4 * 2, column % kOrder), row % kOrder);
+      Reals old;
+      if (!backward.empty())
+        old = {strip(turn, i) * backward[0], strip(turn, i + 2) * backward[1]};
+      Reals next = address.loadVector(2);
+      strip(turn, i) = next[0];
+      strip(turn, i + 2) = next[1];
+      address.storeVector(old);
+    }
+  };
+  for (int turn = 0; turn < turns; ++turn)
+    b.when((feed.getFirstRow(turn) < feed.getEndRow()) &
+               (right * kOrder < strips.columns),
+           [&] { swapChunk(turn); });
 }
 
-/// The last warpgroup has the fewest rows.
-Bool WarpgroupUpdate::isFetcher() const {
-  return getThreadIndex(b) == getBlockSize(b) - kWarpSize;
-}
-
-void WarpgroupUpdate::fetch(Int block) const {
-  b.when(isFetcher() & (block < t.rows), [&] {
-    // The stored rows reach from a chunk's start, but not always to its end.
-    Int top = block * kSplitWidth & -WideStrip::kChunkRows;
-    Int first = max(strip.getBegin(), top);
-    Int end = ceilDiv(strip.getEnd(), kSplitWidth) * kSplitWidth;
-    Int count = max(end - first, 0), padding = count % WideStrip::kChunkRows;
-    Mailbox mailbox = getMailbox(block);
-    mailbox.expect((count + padding) * kRowBytes + kTileBytes);
-    for (auto [row, size] : {std::pair{first, count}, {end, padding}})
-      b.when(size > 0, [&] {
-        mailbox.fetch(getV(block, b.i32(0)) +
-                          (row - strip.getBegin()) * kSplitRow,
-                      locateRowsOfV(v, block, row, rows), size * kRowBytes);
-      });
-    mailbox.fetch(getT(block), t.getRow(block), b.i32(kTileBytes));
-  });
-}
-
-/// Visits the chunks that `block` acts on.
-void WarpgroupUpdate::forEachChunk(Int block,
-                                   function_ref<void(int, Ptr)> body) const {
-  for (int chunk = 0; chunk < chunks; ++chunk) {
-    Int first = strip.getFirstRow(b.i32(chunk));
-    b.when((first < strip.getEnd()) &
-               (first + WideStrip::kChunkRows > block * kSplitWidth),
-           [&] { body(chunk, getV(block, strip.getPlace(b.i32(chunk)))); });
-  }
-}
-
-void WarpgroupUpdate::load(const Matrix &c) {
-  strip.startLoad(c);
-  mark(on(), 1); // KNOB
-  // The first buffer is free once every warp has read half of the chunks.
-  int half = (chunks + 1) / 2;
-  for (int chunk = 0; chunk < chunks; ++chunk) {
-    strip.finishLoad(chunk, c.columns);
-    if (chunk == half)
-      fetch(b.i32(0));
-  }
-  if (half == chunks) {
-    syncBlock(b);
-    fetch(b.i32(0));
-  }
-}
-
-void WarpgroupUpdate::rescale(function_ref<Real(int column)> getFactor) {
-  for (int chunk = 0; chunk < chunks; ++chunk)
-    for (int i = 0; i < WideStrip::kChunkRegisters; ++i)
-      strip(chunk, i) = strip(chunk, i) * getFactor(WideStrip::getColumnOf(i));
-}
-
-SmallVector<ColumnScale> WarpgroupUpdate::equilibrate() {
-  Reals largest(4, b.f32(0));
-  for (int chunk = 0; chunk < chunks; ++chunk)
-    for (auto [i, entry] : llvm::enumerate(strip.getChunk(chunk)))
-      largest[i % 4] = max(largest[i % 4], abs(entry));
+/// Scales the thread's two columns, and returns the factors that undo it.
+Reals WarpgroupUpdate::equilibrate(Registers<Real> &strip) {
+  Reals chains(4, b.f32(0)), largest;
+  for (auto [i, entry] : llvm::enumerate(strip.read()))
+    chains[i % 4] = max(chains[i % 4], abs(entry));
   for (int i : {0, 2}) {
-    largest[i] = max(largest[i], largest[i + 1]);
+    largest.push_back(max(chains[i], chains[i + 1]));
     for (int laneMask : {1, 2})
-      largest[i] = max(largest[i], shuffleXor(largest[i], laneMask));
+      largest.back() =
+          max(largest.back(), shuffleXor(largest.back(), laneMask));
   }
-  Int vector = thread / 4;
-  mark(on() & (largest[0] + largest[2] != 123.), 2); // KNOB
-  b.when(thread % 4 == 0, [&] { sums.post(group, vector, largest); });
-  sums.connect();
-  largest = sums.combine(kGroupThreads / 4, TeamSum::Kind::Max, vector);
+  b.when(thread % 4 == 0, [&] { maxima.post(group, column, largest); });
+  largest = maxima.combine(column / 4);
 
-  SmallVector<ColumnScale> scales;
-  for (int i : {0, 2})
-    scales.push_back(ColumnScale::of(largest[i], kColumnExponent));
-  rescale([&](int column) { return scales[column].forward; });
-  return scales;
+  Reals forward, backward;
+  for (int e = 0; e < 2; ++e) {
+    ColumnScale scale = ColumnScale::of(
+        select(column % 4 == 0, largest[e], largest[e + 2]), kColumnExponent);
+    forward.push_back(scale.forward);
+    backward.push_back(scale.backward);
+  }
+  for (int turn = 0; turn < turns; ++turn)
+    for (int i = 0; i < kChunkRegisters; ++i)
+      strip(turn, i) = strip(turn, i) * forward[getColumnOf(i)];
+  return backward;
+}
+
+Bool WarpgroupUpdate::isReflected(Int block, int turn) const {
+  Int first = feed.getFirstRow(turn);
+  return (first < feed.getEndRow()) &
+         (first + StripFeed::kChunkRows > block * kSplitWidth);
 }
 
 /// W, summed over all the warpgroups.
-Reals WarpgroupUpdate::project(Int block) {
+Reals WarpgroupUpdate::project(const Registers<Real> &strip, Int block,
+                               Int step) {
   Registers<Real> w(kSlabRegisters, 1, b.f32(0));
-  forEachChunk(block, [&](int chunk, Ptr tile) {
-    Reals part = multiply(SplitSlab::from(strip.getChunk(chunk)), tile,
-                          /*transpose=*/false, shape.getProducts());
-    for (int i = 0; i < kSlabRegisters; ++i)
-      w(i) = chunk == 0 ? part[i] : w(i) + part[i];
-  });
-  mark(on(), 5, block * 5); // KNOB
+  for (int turn = 0; turn < turns; ++turn) {
+    feed.awaitV(step, turn);
+    if (turn == 0)
+      mark(on, 4, block * 5); // KNOB
+    b.when(isReflected(block, turn), [&] {
+      Reals all = strip.read();
+      SplitSlab chunk = SplitSlab::from(
+          ArrayRef(all).slice(size_t{kChunkRegisters} * turn, kChunkRegisters));
+      Reals part = multiply(chunk, feed.getV(turn), /*transpose=*/false,
+                            shape.getProducts());
+      for (int i = 0; i < kSlabRegisters; ++i)
+        w(i) = turn == 0 ? part[i] : w(i) + part[i];
+    });
+  }
+  mark(on, 5, block * 5); // KNOB
+  sums.synchronize();
   Ints vectors;
   for (int quad = 0; quad < kQuads; ++quad) {
     vectors.push_back(thread + int64_t{quad} * kGroupThreads);
-    sums.post(group, vectors.back(),
+    sums.post(group, vectors.back() * 4,
               ArrayRef<Real>(w.read()).slice(size_t{4} * quad, 4));
   }
-  return sums.combine(kQuads * kGroupThreads, TeamSum::Kind::Sum, vectors);
+  return sums.combine(vectors);
 }
 
-void WarpgroupUpdate::subtract(Int block, const SplitSlab &y) {
+void WarpgroupUpdate::subtract(Registers<Real> &strip, Int block,
+                               const SplitSlab &y) const {
   Real factor = b.f32(-1 / kSplitScale);
-  mark(on(), 7, block * 5); // KNOB
-  forEachChunk(block, [&](int chunk, Ptr tile) {
-    Reals product = multiply(y, tile, /*transpose=*/true, shape.getProducts());
-    for (int i = 0; i < WideStrip::kChunkRegisters; ++i)
-      strip(chunk, i) = fma(product[i], factor, strip(chunk, i));
-  });
+  mark(on, 7, block * 5); // KNOB
+  for (int turn = 0; turn < turns; ++turn) {
+    b.when(isReflected(block, turn), [&] {
+      Reals product =
+          multiply(y, feed.getV(turn), /*transpose=*/true, shape.getProducts());
+      for (int i = 0; i < kChunkRegisters; ++i)
+        strip(turn, i) = fma(product[i], factor, strip(turn, i));
+    });
+    feed.releaseV(turn);
+  }
 }
 
-void WarpgroupUpdate::run(const Matrix &c, const Matrix &d,
-                          const Matrix &next) {
-  load(c);
-  SmallVector<ColumnScale> scales = equilibrate();
-  strip.prefetch(next);
-  mark(on(), 3); // KNOB
-  b.forRange(t.rows.toI32(), [&](Int block) {
-    getMailbox(block).wait(block >> 1 & 1);
-    mark(on(), 4, block * 5); // KNOB
-    SplitSlab w = SplitSlab::fromProduct(project(block));
-    mark(on(), 6, block * 5); // KNOB
-    // The sum's barrier has freed the other buffer.
-    fetch(block + 1);
-    subtract(block, SplitSlab::fromProduct(
-                        multiply(w, getT(block), /*transpose=*/false, 3)));
-    mark(on(), 8, block * 5); // KNOB
+void WarpgroupUpdate::compute() {
+  if (knob("LATE", 0))
+    joinDependentLaunch(b);
+  else // KNOB
+    passDependentLaunch(b);
+  Registers<Real> strip(turns, kChunkRegisters, b.f32(0));
+  feed.exchangeStrip(b.i32(0), [&] { swap(strip, {}); });
+  b.forRange(strips.count, [&](Int index) {
+    on = (strips.rows == knob("UROWS", -1)) &
+         (strips.blocks == knob("UBLOCKS", 4)) &
+         (index == strips.count / 2); // KNOB
+    mark(on, 0);
+    mark(on, 1);
+    mark(on, 2); // KNOB
+    Reals backward = equilibrate(strip);
+    mark(on, 3); // KNOB
+    b.forRange(strips.blocks, [&](Int block) {
+      SplitSlab w = SplitSlab::fromProduct(
+          project(strip, block, index * strips.blocks + block));
+      mark(on, 6, block * 5); // KNOB
+      subtract(strip, block,
+               SplitSlab::fromProduct(
+                   multiply(w, feed.getT(), /*transpose=*/false, 3)));
+      mark(on, 8, block * 5); // KNOB
+    });
+    feed.exchangeStrip(index + 1, [&] {
+      mark(on, 4, strips.blocks * 5); // KNOB
+      swap(strip, backward);
+    });
+    mark(on, 5, strips.blocks * 5); // KNOB
   });
-  rescale([&](int column) { return scales[column].backward; });
+  if (knob("ENDSYNC", 0)) {
+    arriveCluster(b);
+    waitCluster(b);
+  } // KNOB
+}
+
+void WarpgroupUpdate::run() {
   syncBlock(b);
-  strip.store(d);
-  mark(on(), 4, t.rows.toI32() * 5); // KNOB
+  if (shape.getBlocks() > 1) {
+    announceMailboxes(b);
+    waitCluster(b);
+  }
+  bool sharesRegisters = shape.getGroups() > 1 && !knob("NOREG", 0);
+  b.when(
+      group < shape.getGroups(),
+      [&] {
+        if (sharesRegisters)
+          raiseRegisters(b, kComputeRegisters);
+        compute();
+      },
+      [&] {
+        if (sharesRegisters)
+          lowerRegisters(b, kCopyRegisters);
+        feed.run();
+      });
 }
 
-void applyWyInWarpgroups(FusedUpdateAttr shape, const Matrix &v,
-                         const Matrix &t, const Matrix &c, const Matrix &d,
-                         const Matrix &next) {
-  mark((c.rows == knob("UROWS", -1)) & (t.rows == knob("UBLOCKS", 4)),
-       0); // KNOB
-  WarpgroupUpdate(shape, v, t, c.rows.toI32()).run(c, d, next);
+void applyWyInWarpgroups(FusedUpdateAttr shape, const StripList &strips) {
+  WarpgroupUpdate(shape, strips).run();
 }
 
 } // namespace mlir::kx

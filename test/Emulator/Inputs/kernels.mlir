@@ -189,7 +189,7 @@ gpu.module @m {
     %value = arith.sitofp %block : i32 to f32
     kx.store_async %value, %theirSlot, %theirMbarrier : f32
     nvvm.mbarrier.arrive.expect_tx %mbarrier, %c4 : !llvm.ptr<3>, i32
-    nvvm.mbarrier.try_wait.parity %mbarrier, %c0, %c1 : !llvm.ptr<3>, i32, i32
+    %arrived = nvvm.mbarrier.try_wait %mbarrier, %c0 : !llvm.ptr<3>, i32 -> i1
     nvvm.cluster.arrive
     nvvm.cluster.wait
     %received = llvm.load %slot : !llvm.ptr<3> -> f32

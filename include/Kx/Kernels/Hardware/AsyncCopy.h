@@ -13,9 +13,6 @@ void copyAsync(Ptr shared, Ptr global, int bytes);
 /// them.
 void copyAsync(Ptr shared, Ptr global, int bytes, Int validBytes);
 
-/// Asks for the line at `global` to be brought into L2.
-void prefetch(Ptr global);
-
 /// Closes a group of the thread's copies.
 void commitCopies(Builder &b);
 /// Waits until at most `pending` of the thread's groups are in flight.

@@ -13,19 +13,24 @@ Int getClusterSize(Builder &b);
 /// The halves of a barrier among all threads of the cluster.
 void arriveCluster(Builder &b);
 void waitCluster(Builder &b);
+/// An arrival that orders only the initialization of mailboxes, and is quicker.
+void announceMailboxes(Builder &b);
 
 /// The same shared-memory address in the cluster's block `rank`.
 Ptr mapToBlock(Ptr shared, Int rank);
 
-/// An mbarrier whose phases each end when one thread's `expect` and the bytes
-/// that it announced have arrived.
+/// An mbarrier whose phases each end after some arrivals, and the bytes that
+/// these announced.
 class Mailbox {
 public:
   /// `barrier` is an i64 in shared memory.
   explicit Mailbox(Ptr barrier) : barrier(barrier) {}
 
   /// By one thread, with a barrier before any other uses it.
-  void initialize() const;
+  void initialize(int arrivals = 1) const;
+  /// One arrival for the warp, after all its lanes' accesses.
+  void arriveAsWarp() const;
+  /// An arrival that announces `bytes`.
   void expect(Int bytes) const;
   /// Stores one value, or 16 bytes of them, at `shared` in block `rank`, and
   /// tells that block's mailbox.

@@ -17,6 +17,8 @@ Int getGridSize(Builder &b);
 Int getLaneIndex(Builder &b);
 /// In a form that ptxas knows to be the same in all lanes.
 Int getWarpIndex(Builder &b);
+/// A shared pointer that is the same in all lanes, in such a form.
+Ptr makeUniform(Ptr shared);
 
 void syncWarp(Builder &b);
 void syncBlock(Builder &b);
@@ -36,9 +38,16 @@ Real shuffle(Real value, Int sourceLane);
 Real shuffleXor(Real value, int laneMask);
 Bool anyLane(Bool condition);
 
+/// Gives back, or waits for, registers until each thread of the warpgroup has
+/// `count`.
+void lowerRegisters(Builder &b, int count);
+void raiseRegisters(Builder &b, int count);
+
 /// Waits until the previous kernel of the stream is complete, and lets the next
 /// one start. A dependent launch calls this before it touches global memory.
 void joinDependentLaunch(Builder &b);
+/// What a thread that never touches global memory calls in its place.
+void passDependentLaunch(Builder &b);
 
 } // namespace mlir::kx
 

@@ -1,8 +1,9 @@
 //===- TileCopy.h - Between global memory and a shared tile -----*- C++ -*-===//
 //
 // A warp or a whole block, of `threads` threads, shares a copy. The tile stands
-// for the top left corner of a matrix that is not empty, and has any size and
-// alignment: a uniform branch picks the widest accesses that it allows.
+// for the top left corner of a matrix of any size and alignment: a uniform
+// branch picks the widest accesses that it allows. One of 16-bit elements must
+// not be empty.
 //
 //===----------------------------------------------------------------------===//
 

@@ -8,19 +8,31 @@
 
 namespace mlir::kx {
 
-/// The shared memory that an update needs for each launched warp.
+/// A strip is the first columns of `c`, and goes to `d`. `v` and `t` are in the
+/// split form.
+struct StripOperands {
+  Matrix v, t, c, d;
+};
+
+/// The shared memory that `applyWyToStrip` needs for each launched warp.
 int getStripBytesPerWarp(FusedUpdateAttr shape);
 
-/// Updates the first 32 columns of `c` into `d`, with the warps of one block or
-/// cluster. `v` and `t` are in the split form.
-void applyWyToStrip(FusedUpdateAttr shape, const Matrix &v, const Matrix &t,
-                    const Matrix &c, const Matrix &d);
+/// Updates a strip of 32 columns, with the warps of one block or cluster.
+void applyWyToStrip(FusedUpdateAttr shape, const StripOperands &operands);
 
-/// The same for 64 columns, with warpgroups. `next` is the strip that this
-/// multiprocessor will probably get after this one, or has no rows.
-void applyWyInWarpgroups(FusedUpdateAttr shape, const Matrix &v,
-                         const Matrix &t, const Matrix &c, const Matrix &d,
-                         const Matrix &next);
+/// The strips of one block or cluster, which all have the same rows and blocks.
+struct StripList {
+  Int count;
+  function_ref<StripOperands(Int)> get;
+  /// As i32: the rows and columns of C, and the blocks of reflectors.
+  Int rows, columns, blocks;
+};
+
+/// The warps that `applyWyInWarpgroups` needs beside those of its schedule.
+inline constexpr int kCopyWarps = 4;
+
+/// Updates strips of 64 columns. It joins the dependent launch itself.
+void applyWyInWarpgroups(FusedUpdateAttr shape, const StripList &strips);
 
 } // namespace mlir::kx
 

@@ -10,12 +10,15 @@ namespace mlir::kx {
 /// The blocks that share a panel: a cluster, or some that add by other means.
 struct GramTeam {
   Int rank, blocks;
-  int maxWarps;
   int maxCluster = 1;
   /// Sums so many f64 values in shared memory over the blocks, in place. It is
   /// called between block barriers.
   function_ref<void(Ptr, int)> sumAcrossBlocks = nullptr;
+  /// How many slabs of 32 rows a warp loads at once.
+  int slabs = 1;
   bool hasWideMma = false;
+  /// Whether to join the dependent launch, after the set-up.
+  bool joinsLaunch = false;
 
   /// The count that `sumAcrossBlocks` is given.
   static int getSums();
