@@ -122,11 +122,10 @@ LogicalResult FusedUpdateAttr::verify(EmitErrorFn emitError, int columns,
       failed(verifyRange(emitError, "blocks", blocks, 1, 16)) ||
       failed(verifyOneOf(emitError, "products", products, {1, 3})))
     return failure();
+  if (columns == 32 && (blocks != 1 || strips != 1))
+    return emitError() << "blocks and strips need 64 columns";
   if (columns == 32)
-    return success(
-        succeeded(verifyOneOf(emitError, "rows", rows, {32, 64, 96, 128})) &&
-        succeeded(
-            verifyOneOf(emitError, "with 32 columns, strips", strips, 1)));
+    return verifyOneOf(emitError, "rows", rows, {32, 64, 96, 128});
   return success(
       succeeded(verifyOneOf(emitError, "rows", rows, {64, 128, 192, 256})) &&
       succeeded(verifyOneOf(emitError, "warps", warps, {4, 8})) &&
@@ -164,12 +163,12 @@ static int getPanelWidth(Attribute panel) {
 LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
                                      int outer, FusedUpdateAttr update,
                                      FusedUpdateAttr narrowUpdate,
-                                     Concurrency overlap, ResidentAttr tail,
+                                     bool lookAhead, ResidentAttr tail,
                                      int64_t maxBatch) {
   if (maxBatch < 0)
     return emitError() << "max_batch must be positive, but is " << maxBatch;
-  if (!update && (narrowUpdate || overlap != Concurrency::None))
-    return emitError() << "narrow_update and overlap need an update";
+  if (!update && (narrowUpdate || lookAhead))
+    return emitError() << "narrow_update and look_ahead need an update";
   if (!panel) {
     if (!tail)
       return emitError() << "a schedule needs a panel or a tail";

@@ -369,8 +369,8 @@ static LogicalResult lowerAny(CallBuilder &b, Operation *op) {
       })
       // Threads take turns and launches do not overlap, so all is in order.
       .Case<MembarOp, FenceMbarrierInitOp, FenceScClusterOp, LLVM::FenceOp,
-            FenceProxyOp, GriddepcontrolOp, SetMaxRegisterOp>(
-          [](Operation *) { return success(); })
+            FenceProxyOp, GriddepcontrolOp, SetMaxRegisterOp,
+            CpAsyncBulkPrefetchOp>([](Operation *) { return success(); })
       .Case<LLVM::AddressOfOp, MapaOp, CpAsyncOp, CpAsyncWaitGroupOp,
             CpAsyncBulkGlobalToSharedClusterOp, WarpgroupMmaOp, StoreAsyncOp,
             Barrier0Op, BarrierOp, MBarrierInitOp, MBarrierArriveOp,

@@ -12,13 +12,11 @@ kx_add_library(KxKernels
   Hardware/Mma.cpp
   Hardware/Threads.cpp
   Layouts/Fragments.cpp
-  Layouts/Quads.cpp
   Layouts/SharedTile.cpp
   Layouts/TileCopy.cpp
   Layouts/Tile.cpp
   Qr/BuildT.cpp
   Qr/ColumnTeam.cpp
-  Qr/Elimination.cpp
   Qr/FusedUpdate.cpp
   Qr/GramFactors.cpp
   Qr/GramPanel.cpp
@@ -31,7 +29,6 @@ kx_add_library(KxKernels
   Qr/StreamedRows.cpp
   Qr/Strip.cpp
   Qr/StripFeed.cpp
-  Qr/StripSums.cpp
   Qr/TeamExchange.cpp
   Qr/TeamSum.cpp
   Qr/WarpgroupUpdate.cpp

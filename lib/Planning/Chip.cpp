@@ -20,7 +20,7 @@ static constexpr Chip kChips[] = {
     {"sm_110", 20, 227 * kKiB, 1, false, false},
     {"sm_120", 170, 99 * kKiB, 1, false, false},
     {"sm_121", 48, 99 * kKiB, 1, false, false},
-    {"cpu", 1, 227 * kKiB, 16, false, true, false, true},
+    {"cpu", 1, 227 * kKiB, 1, false, false},
 };
 
 const Chip *lookUpChip(StringRef name, Location loc) {

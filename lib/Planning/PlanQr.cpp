@@ -2,6 +2,7 @@
 
 #include "Kx/Planning/PlanQr.h"
 
+#include "Kx/Dialect/Fusion.h"
 #include "QrTable.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -16,20 +17,23 @@ QrProblem QrProblem::of(QrOp op, Backend gemm) {
     return ShapedType::getNumElements(sizes);
   };
   ArrayRef<int64_t> shape = type.getShape();
-  return {type.getElementType(), getProduct(shape.drop_back(2)),
+  return {type.getElementType(),
+          getProduct(shape.drop_back(2)),
           getProduct(shape.drop_back().take_back()),
-          getProduct(shape.take_back()), gemm};
+          getProduct(shape.take_back()),
+          gemm,
+          op.getPrecision().value_or(Precision::Full)};
 }
 
+/// Whether the shared memory is enough. A chip with wgmma has room for any
+/// strip.
 static bool fitsSharedMemory(FusedUpdateAttr update, const Chip &chip) {
-  if (update.usesWarpgroups())
-    return true;
-  // A warp has its rows of V and its sums; a block has T, Y and two totals.
+  // A warp has its rows of V and its sums; a block has T and Y.
   constexpr int kRowBytes = 128, kBlockBytes = 4096;
-  int fixed = (update.getBlocks() > 1 ? 4 : 2) * kBlockBytes;
-  return fixed +
-             update.getWarps() * (update.getRows() * kRowBytes + kBlockBytes) <=
-         chip.sharedBytes;
+  return update.usesWarpgroups() ||
+         2 * kBlockBytes + update.getWarps() *
+                               (update.getRows() * kRowBytes + kBlockBytes) <=
+             chip.sharedBytes;
 }
 
 namespace {
@@ -37,22 +41,25 @@ namespace {
 class QrPlanner {
 public:
   QrPlanner(const QrProblem &problem, const Chip &chip)
-      : problem(problem), chip(chip), table(getQrTable(problem.element)),
+      : problem(problem), chip(chip), table(getQrTable(problem.element, chip)),
         context(problem.element.getContext()) {}
 
   SmallVector<QrScheduleAttr> plan();
 
 private:
+  bool hasSizes() const { return problem.rows && problem.columns; }
   ResidentAttr getTile(TileShape shape) const;
+  FusedUpdateAttr getUpdate(UpdateShape shape, int products) const;
+  ResidentAttr getTail(int64_t maxBatch) const;
   QrScheduleAttr getWhole(TileShape shape) const;
+  QrScheduleAttr getPlain(Attribute panel, int inner, int outer) const;
+  int64_t getExcessBytes(const BlockedRow &row, int outer) const;
   QrScheduleAttr getBlocked(const BlockedRow &row) const;
-  QrScheduleAttr getBlocked(Attribute panel, int inner, int outer,
-                            FusedUpdateAttr update, int64_t maxBatch) const;
   bool offer(QrScheduleAttr schedule);
 
   const QrProblem &problem;
   const Chip &chip;
-  const QrTable &table;
+  QrTable table;
   MLIRContext *context;
   SmallVector<QrScheduleAttr> schedules;
 };
@@ -69,54 +76,93 @@ ResidentAttr QrPlanner::getTile(TileShape shape) const {
                          shape.rowLanes * shape.rowRegisters));
     blocks = static_cast<int>(
         std::min<uint64_t>(blocks, llvm::divideCeil(needed, warps)));
-    warps = static_cast<int>(std::min<uint64_t>(warps, needed));
+    if (!shape.gram)
+      warps = static_cast<int>(std::min<uint64_t>(warps, needed));
   }
   return ResidentAttr::get(context, shape.rowLanes, shape.columnLanes, warps,
                            shape.columnWarps, shape.rowRegisters,
-                           shape.columnRegisters, blocks, false);
+                           shape.columnRegisters, blocks, shape.gram);
+}
+
+FusedUpdateAttr QrPlanner::getUpdate(UpdateShape shape, int products) const {
+  if (!shape.columns)
+    return {};
+  return FusedUpdateAttr::get(context, shape.columns, shape.rows, shape.warps,
+                              shape.blocks, shape.strips, products);
+}
+
+/// Null if no trailing matrix fits, as it keeps the difference of its sizes.
+ResidentAttr QrPlanner::getTail(int64_t maxBatch) const {
+  int64_t batch = problem.batch.value_or(maxBatch);
+  bool isLone = batch > 0 && batch <= chip.multiprocessors;
+  ResidentAttr tail = getTile(isLone ? table.loneTail : table.tail);
+  if (hasSizes() && (*problem.rows - *problem.columns >= tail.getMaxRows() ||
+                     *problem.columns - *problem.rows >= tail.getMaxColumns()))
+    return {};
+  return tail;
 }
 
 QrScheduleAttr QrPlanner::getWhole(TileShape shape) const {
-  return QrScheduleAttr::get(context, {}, 0, {}, {}, Concurrency::None,
-                             getTile(shape), 0);
+  return QrScheduleAttr::get(context, {}, 0, {}, {}, false, getTile(shape), 0);
 }
 
-QrScheduleAttr QrPlanner::getBlocked(Attribute panel, int inner, int outer,
-                                     FusedUpdateAttr update,
-                                     int64_t maxBatch) const {
-  // The matmuls' temporaries grow with the outer block. This keeps them, with
-  // V and T, smaller than the matrix.
-  if (!update && problem.rows && problem.columns)
-    while (outer > inner &&
-           outer * (*problem.rows + 2 * *problem.columns + outer) >
-               *problem.rows * *problem.columns)
-      outer /= 2;
-
-  // The trailing matrix keeps the difference of its sizes.
-  ResidentAttr tail = getTile(table.tail);
-  if (problem.rows && problem.columns &&
-      (*problem.rows - *problem.columns >= tail.getMaxRows() ||
-       *problem.columns - *problem.rows >= tail.getMaxColumns()))
-    tail = {};
-  return QrScheduleAttr::get(context, panel, outer, update, {},
-                             Concurrency::None, tail, maxBatch);
+/// A schedule whose updates are matmuls.
+QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
+                                   int outer) const {
+  // Their temporaries grow with the outer block. This keeps them, with V and T,
+  // smaller than the matrix.
+  outer = std::min(outer, kMaxPlainWidth);
+  while (hasSizes() && outer > inner &&
+         outer * (*problem.rows + 2 * *problem.columns + outer) >
+             *problem.rows * *problem.columns)
+    outer /= 2;
+  return QrScheduleAttr::get(context, panel, outer, {}, {}, false, getTail(0),
+                             0);
 }
 
-/// Null if the chip has no room for the row.
+/// How much larger than a matrix its split V and T are.
+int64_t QrPlanner::getExcessBytes(const BlockedRow &row, int outer) const {
+  if (!hasSizes())
+    return 0;
+  int64_t m = *problem.rows, n = *problem.columns;
+  int64_t panels =
+      llvm::divideCeilSigned(std::min<int64_t>({m, n, outer}), kSplitWidth) *
+      (row.lookAhead ? 2 : 1);
+  return 2 * panels * (getSplitLength(m) + kSplitTile) - 4 * m * n;
+}
+
+/// Null if the row does not suit the chip or the problem.
 QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
-  FusedUpdateAttr update;
-  if (row.update.rows && problem.gemm != Backend::CublasLt && !chip.isCpu()) {
-    update = FusedUpdateAttr::get(
-        context, 32, row.update.rows, row.update.warps,
-        std::min(row.update.blocks, chip.clusterBlocks), 1, 3);
-    if (!fitsSharedMemory(update, chip))
-      return {};
+  if (!row.update.columns || problem.gemm == Backend::CublasLt ||
+      chip.isCpu()) {
+    TileShape shape = row.panel;
+    shape.gram = false;
+    ResidentAttr panel = getTile(shape);
+    return row.maxBatch ? QrScheduleAttr()
+                        : getPlain(panel, panel.getMaxColumns(), row.outer);
   }
-  ResidentAttr panel = getTile(row.panel);
-  return getBlocked(
-      panel, panel.getMaxColumns(),
-      update ? row.outer : std::min(row.outer, kMaxPlainWidth), update,
-      static_cast<int64_t>(std::ceil(row.maxLoad * chip.multiprocessors)));
+
+  // The workspace stays within the input's size and a fixed allowance.
+  constexpr int64_t kAllowance = 64 << 20;
+  int outer = row.outer;
+  int64_t maxBatch = row.maxBatch;
+  int64_t batch = problem.batch.value_or(maxBatch ? maxBatch : kAllowance);
+  while (outer > kSplitWidth &&
+         getExcessBytes(row, outer) > kAllowance / std::max<int64_t>(batch, 1))
+    outer -= kSplitWidth;
+  if (int64_t excess = getExcessBytes(row, outer);
+      excess > kAllowance / std::max<int64_t>(batch, 1))
+    maxBatch = kAllowance / excess;
+
+  bool isFast = problem.precision == Precision::Fast &&
+                std::max(problem.rows.value_or(0),
+                         problem.columns.value_or(0)) >= kMinOrderForOneProduct;
+  FusedUpdateAttr update = getUpdate(row.update, isFast ? 1 : 3);
+  if (!fitsSharedMemory(update, chip))
+    return {};
+  return QrScheduleAttr::get(context, getTile(row.panel), outer, update,
+                             getUpdate(row.narrowUpdate, isFast ? 1 : 3),
+                             row.lookAhead, getTail(maxBatch), maxBatch);
 }
 
 /// Adds `schedule` if it may apply, and returns whether it always does.
@@ -141,7 +187,7 @@ bool QrPlanner::offer(QrScheduleAttr schedule) {
 }
 
 SmallVector<QrScheduleAttr> QrPlanner::plan() {
-  if (problem.rows && problem.columns) {
+  if (hasSizes()) {
     for (TileShape shape : table.whole)
       if (offer(getWhole(shape)))
         return schedules;
@@ -150,24 +196,17 @@ SmallVector<QrScheduleAttr> QrPlanner::plan() {
         return schedules;
   } else {
     // Every schedule costs compile time, so unknown sizes get a short list.
-    const TileShape *oneWarp = llvm::find_if(table.whole, [](TileShape shape) {
-      return shape.rowLanes * shape.columnLanes == 32;
-    });
-    offer(getWhole(*oneWarp));
-    for (const BlockedRow &row : table.blocked) {
-      QrScheduleAttr schedule = getBlocked(row);
-      if (!schedule || row.maxLoad ||
-          (row.panel.blocks == 1 && chip.clusterBlocks > 1))
-        continue;
-      if (offer(schedule))
-        return schedules;
-      break;
-    }
+    offer(getWhole(*llvm::find_if(table.whole, [](TileShape shape) {
+      return shape.columnLanes * shape.columnRegisters == kSplitWidth;
+    })));
+    if (offer(getBlocked(table.general)))
+      return schedules;
   }
-  auto panel =
-      StreamedAttr::get(context, table.streamedColumns, table.streamedWarps,
-                        chip.multiprocessors, false);
-  offer(getBlocked(panel, table.streamedColumns, table.streamedOuter, {}, 0));
+  const StreamedRow &row = table.streamed;
+  auto panel = StreamedAttr::get(
+      context, row.columns, row.warps,
+      row.blocksPerMultiprocessor * chip.multiprocessors, row.gram);
+  offer(getPlain(panel, row.columns, row.outer));
   return schedules;
 }
 
@@ -190,17 +229,22 @@ LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
     if (tile && failed(checkCluster(tile.getBlocks())))
       return failure();
 
-  FusedUpdateAttr update = schedule.getUpdate();
-  if (!update)
-    return success();
-  if (!element.isF32())
-    return emitError(loc) << "a fused update takes f32, but the matrix is "
-                          << element;
-  if (!fitsSharedMemory(update, chip))
-    return emitError(loc) << update << " needs more than the "
-                          << chip.sharedBytes << " bytes of shared memory of "
-                          << chip.name;
-  return checkCluster(update.getBlocks());
+  for (FusedUpdateAttr update :
+       {schedule.getUpdate(), schedule.getNarrowUpdate()}) {
+    if (!update)
+      continue;
+    if (!element.isF32())
+      return emitError(loc)
+             << "a fused update takes f32, but the matrix is " << element;
+    if (update.usesWarpgroups() && !chip.hasWarpgroupMma)
+      return emitError(loc)
+             << update << " needs wgmma, which " << chip.name << " lacks";
+    if (!fitsSharedMemory(update, chip))
+      return emitError(loc)
+             << update << " needs more than the " << chip.sharedBytes
+             << " bytes of shared memory of " << chip.name;
+  }
+  return success();
 }
 
 static std::string describeTile(ResidentAttr tile) {
@@ -226,8 +270,12 @@ std::string describeSchedule(QrScheduleAttr schedule) {
   else
     os << "panels of " << schedule.getInner()
        << " columns and any height, which stay in memory";
+  if (triesGram(schedule.getPanel()))
+    os << ", from their Gram matrix where that is accurate";
   os << "; blocks of " << schedule.getOuter() << " columns update the rest by "
      << (schedule.getUpdate() ? "one tensor-core kernel" : "three matmuls");
+  if (schedule.getLookAhead())
+    os << ", while the next block is factored";
   if (schedule.getTail())
     os << "; one kernel finishes the last " << describeTile(schedule.getTail());
   return text;

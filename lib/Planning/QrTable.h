@@ -11,20 +11,27 @@ namespace mlir::kx {
 struct TileShape {
   int rowLanes, columnLanes, rowWarps, columnWarps, rowRegisters,
       columnRegisters, blocks = 1;
+  bool gram = false;
 };
 struct UpdateShape {
-  int rows = 0, warps = 0, blocks = 1;
+  /// With no columns, there is no such kernel.
+  int columns = 0, rows = 0, warps = 0, blocks = 1, strips = 1;
 };
 
 /// A blocked schedule with a resident panel.
 struct BlockedRow {
+  /// The largest batch that the row suits; 0 for any.
+  int maxBatch;
   TileShape panel;
-  /// With no rows, the update is left to matmuls.
-  UpdateShape update;
   int outer;
-  /// The row suits a batch that puts up to this many matrices on each
-  /// multiprocessor; 0 for any batch.
-  double maxLoad = 0;
+  UpdateShape update = {}, narrowUpdate = {};
+  bool lookAhead = false;
+};
+
+struct StreamedRow {
+  int columns, warps, blocksPerMultiprocessor;
+  bool gram;
+  int outer;
 };
 
 /// In each list, the first row that fits the problem and the chip wins.
@@ -32,12 +39,19 @@ struct QrTable {
   /// Layouts that hold a whole matrix.
   ArrayRef<TileShape> whole;
   ArrayRef<BlockedRow> blocked;
-  /// Finishes a blocked factorization.
-  TileShape tail;
-  int streamedColumns, streamedWarps, streamedOuter;
+  /// For sizes that are known only at run time.
+  BlockedRow general;
+  /// Finishes a blocked factorization: in general, and where each matrix can
+  /// have a multiprocessor to itself.
+  TileShape tail, loneTail;
+  StreamedRow streamed;
 };
 
-const QrTable &getQrTable(Type element);
+/// From this many rows or columns on, an update with one product keeps the
+/// residual under half of what `precision=fast` allows.
+inline constexpr int kMinOrderForOneProduct = 1024;
+
+QrTable getQrTable(Type element, const Chip &chip);
 
 } // namespace mlir::kx
 

@@ -28,27 +28,23 @@ class Tiling {
 public:
   Tiling(const QrOperands &operands, QrScheduleAttr schedule)
       : b(operands.m.getBuilder()), qr(operands), schedule(schedule),
-        isSplit(schedule.getUpdate()),
-        looksAhead(schedule.getOverlap() == Concurrency::LookAhead) {}
+        isSplit(schedule.getUpdate()) {}
 
   void emit();
 
 private:
   Int getBlockedColumns(Int reflectors) const;
-  /// The columns whose split factors exist at one time.
-  int64_t getKeptColumns() const {
-    return int64_t{looksAhead ? 2 : 1} * schedule.getOuter();
-  }
-  void allocateTemporaries(Int blockedColumns);
-  Tiling forMatrices(Span matrices) const;
+  Int getLead() const;
+  Span getBlock(Int index) const;
+  void allocateTemporaries();
   void overlap(function_ref<void()> urgent, function_ref<void()> other);
 
-  void factorAll(Int end);
+  void factorBlocks();
   void factorBlock(Span block);
   void factorPanel(Span panel, Span block);
   void updateWithinBlock(Span panel, Span block);
   void updateBeyondBlock(Span block, Span columns);
-  void factorTail(Int start);
+  void factorTail();
 
   Value getTrailing(Value matrix, Int top, Span columns) const {
     return getWindow(matrix, {Span::between(top, qr.m), columns});
@@ -59,9 +55,11 @@ private:
   void applyWy(Span reflectors, Span columns, FusedUpdateAttr kernel);
 
   Builder &b;
-  QrOperands qr;
+  const QrOperands &qr;
   QrScheduleAttr schedule;
-  bool isSplit, looksAhead;
+  bool isSplit;
+  /// The columns before the tail, and those that the first block lacks.
+  Int end, lead;
   Value v, t, work;
 };
 
@@ -82,15 +80,30 @@ Int Tiling::getBlockedColumns(Int reflectors) const {
   return min(roundUp(excess, schedule.getInner()), reflectors);
 }
 
-void Tiling::allocateTemporaries(Int blockedColumns) {
+/// A cluster pays for its last block however few rows that has. So the first
+/// block of columns is cut short where that lets the others start with full
+/// ones.
+Int Tiling::getLead() const {
+  if (!isSplit || schedule.getUpdate().getBlocks() == 1)
+    return b.index(0);
+  return roundUp(qr.m, schedule.getOuter()) - roundUp(qr.m, kSplitWidth);
+}
+
+Span Tiling::getBlock(Int index) const {
+  Int start = index * schedule.getOuter() - lead;
+  return Span::between(max(start, 0), min(start + schedule.getOuter(), end));
+}
+
+void Tiling::allocateTemporaries() {
   auto allocate = [&](Int rows, Int columns, Type element) -> Value {
     SmallVector<Value> sizes{qr.batch.getValue(), rows.getValue(),
                              columns.getValue()};
     return memref::AllocOp::create(b, getAsOpFoldResult(sizes), element);
   };
-  Int width = min(blockedColumns, getKeptColumns());
+  Int width = min(end, schedule.getOuter());
   if (isSplit) {
-    Int panels = ceilDiv(width, kSplitWidth);
+    Int panels =
+        ceilDiv(width, kSplitWidth) * (schedule.getLookAhead() ? 2 : 1);
     v = allocate(panels, getSplitLength(qr.m), b.getF16Type());
     t = allocate(panels, b.index(kSplitTile), b.getF16Type());
     return;
@@ -100,15 +113,6 @@ void Tiling::allocateTemporaries(Int blockedColumns) {
   v = allocate(qr.m, roundUp(width, 4), element);
   t = allocate(width, roundUp(width, 4), element);
   work = allocate(2 * width, roundUp(qr.n, 4), element);
-}
-
-Tiling Tiling::forMatrices(Span matrices) const {
-  Tiling part = *this;
-  part.qr.batch = matrices.size;
-  for (Value *memref : {&part.qr.h, &part.qr.tau, &part.v, &part.t})
-    *memref = getSubBatch(*memref, matrices);
-  part.qr.a = qr.a == qr.h ? part.qr.h : getSubBatch(qr.a, matrices);
-  return part;
 }
 
 void Tiling::overlap(function_ref<void()> urgent, function_ref<void()> other) {
@@ -138,7 +142,8 @@ Value Tiling::getSource(Int top, Span columns) {
   return arith::SelectOp::create(b, isFirst.getValue(), a, h);
 }
 
-/// Split factors are kept for each panel. A block's plain factors are built
+/// Split factors are kept for each panel of a block, or with look-ahead of two.
+/// A block's plain factors are built
 /// anew, so each panel overwrites the last one's.
 WyFactors Tiling::getFactors(Span reflectors) const {
   if (!isSplit) {
@@ -146,8 +151,11 @@ WyFactors Tiling::getFactors(Span reflectors) const {
     return {getWindow(v, {Span::first(qr.m - reflectors.offset), width}),
             getWindow(t, {width, width})};
   }
-  Span panels{reflectors.offset % getKeptColumns() / kSplitWidth,
-              ceilDiv(reflectors.size, kSplitWidth)};
+  Int index = (reflectors.offset + lead) / schedule.getOuter();
+  Int first = (reflectors.offset - getBlock(index).offset) / kSplitWidth;
+  if (schedule.getLookAhead())
+    first = first + index % 2 * (getSize(b, v, 1) / 2);
+  Span panels{first, ceilDiv(reflectors.size, kSplitWidth)};
   return {getWindow(v, {panels, Span::first(getSize(b, v, 2))}),
           getWindow(t, {panels, Span::first(getSize(b, t, 2))})};
 }
@@ -206,9 +214,8 @@ void Tiling::factorBlock(Span block) {
   int inner = schedule.getInner();
   if (schedule.getOuter() == inner)
     return factorPanel(block, block);
-  Int end = block.getEnd();
-  b.forRange(block.offset, end, b.index(inner), [&](Int start) {
-    factorPanel({start, min(end - start, inner)}, block);
+  b.forRange(block.offset, block.getEnd(), b.index(inner), [&](Int start) {
+    factorPanel({start, min(block.getEnd() - start, inner)}, block);
   });
 }
 
@@ -222,32 +229,28 @@ void Tiling::updateBeyondBlock(Span block, Span columns) {
   });
 }
 
-void Tiling::factorTail(Int start) {
-  Span columns = Span::between(start, qr.n);
-  Value a = getSource(start, columns);
-  Value h = getTrailing(qr.h, start, columns);
-  Value tau = getWindow(qr.tau, Span::between(start, min(qr.m, qr.n)));
+void Tiling::factorTail() {
+  Span columns = Span::between(end, qr.n);
+  Value a = getSource(end, columns);
+  Value h = getTrailing(qr.h, end, columns);
+  Value tau = getWindow(qr.tau, Span::between(end, min(qr.m, qr.n)));
   PanelQrOp::create(b, a, h, tau, schedule.getTail());
 }
 
-/// The first `end` columns in blocks, and the rest as the tail.
-void Tiling::factorAll(Int end) {
-  int outer = schedule.getOuter();
-  auto getBlock = [&](Int start) {
-    return Span{start, min(end - start, outer)};
-  };
-  if (looksAhead)
+void Tiling::factorBlocks() {
+  if (schedule.getLookAhead())
     b.when(end > 0, [&] { factorBlock(getBlock(b.index(0))); });
-  b.forRange(b.index(0), end, b.index(outer), [&](Int start) {
-    Span block = getBlock(start);
+  Int count = select(end > 0, ceilDiv(end + lead, schedule.getOuter()), 0);
+  b.forRange(count, [&](Int index) {
+    Span block = getBlock(index);
     auto updateRest = [&](Int first) {
       updateBeyondBlock(block, Span::between(first, qr.n));
     };
-    if (!looksAhead) {
+    if (!schedule.getLookAhead()) {
       factorBlock(block);
       return updateRest(block.getEnd());
     }
-    Span next = getBlock(block.getEnd());
+    Span next = getBlock(index + 1);
     auto advance = [&] {
       updateBeyondBlock(block, next);
       factorBlock(next);
@@ -257,29 +260,23 @@ void Tiling::factorAll(Int end) {
         [&] { overlap(advance, [&] { updateRest(next.getEnd()); }); },
         [&] { updateRest(block.getEnd()); });
   });
-  if (schedule.getTail())
-    b.when(end < min(qr.m, qr.n), [&] { factorTail(end); });
 }
 
 void Tiling::emit() {
-  Int end =
-      schedule.getPanel() ? getBlockedColumns(min(qr.m, qr.n)) : b.index(0);
+  end = schedule.getPanel() ? getBlockedColumns(min(qr.m, qr.n)) : b.index(0);
   if (matchPattern(end.getValue(), m_Zero())) {
     if (schedule.getTail())
       PanelQrOp::create(b, qr.a, qr.h, qr.tau, schedule.getTail());
     return;
   }
-  allocateTemporaries(end);
-  if (schedule.getOverlap() == Concurrency::Halves) {
-    Int half = qr.batch / 2;
-    overlap([&] { forMatrices(Span::first(half)).factorAll(end); },
-            [&] { forMatrices(Span::between(half, qr.batch)).factorAll(end); });
-  } else {
-    factorAll(end);
-  }
+  lead = getLead();
+  allocateTemporaries();
+  factorBlocks();
   for (Value temporary : {v, t, work})
     if (temporary)
       memref::DeallocOp::create(b, temporary);
+  if (schedule.getTail())
+    b.when(end < min(qr.m, qr.n), [&] { factorTail(); });
 }
 
 void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule) {

@@ -22,9 +22,6 @@ Int getSize(Builder &b, Value memref, int dimension);
 /// The whole batch of `memref`, and `spans` of its other dimensions.
 Value getWindow(Value memref, ArrayRef<Span> spans);
 
-/// Some matrices of a batch.
-Value getSubBatch(Value memref, Span matrices);
-
 } // namespace mlir::kx
 
 #endif // KX_TRANSFORMS_VIEWS_H

@@ -162,3 +162,48 @@
 
 // expected-error @+1 {{update needs a resident panel of 4 x 8 lanes and 4 column registers, but has #kx.streamed}}
 #schedule = #kx.qr_schedule<outer = 32, panel = #kx.streamed<columns = 8, warps = 4, blocks = 1>, update = #kx.fused_update<rows = 32, warps = 1, blocks = 1>>
+
+// -----
+
+// expected-error @+1 {{columns must be one of 32, 64, but is 16}}
+#schedule = #kx.fused_update<columns = 16, rows = 64, warps = 4>
+
+// -----
+
+// expected-error @+1 {{products must be one of 1, 3, but is 2}}
+#schedule = #kx.fused_update<rows = 64, warps = 4, products = 2>
+
+// -----
+
+// expected-error @+1 {{blocks and strips need 64 columns}}
+#schedule = #kx.fused_update<rows = 64, warps = 4, blocks = 2>
+
+// -----
+
+// expected-error @+1 {{rows must be one of 64, 128, 192, 256, but is 96}}
+#schedule = #kx.fused_update<columns = 64, rows = 96, warps = 4>
+
+// -----
+
+// expected-error @+1 {{warps must be one of 4, 8, but is 6}}
+#schedule = #kx.fused_update<columns = 64, rows = 64, warps = 6>
+
+// -----
+
+// expected-error @+1 {{strips must be from 1 to 1024, but is 0}}
+#schedule = #kx.fused_update<columns = 64, rows = 64, warps = 4, strips = 0>
+
+// -----
+
+// expected-error @+1 {{gram needs 32 columns and 8 warps along the rows, but has 32 and 4}}
+#schedule = #kx.resident<lanes = 4 x 8, warps = 4 x 1, registers = 8 x 4, gram = true>
+
+// -----
+
+// expected-error @+1 {{gram needs 32 columns and 8 warps along the rows, but has 16 and 8}}
+#schedule = #kx.streamed<columns = 16, warps = 8, blocks = 1, gram = true>
+
+// -----
+
+// expected-error @+1 {{narrow_update and look_ahead need an update}}
+#schedule = #kx.qr_schedule<panel = #kx.streamed<columns = 8, warps = 4, blocks = 1>, outer = 8, look_ahead = true>

@@ -75,11 +75,11 @@ func.func @plain_t(
 func.func @split_width(
     %h: memref<1x?x33xf32>,
     %tau: memref<1x33xf32>,
-    %v: memref<1x8x64xf16>,
-    %t: memref<1x32x64xf16>) {
+    %v: memref<1x1x4096xf16>,
+    %t: memref<1x1x2048xf16>) {
   // expected-error @+1 {{splits at most 32 reflectors, but has 33}}
   kx.build_wy ins(%h, %tau : memref<1x?x33xf32>, memref<1x33xf32>)
-      outs(%v, %t : memref<1x8x64xf16>, memref<1x32x64xf16>)
+      outs(%v, %t : memref<1x1x4096xf16>, memref<1x1x2048xf16>)
   return
 }
 
@@ -88,11 +88,11 @@ func.func @split_width(
 func.func @split_f64(
     %h: memref<1x8x4xf64>,
     %tau: memref<1x4xf64>,
-    %v: memref<1x8x64xf16>,
-    %t: memref<1x32x64xf16>) {
+    %v: memref<1x1x4096xf16>,
+    %t: memref<1x1x2048xf16>) {
   // expected-error @+1 {{splits only 'f32', but has 'f64'}}
   kx.build_wy ins(%h, %tau : memref<1x8x4xf64>, memref<1x4xf64>)
-      outs(%v, %t : memref<1x8x64xf16>, memref<1x32x64xf16>)
+      outs(%v, %t : memref<1x1x4096xf16>, memref<1x1x2048xf16>)
   return
 }
 
@@ -101,11 +101,11 @@ func.func @split_f64(
 func.func @split_v(
     %h: memref<1x8x4xf32>,
     %tau: memref<1x4xf32>,
-    %v: memref<1x8x4xf16>,
-    %t: memref<1x32x64xf16>) {
-  // expected-error @+1 {{V must have shape [1, 8, 64], but has [1, 8, 4]}}
+    %v: memref<1x2x4096xf16>,
+    %t: memref<1x1x2048xf16>) {
+  // expected-error @+1 {{V must have shape [1, 1, 4096], but has [1, 2, 4096]}}
   kx.build_wy ins(%h, %tau : memref<1x8x4xf32>, memref<1x4xf32>)
-      outs(%v, %t : memref<1x8x4xf16>, memref<1x32x64xf16>)
+      outs(%v, %t : memref<1x2x4096xf16>, memref<1x1x2048xf16>)
   return
 }
 
@@ -114,11 +114,11 @@ func.func @split_v(
 func.func @split_t(
     %h: memref<1x8x4xf32>,
     %tau: memref<1x4xf32>,
-    %v: memref<1x8x64xf16>,
+    %v: memref<1x1x4096xf16>,
     %t: memref<1x4x4xf32>) {
   // expected-error @+1 {{T must have element type 'f16', but has 'f32'}}
   kx.build_wy ins(%h, %tau : memref<1x8x4xf32>, memref<1x4xf32>)
-      outs(%v, %t : memref<1x8x64xf16>, memref<1x4x4xf32>)
+      outs(%v, %t : memref<1x1x4096xf16>, memref<1x4x4xf32>)
   return
 }
 
@@ -214,13 +214,13 @@ func.func @plain_work(
 // -----
 
 func.func @split_with_work(
-    %v: memref<1x8x64xf16>,
-    %t: memref<1x32x64xf16>,
+    %v: memref<1x1x4096xf16>,
+    %t: memref<1x1x2048xf16>,
     %c: memref<1x8x4xf32>,
     %d: memref<1x8x4xf32>,
     %work: memref<1x8x4xf32>) {
   // expected-error @+1 {{takes work only in the plain form}}
-  kx.apply_wy ins(%v, %t, %c : memref<1x8x64xf16>, memref<1x32x64xf16>, memref<1x8x4xf32>)
+  kx.apply_wy ins(%v, %t, %c : memref<1x1x4096xf16>, memref<1x1x2048xf16>, memref<1x8x4xf32>)
       outs(%d : memref<1x8x4xf32>)
       work(%work : memref<1x8x4xf32>)
   return
@@ -228,26 +228,13 @@ func.func @split_with_work(
 
 // -----
 
-func.func @split_columns(
-    %v: memref<1x8x32xf16>,
-    %t: memref<1x32x64xf16>,
-    %c: memref<1x8x4xf32>,
-    %d: memref<1x8x4xf32>) {
-  // expected-error @+1 {{a split V must have a multiple of 64 columns, but has 32}}
-  kx.apply_wy ins(%v, %t, %c : memref<1x8x32xf16>, memref<1x32x64xf16>, memref<1x8x4xf32>)
-      outs(%d : memref<1x8x4xf32>)
-  return
-}
-
-// -----
-
 func.func @split_update_f64(
-    %v: memref<1x8x64xf16>,
-    %t: memref<1x32x64xf16>,
+    %v: memref<1x1x4096xf16>,
+    %t: memref<1x1x2048xf16>,
     %c: memref<1x8x4xf64>,
     %d: memref<1x8x4xf64>) {
   // expected-error @+1 {{splits only 'f32', but has 'f64'}}
-  kx.apply_wy ins(%v, %t, %c : memref<1x8x64xf16>, memref<1x32x64xf16>, memref<1x8x4xf64>)
+  kx.apply_wy ins(%v, %t, %c : memref<1x1x4096xf16>, memref<1x1x2048xf16>, memref<1x8x4xf64>)
       outs(%d : memref<1x8x4xf64>)
   return
 }
@@ -255,12 +242,12 @@ func.func @split_update_f64(
 // -----
 
 func.func @split_update_v(
-    %v: memref<1x9x64xf16>,
-    %t: memref<1x32x64xf16>,
+    %v: memref<1x1x4000xf16>,
+    %t: memref<1x1x2048xf16>,
     %c: memref<1x8x4xf32>,
     %d: memref<1x8x4xf32>) {
-  // expected-error @+1 {{V must have shape [1, 8, 64], but has [1, 9, 64]}}
-  kx.apply_wy ins(%v, %t, %c : memref<1x9x64xf16>, memref<1x32x64xf16>, memref<1x8x4xf32>)
+  // expected-error @+1 {{needs 4096 elements for a split V of 8 rows, but has 4000}}
+  kx.apply_wy ins(%v, %t, %c : memref<1x1x4000xf16>, memref<1x1x2048xf16>, memref<1x8x4xf32>)
       outs(%d : memref<1x8x4xf32>)
   return
 }
@@ -268,12 +255,12 @@ func.func @split_update_v(
 // -----
 
 func.func @split_update_t(
-    %v: memref<1x8x128xf16>,
-    %t: memref<1x32x64xf16>,
+    %v: memref<1x2x4096xf16>,
+    %t: memref<1x1x2048xf16>,
     %c: memref<1x8x4xf32>,
     %d: memref<1x8x4xf32>) {
-  // expected-error @+1 {{T must have shape [1, 64, 64], but has [1, 32, 64]}}
-  kx.apply_wy ins(%v, %t, %c : memref<1x8x128xf16>, memref<1x32x64xf16>, memref<1x8x4xf32>)
+  // expected-error @+1 {{T must have shape [1, 2, 2048], but has [1, 1, 2048]}}
+  kx.apply_wy ins(%v, %t, %c : memref<1x2x4096xf16>, memref<1x1x2048xf16>, memref<1x8x4xf32>)
       outs(%d : memref<1x8x4xf32>)
   return
 }
@@ -320,5 +307,26 @@ func.func @panel_too_wide(%h: memref<1x33x8xf32>, %tau: memref<1x8xf32>) {
   // expected-error @+1 {{has 8 columns, but its schedule holds 4}}
   kx.panel_qr ins(%h : memref<1x33x8xf32>) outs(%h, %tau : memref<1x33x8xf32>, memref<1x8xf32>)
       {schedule = #kx.streamed<columns = 4, warps = 1, blocks = 1>}
+  return
+}
+
+// -----
+
+func.func @gram_f64(%h: memref<1x64x8xf64>, %tau: memref<1x8xf64>) {
+  // expected-error @+1 {{can use a Gram matrix only for 'f32', but has 'f64'}}
+  kx.panel_qr ins(%h : memref<1x64x8xf64>) outs(%h, %tau : memref<1x64x8xf64>, memref<1x8xf64>)
+      {schedule = #kx.streamed<columns = 32, warps = 8, blocks = 1, gram = true>}
+  return
+}
+
+// -----
+
+func.func @shared_scratch() {
+  // expected-error @+1 {{uses kx.scratch in both regions, which would race}}
+  kx.overlap {
+    %0 = kx.scratch : memref<4xi8>
+  } and {
+    %1 = kx.scratch : memref<4xi8>
+  }
   return
 }

@@ -75,11 +75,37 @@ func.func @stages(%a: !m, %tau: !v, %plain: !m, %split: !split) {
   return
 }
 
+#gram = #kx.resident<lanes = 4 x 8, warps = 8 x 1, registers = 8 x 4, gram = true>
+#wide = #kx.fused_update<columns = 64, rows = 256, warps = 8, blocks = 2, strips = 4, products = 1>
+
+// CHECK-LABEL: @overlap
+// CHECK-NEXT: kx.overlap {
+// CHECK-NEXT:   registers = 8 x 4, gram = true>, outer = 64,
+// CHECK-SAME:   update = #kx.fused_update<columns = 64, rows = 256, warps = 8, blocks = 2, strips = 4, products = 1>,
+// CHECK-SAME:   narrow_update = #kx.fused_update<rows = 64, warps = 8>, look_ahead = true>
+// CHECK-NEXT: } and {
+// CHECK-NEXT:   kx.multiprocessors
+func.func @overlap(%a: !m, %tau: !v) {
+  kx.overlap {
+    kx.qr ins(%a : !m) outs(%a, %tau : !m, !v) {schedules = [#kx.qr_schedule<
+      panel = #gram, outer = 64, update = #wide, narrow_update = #update, look_ahead = true>]}
+  } and {
+    %count = kx.multiprocessors
+  }
+  return
+}
+
 // CHECK-LABEL: gpu.module @kernels
 // CHECK: kx.store_async %arg0, %arg1, %arg1 : f32
+// CHECK: kx.warpgroup_mma(%arg0, %arg0, %arg0, %arg0) %arg1 [64] {transposed} : f32,
 gpu.module @kernels {
   llvm.func @send(%x: f32, %address: !llvm.ptr<7>) {
     kx.store_async %x, %address, %address : f32
+    llvm.return
+  }
+  llvm.func @multiply(%x: i32, %tile: !llvm.ptr<3>) {
+    %sums:16 = kx.warpgroup_mma(%x, %x, %x, %x) %tile [64] {transposed}
+        : f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32
     llvm.return
   }
 }

@@ -138,9 +138,9 @@ protected:
     return launch({.blocks = 2, .threads = 1, .cluster = 2}, [&] {
       kxEmuInitMbarrier(mbarrier, 1, "");
       syncCluster();
+      double seven = 7;
       if (blockId() == 1)
-        kxEmuStoreAsync(kxEmuMapShared(slot, 0, ""),
-                        std::bit_cast<uint64_t>(7.), 8,
+        kxEmuStoreAsync(kxEmuMapShared(slot, 0, ""), &seven, 8,
                         kxEmuMapShared(mbarrier, 0, ""), "");
       syncCluster();
       if (blockId() == 0)

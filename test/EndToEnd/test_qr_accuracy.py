@@ -61,7 +61,15 @@ def test_large_sizes(target, size, element):
 
 @pytest.mark.parametrize(
     ("target", "size"),
-    [case(CPU, (40, 40)), case(EMULATED_HOPPER, (260, 210)), case(CUDA, (513, 513))],
+    [
+        case(CPU, (40, 40)),
+        case(EMULATED_HOPPER, (1024, 97)),
+        case(EMULATED_AMPERE, (70, 1024)),
+    ]
+    + [
+        case(CUDA, size)
+        for size in [(513, 513), (1024, 1024), (1024, 200), (200, 1024)]
+    ],
 )
 def test_fast_precision(target, size):
     program = compile_qr(target, *size, precision="fast")

@@ -33,7 +33,7 @@ kx_add_runtime_test(KxRuntimeTests
   DeclarationsTest.cpp
   HostGemmTest.cpp
   HostTest.cpp
-  LaunchTest.cpp
+  LaunchTest.cpp OverlapTest.cpp
   MatmulTest.cpp)
 target_link_options(KxRuntimeTests PRIVATE LINKER:--no-as-needed)
 target_link_libraries(KxRuntimeTests PRIVATE KxFakeLt)

@@ -57,6 +57,8 @@ SAME(lt::ComputeType::F64, CUBLAS_COMPUTE_64F);
 SAME(lt::Transpose::No, CUBLAS_OP_N);
 SAME(lt::Transpose::Yes, CUBLAS_OP_T);
 SAME(lt::OperationAttribute::TransposeA, CUBLASLT_MATMUL_DESC_TRANSA);
+SAME(cu::streamNonBlocking, CU_STREAM_NON_BLOCKING);
+SAME(cu::eventWithoutTiming, CU_EVENT_DISABLE_TIMING);
 SAME(lt::OperationAttribute::TransposeB, CUBLASLT_MATMUL_DESC_TRANSB);
 SAME(lt::LayoutAttribute::BatchCount, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);
 SAME(lt::LayoutAttribute::BatchStride,

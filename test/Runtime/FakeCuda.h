@@ -55,6 +55,9 @@ struct State {
   std::vector<Launch> launches;
   std::vector<Product> products;
   std::map<std::pair<cu::Device, cu::KernelAttribute>, int> kernelAttributes;
+  /// Pairs of a stream that waits, and the one whose event it waits for.
+  std::vector<std::pair<void *, void *>> waits;
+  std::map<void *, void *> eventStreams;
   Descriptor preference;
   int libraries = 0, events = 0, descriptors = 0, allocations = 0;
   double clock = 0;

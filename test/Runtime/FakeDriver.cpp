@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <list>
 #include <set>
 
 using namespace fake;
@@ -78,6 +79,14 @@ Result cuCtxGetDevice(int *device) {
   return currentDevice() < 0 ? invalidContext : give(device, currentDevice());
 }
 
+Result cuCtxGetId(void *, unsigned long long *id) {
+  return give(id, currentDevice());
+}
+Result cuCtxGetStreamPriorityRange(int *least, int *greatest) {
+  *least = 0;
+  return give(greatest, -5);
+}
+
 Result cuMemGetInfo_v2(size_t *freeBytes, size_t *totalBytes) {
   *totalBytes = size_t(2) << 30;
   return give(freeBytes, state.freeBytes);
@@ -112,6 +121,17 @@ Result cuStreamSynchronize(void *) {
   FAKE_CALL(Result);
   return state.capturing ? captureUnsupported : Success;
 }
+/// The stream points to its priority.
+Result cuStreamCreateWithPriority(void **stream, unsigned, int priority) {
+  FAKE_CALL(Result);
+  static std::list<int> streams;
+  return give(stream, &streams.emplace_back(priority));
+}
+Result cuStreamWaitEvent(void *stream, void *event, unsigned) {
+  FAKE_CALL(Result);
+  state.waits.emplace_back(stream, state.eventStreams.at(event));
+  return Success;
+}
 /// A test's stream points to its id.
 Result cuStreamGetId(void *stream, unsigned long long *id) {
   return give(id, stream ? *static_cast<int *>(stream) : 0);
@@ -133,8 +153,9 @@ Result cuEventDestroy_v2(void *event) {
   delete static_cast<double *>(event);
   return Success;
 }
-Result cuEventRecord(void *event, void *) {
+Result cuEventRecord(void *event, void *stream) {
   FAKE_CALL(Result);
+  state.eventStreams[event] = stream;
   return give(static_cast<double *>(event), state.clock);
 }
 Result cuEventSynchronize(void *) {

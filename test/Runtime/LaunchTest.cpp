@@ -48,6 +48,10 @@ TEST_F(Launch, ReachesTheDriverAsGiven) {
   EXPECT_EQ((state.kernelAttributes[{0, Carveout}]), 100);
 }
 
+TEST_F(Launch, KnowsTheCardsMultiprocessors) {
+  EXPECT_EQ(kxCountMultiprocessors(&context), 132);
+}
+
 TEST_F(Launch, ARepeatCallsTheDriverTwice) {
   launch(16, 100000);
   state.calls.clear();

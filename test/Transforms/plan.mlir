@@ -17,14 +17,29 @@ func.func @small(%a: memref<?x31x30xf32>, %tau: memref<?x30xf32>) {
 
 // Without clusters, a panel this tall is narrower, and has no fused update.
 // CHECK-LABEL: @large
-// HOPPER: panel = #kx.resident<lanes = 4 x 8, {{[^>]*}}blocks = {{[0-9]+}}>
-// HOPPER-SAME: update = #kx.fused_update
+// HOPPER: panel = #kx.resident<lanes = 4 x 8, {{[^>]*}}blocks = 8, gram = true>
+// HOPPER-SAME: update = #kx.fused_update<columns = 64
+// HOPPER-SAME: look_ahead = true
 // AMPERE-NOT: {{blocks|fused_update}}
 // OPTIONS-LABEL: @large
 // OPTIONS: precision = #kx.precision<fast>
-// OPTIONS-NOT: fused_update
+// OPTIONS-NOT: {{fused_update|gram}}
 func.func @large(%a: memref<2x2048x2048xf32>, %tau: memref<2x2048xf32>) {
   kx.qr ins(%a : memref<2x2048x2048xf32>) outs(%a, %tau : memref<2x2048x2048xf32>, memref<2x2048xf32>)
+  return
+}
+
+// Below this order, one product would not meet the gates of `fast`.
+// CHECK-LABEL: @fast
+// CHECK: #kx.fused_update
+// CHECK-NOT: products
+// CHECK: kx.qr
+// CHECK-SAME: products = 1
+func.func @fast(%a: memref<500x1023xf32>, %b: memref<500x1024xf32>, %tau: memref<500xf32>) {
+  kx.qr ins(%a : memref<500x1023xf32>) outs(%a, %tau : memref<500x1023xf32>, memref<500xf32>)
+      {precision = #kx.precision<fast>}
+  kx.qr ins(%b : memref<500x1024xf32>) outs(%b, %tau : memref<500x1024xf32>, memref<500xf32>)
+      {precision = #kx.precision<fast>}
   return
 }
 

@@ -7,9 +7,9 @@
 // 300 - 128 columns, rounded up to whole panels, come before the tail.
 // CHECK-LABEL: @two_levels
 // CHECK-SAME: (%[[A:.*]]: memref<5x300x300xf32>, %[[H:.*]]: memref<5x300x300xf32>, %
-// CHECK-DAG: %[[V:.*]] = memref.alloc() : memref<5x300x256xf16>
-// CHECK-DAG: %[[T:.*]] = memref.alloc() : memref<5x128x64xf16>
-// CHECK: scf.for %{{.*}} = %c0 to %c192 step %c128
+// CHECK-DAG: %[[V:.*]] = memref.alloc() : memref<5x4x22528xf16>
+// CHECK-DAG: %[[T:.*]] = memref.alloc() : memref<5x4x2048xf16>
+// CHECK: scf.for %{{.*}} = %c0 to %c2 step %c1
 // CHECK:   scf.for {{.*}} step %c32
 // CHECK-NOT: {{memref.alloc|memref.copy}}
 // CHECK:     %[[SOURCE:.*]] = arith.select
@@ -26,6 +26,35 @@
 func.func @two_levels(%a: memref<5x300x300xf32>, %h: memref<5x300x300xf32>, %tau: memref<5x300xf32>) {
   kx.qr ins(%a : memref<5x300x300xf32>) outs(%h, %tau : memref<5x300x300xf32>, memref<5x300xf32>)
       {schedules = [#kx.qr_schedule<panel = #panel, outer = 128, update = #update, tail = #tail>]}
+  return
+}
+
+// -----
+
+#panel = #kx.resident<lanes = 4 x 8, warps = 8 x 1, registers = 16 x 4>
+#wide = #kx.fused_update<columns = 64, rows = 256, warps = 8>
+#narrow = #kx.fused_update<rows = 64, warps = 8>
+
+// The factors of two blocks exist at one time.
+// CHECK-LABEL: @look_ahead
+// CHECK: memref.alloc() : memref<1x16x2048xf16>
+// CHECK: scf.for
+// CHECK:   kx.panel_qr
+// CHECK: scf.for
+// CHECK:   kx.overlap {
+// CHECK:     kx.apply_wy {{.*}}columns = 64
+// CHECK:     scf.for
+// CHECK:       kx.panel_qr
+// CHECK:       kx.apply_wy {{.*}}<rows = 64
+// CHECK:       } else {
+// CHECK:       kx.apply_wy {{.*}}columns = 64
+// CHECK:   } and {
+// CHECK-NOT: kx.panel_qr
+// CHECK:     kx.apply_wy {{.*}}columns = 64
+func.func @look_ahead(%a: memref<1x512x900xf32>, %tau: memref<1x512xf32>) {
+  kx.qr ins(%a : memref<1x512x900xf32>) outs(%a, %tau : memref<1x512x900xf32>, memref<1x512xf32>)
+      {schedules = [#kx.qr_schedule<panel = #panel, outer = 256, update = #wide,
+                                    narrow_update = #narrow, look_ahead = true>]}
   return
 }
 

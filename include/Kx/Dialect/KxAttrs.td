@@ -40,15 +40,6 @@ def Kx_OwnerAttr : EnumAttr<Kx_Dialect, Kx_Owner, "owner"> {
   let assemblyFormat = "`<` $value `>`";
 }
 
-def Kx_Concurrency : Kx_Enum<"Concurrency", "what a QR runs side by side", [
-  I32EnumCase<"None", 0, "none">,
-  I32EnumCase<"LookAhead", 1, "look_ahead">,
-  I32EnumCase<"Halves", 2, "halves">
-]>;
-def Kx_ConcurrencyParameter : EnumParameter<Kx_Concurrency> {
-  let defaultValue = "Concurrency::None";
-}
-
 class Kx_Schedule<string name, string attrMnemonic>
     : AttrDef<Kx_Dialect, name> {
   let mnemonic = attrMnemonic;
@@ -118,15 +109,16 @@ def Kx_FusedUpdateAttr : Kx_Schedule<"FusedUpdate", "fused_update"> {
   let description = [{
     The strip crosses memory once, however many blocks of reflectors are applied
     to it. V and T are in the split form of `kx.build_wy`. A block has up to
-    `warps` warps, and a cluster up to `blocks` blocks.
+    `warps` warps.
 
     | `columns` of a strip | who holds `rows` of its rows | instructions |
     |---|---|---|
     | 32 | a warp | `mma.sync` and `cp.async` |
     | 64 | a warpgroup of four | `wgmma` and bulk copies, on `sm_90a` |
 
-    With 64 columns, four more warps do the copying. A cluster then takes up to
-    `strips` strips in turn, and copies one while it updates another.
+    With 64 columns, four more warps do the copying, and a cluster of up to
+    `blocks` blocks shares a strip. It takes up to `strips` strips in turn, and
+    copies one while it updates another.
 
     `products` is 3 for f32's accuracy, or 1 to leave out the low parts of the
     two large products' operands.
@@ -157,12 +149,8 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule"> {
     finishes it. A schedule with only a `tail` factors the whole matrix in that
     kernel.
 
-    With an `update`, `overlap` may name two things to run side by side:
-
-    | `overlap` | first | second |
-    |---|---|---|
-    | `look_ahead` | updates and factors the next block | updates the columns beyond it |
-    | `halves` | one half of the batch | the other |
+    With `look_ahead = true`, a `kx.overlap` updates and factors the next block
+    while the columns beyond it are updated.
 
     A schedule applies when the matrix fits these capacities and the batch is at
     most `max_batch`, if that is given.
@@ -172,12 +160,12 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule"> {
     DefaultValuedParameter<"int", "0">:$outer,
     OptionalParameter<"FusedUpdateAttr">:$update,
     OptionalParameter<"FusedUpdateAttr">:$narrow_update,
-    Kx_ConcurrencyParameter:$overlap,
+    DefaultValuedParameter<"bool", "false">:$look_ahead,
     OptionalParameter<"ResidentAttr">:$tail,
     DefaultValuedParameter<"int64_t", "0">:$max_batch);
   let assemblyFormat = [{
     `<` struct($panel, $outer, qualified($update), qualified($narrow_update),
-               $overlap, qualified($tail), $max_batch) `>`
+               $look_ahead, qualified($tail), $max_batch) `>`
   }];
   let extraClassDeclaration = [{
     /// The width of a panel. The schedule must have one.

@@ -14,6 +14,7 @@ struct QrProblem {
   /// Empty where dynamic.
   std::optional<int64_t> batch, rows, columns;
   Backend gemm = Backend::Auto;
+  Precision precision = Precision::Full;
 
   static QrProblem of(QrOp op, Backend gemm);
 };

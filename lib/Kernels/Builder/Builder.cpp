@@ -14,11 +14,6 @@
 
 namespace mlir::kx {
 
-int knob(const char *name, int otherwise) {
-  const char *s = getenv(name);
-  return s ? atoi(s) : otherwise;
-} // KNOB
-
 Builder::Builder(Location loc, Block *block, Block::iterator point)
     : ImplicitLocOpBuilder(loc, loc.getContext()), entry(block) {
   setInsertionPoint(block, point);

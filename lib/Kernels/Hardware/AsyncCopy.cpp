@@ -19,6 +19,11 @@ void copyAsync(Ptr shared, Ptr global, int bytes, Int validBytes) {
                           validBytes.getValue());
 }
 
+void prefetch(Ptr global, Int bytes) {
+  NVVM::CpAsyncBulkPrefetchOp::create(global.getBuilder(), global.getValue(),
+                                      bytes.getValue(), Value());
+}
+
 void commitCopies(Builder &b) { NVVM::CpAsyncCommitGroupOp::create(b); }
 
 void waitForCopies(Builder &b, int pending) {

@@ -83,11 +83,7 @@ void Mailbox::wait(Int parity) const {
   // With a time limit, ptxas would put the thread to sleep, which is slow to
   // end.
   Builder &b = barrier.getBuilder();
-  if (knob("OLDWAIT", 0)) {
-    NVVM::MBarrierTryWaitParityOp::create(
-        b, barrier.getValue(), parity.getValue(), b.i32(1000000).getValue());
-    return;
-  } // KNOB
+  syncWarp(b);
   b.doWhile([&] {
     return !Bool(
         b, NVVM::MBarrierTryWaitOp::create(b, b.getI1Type(), barrier.getValue(),

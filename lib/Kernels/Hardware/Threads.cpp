@@ -72,26 +72,6 @@ Ptr makeUniform(Ptr shared) {
           shared.getElementType()};
 }
 
-// KNOB {
-void mark(Bool on, int id, Int offset) {
-  const char *s = getenv("MARKS");
-  if (!s)
-    return;
-  Builder &b = on.getBuilder();
-  Int clock(b, NVVM::ClockOp::create(b, b.getI32Type()));
-  Ptr p(b,
-        LLVM::IntToPtrOp::create(b,
-                                 LLVM::LLVMPointerType::get(b.getContext(), 1),
-                                 b.i64(atoll(s)).getValue()),
-        b.getI32Type());
-  Int i = getBlockIndex(b) * 64 + id;
-  if (offset.getValue())
-    i = i + offset;
-  (p + i).storeIf(on & (getThreadIndex(b) == 0) & (getBlockIndex(b) < 4096),
-                  clock);
-}
-// KNOB }
-
 void syncWarp(Builder &b) { NVVM::SyncWarpOp::create(b, getAllLanes(b)); }
 
 void syncBlock(Builder &b) { NVVM::Barrier0Op::create(b); }
@@ -101,16 +81,6 @@ void syncWarps(Int id, int count) {
   NVVM::BarrierOp::create(b, Type(), id.getValue(),
                           b.i32(int64_t{count} * kWarpSize).getValue(),
                           NVVM::BarrierReductionAttr(), Value());
-}
-
-Bool anyThread(Bool condition) {
-  Builder &b = condition.getBuilder();
-  auto votes =
-      NVVM::BarrierOp::create(b, b.getI32Type(), Value(), Value(),
-                              NVVM::BarrierReductionAttr::get(
-                                  b.getContext(), NVVM::BarrierReduction::OR),
-                              select(condition, b.i32(1), 0).getValue());
-  return Int(b, votes.getRes()) != 0;
 }
 
 void syncBlocks(Ptr counter, Int blocks, Int round) {

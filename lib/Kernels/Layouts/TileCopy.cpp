@@ -27,19 +27,19 @@ public:
         threads(threads) {}
 
   Bool isAlignedTo(int bytes) const { return matrix.hasRowsAlignedTo(bytes); }
-  Bool isWholeAndAligned() const {
+  Bool isWhole() const {
     return (matrix.rows >= tile.getRows()) &
-           (matrix.columns >= tile.getColumns()) & isAlignedTo(kWidestBytes);
+           (matrix.columns >= tile.getColumns());
   }
 
   /// Hands the thread's pieces of `bytes` bytes to `copy`, `unroll` at a time.
   void forPieces(int bytes, int unroll,
                  function_ref<void(ArrayRef<Piece>)> copy) const;
 
-  void loadWhole() const;
+  void loadWhole(int bytes) const;
   void loadMasked(int bytes) const;
   void loadThroughRegisters() const;
-  void storeWhole() const;
+  void storeWhole(int bytes) const;
   void storeMasked() const;
 
 private:
@@ -95,10 +95,10 @@ void TileCopy::forPieces(int bytes, int unroll,
                [&](Int done) { copyFrom(first + done); });
 }
 
-void TileCopy::loadWhole() const {
-  forPieces(kWidestBytes, /*unroll=*/16, [](ArrayRef<Piece> pieces) {
+void TileCopy::loadWhole(int bytes) const {
+  forPieces(bytes, /*unroll=*/16, [&](ArrayRef<Piece> pieces) {
     for (const Piece &piece : pieces)
-      copyAsync(piece.shared, piece.global, kWidestBytes);
+      copyAsync(piece.shared, piece.global, bytes);
   });
 }
 
@@ -121,12 +121,12 @@ void TileCopy::loadThroughRegisters() const {
   });
 }
 
-void TileCopy::storeWhole() const {
+void TileCopy::storeWhole(int bytes) const {
   Type word = b.getF32Type();
-  forPieces(kWidestBytes, /*unroll=*/8, [&](ArrayRef<Piece> pieces) {
+  forPieces(bytes, /*unroll=*/8, [&](ArrayRef<Piece> pieces) {
     SmallVector<Reals> loaded;
     for (const Piece &piece : pieces)
-      loaded.push_back(piece.shared.as(word).loadVector(4));
+      loaded.push_back(piece.shared.as(word).loadVector(bytes / 4));
     for (auto [piece, words] : llvm::zip_equal(pieces, loaded))
       piece.global.as(word).storeVector(words);
   });
@@ -145,27 +145,36 @@ void TileCopy::storeMasked() const {
 void loadTileAsync(const SharedTile &tile, const Matrix &source, int threads) {
   Builder &b = source.data.getBuilder();
   TileCopy copy(tile, source, threads);
+  auto loadPieces = [&](int bytes) {
+    b.when(
+        copy.isWhole(), [&] { copy.loadWhole(bytes); },
+        [&] { copy.loadMasked(bytes); });
+  };
   auto loadNarrow = [&] {
     if (tile.getElementBytes() >= kNarrowestAsyncBytes)
-      return copy.loadMasked(tile.getElementBytes());
+      return loadPieces(tile.getElementBytes());
     b.when(
         copy.isAlignedTo(kNarrowestAsyncBytes),
         [&] { copy.loadMasked(kNarrowestAsyncBytes); },
         [&] { copy.loadThroughRegisters(); });
   };
-  auto loadAny = [&] {
-    b.when(
-        copy.isAlignedTo(kWidestBytes), [&] { copy.loadMasked(kWidestBytes); },
-        loadNarrow);
-  };
-  b.when(copy.isWholeAndAligned(), [&] { copy.loadWhole(); }, loadAny);
+  b.when(
+      copy.isAlignedTo(kWidestBytes), [&] { loadPieces(kWidestBytes); },
+      loadNarrow);
 }
 
 void storeTile(const SharedTile &tile, const Matrix &target, int threads) {
+  Builder &b = target.data.getBuilder();
   TileCopy copy(tile, target, threads);
-  target.data.getBuilder().when(
-      copy.isWholeAndAligned(), [&] { copy.storeWhole(); },
-      [&] { copy.storeMasked(); });
+  int bytes = tile.getElementBytes();
+  auto storeNarrow = [&] {
+    b.when(
+        bytes >= 4 ? copy.isWhole() : b.boolean(false),
+        [&] { copy.storeWhole(bytes); }, [&] { copy.storeMasked(); });
+  };
+  b.when(
+      copy.isWhole() & copy.isAlignedTo(kWidestBytes),
+      [&] { copy.storeWhole(kWidestBytes); }, storeNarrow);
 }
 
 } // namespace mlir::kx

@@ -14,18 +14,17 @@
 #include "Kx/Kernels/Qr/FusedUpdate.h"
 
 #include "Kx/Kernels/Hardware/AsyncCopy.h"
-#include "Kx/Kernels/Hardware/Cluster.h"
 #include "Kx/Kernels/Hardware/Threads.h"
 #include "Kx/Kernels/Qr/Reflector.h"
 #include "SplitForm.h"
 #include "Strip.h"
-#include "StripSums.h"
 
 namespace mlir::kx {
 
 static constexpr int kSlabQuads = kSlabRegisters / 4;
-static constexpr int kSumBytes =
-    StripSums::kMaxQuads * StripSums::kQuadElements * 4;
+/// Warps pass their registers as quads: four of every lane.
+static constexpr int64_t kQuadElements = int64_t{4} * kWarpSize;
+static constexpr int kSumBytes = Strip::kSlabs * kSlabQuads * kQuadElements * 4;
 
 int getStripBytesPerWarp(FusedUpdateAttr shape) {
   return kSumBytes +
@@ -47,6 +46,14 @@ private:
   void fetchT(Int block);
   void fetchV(Int block, int chunk);
 
+  Ptr getPosting(Int source, Int quad) const {
+    return postings +
+           (source * (getStripBytesPerWarp(shape) / 4) + quad * kQuadElements);
+  }
+  void post(ArrayRef<Real> values) const;
+  Reals collect(Int first, int quads,
+                function_ref<Real(Real, Real)> combine) const;
+
   SmallVector<ColumnScale> equilibrate(Strip &strip);
   void postProjection(Strip &strip);
   SmallVector<SplitSlab> shareCoefficients();
@@ -56,8 +63,7 @@ private:
   FusedUpdateAttr shape;
   Matrix v, t;
   Int lane, warp, warps, firstRow, blockCount, rows;
-  StripSums sums;
-  Ptr sharedT, sharedY, myV;
+  Ptr sharedT, sharedY, postings, myV;
 };
 
 } // namespace
@@ -66,16 +72,15 @@ StripUpdate::StripUpdate(FusedUpdateAttr shape, const Matrix &v,
                          const Matrix &t, Int rows)
     : b(v.data.getBuilder()), shape(shape), v(v), t(t), lane(getLaneIndex(b)),
       warp(getWarpIndex(b)), warps(getBlockSize(b) / kWarpSize),
-      blockCount(t.rows.toI32()), rows(rows.toI32()), sums(b, shape) {
-  Int rank = shape.getBlocks() > 1 ? getClusterRank(b) : b.i32(0);
-  firstRow = (rank * warps + warp) * shape.getRows();
+      blockCount(t.rows.toI32()), rows(rows.toI32()) {
+  firstRow = warp * shape.getRows();
 
   constexpr int kRowBytes = 128;
   sharedT = allocateShared(b, b.getF16Type(), SplitBlock::kElements, kRowBytes);
   sharedY = allocateShared(b, b.getF32Type(), kSumBytes / 4) + lane * 4;
   Ptr perWarp = allocateShared(b, b.getI8Type(), 0, kRowBytes);
   int bytes = getStripBytesPerWarp(shape);
-  sums.setWarpBuffers(perWarp.as(b.getF32Type()), bytes / 4);
+  postings = perWarp.as(b.getF32Type()) + lane * 4;
   myV = (perWarp + warp * bytes + kSumBytes).as(b.getF16Type());
 }
 
@@ -94,6 +99,34 @@ void StripUpdate::fetchV(Int block, int chunk) {
   commitCopies(b);
 }
 
+/// Offers `values` to the other warps. Includes a block barrier.
+void StripUpdate::post(ArrayRef<Real> values) const {
+  for (int quad = 0; quad < static_cast<int>(values.size()) / 4; ++quad)
+    getPosting(warp, b.i32(quad))
+        .storeVector(values.slice(size_t{4} * quad, 4));
+  syncBlock(b);
+}
+
+/// Combines some quads over all warps, always in one order.
+Reals StripUpdate::collect(Int first, int quads,
+                           function_ref<Real(Real, Real)> combine) const {
+  // Two warps at a time, to have their loads in flight together.
+  Registers<Real> totals(4 * quads, 1, b.f32(0));
+  b.forRange(b.i32(0), warps, b.i32(2), [&](Int source) {
+    for (int quad = 0; quad < quads; ++quad) {
+      Reals one = getPosting(source, first + quad).loadVector(4);
+      Reals other =
+          getPosting(min(source + 1, warps - 1), first + quad).loadVector(4);
+      for (int e = 0; e < 4; ++e) {
+        Var<Real> &total = totals(4 * quad + e);
+        total = combine(
+            total, combine(one[e], select(source + 1 < warps, other[e], 0)));
+      }
+    }
+  });
+  return totals.read();
+}
+
 SmallVector<ColumnScale> StripUpdate::equilibrate(Strip &strip) {
   Reals largest(strip.getColumns(), b.f32(0));
   for (int c = 0; c < strip.getColumns(); ++c) {
@@ -102,8 +135,8 @@ SmallVector<ColumnScale> StripUpdate::equilibrate(Strip &strip) {
     for (int laneMask : {1, 2})
       largest[c] = max(largest[c], shuffleXor(largest[c], laneMask));
   }
-  sums.post(largest, StripSums::Kind::MaxMagnitude);
-  largest = sums.collect(b.i32(0), 1, StripSums::Kind::MaxMagnitude);
+  post(largest);
+  largest = collect(b.i32(0), 1, [](Real x, Real y) { return max(x, y); });
   syncBlock(b);
 
   SmallVector<ColumnScale> scales;
@@ -131,18 +164,18 @@ void StripUpdate::postProjection(Strip &strip) {
       term = total + term;
     w = part;
   }
-  sums.post(w, StripSums::Kind::Sum);
+  post(w);
 }
 
 /// One warp for each slab finishes W and multiplies it by T. All receive Y.
 SmallVector<SplitSlab> StripUpdate::shareCoefficients() {
   // A split slab travels as four quads, each one operand of an mma.
   auto getQuad = [&](Int slab, int quad) {
-    return sharedY + (slab * kSlabQuads + quad) * StripSums::kQuadElements;
+    return sharedY + (slab * kSlabQuads + quad) * kQuadElements;
   };
 
   b.forRange(warp, b.i32(Strip::kSlabs), warps, [&](Int slab) {
-    Slab w = sums.collect(slab * kSlabQuads, kSlabQuads, StripSums::Kind::Sum);
+    Slab w = collect(slab * kSlabQuads, kSlabQuads, std::plus<>());
     SplitSlab y = SplitSlab::fromProduct(
         SplitBlock(sharedT)
             .multiply(SplitSlab::fromProduct(w), /*transpose=*/false)
@@ -194,14 +227,12 @@ void StripUpdate::run(const Matrix &c, const Matrix &d) {
     fetchT(block + 1);
     subtract(strip, y, block + 1);
   });
-  sums.release();
 
   for (int column = 0; column < strip.getColumns(); ++column)
     for (int r = 0; r < strip.getRows(); ++r)
       strip(r, column) = strip(r, column) * scales[column].backward;
   strip.store(d.from(firstRow, b.i32(0)));
   waitForCopies(b, 0);
-  sums.leave();
 }
 
 void applyWyToStrip(FusedUpdateAttr shape, const StripOperands &operands) {

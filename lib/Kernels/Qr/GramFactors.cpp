@@ -5,7 +5,10 @@
 // factorization of A1 - R, which picks each sign as larfg does, gives V1 and K.
 // LAPACK's orhr_col rests on the same identity.
 //
-// Four warps run the Cholesky factorization, and the other four the LU.
+// Cholesky, LU and the triangular solves each run in a warp of their own, a few
+// steps behind the one whose rows they read. A step avoids branches, also at
+// the price of equal stores by all lanes: they would keep a whole row in
+// registers.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,41 +16,45 @@
 
 #include "Kx/Dialect/Kx.h"
 #include "Kx/Kernels/Hardware/Math.h"
-#include "Kx/Kernels/Hardware/Mma.h"
 #include "Kx/Kernels/Hardware/Threads.h"
 
 namespace mlir::kx {
 
-static constexpr int kOrder = Elimination::kOrder;
-static constexpr int kGramStride = GramFactors::kGramElements / kOrder;
+static constexpr int kOrder = kGramColumns;
+static constexpr int64_t kSquare = int64_t{kOrder} * kOrder;
+static constexpr int kPadded = kOrder + 1;
 
-/// The LU is so many steps behind that it can load R before a step begins.
-static constexpr int kLag = 2;
+/// The warps that run each recurrence. The LU, the slowest, has a scheduler to
+/// itself.
+static constexpr int64_t kCholesky = 0, kLu = 1, kM = 2, kU = 3, kT = 4;
+static constexpr int kRoles = 5;
+/// The roles meet at a barrier after so many steps.
+static constexpr int kStageSteps = 2;
+/// Loops get shorter by this many registers at a time.
+static constexpr int kLengthStep = 8;
 
-/// With D the column norms, errors of 2^-53 in the Gram matrix grow by the
-/// square of D R^-1. While no entry's square reaches this, they stay under
-/// f32's.
-static constexpr double kMaxSquare = 0x1p22;
-/// The relative error of a pivot is under this, times the largest of those
-/// squares in its column.
-static constexpr double kPivotError = 0x1p-38;
+/// Errors of 2^-53 in the Gram matrix grow by the square of the condition
+/// number. Below this square they stay under f32's.
+static constexpr double kMaxSquaredCondition = 0x1p30;
+/// With a margin, those errors relative to a column's squared norm.
+static constexpr double kGramError = 0x1p-44;
+
 /// Stands in for a zero column's squared norm. No f32 value is its root.
 static constexpr double kZeroPivot = 0x1p-400;
 
-GramFactors::GramFactors(Ptr work, bool hasWideMma)
-    : b(work.getBuilder()), hasWideMma(hasWideMma), lane(getLaneIndex(b)),
-      warp(getWarpIndex(b)),
+GramFactors::GramFactors(Ptr work)
+    : b(work.getBuilder()), lane(getLaneIndex(b)), warp(getWarpIndex(b)),
       gram(allocateShared(b, b.getF64Type(), kGramElements)),
-      top(allocateShared(b, b.getF32Type(), kOrder * kOrder,
-                         SharedTile::kLineBytes),
-          kOrder, kOrder, /*unit=*/8),
-      inverseNorms(allocateShared(b, b.getF64Type(), kOrder)),
+      top(allocateShared(b, b.getF32Type(), kSquare, SharedTile::kLineBytes),
+          kOrder, kOrder, /*unit=*/4),
+      pivots(allocateShared(b, b.getF64Type(), kOrder)),
       scales(allocateShared(b, b.getF64Type(), 2 * kOrder)),
-      m(work + int64_t{2} * Elimination::kSharedElements), cholesky(work),
-      lu(work + Elimination::kSharedElements) {}
+      norms(allocateShared(b, b.getF64Type(), 2)), schur(work),
+      k(schur + kSquare), x(k + kSquare), m(x + kSquare), u(m + kSquare),
+      t(u + kSquare) {}
 
 Ptr GramFactors::getGram(Int row, Int column) const {
-  return gram + (row * kGramStride + column);
+  return gram + (row * kPadded + column);
 }
 
 Real GramFactors::loadTop(Int row, Int column) const {
@@ -55,96 +62,142 @@ Real GramFactors::loadTop(Int row, Int column) const {
 }
 
 Bool GramFactors::isZero(Int column) const {
-  return cholesky.getRowEntry(column, column).load() == kZeroPivot;
+  return getGram(column, column).load() == kZeroPivot;
 }
 
-void GramFactors::endStep() const { syncWarps(b.i32(2), kGramWarps); }
-
-/// Row j of R is that of the Schur complement, over the root of its pivot.
-void GramFactors::runCholesky() {
-  cholesky.run(
-      [&](Int row, Int column) {
-        Real entry = getGram(row, column).load();
-        return select(!((row == column) & (entry == 0)), entry, kZeroPivot);
-      },
-      {.barrier = [&](Int) { endStep(); },
-       .getPivot = [](Int, Real entry, auto, int) { return entry; },
-       .finish =
-           [&](Int j, Real pivot, Real) {
-             (inverseNorms + j).store(estimateInverseRoot(pivot));
-           },
-       .needsLeftInverse = false});
-  for (int step = 0; step < kLag; ++step)
-    endStep();
+/// Subtracts a multiple of `row` and drops the first entry, so that a rolled
+/// loop finds the next pivot in the same register.
+static void eliminate(Registers<Real> &column, ArrayRef<Real> row,
+                      Real factor) {
+  for (int i = 1; i < static_cast<int>(row.size()); ++i)
+    column(i - 1) = fma(row[i], -factor, column(i));
 }
 
+/// Lane c has column c of the Schur complement S. Row j of R is that of S over
+/// the root of its diagonal entry; `pivots` gets the inverse roots.
+void GramFactors::stepCholesky(Column &column, Int j, int length) {
+  (getRow(schur, j) + ((lane - j) & (kOrder - 1))).store(column(0));
+  syncWarp(b);
+  Reals row = getRow(schur, j).loadVector(length);
+  eliminate(column, row, column(0) * estimateReciprocal(row[0]));
+  (pivots + j).store(estimateInverseRoot(row[0]));
+}
+
+/// Lane c has column c of A1, as the reflectors so far have left it. Row j of K
+/// is what reflector j takes from that row, and row j of X is its column j.
 /// `scales` gets -1 / beta and 1 / (alpha - beta).
-void GramFactors::runLu() {
-  Real scale, squares;
-  Reals schur;
-  auto loadR = [&](Int j) {
-    scale = (inverseNorms + j).load();
-    squares = cholesky.getRowEntry(j, j).load();
-    schur = cholesky.loadRow(j);
-    endStep();
-  };
-  auto subtractR = [&](Int j, Real alpha, MutableArrayRef<Real> row,
-                       int first) {
-    scale = copySign(scale, alpha);
-    Real head = fma(squares, scale, alpha);
-    schur[first] =
-        select(Elimination::getColumn(b, first) > j, schur[first], 0);
-    for (size_t q = first; q < row.size(); ++q)
-      row[q] = fma(schur[q], scale, row[q]);
-    return head;
-  };
-  for (int step = 0; step < kLag; ++step)
-    endStep();
-  lu.run([&](Int row,
-             Int column) { return loadTop(row, column).to(b.getF64Type()); },
-         {.barrier = loadR,
-          .getPivot = subtractR,
-          .finish =
-              [&](Int j, Real, Real inverseHead) {
-                (scales + 2 * j).storeVector(Reals{scale, inverseHead});
-              },
-          .needsLeftInverse = true});
+void GramFactors::stepLu(Column &column, Int j, int length) {
+  Int place = (lane - j) & (kOrder - 1);
+  Real alpha = shuffle(column(0), j);
+  Real scale = copySign((pivots + j).load(), alpha);
+  Real inverseHead =
+      estimateReciprocal(fma(getRow(schur, j).load(), scale, alpha));
+  Real taken = fma((getRow(schur, j) + place).load(), scale, column(0));
+  b.when(lane == j, [&] {
+    getRow(x, j).storeVector(ArrayRef<Real>(column.read()).take_front(length));
+  });
+  syncWarp(b);
+  eliminate(column, getRow(x, j).loadVector(length), taken * inverseHead);
+  (getRow(k, j) + place).store(taken);
+  (scales + 2 * j).storeVector(Reals{scale, inverseHead});
 }
 
-void GramFactors::eliminate() {
-  isTriangular = !anyLane(getBelowFlag().load() != 0);
-  b.when(!isTriangular, [&] {
-    b.when(warp < kGramWarps / 2, [&] { runCholesky(); }, [&] { runLu(); });
+/// Lane i finds entry (i, j) of M = I K^-1, U = K R^-1 or T = -U V1^-T.
+Real GramFactors::stepSolve(Column &row, Int j, int length) {
+  Bool isM = warp == kM, isU = warp == kU;
+  Reals pair = (scales + 2 * j).loadVector(2);
+  Int i = min(lane, j);
+  Real given =
+      select(warp == kT, getRow(u, j) + i, getRow(k, i) + (j - i)).load();
+  Real unit = select(lane == j, given.constant(1), 0);
+  Real rest = select((lane <= j) & !isM, given, select(isM, unit, 0)) + row(0);
+  Ptr triangle = select(isM, k, select(isU, schur, x));
+  eliminate(row, getRow(triangle, j).loadVector(length),
+            rest * select(isU, pair[0] * pair[0], pair[1]));
+  Real entry = rest * select(isM, pair[1], -select(isU, pair[0], 1));
+  (getRow(select(isM, m, select(isU, u, t)), j) + lane).store(entry);
+  return entry;
+}
+
+/// Runs all the steps, `lag` stages after the first role.
+void GramFactors::runSteps(int lag, function_ref<void(Int, int)> step) {
+  for (int stage = 0; stage < lag; ++stage)
+    endStage();
+  for (int begin = 0; begin < kOrder; begin += kLengthStep)
+    b.forRange(b.i32(begin), b.i32(begin + kLengthStep), b.i32(kStageSteps),
+               [&](Int j) {
+                 for (int i = 0; i < kStageSteps; ++i)
+                   step(j + i, kOrder - begin - i);
+                 endStage();
+               });
+}
+
+void GramFactors::endStage() { syncWarps(b.i32(2), kRoles); }
+
+void GramFactors::runCholesky() {
+  Ptr diagonal = getGram(lane, lane);
+  diagonal.storeIf(diagonal.load() == 0, b.real(b.getF64Type(), kZeroPivot));
+  Column column(kOrder, 1, b.real(b.getF64Type(), 0));
+  for (int i = 0; i < kOrder; ++i)
+    column(i) = getGram(b.i32(i), lane).load();
+  runSteps(0, [&](Int j, int length) { stepCholesky(column, j, length); });
+  for (int stage = 0; stage < 3; ++stage)
+    endStage();
+}
+
+void GramFactors::runLu() {
+  Column column(kOrder, 1, b.real(b.getF64Type(), 0));
+  for (int i = 0; i < kOrder; ++i)
+    column(i) = loadTop(b.i32(i), lane).to(b.getF64Type());
+  runSteps(1, [&](Int j, int length) { stepLu(column, j, length); });
+  for (int stage = 0; stage < 2; ++stage)
+    endStage();
+}
+
+void GramFactors::runSolve() {
+  Var<Real> squares = b.real(b.getF64Type(), 0);
+  Column row(kOrder, 1, squares);
+  // T is one more stage behind, and has its last one after the others.
+  Bool isT = warp == kT;
+  b.when(isT, [&] { endStage(); });
+  runSteps(2, [&](Int j, int length) {
+    Real entry = stepSolve(row, j, length);
+    squares = fma(entry, entry, squares);
+  });
+  b.when(!isT, [&] {
+    // The squared norms of D M and U.
+    Real total = squares * select(warp == kM, getGram(lane, lane).load(), 1);
+    for (int laneMask = 1; laneMask < kWarpSize; laneMask *= 2)
+      total = total + shuffleXor(total, laneMask);
+    (norms + (warp - kM)).storeIf(lane == 0, total);
+    endStage();
   });
 }
 
-/// Entry `index` of a column or row `j` of a unit triangular inverse.
-static Real getOfInverse(Ptr entry, Int j, Int index) {
-  Real stored = entry.load();
-  return select(index < j, stored, select(index == j, stored.constant(1), 0));
+Bool GramFactors::isAccurate() const {
+  // R^-1 = M U bounds the condition number of A with unit columns.
+  Reals squares = norms.loadVector(2);
+  Real condition = squares[0] * squares[1];
+  // tau must be 0 if nothing is below the diagonal, which rounding would hide.
+  Real cosine = getRow(x, lane).load() * (pivots + lane).load();
+  Bool isClear =
+      fma(-cosine, cosine, cosine.constant(1)) > condition * kGramError;
+  // A zero column leaves its row of R to the others, so they must be zero too.
+  Bool hasGap = isZero(max(lane - 1, 0)) & !isZero(lane);
+  return !anyLane((!(isClear & (condition < kMaxSquaredCondition))) | hasGap);
 }
 
-Bool GramFactors::finish() const {
-  syncBlock(b);
-  constexpr int kEach = kOrder / kGramWarps;
-  Int j = getThreadIndex(b) / kGramWarps;
-  Real inverseNorm = (inverseNorms + j).load();
-  // tau must be 0 if nothing is below the diagonal, which rounding would hide.
-  Real cosine = lu.getRowEntry(j, j).load() * inverseNorm;
-  Real bound = fma(-cosine, cosine, cosine.constant(1)) * (1 / kPivotError);
-  // A zero column leaves its row of R to the others, so they must be zero too.
-  Bool passes = isZero(j) | !isZero(max(j - 1, 0));
-  for (int e = 0; e < kEach; ++e) {
-    Int i = lane % kGramWarps + int64_t{e} * kGramWarps;
-    Real entry =
-        getOfInverse(cholesky.getColumnEntry(j, i), j, i) * inverseNorm;
-    Real square = entry * entry * getGram(i, i).load();
-    passes = passes & (square < kMaxSquare) & (square < bound);
-    // M is the inverse of K.
-    Real ofM = getOfInverse(lu.getColumnEntry(j, i), j, i) * getInverseHead(j);
-    getM(i, j).store(select(!isTriangular, ofM, 0));
-  }
-  return !anyThread(!(passes | isTriangular));
+Bool GramFactors::solve() {
+  isTriangular = !anyLane(getBelowFlag().load() != 0);
+  Var<Bool> succeeded = isTriangular;
+  b.when(!isTriangular, [&] {
+    b.when(warp == kCholesky, [&] { runCholesky(); });
+    b.when(warp == kLu, [&] { runLu(); });
+    b.when((warp == kM) | (warp == kU) | (warp == kT), [&] { runSolve(); });
+    syncBlock(b);
+    succeeded = isAccurate();
+  });
+  return succeeded;
 }
 
 /// Zero if reflector `column` is the identity.
@@ -153,69 +206,18 @@ Real GramFactors::maskReflector(Int column, Real value) const {
 }
 
 Real GramFactors::getH(Int row, Int column) const {
-  Real r =
-      cholesky.getRowEntry(row, column).load() * -getSignedInverseNorm(row);
-  Real v = lu.getColumnEntry(column, row).load() * getInverseHead(column);
-  Real entry = maskReflector(column, select(row <= column, r, v));
+  Bool isR = row <= column;
+  Int j = min(row, column);
+  Real entry =
+      (getRow(select(isR, schur, x), j) + (max(row, column) - j)).load() *
+      (scales + 2 * j + select(!isR, b.i32(1), 0)).load();
+  entry = maskReflector(column, select(isR, -entry, entry));
   return select(isTriangular, loadTop(row, column), entry.to(b.getF32Type()));
 }
 
-Real GramFactors::getTau(Int column) const {
-  Real tau = fma(lu.getRowEntry(column, column).load(),
-                 getSignedInverseNorm(column), b.real(b.getF64Type(), 1));
-  return maskReflector(column, tau).to(b.getF32Type());
-}
-
-Ptr GramFactors::getM(Int row, Int column) const {
-  return m + (column * kStrideOfM + row);
-}
-
-/// The warp's 16 x 8 tile of a product of upper triangular matrices.
-Reals GramFactors::multiply(function_ref<Real(Int, Int)> getLeft,
-                            function_ref<Real(Int, Int)> getRight) const {
-  Int row = warp / 4 * 16 + lane / 4, column = warp % 4 * 8 + lane / 4;
-  Reals sums(4, b.real(b.getF64Type(), 0));
-  for (int first = 0; first < kOrder; first += 8) {
-    Reals left, right;
-    for (int half : {0, 4}) {
-      Int k = lane % 4 + (first + half);
-      left.append({getLeft(row, k), getLeft(row + 8, k)});
-      right.push_back(getRight(k, column));
-    }
-    sums = mmaF64(hasWideMma, left, right, sums);
-  }
-  return sums;
-}
-
-/// T = -K R^-1 V1^-T. The first product takes the Gram matrix's place.
-void GramFactors::computeT(function_ref<void(Int, Int, ArrayRef<Real>)> use) {
-  Int row = warp / 4 * 16 + lane / 4, column = warp % 4 * 8 + lane % 4 * 2;
-  Reals sums = multiply(
-      [&](Int i, Int k) {
-        return select(i <= k,
-                      fma(cholesky.getRowEntry(i, k).load(),
-                          getSignedInverseNorm(i), lu.getRowEntry(i, k).load()),
-                      0);
-      },
-      [&](Int k, Int j) {
-        return getOfInverse(cholesky.getColumnEntry(j, k), j, k) *
-               getSignedInverseNorm(j);
-      });
-  for (int half = 0; half < 2; ++half)
-    getGram(row + int64_t{8} * half, column)
-        .storeVector(ArrayRef(sums).slice(size_t{2} * half, 2));
-  syncBlock(b);
-
-  sums = multiply(
-      [&](Int i, Int k) { return getGram(i, k).load(); },
-      [&](Int k, Int j) { return getOfInverse(lu.getRowEntry(j, k), j, k); });
-  for (int half = 0; half < 2; ++half) {
-    Reals pair;
-    for (int e = 0; e < 2; ++e)
-      pair.push_back(
-          maskReflector(column + e, sums[2 * half + e]).to(b.getF32Type()));
-    use(row + int64_t{8} * half, column, pair);
-  }
+Real GramFactors::getT(Int row, Int column) const {
+  return maskReflector(column, (getRow(t, column) + row).load())
+      .to(b.getF32Type());
 }
 
 } // namespace mlir::kx

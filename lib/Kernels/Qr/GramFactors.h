@@ -3,7 +3,6 @@
 #ifndef KX_KERNELS_QR_GRAMFACTORS_H
 #define KX_KERNELS_QR_GRAMFACTORS_H
 
-#include "Elimination.h"
 #include "Kx/Kernels/Layouts/SharedTile.h"
 
 namespace mlir::kx {
@@ -12,14 +11,12 @@ namespace mlir::kx {
 /// A = (A1; A2), it finds R, the top V1 of V, T, and M with V2 = A2 M.
 class GramFactors {
 public:
-  static constexpr int kStrideOfM = 34;
-  /// The f64 values of `work`, which may be in other use until `eliminate`.
-  static constexpr int kWorkElements =
-      2 * Elimination::kSharedElements + 32 * kStrideOfM;
+  /// The f64 values of `work`, which may be in other use until `solve`.
+  static constexpr int kWorkElements = 6 * 32 * 32;
   /// The f64 values from `getGram(0, 0)` to `getBelowFlag()`.
-  static constexpr int kGramElements = 32 * 36;
+  static constexpr int kGramElements = 32 * 33;
 
-  GramFactors(Ptr work, bool hasWideMma);
+  explicit GramFactors(Ptr work);
 
   // The inputs: all of A^T A, A1 in f32, and a number that is zero only if A is
   // zero below its diagonal.
@@ -27,40 +24,43 @@ public:
   const SharedTile &getTop() const { return top; }
   Ptr getBelowFlag() const { return gram + (kGramElements - 1); }
 
-  /// By the whole block, after a barrier.
-  void eliminate();
-  /// By the whole block. Returns, the same in all threads, whether the results
-  /// are as good as those of Householder's method in f32.
-  Bool finish() const;
+  /// By the whole block, after a barrier. Returns, the same in all threads,
+  /// whether the results are as good as those of Householder's method in f32.
+  Bool solve();
 
   // The results. H holds R and V1. All but M are f32.
   Real getH(Int row, Int column) const;
-  Real getTau(Int column) const;
-  /// A column is contiguous.
-  Ptr getM(Int row, Int column) const;
-  /// By the whole block. Hands each thread pairs of adjacent entries.
-  void computeT(function_ref<void(Int row, Int column, ArrayRef<Real>)> use);
+  Real getT(Int row, Int column) const;
+  /// Columns are contiguous. If A2 is zero, they may hold any numbers.
+  Ptr getM(Int row, Int column) const { return getRow(m, column) + row; }
 
 private:
-  void endStep() const;
-  void runCholesky();
-  void runLu();
+  using Column = Registers<Real>;
+  static Ptr getRow(Ptr matrix, Int j) { return matrix + j * 32; }
   Real loadTop(Int row, Int column) const;
   Bool isZero(Int column) const;
   Real maskReflector(Int column, Real value) const;
-  Real getSignedInverseNorm(Int j) const { return (scales + 2 * j).load(); }
-  Real getInverseHead(Int j) const { return (scales + 2 * j + 1).load(); }
-  Reals multiply(function_ref<Real(Int, Int)> getLeft,
-                 function_ref<Real(Int, Int)> getRight) const;
+
+  void endStage();
+  void runSteps(int lag, function_ref<void(Int j, int length)> step);
+  void stepCholesky(Column &column, Int j, int length);
+  void stepLu(Column &column, Int j, int length);
+  Real stepSolve(Column &row, Int j, int length);
+  void runCholesky();
+  void runLu();
+  void runSolve();
+  Bool isAccurate() const;
 
   Builder &b;
-  bool hasWideMma;
   Int lane, warp;
   Bool isTriangular;
   Ptr gram;
   SharedTile top;
-  Ptr inverseNorms, scales, m;
-  Elimination cholesky, lu;
+  Ptr pivots, scales, norms;
+  /// Row j starts at its diagonal entry.
+  Ptr schur, k, x;
+  /// Stored by columns.
+  Ptr m, u, t;
 };
 
 } // namespace mlir::kx

@@ -14,7 +14,6 @@
 #include "Kx/Kernels/Hardware/AsyncCopy.h"
 #include "Kx/Kernels/Hardware/Mma.h"
 #include "Kx/Kernels/Hardware/Threads.h"
-#include "Kx/Kernels/Layouts/Quads.h"
 #include "Kx/Kernels/Layouts/TileCopy.h"
 #include "SplitForm.h"
 #include "TeamSum.h"
@@ -49,26 +48,19 @@ public:
   Bool run();
 
 private:
-  Int getFirstSlab() const {
-    return (warp * team.blocks + team.rank) * kSlabRows;
-  }
-  Int getSlabStep() const {
-    return team.blocks * (int64_t{kGramWarps} * kSlabRows);
-  }
-  /// `team.slabs` slabs, from the thread's row and column of the first on.
-  Reals loadSlabs(Int row, Int column, ArrayRef<Quad> places) const;
-  void forEachTurn(function_ref<void(Int firstRow)> body) const;
-  void forEachSlab(Int firstRow, ArrayRef<Real> slabs,
-                   function_ref<void(Int firstRow, ArrayRef<Real>)> body) const;
+  /// Visits the warp's slabs in shared memory, each with its first row. They
+  /// are loaded first, unless `isAgain` and they are all still there.
+  void forEachSlab(bool isAgain,
+                   function_ref<void(Int row, const SharedTile &)> body) const;
 
-  void addProducts(Registers<Real> &pairs, ArrayRef<Real> slab) const;
-  Int getBitsBelowDiagonal(Int firstRow, ArrayRef<Real> slab) const;
+  Int addProducts(Registers<Real> &pairs, Int firstRow,
+                  const SharedTile &slab) const;
   void postProducts();
   void shareGram();
-  void storeTop();
-  void storeT();
-  void storeProduct(Int firstRow, ArrayRef<Real> slab, ArrayRef<Reals> m) const;
-  void storeRest(ArrayRef<Real> firstSlabs) const;
+  void storeTop() const;
+  void storeProduct(Int firstRow, const SharedTile &slab,
+                    ArrayRef<Reals> m) const;
+  void storeRest() const;
 
   Builder &b;
   const GramTeam &team;
@@ -76,9 +68,9 @@ private:
   Int thread, warp, lane;
   /// A lane's place in an mma operand.
   Int group, inGroup;
-  QuadAccess quads;
   TeamSum sums;
   GramFactors factors;
+  SharedTile slabs;
 };
 
 } // namespace
@@ -87,33 +79,40 @@ GramPanel::GramPanel(const GramTeam &team, const PanelOperands &operands)
     : b(team.rank.getBuilder()), team(team), operands(operands),
       thread(getThreadIndex(b)), warp(getWarpIndex(b)), lane(getLaneIndex(b)),
       group(lane / 4), inGroup(lane % 4),
-      quads(operands.a.hasRowsAlignedTo(16) & operands.h.hasRowsAlignedTo(16) &
-            (operands.a.columns % 4 == 0)),
       sums(b, {b.getF64Type(), kPairs * kWarpSize, kGramWarps, team.maxCluster,
                kGramWarps}),
-      factors(sums.getPostings(), team.hasWideMma) {}
-
-Reals GramPanel::loadSlabs(Int row, Int column, ArrayRef<Quad> places) const {
-  Reals entries;
-  for (int slab = 0; slab < team.slabs; ++slab)
-    entries.append(quads.load(
-        operands.a.from(row + getSlabStep() * slab, column), places));
-  return entries;
-}
-
-void GramPanel::forEachTurn(function_ref<void(Int)> body) const {
-  b.forRange(getFirstSlab(), operands.a.rows, getSlabStep() * team.slabs, body);
-}
+      factors(sums.getPostings()),
+      slabs(allocateShared(b, b.getF32Type(),
+                           kGramWarps * team.slabs * kSlabRows * kGramColumns,
+                           SharedTile::kLineBytes),
+            kSlabRows, kGramColumns, /*unit=*/4) {}
 
 void GramPanel::forEachSlab(
-    Int firstRow, ArrayRef<Real> slabs,
-    function_ref<void(Int, ArrayRef<Real>)> body) const {
-  for (int slab = 0; slab < team.slabs; ++slab) {
-    Int row = firstRow + getSlabStep() * slab;
-    b.when(slab == 0 ? b.boolean(true) : row < operands.a.rows, [&] {
-      body(row, slabs.slice(size_t{kSlabRows} * slab, kSlabRows));
+    bool isAgain, function_ref<void(Int, const SharedTile &)> body) const {
+  Int step = team.blocks * (int64_t{kGramWarps} * kSlabRows);
+  Int turnRows = step * team.slabs, rows = operands.a.rows;
+  Bool loads = isAgain ? rows > turnRows : b.boolean(true);
+  Int begin = (warp * team.blocks + team.rank) * kSlabRows;
+  b.forRange(begin, rows, turnRows, [&](Int first) {
+    auto forSlabsOfTurn =
+        [&](function_ref<void(Int, const SharedTile &)> visit) {
+          b.forRange(b.i32(team.slabs), [&](Int slab) {
+            Int row = first + slab * step;
+            b.when(row < rows,
+                   [&] { visit(row, slabs[warp * team.slabs + slab]); });
+          });
+          syncWarp(b);
+        };
+    b.when(loads, [&] {
+      forSlabsOfTurn([&](Int row, const SharedTile &slab) {
+        loadTileAsync(slab, operands.a.from(row, b.i32(0)), kWarpSize);
+      });
+      commitCopies(b);
+      waitForCopies(b, 0);
+      syncWarp(b);
     });
-  }
+    forSlabsOfTurn(body);
+  });
 }
 
 static Reals widen(ArrayRef<Real> entries) {
@@ -121,36 +120,31 @@ static Reals widen(ArrayRef<Real> entries) {
   return llvm::map_to_vector(entries, [&](Real x) { return x.to(wide); });
 }
 
-/// Neighbouring lanes have loaded whole lines. After they change places, a lane
-/// has four columns of every fourth row, as both operands of an mma take them.
-void GramPanel::addProducts(Registers<Real> &pairs, ArrayRef<Real> slab) const {
-  for (; !slab.empty(); slab = slab.drop_front(8)) {
-    Reals rows = widen(llvm::map_to_vector(slab.take_front(8), [&](Real entry) {
-      return shuffle(entry, inGroup * 8 + group);
-    }));
+/// A lane has four columns of two in every eight rows, as both operands of an
+/// mma take them. Returns the bits of its entries below the diagonal, joined.
+Int GramPanel::addProducts(Registers<Real> &pairs, Int firstRow,
+                           const SharedTile &slab) const {
+  Int place = slab.locate(inGroup * 2, group * 4);
+  Int depth = min(firstRow, kSlabRows).toI32() + inGroup * 2 - group * 4;
+  Int bits = b.i32(0);
+  for (int row = 0; row < kSlabRows; row += 8) {
+    Reals entries = slab.at(place, row).loadVector(4);
+    entries.append(slab.at(place, row + 1).loadVector(4));
+    for (int i = 0; i < 8; ++i)
+      bits =
+          bits | select(depth > i % 4 - (row + i / 4), entries[i].getBits(), 0);
+
+    Reals x = widen(entries);
     for (int s = 0; s < kPairs; s += 2) {
       int left = getLeft(s), right = getRight(s);
-      Reals added =
-          mmaF64(team.hasWideMma,
-                 {rows[left], rows[left + 1], rows[left + 4], rows[left + 5]},
-                 {rows[right], rows[right + 4]},
-                 {pairs(s, 0), pairs(s, 1), pairs(s + 1, 0), pairs(s + 1, 1)});
+      Reals added = mmaF64(
+          team.hasWideMma, {x[left], x[left + 1], x[left + 4], x[left + 5]},
+          {x[right], x[right + 4]},
+          {pairs(s, 0), pairs(s, 1), pairs(s + 1, 0), pairs(s + 1, 1)});
       for (int i = 0; i < 4; ++i)
         pairs(s + i / 2, i % 2) = added[i];
     }
   }
-}
-
-Int GramPanel::getBitsBelowDiagonal(Int firstRow, ArrayRef<Real> slab) const {
-  Var<Int> bits = b.i32(0);
-  auto collect = [&](bool isTop) {
-    for (int i = 0; i < kSlabRows; ++i) {
-      Bool isBelow = isTop ? lane / 8 + (i - i % 4) > lane % 8 * 4 + i % 4
-                           : b.boolean(true);
-      bits = bits | select(isBelow, slab[i].getBits(), 0);
-    }
-  };
-  b.when(firstRow == 0, [&] { collect(true); }, [&] { collect(false); });
   return bits;
 }
 
@@ -160,16 +154,9 @@ void GramPanel::postProducts() {
   commitCopies(b);
 
   Registers<Real> pairs(kPairs, 2, b.real(b.getF64Type(), 0));
-  SmallVector<Quad> places;
-  for (int row = 0; row < kSlabRows; row += 4)
-    places.push_back({row, 0});
   Var<Int> belowBits = b.i32(0);
-  forEachTurn([&](Int first) {
-    forEachSlab(first, loadSlabs(first + lane / 8, lane % 8 * 4, places),
-                [&](Int row, ArrayRef<Real> slab) {
-                  addProducts(pairs, slab);
-                  belowBits = belowBits | getBitsBelowDiagonal(row, slab);
-                });
+  forEachSlab(/*isAgain=*/false, [&](Int row, const SharedTile &slab) {
+    belowBits = belowBits | addProducts(pairs, row, slab);
   });
   waitForCopies(b, 0);
   // The shift drops the sign.
@@ -205,51 +192,51 @@ void GramPanel::shareGram() {
   }
 }
 
-/// The split form lists the reflectors as `storeRest`'s lanes hold them.
+/// The split form lists the reflectors as `storeProduct`'s lanes hold them.
 static Int getPosition(Int column) {
   return column / 4 % 4 * 8 + column / 16 * 4 + column % 4;
 }
 
-void GramPanel::storeTop() {
+void GramPanel::storeTop() const {
   Int row = thread / 8, first = thread % 8 * 4;
-  Int columns = operands.a.columns;
-  Reals h, v;
+  Reals v, t;
   for (int e = 0; e < 4; ++e) {
     Int column = first + e;
-    Bool isDiagonal = (row == column) & (column < columns);
-    h.push_back(factors.getH(row, column));
-    v.push_back(
-        select(row > column, h.back(), select(isDiagonal, b.f32(1), 0)));
+    Bool exists = column < operands.a.columns,
+         isDiagonal = (row == column) & exists;
+    Real entry = factors.getH(row, column);
+    (operands.h.getRow(row) + column).storeIf(exists, entry);
+    v.push_back(select(row > column, entry, select(isDiagonal, b.f32(1), 0)));
+    t.push_back(factors.getT(row, column));
+    (operands.tau + column).storeIf(isDiagonal, t.back());
   }
-  quads.store(operands.h.from(row, first), Quad{0, 0}, h);
-  (operands.tau + row)
-      .storeIf((first == 0) & (row < columns), factors.getTau(row));
   if (!operands.wy)
     return;
-  padSplitV(operands.wy->first, operands.a.rows, thread, kThreads);
-  storeSplit(operands.wy->first + kSplitTile, row, getPosition(first), v);
+  // The last slab brings the padding after V.
+  auto [splitV, splitT] = *operands.wy;
+  padSplitV(splitV, b.i32(0), thread, kThreads);
+  storeSplit(splitV + kSplitTile, row, getPosition(first), v);
+  storeSplit(splitT, getPosition(row), getPosition(first), t);
 }
 
-void GramPanel::storeT() {
-  factors.computeT([&](Int row, Int column, ArrayRef<Real> pair) {
-    storeSplit(operands.wy->second, getPosition(row), getPosition(column),
-               pair);
-  });
-}
-
-// In V2 = A2 M, a lane has two quads, 16 columns apart, of every eighth row,
-// both as the left operand and as the sums. Pair s of a row's entries is step s
-// of the one, and tile s of the other.
-static constexpr Quad kProductPlaces[] = {{0, 0},  {0, 16},  {8, 0},  {8, 16},
-                                          {16, 0}, {16, 16}, {24, 0}, {24, 16}};
+// In V2 = A2 M, a lane has two runs of four columns, 16 apart, of every eighth
+// row, both as the left operand and as the sums. Pair s of a row's entries is
+// step s of the one, and tile s of the other.
 static constexpr int kTiles = 4;
 
 /// `m` has each tile's right operands.
-void GramPanel::storeProduct(Int firstRow, ArrayRef<Real> slab,
+void GramPanel::storeProduct(Int firstRow, const SharedTile &slab,
                              ArrayRef<Reals> m) const {
-  Matrix h = operands.h.from(firstRow + group, inGroup * 4);
-  for (size_t half = 0; half < 2; ++half) {
-    Reals a = widen(slab.slice(16 * half, 16)), v(16);
+  // Neighbouring groups take rows that lie in different banks.
+  Int myRow = group % 2 * 4 + group / 2;
+  Int place = slab.locate(myRow, inGroup * 4);
+  for (int half = 0; half < kSlabRows; half += 16) {
+    auto getRun = [&](int i) {
+      return slab.at(place, half + i / 2 * 8, i % 2 * 16);
+    };
+    Reals a, v(16);
+    for (int i = 0; i < 4; ++i)
+      a.append(widen(getRun(i).loadVector(4)));
     for (int tile = 0; tile < kTiles; ++tile) {
       Reals total(4, b.real(b.getF64Type(), 0));
       for (size_t k = 0; k < m[tile].size(); k += 2)
@@ -258,37 +245,28 @@ void GramPanel::storeProduct(Int firstRow, ArrayRef<Real> slab,
       for (int i = 0; i < 4; ++i)
         v[i / 2 * 8 + 2 * tile + i % 2] = total[i].to(b.getF32Type());
     }
-    ArrayRef<Quad> places = ArrayRef(kProductPlaces).slice(4 * half, 4);
-    quads.store(h, places, v);
-    for (size_t i = 0; operands.wy && i < 2; ++i)
-      b.when(h.rows > places[2 * i].row, [&] {
-        storeSplit(operands.wy->first + kSplitTile +
-                       (firstRow + places[2 * i].row) * kSplitRow,
-                   group, inGroup * 8, ArrayRef(v).slice(8 * i, 8));
-      });
+    for (int i = 0; i < 4; ++i)
+      getRun(i).storeVector(ArrayRef(v).slice(size_t{4} * i, 4));
+    for (int row = 0; operands.wy && row < 16; row += 8)
+      storeSplit(operands.wy->first + kSplitTile +
+                     (firstRow + (half + row)) * kSplitRow,
+                 myRow, inGroup * 8, ArrayRef(v).slice(row, 8));
   }
+  syncWarp(b);
+  storeTile(slab, operands.h.from(firstRow, b.i32(0)), kWarpSize);
 }
 
-void GramPanel::storeRest(ArrayRef<Real> firstSlabs) const {
+void GramPanel::storeRest() const {
   // M is upper triangular.
   auto getOffset = [](int64_t pair) { return pair / 2 * 16 + pair % 2 * 2; };
   Ptr mine = factors.getM(inGroup * 4, group / 2 * 4 + group % 2);
   SmallVector<Reals> m(kTiles);
   for (int tile = 0; tile < kTiles; ++tile)
     for (int step = 0; step < tile / 2 * 2 + 2; ++step)
-      m[tile].append(
-          (mine + (getOffset(tile) * GramFactors::kStrideOfM + getOffset(step)))
-              .loadVector(2));
-
-  Registers<Real> slabs(team.slabs, kSlabRows, b.f32(0));
-  slabs.assign(firstSlabs);
-  forEachTurn([&](Int first) {
-    b.when(first > getFirstSlab(), [&] {
-      slabs.assign(loadSlabs(first + group, inGroup * 4, kProductPlaces));
-    });
-    forEachSlab(first, slabs.read(), [&](Int row, ArrayRef<Real> slab) {
-      b.when(row > 0, [&] { storeProduct(row, slab, m); });
-    });
+      m[tile].append((mine + (getOffset(tile) * kGramColumns + getOffset(step)))
+                         .loadVector(2));
+  forEachSlab(/*isAgain=*/true, [&](Int row, const SharedTile &slab) {
+    b.when(row > 0, [&] { storeProduct(row, slab, m); });
   });
 }
 
@@ -300,29 +278,14 @@ Bool GramPanel::run() {
   if (team.joinsLaunch)
     joinDependentLaunch(b);
   Var<Bool> succeeded = b.boolean(false);
-  Bool on = operands.a.rows == knob("PROWS", -1); // KNOB
   b.when(operands.a.rows >= kMinRows, [&] {
-    mark(on, 0); // KNOB
     postProducts();
-    mark(on, 1); // KNOB
     shareGram();
-    mark(on, 2); // KNOB
-    // These arrive during the elimination.
-    Reals slabs =
-        loadSlabs(getFirstSlab() + group, inGroup * 4, kProductPlaces);
-    factors.eliminate();
-    mark(on, 3); // KNOB
-    succeeded = factors.finish();
-    mark(on, 4); // KNOB
+    succeeded = factors.solve();
     b.when(succeeded, [&] {
-      storeRest(slabs);
-      mark(on, 5); // KNOB
       b.when(team.rank == 0, [&] { storeTop(); });
-      mark(on, 6); // KNOB
-      if (operands.wy)
-        b.when(team.rank == team.blocks - 1, [&] { storeT(); });
+      storeRest();
     });
-    mark(on, 7); // KNOB
   });
   return succeeded;
 }

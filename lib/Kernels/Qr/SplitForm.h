@@ -7,7 +7,7 @@
 
 namespace mlir::kx {
 
-/// Stores 2, 4 or 8 `entries` from `position` on, a multiple of their number.
+/// Stores 4 or 8 `entries` from `position` on, a multiple of their number.
 /// `rows` is any row whose index is a multiple of 8, and `row` counts from it.
 void storeSplit(Ptr rows, Int row, Int position, ArrayRef<Real> entries);
 

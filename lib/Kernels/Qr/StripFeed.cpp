@@ -41,13 +41,8 @@ StripFeed::StripFeed(FusedUpdateAttr shape, const StripList &strips)
     end = min(begin + share, end);
   }
   // wgmma takes its addresses from uniform registers.
-  if (knob("NOUNI", 0)) {
-    myT = sharedT;
-    myV = sharedV + group * (kChunkRows * kSplitRow);
-  } else { // KNOB
-    myT = makeUniform(sharedT);
-    myV = makeUniform(sharedV + group * (kChunkRows * kSplitRow));
-  } // KNOB
+  myT = makeUniform(sharedT);
+  myV = makeUniform(sharedV + group * (kChunkRows * kSplitRow));
   Int thread = getThreadIndex(b);
   b.when(thread == 0, [&] {
     getStaged().initialize(kStripCopiers);
@@ -80,14 +75,26 @@ void StripFeed::fetchTurn(const StripOperands &operands, Int block, Int step,
 
   // A new mailbox counts as past the phase before its first.
   getEmpty(b.i32(turn)).wait((step + 1) & 1);
-  Mailbox full = getFull(b.i32(turn));
-  full.expect(total);
-  full.fetch(target, source, bytes);
-  if (turn == 0)
-    full.fetch(sharedT, t, b.i32(kTileBytes));
-  b.when(pads, [&] {
-    full.fetch(sharedV + (last - begin) * kSplitRow, operands.v.data,
-               b.i32(kTileBytes));
+  b.when(getLaneIndex(b) == 0, [&] {
+    Mailbox full = getFull(b.i32(turn));
+    full.expect(total);
+    full.fetch(target, source, bytes);
+    if (turn == 0)
+      full.fetch(sharedT, t, b.i32(kTileBytes));
+    b.when(pads, [&] {
+      full.fetch(sharedV + (last - begin) * kSplitRow, operands.v.data,
+                 b.i32(kTileBytes));
+    });
+  });
+}
+
+/// That time is too short for a read from memory, too.
+void StripFeed::prefetchBlock(const StripOperands &operands, Int block) const {
+  Int first = max(begin, block * kSplitWidth);
+  b.when((getLaneIndex(b) == 0) & (first < end), [&] {
+    prefetch(locateRowsOfV(operands.v, block, first, strips.rows),
+             (end - first) * kRowBytes);
+    prefetch(operands.t.getRow(block), b.i32(kTileBytes));
   });
 }
 
@@ -97,6 +104,13 @@ void StripFeed::fetchReflectors() const {
     b.forRange(strips.blocks, [&](Int block) {
       for (int turn = 0; turn < turns; ++turn)
         fetchTurn(operands, block, strip * strips.blocks + block, turn);
+      b.when(
+          block + 1 < strips.blocks,
+          [&] { prefetchBlock(operands, block + 1); },
+          [&] {
+            b.when(strip + 1 < strips.count,
+                   [&] { prefetchBlock(strips.get(strip + 1), b.i32(0)); });
+          });
     });
   });
 }
@@ -131,7 +145,7 @@ void StripFeed::run() const {
   Int warp = getWarpIndex(b) % kCopyWarps;
   b.when(
       warp < kStripCopiers, [&] { copyStrips(warp); },
-      [&] { b.when(getLaneIndex(b) == 0, [&] { fetchReflectors(); }); });
+      [&] { fetchReflectors(); });
 }
 
 void StripFeed::exchangeStrip(Int strip, function_ref<void()> swap) const {

@@ -57,6 +57,7 @@ private:
   }
   void fetchTurn(const StripOperands &operands, Int block, Int step,
                  int turn) const;
+  void prefetchBlock(const StripOperands &operands, Int block) const;
   void fetchReflectors() const;
   void copyStrips(Int copier) const;
 

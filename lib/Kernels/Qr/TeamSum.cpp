@@ -109,13 +109,10 @@ TeamSum::Sources TeamSum::sendThroughOwners(const Sources &own) {
                inbox + (rank * share + turn * kRun + vector % kRun) * width,
                vector / kRun - turn * blocks);
   });
-  if (!knob("DIV", 0))
-    first.wait(parity);
+  first.wait(parity);
   // A total takes the place of the first part's vector, which has been sent.
   b.forRange(
       thread, myShare, b.i32(int64_t{shape.warps} * kWarpSize), [&](Int place) {
-        if (knob("DIV", 0))
-          first.wait(parity);
         Reals total = load({inbox, blocks, share, shape.maxBlocks}, place);
         Int vector = (place / kRun * blocks + rank) * kRun + place % kRun;
         for (int target = 0; target < shape.maxBlocks; ++target)

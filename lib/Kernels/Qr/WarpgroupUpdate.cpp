@@ -80,7 +80,6 @@ private:
   Int group, thread, column;
   StripFeed feed;
   TeamSum sums, maxima;
-  Bool on; // KNOB
 };
 
 } // namespace
@@ -162,8 +161,6 @@ Reals WarpgroupUpdate::project(const Registers<Real> &strip, Int block,
   Registers<Real> w(kSlabRegisters, 1, b.f32(0));
   for (int turn = 0; turn < turns; ++turn) {
     feed.awaitV(step, turn);
-    if (turn == 0)
-      mark(on, 4, block * 5); // KNOB
     b.when(isReflected(block, turn), [&] {
       Reals all = strip.read();
       SplitSlab chunk = SplitSlab::from(
@@ -174,7 +171,6 @@ Reals WarpgroupUpdate::project(const Registers<Real> &strip, Int block,
         w(i) = turn == 0 ? part[i] : w(i) + part[i];
     });
   }
-  mark(on, 5, block * 5); // KNOB
   sums.synchronize();
   Ints vectors;
   for (int quad = 0; quad < kQuads; ++quad) {
@@ -188,7 +184,6 @@ Reals WarpgroupUpdate::project(const Registers<Real> &strip, Int block,
 void WarpgroupUpdate::subtract(Registers<Real> &strip, Int block,
                                const SplitSlab &y) const {
   Real factor = b.f32(-1 / kSplitScale);
-  mark(on, 7, block * 5); // KNOB
   for (int turn = 0; turn < turns; ++turn) {
     b.when(isReflected(block, turn), [&] {
       Reals product =
@@ -201,40 +196,20 @@ void WarpgroupUpdate::subtract(Registers<Real> &strip, Int block,
 }
 
 void WarpgroupUpdate::compute() {
-  if (knob("LATE", 0))
-    joinDependentLaunch(b);
-  else // KNOB
-    passDependentLaunch(b);
+  passDependentLaunch(b);
   Registers<Real> strip(turns, kChunkRegisters, b.f32(0));
   feed.exchangeStrip(b.i32(0), [&] { swap(strip, {}); });
   b.forRange(strips.count, [&](Int index) {
-    on = (strips.rows == knob("UROWS", -1)) &
-         (strips.blocks == knob("UBLOCKS", 4)) &
-         (index == strips.count / 2); // KNOB
-    mark(on, 0);
-    mark(on, 1);
-    mark(on, 2); // KNOB
     Reals backward = equilibrate(strip);
-    mark(on, 3); // KNOB
     b.forRange(strips.blocks, [&](Int block) {
       SplitSlab w = SplitSlab::fromProduct(
           project(strip, block, index * strips.blocks + block));
-      mark(on, 6, block * 5); // KNOB
       subtract(strip, block,
                SplitSlab::fromProduct(
                    multiply(w, feed.getT(), /*transpose=*/false, 3)));
-      mark(on, 8, block * 5); // KNOB
     });
-    feed.exchangeStrip(index + 1, [&] {
-      mark(on, 4, strips.blocks * 5); // KNOB
-      swap(strip, backward);
-    });
-    mark(on, 5, strips.blocks * 5); // KNOB
+    feed.exchangeStrip(index + 1, [&] { swap(strip, backward); });
   });
-  if (knob("ENDSYNC", 0)) {
-    arriveCluster(b);
-    waitCluster(b);
-  } // KNOB
 }
 
 void WarpgroupUpdate::run() {
@@ -243,7 +218,7 @@ void WarpgroupUpdate::run() {
     announceMailboxes(b);
     waitCluster(b);
   }
-  bool sharesRegisters = shape.getGroups() > 1 && !knob("NOREG", 0);
+  bool sharesRegisters = shape.getGroups() > 1;
   b.when(
       group < shape.getGroups(),
       [&] {

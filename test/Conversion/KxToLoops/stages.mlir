@@ -66,15 +66,15 @@ func.func @count_matches(%d: !a, %h: !a) {
 !h1 = memref<2x118x8xf32, strided<[6000, 40, 1], offset: 1312>>
 !tau0 = memref<2x32xf32, strided<[40, 1]>>
 !tau1 = memref<2x8xf32, strided<[40, 1], offset: 32>>
-!vs = memref<2x150x128xf16>
-!v0 = memref<2x150x64xf16, strided<[19200, 128, 1]>>
-!v1 = memref<2x118x64xf16, strided<[19200, 128, 1], offset: 4160>>
-!ts = memref<2x64x64xf16>
-!t0 = memref<2x32x64xf16, strided<[4096, 64, 1]>>
-!t1 = memref<2x32x64xf16, strided<[4096, 64, 1], offset: 2048>>
+!vs = memref<2x2x12288xf16>
+!v0 = memref<2x1x12288xf16, strided<[24576, 12288, 1]>>
+!v1 = memref<2x1x12288xf16, strided<[24576, 12288, 1], offset: 12288>>
+!ts = memref<2x2x2048xf16>
+!t0 = memref<2x1x2048xf16, strided<[4096, 2048, 1]>>
+!t1 = memref<2x1x2048xf16, strided<[4096, 2048, 1], offset: 2048>>
 
 // Two blocks, the second of only 8 reflectors. The NaNs show that the padding
-// is written, and that the rows above a block are not read.
+// is written.
 func.func @apply_split(%a: !a, %h: !a, %tau: !tau, %d: !a) {
   %nan = arith.constant 0x7E00 : f16
   %v = memref.alloca() : !vs
@@ -85,12 +85,15 @@ func.func @apply_split(%a: !a, %h: !a, %tau: !tau, %d: !a) {
   %h1 = memref.subview %h[0, 32, 32] [2, 118, 8] [1, 1, 1] : !a to !h1
   %tau0 = memref.subview %tau[0, 0] [2, 32] [1, 1] : !tau to !tau0
   %tau1 = memref.subview %tau[0, 32] [2, 8] [1, 1] : !tau to !tau1
-  %v0 = memref.subview %v[0, 0, 0] [2, 150, 64] [1, 1, 1] : !vs to !v0
-  %v1 = memref.subview %v[0, 32, 64] [2, 118, 64] [1, 1, 1] : !vs to !v1
-  %t0 = memref.subview %t[0, 0, 0] [2, 32, 64] [1, 1, 1] : !ts to !t0
-  %t1 = memref.subview %t[0, 32, 0] [2, 32, 64] [1, 1, 1] : !ts to !t1
-  kx.build_wy ins(%h0, %tau0 : !h0, !tau0) outs(%v0, %t0 : !v0, !t0)
-  kx.build_wy ins(%h1, %tau1 : !h1, !tau1) outs(%v1, %t1 : !v1, !t1)
+  %v0 = memref.subview %v[0, 0, 0] [2, 1, 12288] [1, 1, 1] : !vs to !v0
+  %v1 = memref.subview %v[0, 1, 0] [2, 1, 12288] [1, 1, 1] : !vs to !v1
+  %t0 = memref.subview %t[0, 0, 0] [2, 1, 2048] [1, 1, 1] : !ts to !t0
+  %t1 = memref.subview %t[0, 1, 0] [2, 1, 2048] [1, 1, 1] : !ts to !t1
+  kx.overlap {
+    kx.build_wy ins(%h0, %tau0 : !h0, !tau0) outs(%v0, %t0 : !v0, !t0)
+  } and {
+    kx.build_wy ins(%h1, %tau1 : !h1, !tau1) outs(%v1, %t1 : !v1, !t1)
+  }
   kx.apply_wy ins(%v, %t, %a : !vs, !ts, !a) outs(%d : !a)
   return
 }

@@ -18,9 +18,6 @@
 
 namespace mlir::kx {
 
-void mark(Bool on, int id, Int offset = {}); // KNOB
-int knob(const char *name, int otherwise);   // KNOB
-
 class Builder : public ImplicitLocOpBuilder {
 public:
   /// Emits into `block` before `point`.

@@ -13,6 +13,9 @@ void copyAsync(Ptr shared, Ptr global, int bytes);
 /// them.
 void copyAsync(Ptr shared, Ptr global, int bytes, Int validBytes);
 
+/// Has Hopper's copy engine bring `bytes` bytes, a multiple of 16, into L2.
+void prefetch(Ptr global, Int bytes);
+
 /// Closes a group of the thread's copies.
 void commitCopies(Builder &b);
 /// Waits until at most `pending` of the thread's groups are in flight.

@@ -38,7 +38,8 @@ public:
   /// Has the copy engine bring `bytes` bytes, and tell this mailbox. They and
   /// both addresses are multiples of 16.
   void fetch(Ptr shared, Ptr global, Int bytes) const;
-  /// Waits for the end of the phase whose number has this `parity`.
+  /// Waits for the end of the phase whose number has this `parity`. The whole
+  /// warp calls it: a kernel in which only some lanes wait hangs now and then.
   void wait(Int parity) const;
 
 private:

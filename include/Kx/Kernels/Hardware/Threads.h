@@ -25,8 +25,6 @@ void syncBlock(Builder &b);
 /// A barrier for some `count` warps, which may each reach another copy of it.
 /// Groups that wait at the same time differ in `id`, from 1 to 15.
 void syncWarps(Int id, int count);
-/// A block barrier that returns whether any thread's `condition` holds.
-Bool anyThread(Bool condition);
 
 /// Waits until `blocks` blocks of a cooperative launch have made this call
 /// `round` times (from 1), and orders their global accesses. `counter` is an

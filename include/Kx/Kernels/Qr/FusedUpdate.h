@@ -17,7 +17,7 @@ struct StripOperands {
 /// The shared memory that `applyWyToStrip` needs for each launched warp.
 int getStripBytesPerWarp(FusedUpdateAttr shape);
 
-/// Updates a strip of 32 columns, with the warps of one block or cluster.
+/// Updates a strip of 32 columns, with the warps of one block.
 void applyWyToStrip(FusedUpdateAttr shape, const StripOperands &operands);
 
 /// The strips of one block or cluster, which all have the same rows and blocks.

@@ -14,7 +14,7 @@ struct GramTeam {
   /// Sums so many f64 values in shared memory over the blocks, in place. It is
   /// called between block barriers.
   function_ref<void(Ptr, int)> sumAcrossBlocks = nullptr;
-  /// How many slabs of 32 rows a warp loads at once.
+  /// How many slabs of 32 rows a warp keeps in shared memory.
   int slabs = 1;
   bool hasWideMma = false;
   /// Whether to join the dependent launch, after the set-up.

@@ -1,0 +1,57 @@
+"""The planner's schedules assemble for every chip, and keep the workspace small."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from kxtest.program import Program
+from kxtest.text import qr_text
+
+# Between them, these reach each kind of kernel on each chip.
+SHAPES = [
+    (None, 30, 30),
+    (None, 500, 500),
+    (4, 1000, 1000),
+    (2, 4096, 4096),
+    (1, 10**5, 70),
+]
+
+
+@pytest.mark.skipif(not shutil.which("ptxas"), reason="no ptxas")
+@pytest.mark.parametrize(
+    "chip", ["sm_80", "sm_86", "sm_89", "sm_90a", "sm_100", "sm_120"]
+)
+@pytest.mark.parametrize(
+    ("shape", "element"),
+    [*((shape, "f32") for shape in SHAPES), ((None, None, None), "f64")],
+    ids=str,
+)
+def test_kernels_fit_and_assemble(chip, shape, element, tmp_path):
+    Program(qr_text(shape, element), "cuda", chip=chip, dump_dir=str(tmp_path))
+    kernels = list(tmp_path.glob("*.ptx"))
+    assert kernels
+    for kernel in kernels:
+        assert f"for '{chip}'" in kernel.with_suffix(".ptxas.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (640, 512, 512),
+        (2, 4096, 4096),
+        (64, 4096, 128),
+        (1, 2**20, 64),
+        (10**5, 200, 33),
+        (10**5, 300, 64),
+        (10**4, 40, 1000),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("element", ["f32", "f64"])
+def test_workspace_is_within_the_input_and_64_mib(shape, element):
+    dtype = np.dtype(element.replace("f", "float"))
+    strides = np.cumprod([dtype.itemsize, shape[2], shape[1]])[::-1]
+    a = np.lib.stride_tricks.as_strided(np.zeros(1, dtype), shape, strides)
+    _, workspace = Program(qr_text(shape, element), "emulate").query([a])
+    assert workspace <= a.nbytes + 64 * 2**20

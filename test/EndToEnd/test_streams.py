@@ -1,0 +1,34 @@
+"""A look-ahead QR, which uses a second stream, under repetition and in a graph."""
+
+import pytest
+
+from kxtest.program import TorchCall
+from kxtest.text import qr_text
+from qr_checks import assert_passes
+from targets import CUDA
+
+# The worker of the huge tests has PyTorch loaded already.
+pytestmark = [pytest.mark.gpu, pytest.mark.xdist_group("huge")]
+
+
+@pytest.mark.parametrize("shape", [(2, 4096, 4096), (8, 1500, 1500)], ids=str)
+def test_every_run_and_replay_gives_the_same_bits(shape):
+    torch = pytest.importorskip("torch")
+    torch.manual_seed(0)
+    program = CUDA.compile(qr_text(shape, "f32"))
+    assert "look_ahead" in program.explanation
+    stream = torch.cuda.Stream()
+    with torch.cuda.stream(stream):
+        a = torch.randn(shape, device="cuda")
+        call = TorchCall(program, [a])
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, stream=stream):
+            call()
+        call()
+        first = [each.clone() for each in call.outputs]
+        assert_passes(a, *first)
+        for launch in [call, graph.replay] * 20:
+            for each in call.outputs:
+                each.fill_(torch.nan)
+            launch()
+            assert all(map(torch.equal, call.outputs, first))
