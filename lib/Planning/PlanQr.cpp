@@ -48,12 +48,17 @@ public:
 
 private:
   bool hasSizes() const { return problem.rows && problem.columns; }
+  int64_t getElementBytes() const {
+    return problem.element.getIntOrFloatBitWidth() / 8;
+  }
   ResidentAttr getTile(TileShape shape) const;
   FusedUpdateAttr getUpdate(UpdateShape shape, int products) const;
   ResidentAttr getTail(int64_t maxBatch) const;
   QrScheduleAttr getWhole(TileShape shape) const;
   QrScheduleAttr getPlain(Attribute panel, int inner, int outer) const;
-  int64_t getExcessBytes(const BlockedRow &row, int outer) const;
+  std::optional<int64_t>
+  limitWorkspace(int &outer, int inner, int64_t maxBatch,
+                 function_ref<int64_t(int64_t)> getBytes) const;
   QrScheduleAttr getBlocked(const BlockedRow &row) const;
   bool offer(QrScheduleAttr schedule);
 
@@ -106,29 +111,42 @@ QrScheduleAttr QrPlanner::getWhole(TileShape shape) const {
   return QrScheduleAttr::get(context, {}, 0, {}, {}, false, getTile(shape), 0);
 }
 
+/// Narrows `outer` until the temporaries, which take `getBytes` for each
+/// matrix, stay within the input's size and an allowance. If they do not even
+/// at `inner`, returns the largest batch for which they do.
+std::optional<int64_t>
+QrPlanner::limitWorkspace(int &outer, int inner, int64_t maxBatch,
+                          function_ref<int64_t(int64_t width)> getBytes) const {
+  // With cuBLASLt's scratch, this is under 64 MiB.
+  constexpr int64_t kAllowance = 24 << 20;
+  if (!hasSizes())
+    return std::nullopt;
+  int64_t m = *problem.rows, n = *problem.columns;
+  int64_t batch = problem.batch.value_or(maxBatch ? maxBatch : kAllowance);
+  for (;; outer -= inner) {
+    int64_t excess =
+        getBytes(std::min<int64_t>({m, n, outer})) - m * n * getElementBytes();
+    if (excess <= kAllowance / std::max<int64_t>(batch, 1))
+      return std::nullopt;
+    if (outer == inner)
+      return std::max<int64_t>(kAllowance / excess, 1);
+  }
+}
+
 /// A schedule whose updates are matmuls.
 QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
                                    int outer) const {
-  // Their temporaries grow with the outer block. This keeps them, with V and T,
-  // smaller than the matrix.
   outer = std::min(outer, kMaxPlainWidth);
-  while (hasSizes() && outer > inner &&
-         outer * (*problem.rows + 2 * *problem.columns + outer) >
-             *problem.rows * *problem.columns)
-    outer /= 2;
+  std::optional<int64_t> limit =
+      limitWorkspace(outer, inner, 0, [&](int64_t width) {
+        return width * (*problem.rows + 2 * *problem.columns + width) *
+               getElementBytes();
+      });
+  // Only a narrower panel is worth moving on to.
+  constexpr int kNarrowest = 8;
+  bool movesOn = limit && isa<ResidentAttr>(panel) && inner > kNarrowest;
   return QrScheduleAttr::get(context, panel, outer, {}, {}, false, getTail(0),
-                             0);
-}
-
-/// How much larger than a matrix its split V and T are.
-int64_t QrPlanner::getExcessBytes(const BlockedRow &row, int outer) const {
-  if (!hasSizes())
-    return 0;
-  int64_t m = *problem.rows, n = *problem.columns;
-  int64_t panels =
-      llvm::divideCeilSigned(std::min<int64_t>({m, n, outer}), kSplitWidth) *
-      (row.lookAhead ? 2 : 1);
-  return 2 * panels * (getSplitLength(m) + kSplitTile) - 4 * m * n;
+                             movesOn ? *limit : 0);
 }
 
 /// Null if the row does not suit the chip or the problem.
@@ -142,18 +160,13 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
                         : getPlain(panel, panel.getMaxColumns(), row.outer);
   }
 
-  // The workspace stays within the input's size and a fixed allowance.
-  constexpr int64_t kAllowance = 64 << 20;
   int outer = row.outer;
-  int64_t maxBatch = row.maxBatch;
-  int64_t batch = problem.batch.value_or(maxBatch ? maxBatch : kAllowance);
-  while (outer > kSplitWidth &&
-         getExcessBytes(row, outer) > kAllowance / std::max<int64_t>(batch, 1))
-    outer -= kSplitWidth;
-  if (int64_t excess = getExcessBytes(row, outer);
-      excess > kAllowance / std::max<int64_t>(batch, 1))
-    maxBatch = kAllowance / excess;
-
+  int64_t maxBatch =
+      limitWorkspace(outer, kSplitWidth, row.maxBatch, [&](int64_t width) {
+        return llvm::divideCeilSigned(width, kSplitWidth) *
+               (row.lookAhead ? 2 : 1) *
+               (getSplitLength(*problem.rows) + kSplitTile) * 2;
+      }).value_or(row.maxBatch);
   bool isFast = problem.precision == Precision::Fast &&
                 std::max(problem.rows.value_or(0),
                          problem.columns.value_or(0)) >= kMinOrderForOneProduct;

@@ -163,7 +163,7 @@ TEST_F(Mbarrier, StoreLandsOnlyWhenWaitedFor) {
               EXPECT_EQ(shared<double>(slot), 7);
             }),
             "");
-  EXPECT_THAT(exchange([] {}), HasSubstr("exits with 1 st.async in flight"));
+  EXPECT_THAT(exchange([] {}), HasSubstr("exits with 1 stores in flight"));
 }
 
 TEST_F(Mbarrier, WrongByteCountIsADeadlock) {

@@ -10,7 +10,8 @@ from kxtest.arrays import EPSILON
 from qr_checks import assert_passes, compile_qr, matrices
 from targets import CUDA, EMULATED_HOPPER, on, run
 
-M, N = 300, 32
+# With every warp in use, the fallback has the same bits as the plain panel.
+M, N = 512, 32
 TILE = "lanes = 4 x 8, warps = 8 x 1, registers = 8 x 4, blocks = 2"
 SCHEDULES = {
     "resident": f"tail = #kx.resident<{TILE}, gram = true>",

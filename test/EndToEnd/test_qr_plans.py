@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+from kxtest.arrays import numpy_type
 from kxtest.program import Program
 from kxtest.text import qr_text
 
@@ -42,16 +43,16 @@ def test_kernels_fit_and_assemble(chip, shape, element, tmp_path):
         (2, 4096, 4096),
         (64, 4096, 128),
         (1, 2**20, 64),
-        (10**5, 200, 33),
-        (10**5, 300, 64),
-        (10**4, 40, 1000),
+        (40000, 200, 33),
+        (20000, 300, 64),
+        (8000, 40, 1000),
     ],
     ids=str,
 )
 @pytest.mark.parametrize("element", ["f32", "f64"])
 def test_workspace_is_within_the_input_and_64_mib(shape, element):
-    dtype = np.dtype(element.replace("f", "float"))
-    strides = np.cumprod([dtype.itemsize, shape[2], shape[1]])[::-1]
-    a = np.lib.stride_tricks.as_strided(np.zeros(1, dtype), shape, strides)
-    _, workspace = Program(qr_text(shape, element), "emulate").query([a])
-    assert workspace <= a.nbytes + 64 * 2**20
+    # The pages of `a` are never touched.
+    a = np.empty(shape, numpy_type(element))
+    workspace = Program(qr_text(shape, element), "emulate").query([a])[1]
+    limit = a.nbytes + 64 * 2**20
+    assert workspace <= limit

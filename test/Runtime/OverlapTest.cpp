@@ -8,6 +8,9 @@ using Waits = decltype(state.waits);
 namespace {
 class Overlap : public RuntimeTest {
 protected:
+  /// A side stream keeps its event for good.
+  ~Overlap() override { state.events = 0; }
+
   /// Returns the stream of the urgent region.
   void *runOn(void *stream, bool failsInside = false) {
     context.stream = stream;
@@ -46,7 +49,6 @@ TEST_F(Overlap, NamesAStreamThatCannotBeCreated) {
   static int stream;
   state.failures["cuStreamCreateWithPriority"] = 2;
   EXPECT_EQ(runOn(&stream), &stream);
-  EXPECT_EQ(context.status, KX_OUT_OF_MEMORY);
-  EXPECT_THAT(context.message, testing::HasSubstr("side stream"));
+  expectFailure(KX_OUT_OF_MEMORY, "side stream");
   EXPECT_TRUE(state.waits.empty());
 }

@@ -28,11 +28,15 @@ func.func @build_t_too_wide(%tau: memref<1x129xf32>, %t: memref<1x129x129xf32>) 
 !short = memref<2x100x16xf32>
 !tau = memref<2x16xf32>
 
-// The blocks are divided between the two matrices, after their counters are cleared.
+// The blocks that the card holds are divided between the two matrices, after their
+// counters are cleared. On a card too small for that, each matrix gets one.
 // CHECK-LABEL: func @tall
+// CHECK: %[[COUNT:.*]] = kx.multiprocessors
+// CHECK: arith.minsi %[[COUNT]], %c84
 // CHECK: kx.scratch
 // CHECK: kx.launch @fill_b32_rank1
-// CHECK: kx.launch @[[PANEL:streamed_panel_f32_c16_w8_b84]]::{{.*}} blocks(%c84{{[_0-9]*}}) {{.*}} {cooperative}
+// CHECK: kx.launch @[[PANEL:streamed_panel_f32_c16_w8_b84]]::{{.*}} {cooperative}
+// CHECK: kx.launch @[[PANEL]]::{{.*}} {dependent}
 // CHECK-NOT: kx.launch
 func.func @tall(%a: !tall, %tau: !tau) {
   kx.kernel <grid> {
