@@ -113,7 +113,7 @@ int32_t kxMatmul(KxContext *context, const KxMatmul *problem) {
   const char *declined = gemm.findTrouble();
   if (!declined && backend->matmul(*context, gemm, declined))
     return 0;
-  if (declined && (problem->flags & KX_MATMUL_REQUIRED))
+  if (declined && (problem->flags & KX_MATMUL_REQUIRED) && problem->k > 0)
     failDeclined(*context, *problem, declined);
   return !declined;
 }

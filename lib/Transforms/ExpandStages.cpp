@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::kx {
 
@@ -25,10 +26,24 @@ static MatmulOp createMatmul(Builder &b, ValueRange inputs, Value d,
   return op;
 }
 
+/// D = V^T C. cuBLASLt may add a column's terms one after another. If they are
+/// equal its error grows with their number, and passes QR's gate beyond this.
+static void createProjection(Builder &b, Value v, Value c, Value d) {
+  constexpr int kMaxLibraryRows = 8192;
+  auto create = [&] {
+    MatmulOp op = createMatmul(b, {v, c}, d);
+    op.setTransposeA(true);
+    return op;
+  };
+  b.when(
+      getSize(b, v, 1) <= kMaxLibraryRows, [&] { create(); },
+      [&] { create().setBackend(Backend::Generated); });
+}
+
 static void expand(BuildWyOp op) {
   Builder b(op.getLoc(), op->getBlock(), op->getIterator());
   UnpackVOp::create(b, op.getH(), op.getV());
-  createMatmul(b, {op.getV(), op.getV()}, op.getT()).setTransposeA(true);
+  createProjection(b, op.getV(), op.getV(), op.getT());
   BuildTOp::create(b, op.getTau(), op.getT());
   op.erase();
 }
@@ -42,7 +57,7 @@ static LogicalResult expand(ApplyWyOp op) {
   Value w = getWindow(op.getWork(), {Span::first(k), columns});
   Value y = getWindow(op.getWork(), {{k, k}, columns});
   Real minusOne = b.real(op.getC().getType().getElementType(), -1);
-  createMatmul(b, {op.getV(), op.getC()}, w).setTransposeA(true);
+  createProjection(b, op.getV(), op.getC(), w);
   createMatmul(b, {op.getT(), w}, y).setTransposeA(true);
   createMatmul(b, {op.getV(), y, op.getC()}, op.getD(), minusOne.getValue());
   op.erase();

@@ -63,7 +63,8 @@ protected:
   void SetUp() override { setOrder(GetParam()); }
 
   template <typename... Arguments>
-  std::string run(std::string name, Shape shape, Arguments... arguments) {
+  std::string run(const std::string &name, Shape shape,
+                  Arguments... arguments) {
     void *pointers[] = {&arguments..., nullptr};
     auto entry = llvm::cantFail(jit->lookup("m." + name));
     return launch(shape, entry.toPtr<void(void **)>(), pointers);

@@ -8,6 +8,8 @@ import pytest
 
 from kxtest import native
 
+pytest.register_assert_rewrite("qr_checks", "targets")
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not native.probe_gpu():

@@ -17,8 +17,8 @@ from targets import (
     Target,
     assert_surroundings_untouched,
     on,
-    run,
     padded,
+    run,
     strided_copies,
 )
 
@@ -149,8 +149,10 @@ def test_c_is_not_read_when_beta_is_zero(target):
 
 @on(CUDA_CUBLASLT)
 def test_autotuning_leaves_c_alone(target):
-    a, b, c = (normal((512, 512), "f16", seed) for seed in range(3))
+    """Small integers make every candidate exact, wherever it rounds."""
+    a, b, c = np.random.default_rng(0).integers(-1, 2, (3, 512, 512))
+    expected = a @ b + c
+    a, b, c = (cast(each, "f16") for each in (a, b, c))
     text = matmul_text(a.shape, b.shape, "f16", beta=1)
-    original = c.copy()
     (d,) = target.compile(text, autotune=True)(a, b, c, outputs=[c])
-    assert_product(d, a, b, original)
+    np.testing.assert_array_equal(d, expected)

@@ -189,6 +189,7 @@ TEST_F(Launch, EveryFaultOfTheDriverArrivesAndIsNotRemembered) {
 
 TEST_F(Launch, ThreadsLoadAKernelOnce) {
   std::vector<std::jthread> threads;
+  threads.reserve(8);
   for (int i = 0; i < 8; ++i)
     threads.emplace_back([&, own = context]() mutable {
       for (int shared = 1; shared <= 100; ++shared)

@@ -115,11 +115,17 @@ TEST_F(Matmul, AnEmptyOutputNeedsNoLibraryAndNonsenseIsAnError) {
   EXPECT_TRUE(state.calls.empty());
 }
 
-TEST_F(Matmul, KnownTroubleIsDeclined) {
+TEST_F(Matmul, AnEmptySumIsLeftToTheCaller) {
   problem.k = 0;
-  expectDeclined("batch 1, m = 64, n = 48, k = 0: k is 0");
+  problem.flags = KX_MATMUL_REQUIRED;
+  EXPECT_EQ(run(), 0);
+  EXPECT_EQ(context.status, KX_SUCCESS) << context.message;
+  EXPECT_TRUE(state.calls.empty());
+}
+
+TEST_F(Matmul, KnownTroubleIsDeclined) {
   problem.a.ld = 1 << 30;
-  expectDeclined("2^31 bytes");
+  expectDeclined("m = 64, n = 48, k = 32: a leading dimension spans 2^31");
   problem.c.ld = 0;
   expectDeclined("leading dimension is less");
   problem.m = int64_t(1) << 31;
@@ -226,6 +232,7 @@ TEST_F(Matmul, APlanInUseOutlivesItsEviction) {
 TEST_F(Matmul, ThreadsShareASmallCache) {
   kxSetPlanCapacity(3);
   std::vector<std::jthread> threads;
+  threads.reserve(8);
   for (int i = 0; i < 8; ++i)
     threads.emplace_back([own = context, mine = problem, i]() mutable {
       for (int call = 0; call < 100; ++call) {

@@ -24,6 +24,16 @@ func.func @update(%v: !panel, %t: !t, %c: !c, %work: memref<2x32x50xf32>) {
   return
 }
 
+// EXPAND-LABEL: @long_sums
+// EXPAND: kx.matmul {{.*}} {backend = #kx.backend<generated>, {{.*}}transpose_a}
+// EXPAND-NOT: backend
+// EXPAND: return
+!tall = memref<2x9000x16xf32>
+func.func @long_sums(%v: !tall, %t: !t, %c: !tall, %work: memref<2x32x16xf32>) {
+  kx.apply_wy ins(%v, %t, %c : !tall, !t, !tall) outs(%c : !tall) work(%work : memref<2x32x16xf32>)
+  return
+}
+
 // FUSE-LABEL: @resident
 // FUSE-NEXT: kx.kernel <block> {
 // FUSE-NEXT:   kx.panel_qr
@@ -46,7 +56,7 @@ func.func @interrupted(%h: !panel, %tau: !tau, %v: !panel, %t: !t) {
 }
 
 // FUSE-LABEL: @streamed
-// FUSE-NEXT: kx.kernel <grid> {
+// FUSE:      kx.kernel <grid> {
 // FUSE-NEXT:   kx.panel_qr
 // FUSE:      kx.kernel <grid> {
 // FUSE-NEXT:   kx.unpack_v

@@ -27,8 +27,8 @@ def ConvertKxToCublasLtPass
   let description = [{
     Takes each normalized `kx.matmul` that stands alone or is all of a
     `kx.kernel`. With the backend `cublaslt` it becomes a `kx.cublaslt` that is
-    `required`. With `auto` or none, it stays behind the `kx.cublaslt`, under an
-    `scf.if`, for when the library declines at run time.
+    `required`. With `auto` or none, or if k may be 0, it stays behind the
+    `kx.cublaslt`, under an `scf.if`, for when the library declines at run time.
   }];
   let dependentDialects = ["::mlir::scf::SCFDialect"];
 }

@@ -113,7 +113,7 @@ typedef struct KxMatrix {
 
 enum {
   KX_MATMUL_AUTOTUNE = 1, /* time the candidates on first use */
-  KX_MATMUL_REQUIRED = 2  /* the caller has no other way: declining fails */
+  KX_MATMUL_REQUIRED = 2  /* declining fails, unless k is 0 */
 };
 
 /* D = alpha A B + beta C, where A is m x k, B is k x n, and C and D are m x n.

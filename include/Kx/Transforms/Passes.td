@@ -107,11 +107,13 @@ def KxExpandStagesPass : Pass<"kx-expand-stages", "::mlir::func::FuncOp"> {
   let description = [{
     A plain `kx.apply_wy` becomes three `kx.matmul`. A plain `kx.build_wy` that
     does not follow its resident panel becomes `kx.unpack_v`, `kx.matmul` and
-    `kx.build_t`.
+    `kx.build_t`. Sums over more than 8192 rows get the backend `generated`,
+    whose error does not grow with their length.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
-    "::mlir::memref::MemRefDialect"
+    "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"
   ];
 }
 

@@ -60,7 +60,9 @@ static LogicalResult offer(MatmulOp matmul) {
                                  matmul.getAlpha(), matmul.getBeta(), scratch,
                                  matmul.getTransposeA(), matmul.getTransposeB(),
                                  required, matmul.getAutotune());
-  if (required) {
+  // With k = 0 even a required call declines.
+  auto a = cast<MemRefType>(matmul.getA().getType());
+  if (required && a.getDimSize(matmul.getTransposeA() ? 1 : 2) > 0) {
     original->erase();
     return success();
   }

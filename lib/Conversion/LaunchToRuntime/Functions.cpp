@@ -79,7 +79,8 @@ LogicalResult FunctionLowering::analyze() {
   source.walk([&](RequireOp require) { roots.push_back(require); });
   if (workspace.getPacked())
     roots.push_back(workspace.getPacked());
-  if (failed(slice = ShapeSlice::of(roots)))
+  slice = ShapeSlice::of(roots);
+  if (failed(slice))
     return failure();
   checking = *slice;
   return success();

@@ -9,7 +9,8 @@
 #include "Cuda/Module.h"
 
 #include <atomic>
-#include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <mutex>
 #include <span>
 #include <utility>
@@ -55,10 +56,10 @@ static LoadedKernel *findLoaded(KxKernel &kernel, cu::Device device) {
 
 /// PTX runs on its own and every later chip, but "sm_90a" only on its own.
 static bool runsOn(const char *chip, int capability) {
-  int needed = 0;
-  char suffix = '\0';
-  std::sscanf(chip, "sm_%d%c", &needed, &suffix);
-  return suffix == 'a' ? capability == needed : capability >= needed;
+  const char *digits = chip + std::strcspn(chip, "0123456789");
+  char *suffix = nullptr;
+  long needed = std::strtol(digits, &suffix, 10);
+  return *suffix == 'a' ? capability == needed : capability >= needed;
 }
 
 static KxStatus setAttribute(KxContext &context, const LoadedKernel &loaded,

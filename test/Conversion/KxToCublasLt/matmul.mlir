@@ -20,6 +20,16 @@ func.func @library_only(%a: !m, %d: !m) {
   return
 }
 
+// CHECK-LABEL: @k_may_be_zero
+// CHECK: kx.cublaslt {{.*}} {required, transpose_b}
+// CHECK: scf.if
+// CHECK: kx.matmul
+func.func @k_may_be_zero(%a: memref<2x64x?xf16>, %d: !m) {
+  kx.matmul ins(%a, %a : memref<2x64x?xf16>, memref<2x64x?xf16>) outs(%d : !m)
+      {backend = #kx.backend<cublaslt>, transpose_b}
+  return
+}
+
 // CHECK-LABEL: @generated_only
 // CHECK-NOT: kx.cublaslt
 // CHECK: kx.matmul

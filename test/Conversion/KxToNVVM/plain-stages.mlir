@@ -36,7 +36,7 @@ func.func @build_t_too_wide(%tau: memref<1x129xf32>, %t: memref<1x129x129xf32>) 
 // CHECK: kx.scratch
 // CHECK: kx.launch @fill_b32_rank1
 // CHECK: kx.launch @[[PANEL:streamed_panel_f32_c16_w8_b84]]::{{.*}} {cooperative}
-// CHECK: kx.launch @[[PANEL]]::{{.*}} {dependent}
+// CHECK: kx.launch @[[PANEL]]::{{.*}}){{$}}
 // CHECK-NOT: kx.launch
 func.func @tall(%a: !tall, %tau: !tau) {
   kx.kernel <grid> {
