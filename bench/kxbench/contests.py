@@ -17,8 +17,8 @@ from kxtest.program import Program, TorchCall
 Programs = dict[str, Future[Program]]
 Contest = tuple[list[Contender], Callable[[int], None]]
 
-# cuBLAS gives each matrix one block, and past this size takes many seconds.
-CUBLAS_MAX_FLOPS_PER_MATRIX = 2e9
+# cuBLAS gives each matrix one block, and past this size is far behind cuSOLVER.
+CUBLAS_MAX_FLOPS_PER_MATRIX = 2e8
 
 
 def _allocate(shape: Sequence[int], element: str) -> torch.Tensor:

@@ -137,7 +137,14 @@ TEST_F(Launch, CodeForAnotherChipIsRefused) {
   EXPECT_EQ(launch(), KX_SUCCESS);
 }
 
+TEST_F(Launch, ACubinOfAnotherGenerationIsNotTried) {
+  setCubin("cubin");
+  launch();
+  EXPECT_EQ(state.launches.at(0).image, "ptx");
+}
+
 TEST_F(Launch, TheCubinComesFirstAndThenThePtx) {
+  state.capability = 86;
   setCubin("cubin");
   launch();
   EXPECT_EQ(state.launches.at(0).image, "cubin");

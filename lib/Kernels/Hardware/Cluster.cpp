@@ -46,12 +46,15 @@ void Mailbox::initialize(int arrivals) const {
   NVVM::FenceMbarrierInitOp::create(b);
 }
 
+void Mailbox::arrive() const {
+  NVVM::MBarrierArriveOp::create(barrier.getBuilder(), Type(),
+                                 barrier.getValue(), Value());
+}
+
 void Mailbox::arriveAsWarp() const {
   Builder &b = barrier.getBuilder();
   syncWarp(b);
-  b.when(getLaneIndex(b) == 0, [&] {
-    NVVM::MBarrierArriveOp::create(b, Type(), barrier.getValue(), Value());
-  });
+  b.when(getLaneIndex(b) == 0, [&] { arrive(); });
 }
 
 void Mailbox::expect(Int bytes) const {

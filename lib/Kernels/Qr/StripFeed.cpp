@@ -45,8 +45,8 @@ StripFeed::StripFeed(FusedUpdateAttr shape, const StripList &strips)
   myV = makeUniform(sharedV + group * (kChunkRows * kSplitRow));
   Int thread = getThreadIndex(b);
   b.when(thread == 0, [&] {
-    getStaged().initialize(kStripCopiers);
-    getSwapped().initialize(shape.getWarps());
+    getStaged().initialize(kStripCopiers * kWarpSize);
+    getSwapped().initialize(shape.getWarps() * kWarpSize);
   });
   b.when(thread < turns, [&] {
     getFull(thread).initialize();
@@ -136,7 +136,7 @@ void StripFeed::copyStrips(Int copier) const {
     });
     commitCopies(b);
     waitForCopies(b, 0);
-    getStaged().arriveAsWarp();
+    getStaged().arrive();
   });
 }
 
@@ -151,7 +151,7 @@ void StripFeed::run() const {
 void StripFeed::exchangeStrip(Int strip, function_ref<void()> swap) const {
   getStaged().wait(strip & 1);
   swap();
-  getSwapped().arriveAsWarp();
+  getSwapped().arrive();
 }
 
 SharedTile StripFeed::getTile(int turn, int down, Int right) const {

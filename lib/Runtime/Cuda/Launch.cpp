@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -54,12 +55,17 @@ static LoadedKernel *findLoaded(KxKernel &kernel, cu::Device device) {
   return loaded;
 }
 
-/// PTX runs on its own and every later chip, but "sm_90a" only on its own.
-static bool runsOn(const char *chip, int capability) {
+/// PTX runs on its own and every later chip, but "sm_90a" only on its own. A
+/// cubin also needs the same major version.
+static std::optional<Module::Code> getUsableCode(const char *chip,
+                                                 int capability) {
   const char *digits = chip + std::strcspn(chip, "0123456789");
   char *suffix = nullptr;
   long needed = std::strtol(digits, &suffix, 10);
-  return *suffix == 'a' ? capability == needed : capability >= needed;
+  if (*suffix == 'a' ? capability != needed : capability < needed)
+    return std::nullopt;
+  return capability / 10 == needed / 10 ? Module::Code::CubinOrPtx
+                                        : Module::Code::Ptx;
 }
 
 static KxStatus setAttribute(KxContext &context, const LoadedKernel &loaded,
@@ -77,13 +83,15 @@ static LoadedKernel *load(KxContext &context, KxKernel &kernel,
   loaded->device = device;
   if (getLimits(context, device, loaded->limits))
     return nullptr;
-  if (!runsOn(kernel.chip, loaded->limits.capability)) {
+  std::optional<Module::Code> code =
+      getUsableCode(kernel.chip, loaded->limits.capability);
+  if (!code) {
     fail(context, KX_UNAVAILABLE,
          "%s was compiled for %s, which does not run on this GPU (sm_%d)",
          kernel.name, kernel.chip, loaded->limits.capability);
     return nullptr;
   }
-  loaded->module = Module::load(context, kernel, loaded->handle);
+  loaded->module = Module::load(context, kernel, *code, loaded->handle);
   // With one carveout for all, an SM need not drain between two kernels.
   if (!loaded->module ||
       setAttribute(context, *loaded, cu::KernelAttribute::Carveout,

@@ -46,9 +46,9 @@ cu::Result Module::findKernel(const char *name, cu::Kernel &handle) {
 }
 
 std::shared_ptr<Module> Module::load(KxContext &context, const KxKernel &kernel,
-                                     cu::Kernel &handle) {
+                                     Code code, cu::Kernel &handle) {
   std::string_view cubin, ptx = kernel.ptx ? kernel.ptx : "";
-  if (kernel.cubin)
+  if (kernel.cubin && code == Code::CubinOrPtx)
     cubin = {static_cast<const char *>(kernel.cubin),
              static_cast<size_t>(kernel.cubinBytes)};
 

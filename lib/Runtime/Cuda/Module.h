@@ -16,10 +16,13 @@ namespace kx::runtime {
 /// hold another program. The caller serialises loading and dropping them.
 class Module {
 public:
-  /// Finds `kernel` in its cubin or, if the current GPU cannot run that, in its
+  enum class Code { CubinOrPtx, Ptx };
+
+  /// Finds `kernel` in its cubin or, if the driver cannot run that, in its
   /// PTX. Returns the module that `handle` belongs to, or null on failure.
-  static std::shared_ptr<Module>
-  load(KxContext &context, const KxKernel &kernel, cu::Kernel &handle);
+  static std::shared_ptr<Module> load(KxContext &context,
+                                      const KxKernel &kernel, Code code,
+                                      cu::Kernel &handle);
 
   explicit Module(std::string_view image) : image(image) {}
   ~Module();

@@ -28,7 +28,10 @@ public:
 
   /// By one thread, with a barrier before any other uses it.
   void initialize(int arrivals = 1) const;
-  /// One arrival for the warp, after all its lanes' accesses.
+  /// One arrival for each thread that calls it.
+  void arrive() const;
+  /// One arrival for the warp, after all its lanes' accesses. It is quicker,
+  /// but racecheck counts only the first lane's accesses as ordered by it.
   void arriveAsWarp() const;
   /// An arrival that announces `bytes`.
   void expect(Int bytes) const;
