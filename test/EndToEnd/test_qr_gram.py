@@ -47,6 +47,17 @@ def test_only_a_well_conditioned_panel_takes_the_short_way(target, name):
     assert (tried == plain).all(axis=(1, 2)).tolist() == [False, False, True, True]
 
 
+def test_a_panel_ends_early_only_if_its_rest_is_zero(target, name):
+    a = matrices((3, M, N))
+    a[:, :, 3:] = 0
+    a[:, :, 1] = a[:, :, 0]
+    a[1, M - 1, N - 1] = 1
+    a[2, 0, 9] = 2.0**-120
+    h, tau = factor(target, a, SCHEDULES[name])
+    assert (tau[:, 3:] != 0).sum(1).tolist() == [0, 1, 1]
+    assert_passes(a, h, tau)
+
+
 def test_zeros_give_lapacks_taus(target, name):
     a = matrices((6, M, N), kind="wellconditioned")
     a[0] = np.triu(a[0])

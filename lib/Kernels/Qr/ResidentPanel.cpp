@@ -46,7 +46,9 @@ public:
 private:
   void equilibrate();
   Segment getSegment(int begin) const;
-  void step(const Segment &segment);
+  /// Returns whether column j was zero from the diagonal down.
+  Bool step(const Segment &segment);
+  void skipZeroRest(Int count);
   Products multiply(const Segment &segment, MutableArrayRef<Real> x);
   Real pickRow(const Segment &segment, ArrayRef<Real> column) const;
 
@@ -160,7 +162,7 @@ Products Factorization::multiply(const Segment &segment,
   return {dots, pivots, shuffle(pivots[own], owner), shuffle(dots[own], owner)};
 }
 
-void Factorization::step(const Segment &segment) {
+Bool Factorization::step(const Segment &segment) {
   int own = segment.column;
   Bool isOwner = layout.getColumn(own) == j;
   Reals x =
@@ -213,6 +215,30 @@ void Factorization::step(const Segment &segment) {
         j = j + 1;
         unboost = zero.constant(1);
       });
+  return (products.alpha == 0) & (products.squares == 0);
+}
+
+/// If only zeros are left, the remaining reflectors are the identity. Finding
+/// that out costs one round, and saves a panel of low rank most of its steps.
+void Factorization::skipZeroRest(Int count) {
+  Reals totals;
+  for (int c = 0; c < tile.getColumns(); ++c) {
+    Reals live;
+    for (int r = 0; r < tile.getRows(); ++r)
+      live.push_back(select(layout.getRow(r) >= j, abs(tile(r, c)), 0));
+    totals.push_back(select(layout.getColumn(c) >= j, sum(live), 0));
+  }
+  exchange.reduce(totals, [](Real lhs, Real rhs) { return lhs + rhs; });
+  b.when(!anyLane(!(sum(totals) == 0)), [&] {
+    if (gram)
+      b.when(gram->isMine() & (layout.rowLane == 0), [&] {
+        b.forRange(j, count, b.i32(1), [&](Int skipped) {
+          for (int c = 0; c < tile.getColumns(); ++c)
+            gram->at(layout.getColumn(c), skipped).store(zero);
+        });
+      });
+    j = count;
+  });
 }
 
 void Factorization::run(Int count) {
@@ -223,10 +249,13 @@ void Factorization::run(Int count) {
     Segment segment = getSegment(begin);
     Int end = min(count, segment.end);
     b.when(j < end, [&] {
+      Var<Bool> wasZero = b.boolean(false);
       b.doWhile([&] {
-        step(segment);
+        wasZero = step(segment);
         return j < end;
       });
+      if (layout.splitsRows() && begin == 0)
+        b.when(wasZero & (j < count), [&] { skipZeroRest(count); });
     });
     begin = segment.end;
   }
