@@ -21,7 +21,7 @@ from targets import (
     strided_copies,
 )
 
-pytestmark = [on(EMULATED_HOPPER, CUDA), pytest.mark.sanitize]
+pytestmark = on(EMULATED_HOPPER, CUDA)
 both_types = pytest.mark.parametrize("element", ["f32", "f64"])
 
 
@@ -52,6 +52,7 @@ def compile_copy(target, rank, element):
 
 
 @pytest.mark.parametrize("element", ["f16", "f32", "f64"])
+@pytest.mark.sanitize
 def test_copy(target, element):
     program = compile_copy(target, 3, element)
     for shape in [(1, 1, 1), (700, 3, 3), (2, 70, 65), (1, 2, 4100), (2, 2100, 1)]:
@@ -83,6 +84,7 @@ def test_copy_keeps_every_bit(target):
 
 
 @pytest.mark.parametrize("element", ["f16", "bf16", "f32", "f64"])
+@pytest.mark.sanitize
 def test_fill(target, element):
     array = memref(2, element, "?")
     body = (
@@ -96,6 +98,7 @@ def test_fill(target, element):
 
 
 @both_types
+@pytest.mark.sanitize
 def test_unpack_v(target, element):
     batch = memref(3, element)
     body = f"kx.unpack_v ins(%h : {batch}) outs(%v : {batch})"
@@ -122,6 +125,7 @@ def larft(gram, tau):
 
 @both_types
 @pytest.mark.parametrize("order", ["forward", "reverse"])
+@pytest.mark.sanitize
 def test_build_t(target, element, order):
     program = compile_build_t(target, element)
     for k in (1, 7, 16, 17, 32, 33, 64, 65, 100, 128):
@@ -188,6 +192,7 @@ def test_panel_shared_by_blocks(target, element, batch):
     assert_same_bits(results, run(compile_panel(target, element, in_place=True), a))
 
 
+@pytest.mark.sanitize
 def test_panel_with_more_blocks_than_one_round_of_loads(target):
     a = matrices((1, 400, 32))
     assert_passes(a, *run(compile_panel(target, "f32", 32, 1, 12), a))
@@ -195,6 +200,7 @@ def test_panel_with_more_blocks_than_one_round_of_loads(target):
 
 @both_types
 @pytest.mark.parametrize("rows", [6, 40, 900])
+@pytest.mark.sanitize
 def test_panel_boosts_a_column_that_shrinks(target, element, rows):
     """Under the first row the columns are tiny, and then subnormal."""
     info = np.finfo(numpy_type(element))
@@ -252,6 +258,7 @@ def test_panel_of_no_elements(target):
 
 
 @both_types
+@pytest.mark.sanitize
 def test_stages_make_a_blocked_qr(target, element):
     panel = "#kx.streamed<columns = 16, warps = 2, blocks = 12>"
     schedule = f"#kx.qr_schedule<panel = {panel}, outer = 32>"
