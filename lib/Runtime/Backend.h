@@ -28,6 +28,16 @@ struct Launch {
 /// The kernel's name and the launch's sizes, for a message.
 std::string describe(const KxKernel &kernel, const Launch &launch);
 
+/// The arguments of kxEncodeTensorMap. Strides are in bytes, and both are
+/// positive multiples of 16. On the host this is what a KxTensorMap holds.
+struct BoxSource {
+  static constexpr int64_t rowBytes = 128;
+
+  void *data;
+  int64_t elementBytes, batch, rows, columns, batchStride, rowStride, boxRows;
+  bool roundsToTf32;
+};
+
 class Backend {
 public:
   virtual ~Backend() = default;
@@ -39,6 +49,8 @@ public:
   virtual KxStatus deallocate(KxContext &context, void *pointer) = 0;
   virtual KxStatus launch(KxContext &context, KxKernel &kernel,
                           const Launch &launch) = 0;
+  virtual KxStatus encode(KxContext &context, const BoxSource &source,
+                          KxTensorMap &map) = 0;
   virtual int countMultiprocessors(KxContext &context) = 0;
   /// Sets `declined` to a static string, the reason, if it enqueues nothing
   /// and yet has not failed.
@@ -72,6 +84,8 @@ public:
   KxStatus deallocate(KxContext &context, void *pointer) override;
   KxStatus launch(KxContext &context, KxKernel &kernel,
                   const Launch &launch) override;
+  KxStatus encode(KxContext &context, const BoxSource &source,
+                  KxTensorMap &map) override;
   KxStatus matmul(KxContext &context, const Gemm &gemm,
                   const char *&declined) override;
 

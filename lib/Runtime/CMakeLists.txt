@@ -7,6 +7,7 @@ add_library(KxRuntime SHARED
   HostGemm.cpp
   Runtime.cpp
   Status.cpp
+  Types.cpp
   Cuda/CudaBackend.cpp
   Cuda/Device.cpp
   Cuda/Launch.cpp
@@ -17,6 +18,7 @@ add_library(KxRuntime SHARED
   Cuda/Plan.cpp
   Cuda/PlanCache.cpp
   Cuda/Scratch.cpp
+  Cuda/Stored.cpp
   Cuda/Tune.cpp)
 target_include_directories(KxRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(KxRuntime PRIVATE -fno-semantic-interposition)
@@ -29,3 +31,7 @@ set_target_properties(KxRuntime PROPERTIES LINK_DEPENDS ${exports})
 
 add_subdirectory(Emulator)
 target_link_libraries(KxRuntime PRIVATE KxRuntimeEmulator)
+
+# The compiler links this too.
+add_library(KxTuningFile STATIC TuningFile.cpp)
+target_link_libraries(KxRuntime PRIVATE KxTuningFile)

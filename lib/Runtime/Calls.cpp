@@ -2,7 +2,9 @@
 
 #include "Backend.h"
 #include "Gemm.h"
+#include "Types.h"
 
+#include <algorithm>
 #include <cinttypes>
 
 using namespace kx::runtime;
@@ -74,6 +76,39 @@ std::string kx::runtime::describe(const KxKernel &kernel,
          " blocks of " + std::to_string(launch.threads) +
          " threads, clusters of " + std::to_string(launch.cluster) + ", " +
          std::to_string(launch.sharedBytes) + " shared bytes)";
+}
+
+KxStatus kxEncodeTensorMap(KxContext *context, KxTensorMap *map,
+                           const KxMatrix *matrix, int64_t batch, int64_t rows,
+                           int64_t columns, int32_t boxRows,
+                           int32_t roundsToTf32) {
+  Backend *backend = backendOf(*context);
+  if (!backend)
+    return context->status;
+  int64_t bytes = bytesOf(matrix->type);
+  bool isShared = matrix->batchStride == 0;
+  BoxSource source{.data = matrix->data,
+                   .elementBytes = bytes,
+                   .batch = isShared ? 1 : batch,
+                   .rows = rows,
+                   .columns = columns,
+                   .batchStride =
+                       (isShared ? matrix->ld : matrix->batchStride) * bytes,
+                   .rowStride = matrix->ld * bytes,
+                   .boxRows = boxRows,
+                   .roundsToTf32 = roundsToTf32 != 0};
+  if (std::min({batch, rows, columns, source.batchStride, source.rowStride}) <=
+          0 ||
+      (reinterpret_cast<intptr_t>(source.data) | source.batchStride |
+       source.rowStride) %
+              16 !=
+          0)
+    return fail(*context, KX_INVALID_ARGUMENT,
+                "the copy engine cannot read %" PRId64 " x %" PRId64
+                " x %" PRId64 " elements: sizes and strides must be positive, "
+                "and rows aligned to 16 bytes",
+                batch, rows, columns);
+  return backend->encode(*context, source, *map);
 }
 
 int32_t kxCountMultiprocessors(KxContext *context) {

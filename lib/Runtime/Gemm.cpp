@@ -11,6 +11,13 @@
 using namespace kx::runtime;
 
 constexpr uint64_t maxAlignment = 256;
+/// No kernel of the library needs more alignment than this.
+constexpr uint32_t vectorBytes = 16;
+
+static uint32_t alignmentOf(const void *data, uint64_t steps) {
+  return 1U << std::countr_zero(reinterpret_cast<uintptr_t>(data) | steps |
+                                maxAlignment);
+}
 
 /// The column-major view of a `rows` x `columns` operand. The product takes the
 /// view's transpose if the operand's order is not `output`'s.
@@ -26,11 +33,54 @@ static GemmLayout layoutOf(const KxMatrix &matrix, int64_t rows,
   // A lone column may come with any stride, yet cuBLASLt checks it.
   if (layout.columns == 1)
     layout.ld = layout.rows;
-  uint64_t bytes = bytesOf(matrix.type);
-  uint64_t offsets = reinterpret_cast<uintptr_t>(matrix.data) |
-                     layout.ld * bytes | layout.batchStride * bytes;
-  layout.alignment = 1U << std::countr_zero(offsets | maxAlignment);
+  layout.alignment = alignmentOf(matrix.data, (layout.ld | layout.batchStride) *
+                                                  bytesOf(matrix.type));
   return layout;
+}
+
+static GemmEpilogue epilogueOf(const KxMatmul &problem) {
+  GemmEpilogue epilogue{};
+  if (problem.flags & KX_MATMUL_RELU)
+    epilogue.activation = Activation::Relu;
+  if (problem.flags & KX_MATMUL_GELU_TANH)
+    epilogue.activation = Activation::GeluTanh;
+  if (problem.bias) {
+    epilogue.biasStride = problem.batch == 1 ? 0 : problem.biasStride;
+    epilogue.biasAlignment = alignmentOf(
+        problem.bias, epilogue.biasStride * bytesOf(problem.d.type));
+  }
+  return epilogue;
+}
+
+GemmShape GemmShape::getBucket() const {
+  auto roundUp = [](int64_t size) {
+    return static_cast<int64_t>(std::bit_ceil<uint64_t>(size));
+  };
+  GemmShape bucket = *this;
+  for (GemmLayout *layout : {&bucket.a, &bucket.b, &bucket.c, &bucket.d})
+    *layout = {.rows = roundUp(layout->rows),
+               .columns = roundUp(layout->columns),
+               .type = layout->type,
+               .transposed = layout->transposed,
+               .alignment = std::min(layout->alignment, vectorBytes)};
+  bucket.batch = roundUp(batch);
+  bucket.epilogue.biasStride = 0;
+  bucket.epilogue.biasAlignment = std::min(epilogue.biasAlignment, vectorBytes);
+  return bucket;
+}
+
+std::string GemmShape::getName() const {
+  using std::to_string;
+  std::string name = "cublaslt " + to_string(batch);
+  for (const GemmLayout *layout : {&a, &b, &d})
+    name += " " + to_string(layout->rows) + "x" + to_string(layout->columns) +
+            "x" + nameOf(layout->type) + (layout->transposed ? "'" : "") + "/" +
+            to_string(std::min(layout->alignment, vectorBytes));
+  constexpr const char *activations[] = {"", " relu", " gelu_tanh"};
+  return name + (readsC ? " c" : "") +
+         (epilogue.scalesA || epilogue.scalesB ? " scaled" : "") +
+         (epilogue.biasAlignment ? " bias" : "") +
+         activations[static_cast<int>(epilogue.activation)];
 }
 
 Gemm Gemm::from(const KxMatmul &problem) {
@@ -48,7 +98,10 @@ Gemm Gemm::from(const KxMatmul &problem) {
   gemm.bData = problem.b.data;
   gemm.cData = c.data;
   gemm.dData = problem.d.data;
+  gemm.aScale = problem.scaleA;
+  gemm.bScale = problem.scaleB;
   if (!problem.d.transposed) {
+    std::swap(gemm.aScale, gemm.bScale);
     std::swap(gemm.a, gemm.b);
     std::swap(gemm.aData, gemm.bData);
   }
@@ -59,15 +112,30 @@ Gemm Gemm::from(const KxMatmul &problem) {
   gemm.alpha = problem.alpha;
   gemm.beta = gemm.readsC ? problem.beta : 0;
   gemm.autotune = (problem.flags & KX_MATMUL_AUTOTUNE) != 0;
+  gemm.isDynamic = (problem.flags & KX_MATMUL_DYNAMIC) != 0;
+  gemm.bias = problem.bias;
+  gemm.epilogue = epilogueOf(problem);
+  gemm.epilogue.scalesA = gemm.aScale != nullptr;
+  gemm.epilogue.scalesB = gemm.bScale != nullptr;
+  gemm.algorithm = problem.algorithm;
+  gemm.platform = problem.platform ? problem.platform : "";
   return gemm;
 }
 
 const char *Gemm::findTrouble() const {
   if (a.rows == 0 || a.columns == 0)
     return "k is 0";
-  bool widens = bytesOf(a.type) == 2 && d.type == KX_F32;
-  if (a.type != b.type || c.type != d.type || (d.type != a.type && !widens))
+  bool areBytes = bytesOf(a.type) == 1 && bytesOf(b.type) == 1;
+  bool hasTypes = areBytes ? bytesOf(d.type) == 2 || d.type == KX_F32
+                           : a.type == b.type && !aScale && !bScale &&
+                                 (d.type == a.type ||
+                                  (bytesOf(a.type) == 2 && d.type == KX_F32));
+  if (!hasTypes || c.type != d.type)
     return "it has no kernel for these types";
+  if (std::min(alignmentOf(aScale, 0), alignmentOf(bScale, 0)) < vectorBytes)
+    return "a scale is not aligned to 16 bytes";
+  if (epilogue.biasStride < 0)
+    return "a batch stride is negative";
   if (c.transposed)
     return "C and D are stored in different orders";
   if (inPlace && c != d)
@@ -97,6 +165,9 @@ Gemm Gemm::slice(int64_t first, int64_t count) const {
   part.bData = static_cast<const char *>(bData) + offset(b);
   part.cData = static_cast<const char *>(cData) + offset(c);
   part.dData = static_cast<char *>(dData) + offset(d);
+  if (bias)
+    part.bias = static_cast<const char *>(bias) +
+                first * epilogue.biasStride * bytesOf(d.type);
   return part;
 }
 
@@ -121,6 +192,8 @@ KxStatus kx::runtime::checkMatmul(KxContext &context, const KxMatmul &problem) {
   if (!isType(problem.a.type) || !isType(problem.b.type) ||
       !isType(problem.d.type))
     return reject("a type is unknown");
+  if (problem.bias && problem.d.transposed)
+    return reject("a bias needs a D that is not transposed");
   if (reinterpret_cast<uintptr_t>(problem.scratch) % KX_WORKSPACE_ALIGNMENT)
     return reject("its scratch is not aligned to 256 bytes");
   return KX_SUCCESS;

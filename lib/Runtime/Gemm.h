@@ -11,6 +11,7 @@
 #include "Kx/Runtime/Calls.h"
 
 #include <compare>
+#include <string>
 
 namespace kx::runtime {
 
@@ -26,22 +27,45 @@ struct GemmLayout {
   auto operator<=>(const GemmLayout &) const = default;
 };
 
+enum class Activation { None, Relu, GeluTanh };
+
+struct GemmEpilogue {
+  Activation activation;
+  /// 0 without a bias.
+  uint32_t biasAlignment;
+  int64_t biasStride;
+  bool scalesA, scalesB;
+
+  auto operator<=>(const GemmEpilogue &) const = default;
+};
+
 /// All that can change which algorithms are valid, or which is the fastest.
 struct GemmShape {
   /// If C is not read, its layout is D's.
   GemmLayout a, b, c, d;
   int64_t batch, scratchBytes;
   bool readsC, inPlace;
+  GemmEpilogue epilogue;
 
   auto operator<=>(const GemmShape &) const = default;
+
+  /// The same for all shapes whose sizes round up to the same powers of two,
+  /// and that are aligned alike. It is no shape itself.
+  GemmShape getBucket() const;
+  /// What a tuning database calls it. Any alignment from 16 bytes on is alike.
+  std::string getName() const;
 };
 
-/// D = alpha op(A) op(B) + beta C.
+/// A KxMatmul. The bias has an element for each row of D.
 struct Gemm : GemmShape {
   const void *aData, *bData, *cData;
   void *dData, *scratch;
+  const void *bias;
+  const float *aScale, *bScale;
   double alpha, beta;
-  bool autotune;
+  bool autotune, isDynamic;
+  const void *algorithm;
+  const char *platform;
 
   static Gemm from(const KxMatmul &problem);
 

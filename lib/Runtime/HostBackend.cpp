@@ -38,6 +38,13 @@ KxStatus HostBackend::launch(KxContext &context, KxKernel &kernel,
               kernel.name);
 }
 
+KxStatus HostBackend::encode(KxContext &, const BoxSource &source,
+                             KxTensorMap &map) {
+  static_assert(sizeof source <= sizeof map);
+  std::memcpy(&map, &source, sizeof source);
+  return KX_SUCCESS;
+}
+
 KxStatus HostBackend::matmul(KxContext &context, const Gemm &gemm,
                              const char *&declined) {
   multiplyOnHost(gemm);

@@ -6,103 +6,82 @@
 //===----------------------------------------------------------------------===//
 
 #include "Gemm.h"
+#include "Types.h"
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <numbers>
 #include <vector>
 
 using namespace kx::runtime;
 
-namespace {
+static double load(const void *data, KxType type, int64_t index) {
+  if (type == KX_F64)
+    return static_cast<const double *>(data)[index];
+  uint32_t bits = 0;
+  std::memcpy(&bits, static_cast<const char *>(data) + index * bytesOf(type),
+              bytesOf(type));
+  return widen(type, bits);
+}
 
-/// A 16-bit IEEE format. Not `_Float16`, which needs a recent libgcc to run.
-template <int FractionBits>
-struct Half {
-  static constexpr int one = 1 << FractionBits;
-  static constexpr int sign = 0x8000;
-  static constexpr int infinity = sign - one;
-  static constexpr int minExponent = 2 - (1 << (14 - FractionBits));
+static void store(void *data, KxType type, int64_t index, double value) {
+  if (type == KX_F64)
+    static_cast<double *>(data)[index] = value;
+  else if (type == KX_F32)
+    static_cast<float *>(data)[index] = static_cast<float>(value);
+  else
+    static_cast<uint16_t *>(data)[index] = narrow(type, value);
+}
 
-  /// Rounds to nearest, ties to even.
-  explicit Half(float value) {
-    int magnitude = std::isnan(value) ? infinity | one / 2 : infinity;
-    if (std::isfinite(value)) {
-      int exponent = std::max(std::ilogb(value), minExponent);
-      float units = std::ldexp(std::abs(value), FractionBits - exponent);
-      // The leading bit, and a carry out of rounding, add to the exponent.
-      int rounded = static_cast<int>(std::nearbyint(units));
-      magnitude = std::min((exponent - minExponent) * one + rounded, infinity);
-    }
-    bits = std::signbit(value) ? magnitude | sign : magnitude;
-  }
-
-  explicit operator float() const {
-    int magnitude = bits & ~sign;
-    int steps = std::max(magnitude / one - 1, 0);
-    float value = std::ldexp(static_cast<float>(magnitude - steps * one),
-                             steps + minExponent - FractionBits);
-    if (magnitude >= infinity)
-      value = magnitude == infinity ? INFINITY : NAN;
-    return bits & sign ? -value : value;
-  }
-
-  uint16_t bits;
-};
-
-using F16 = Half<10>;
-using BF16 = Half<7>;
-
-} // namespace
+static double activate(Activation function, double x) {
+  constexpr double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  if (function == Activation::GeluTanh)
+    return x / (1 + std::exp(-2 * slope * (x + 0.044715 * x * x * x)));
+  return function == Activation::Relu ? std::fmax(x, 0) : x;
+}
 
 /// The offset of element (i, j) of op(matrix).
 static int64_t offsetOf(const GemmLayout &layout, int64_t i, int64_t j) {
   return layout.transposed ? i * layout.ld + j : j * layout.ld + i;
 }
 
-template <typename In, typename Out, typename Sum>
+template <typename Sum>
 static void multiply(const Gemm &gemm) {
   int64_t m = gemm.d.rows, n = gemm.d.columns;
   int64_t k = gemm.a.transposed ? gemm.a.rows : gemm.a.columns;
+  Sum alpha = Sum(gemm.alpha);
+  for (const float *scale : {gemm.aScale, gemm.bScale})
+    alpha *= scale ? *scale : 1;
   std::vector<Sum> packedA(m * k), sums(m);
   for (int64_t member = 0; member < gemm.batch; ++member) {
     Gemm one = gemm.slice(member, 1);
-    const auto *a = static_cast<const In *>(one.aData);
-    const auto *b = static_cast<const In *>(one.bData);
-    const auto *c = static_cast<const Out *>(one.cData);
-    auto *d = static_cast<Out *>(one.dData);
     for (int64_t l = 0; l < k; ++l)
       for (int64_t i = 0; i < m; ++i)
-        packedA[l * m + i] = Sum(a[offsetOf(gemm.a, i, l)]);
+        packedA[l * m + i] =
+            Sum(load(one.aData, gemm.a.type, offsetOf(gemm.a, i, l)));
 
     for (int64_t j = 0; j < n; ++j) {
       std::ranges::fill(sums, 0);
       for (int64_t l = 0; l < k; ++l) {
-        Sum factor = Sum(b[offsetOf(gemm.b, l, j)]);
+        Sum factor = Sum(load(one.bData, gemm.b.type, offsetOf(gemm.b, l, j)));
         for (int64_t i = 0; i < m; ++i)
           sums[i] += packedA[l * m + i] * factor;
       }
       for (int64_t i = 0; i < m; ++i) {
-        Sum value = Sum(gemm.alpha) * sums[i];
+        Sum value = alpha * sums[i];
         if (gemm.readsC)
-          value += Sum(gemm.beta) * Sum(c[offsetOf(gemm.c, i, j)]);
-        d[offsetOf(gemm.d, i, j)] = Out(value);
+          value += Sum(gemm.beta) *
+                   Sum(load(one.cData, gemm.c.type, offsetOf(gemm.c, i, j)));
+        if (one.bias)
+          value += Sum(load(one.bias, gemm.d.type, i));
+        store(one.dData, gemm.d.type, offsetOf(gemm.d, i, j),
+              activate(gemm.epilogue.activation, value));
       }
     }
   }
 }
 
 void kx::runtime::multiplyOnHost(const Gemm &gemm) {
-  bool widens = gemm.d.type != gemm.a.type;
-  switch (gemm.a.type) {
-  case KX_F16:
-    return widens ? multiply<F16, float, float>(gemm)
-                  : multiply<F16, F16, float>(gemm);
-  case KX_BF16:
-    return widens ? multiply<BF16, float, float>(gemm)
-                  : multiply<BF16, BF16, float>(gemm);
-  case KX_F32:
-    return multiply<float, float, float>(gemm);
-  default:
-    return multiply<double, double, double>(gemm);
-  }
+  gemm.a.type == KX_F64 ? multiply<double>(gemm) : multiply<float>(gemm);
 }

@@ -7,16 +7,24 @@
 
 namespace kx::runtime {
 
-constexpr bool isType(KxType type) { return type >= KX_F16 && type <= KX_F64; }
+constexpr bool isType(KxType type) {
+  return type >= KX_F16 && type <= KX_F8E5M2;
+}
 
 constexpr int64_t bytesOf(KxType type) {
-  return type == KX_F64 ? 8 : type == KX_F32 ? 4 : 2;
+  return type == KX_F64 ? 8 : type == KX_F32 ? 4 : type <= KX_BF16 ? 2 : 1;
 }
 
 constexpr const char *nameOf(KxType type) {
-  constexpr const char *names[] = {"f16", "bf16", "f32", "f64"};
+  constexpr const char *names[] = {"f16", "bf16",     "f32",
+                                   "f64", "f8E4M3FN", "f8E5M2"};
   return isType(type) ? names[type] : "unknown";
 }
+
+/// The value of an element of 32 bits or fewer.
+float widen(KxType type, uint32_t bits);
+/// The bits of the nearest f16 or bf16, with ties to even.
+uint32_t narrow(KxType type, double value);
 
 } // namespace kx::runtime
 

@@ -33,8 +33,11 @@ kx_add_runtime_test(KxRuntimeTests
   DeclarationsTest.cpp
   HostGemmTest.cpp
   HostTest.cpp
-  LaunchTest.cpp OverlapTest.cpp
-  MatmulTest.cpp)
+  LaunchTest.cpp
+  MatmulTest.cpp
+  OverlapTest.cpp
+  TensorMapTest.cpp
+  TuningTest.cpp)
 target_link_options(KxRuntimeTests PRIVATE LINKER:--no-as-needed)
 target_link_libraries(KxRuntimeTests PRIVATE KxFakeLt)
 

@@ -2,6 +2,7 @@
 
 #include "Cuda/DriverApi.h"
 #include "Cuda/LtApi.h"
+#include "Kx/Runtime/Calls.h"
 
 #include <gtest/gtest.h>
 
@@ -45,6 +46,31 @@ SAME(cu::LaunchAttribute::Id::ClusterSize,
 SAME(cu::LaunchAttribute::Id::Dependent,
      CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
 
+SAME(cu::MapType::U8, CU_TENSOR_MAP_DATA_TYPE_UINT8);
+SAME(cu::MapType::U16, CU_TENSOR_MAP_DATA_TYPE_UINT16);
+SAME(cu::MapType::U32, CU_TENSOR_MAP_DATA_TYPE_UINT32);
+SAME(cu::MapType::Tf32, CU_TENSOR_MAP_DATA_TYPE_TFLOAT32);
+SAME(cu::MapInterleave::None, CU_TENSOR_MAP_INTERLEAVE_NONE);
+SAME(cu::MapSwizzle::Bytes128, CU_TENSOR_MAP_SWIZZLE_128B);
+SAME(cu::MapPromotion::Bytes128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B);
+SAME(cu::MapFill::Zeros, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+SAME(sizeof(KxTensorMap), sizeof(CUtensorMap));
+
+SAME(lt::DataType::E4M3, CUDA_R_8F_E4M3);
+SAME(lt::DataType::E5M2, CUDA_R_8F_E5M2);
+SAME(lt::OperationAttribute::Epilogue, CUBLASLT_MATMUL_DESC_EPILOGUE);
+SAME(lt::OperationAttribute::Bias, CUBLASLT_MATMUL_DESC_BIAS_POINTER);
+SAME(lt::OperationAttribute::BiasStride,
+     CUBLASLT_MATMUL_DESC_BIAS_BATCH_STRIDE);
+SAME(lt::OperationAttribute::ScaleA, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER);
+SAME(lt::OperationAttribute::ScaleB, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER);
+SAME(lt::epilogueRelu | lt::epilogueBias, CUBLASLT_EPILOGUE_RELU_BIAS);
+SAME(lt::epilogueGelu, CUBLASLT_EPILOGUE_GELU);
+SAME(lt::epilogueBias, CUBLASLT_EPILOGUE_BIAS);
+SAME(lt::Capability::AlignmentA, CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_A_BYTES);
+SAME(lt::Capability::AlignmentB, CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_B_BYTES);
+SAME(lt::Capability::AlignmentC, CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_C_BYTES);
+SAME(lt::Capability::AlignmentD, CUBLASLT_ALGO_CAP_MIN_ALIGNMENT_D_BYTES);
 SAME(lt::Status::Success, CUBLAS_STATUS_SUCCESS);
 SAME(lt::Status::AllocFailed, CUBLAS_STATUS_ALLOC_FAILED);
 SAME(lt::Status::NotSupported, CUBLAS_STATUS_NOT_SUPPORTED);

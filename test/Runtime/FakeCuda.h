@@ -50,7 +50,13 @@ struct State {
   /// Runs inside cublasLtMatmul, before the descriptors are read.
   std::function<void()> duringProduct;
 
+  size_t version = 130100;
+  /// What every algorithm needs of every operand.
+  uint32_t neededAlignment = 16;
+
   // What it reads.
+  /// The last tensor map's type, sizes, strides and box.
+  std::vector<uint64_t> map;
   std::map<std::string, int> calls;
   std::vector<Launch> launches;
   std::vector<Product> products;

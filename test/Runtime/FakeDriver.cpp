@@ -197,6 +197,16 @@ Result cuKernelSetAttribute(cu::KernelAttribute attribute, int value, void *,
   FAKE_CALL(Result);
   return give(&state.kernelAttributes[{device, attribute}], value);
 }
+Result cuTensorMapEncodeTiled(void *, int type, uint32_t rank, void *,
+                              const uint64_t *sizes, const uint64_t *strides,
+                              const uint32_t *box) {
+  FAKE_CALL(Result);
+  state.map = {static_cast<uint64_t>(type)};
+  state.map.insert(state.map.end(), sizes, sizes + rank);
+  state.map.insert(state.map.end(), strides, strides + rank - 1);
+  state.map.insert(state.map.end(), box, box + rank);
+  return Success;
+}
 Result cuLaunchKernelEx(const cu::LaunchConfig *config, Kernel *kernel,
                         void **arguments, void **) {
   FAKE_CALL(Result);

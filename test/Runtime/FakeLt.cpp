@@ -34,6 +34,7 @@ static Status set(Descriptor *descriptor, int attribute, const void *value,
 extern "C" {
 
 const char *cublasLtGetStatusName(Status) { return "CUBLAS_STATUS_FAKE"; }
+size_t cublasLtGetVersion() { return state.version; }
 Status cublasLtCreate(void **handle) {
   FAKE_CALL(Status);
   *handle = &state;
@@ -61,7 +62,7 @@ Status cublasLtMatmulPreferenceDestroy(Descriptor *d) { return destroy(d); }
 Status cublasLtMatmulDescSetAttribute(Descriptor *d, int attribute,
                                       const void *value, size_t bytes) {
   FAKE_CALL(Status);
-  return set(d, attribute, value, bytes, false);
+  return set(d, attribute, value, bytes, attribute > 7);
 }
 Status cublasLtMatrixLayoutSetAttribute(Descriptor *d, int attribute,
                                         const void *value, size_t bytes) {
@@ -83,6 +84,22 @@ Status cublasLtMatmulAlgoGetHeuristic(void *, void *, void *, void *, void *,
   *count = std::min<int>(asked, state.candidateMilliseconds.size());
   for (int i = 0; i < *count; ++i)
     results[i] = {.algorithm = {{static_cast<uint64_t>(i)}}};
+  return Status::Success;
+}
+
+Status cublasLtMatmulAlgoCheck(void *, void *, void *, void *, void *, void *,
+                               const lt::Algorithm *algorithm,
+                               lt::HeuristicResult *) {
+  FAKE_CALL(Status);
+  return algorithm->data[0] < state.candidateMilliseconds.size()
+             ? Status::Success
+             : Status::NotSupported;
+}
+
+Status cublasLtMatmulAlgoCapGetAttribute(const void *, int, uint32_t *value,
+                                         size_t, size_t *) {
+  FAKE_CALL(Status);
+  *value = state.neededAlignment;
   return Status::Success;
 }
 

@@ -1,58 +1,12 @@
 //===- MatmulTest.cpp - What cuBLASLt is told, and when -------------------===//
 
-#include "Fixture.h"
+#include "MatmulFixture.h"
 
 #include <algorithm>
 #include <thread>
 
-using fake::state;
 using Values = std::vector<int64_t>;
 using Attributes = std::map<int, int64_t>;
-
-namespace {
-/// An f16 product of 64 x 32 by 32 x 48. The fake touches no operand.
-class Matmul : public RuntimeTest {
-protected:
-  static char *at(uintptr_t address) {
-    return reinterpret_cast<char *>(address);
-  }
-  static KxPlanStatistics statistics() {
-    KxPlanStatistics result;
-    kxGetPlanStatistics(&result);
-    return result;
-  }
-  void setTypes(KxType type) {
-    problem.a.type = problem.b.type = problem.c.type = problem.d.type = type;
-  }
-  int32_t run() { return kxMatmul(&context, &problem); }
-
-  /// Expects a quiet refusal, and then a loud one under KX_MATMUL_REQUIRED.
-  void expectDeclined(const char *reason) {
-    EXPECT_EQ(run(), 0) << reason;
-    EXPECT_EQ(context.status, KX_SUCCESS) << context.message;
-    problem.flags = KX_MATMUL_REQUIRED;
-    EXPECT_EQ(run(), 0);
-    expectFailure(KX_UNAVAILABLE, reason);
-    EXPECT_TRUE(state.products.empty());
-    problem = original;
-  }
-
-  const KxMatmul original{.batch = 1,
-                          .m = 64,
-                          .n = 48,
-                          .k = 32,
-                          .alpha = 2,
-                          .beta = 3,
-                          .a = {at(0x10000), KX_F16, 0, 32},
-                          .b = {at(0x20000), KX_F16, 0, 48},
-                          .c = {at(0x30000), KX_F16, 0, 56},
-                          .d = {at(0x40000), KX_F16, 0, 64},
-                          .scratch = at(0x50000),
-                          .scratchBytes = 4096};
-  KxMatmul problem = original;
-  const KxPlanStatistics before = statistics();
-};
-} // namespace
 
 TEST_F(Matmul, OperandsAreSwappedIntoColumnOrder) {
   problem.batch = 5;
@@ -268,79 +222,28 @@ TEST_F(Matmul, EachStreamButNoGraphIsLentItsOwnScratch) {
   EXPECT_EQ(state.products.back().scratchBytes, 0U);
 }
 
-namespace {
-class Tuning : public Matmul {
-protected:
-  Tuning() {
-    problem.flags = KX_MATMUL_AUTOTUNE;
-    state.candidateMilliseconds = {.3, .255, -1, .9, .26, .4, .5, .6, .7, .25};
+TEST_F(Matmul, AnEpilogueHasItsOwnDescriptorInEachCall) {
+  problem.flags = KX_MATMUL_GELU_TANH;
+  for (uintptr_t bias : {0x60000, 0x70000}) {
+    problem.bias = at(bias);
+    ASSERT_EQ(run(), 1) << context.message;
+    EXPECT_EQ(state.products.back().operation.attributes,
+              (Attributes{{3, 0}, {4, 0}, {7, 36}, {8, bias}}));
   }
-  int runAndGetCandidate() {
-    EXPECT_EQ(run(), 1) << context.message;
-    return state.products.back().candidate;
-  }
-};
-} // namespace
-
-TEST_F(Tuning, FindsTheFastestOnceAndWritesDOnce) {
-  problem.c = problem.d;
-  EXPECT_EQ(runAndGetCandidate(), 9);
-  EXPECT_EQ(
-      std::ranges::count(state.products, problem.d.data, &fake::Product::dData),
-      1);
-  EXPECT_EQ(state.allocations, 0);
-
-  state.products.clear();
-  EXPECT_EQ(runAndGetCandidate(), 9);
-  EXPECT_EQ(state.products.size(), 1U);
-  EXPECT_EQ(statistics().tunings - before.tunings, 1);
-  problem.flags = 0;
-  EXPECT_EQ(runAndGetCandidate(), 0);
+  EXPECT_EQ(statistics().misses - before.misses, 1);
+  problem.bias = at(0x60002);
+  run();
+  EXPECT_EQ(statistics().misses - before.misses, 2);
 }
 
-TEST_F(Tuning, IsNotFooledByStallsOrADriftingClock) {
-  int calls = 0;
-  state.duringProduct = [&] {
-    ++calls;
-    state.clock += calls * 2e-5 + (calls % 41 == 0 ? 50 : 0);
-  };
-  EXPECT_EQ(runAndGetCandidate(), 9);
-}
-
-TEST_F(Tuning, WaitsWhileCapturingOrShortOfMemory) {
-  state.capturing = true;
-  EXPECT_EQ(runAndGetCandidate(), 0);
-  EXPECT_EQ(state.calls["cuMemAlloc_v2"] + state.calls["cuEventRecord"], 0);
-  state.capturing = false;
-  state.freeBytes = 100;
-  EXPECT_EQ(runAndGetCandidate(), 0);
-  state.freeBytes = 1 << 20;
-  EXPECT_EQ(runAndGetCandidate(), 9);
-}
-
-TEST_F(Tuning, AFaultArrivesAndLeaksNothing) {
-  for (const char *function : {"cuEventCreate", "cuEventRecord",
-                               "cuEventSynchronize", "cublasLtMatmul"}) {
-    SCOPED_TRACE(function);
-    state.failures = {{function, 13}};
-    EXPECT_EQ(run(), 0);
-    expectFailure(KX_DEVICE_ERROR, "_FAKE");
-    EXPECT_EQ(state.allocations, 0);
-  }
-  state.failures.clear();
-  EXPECT_EQ(runAndGetCandidate(), 9);
-}
-
-TEST_F(Tuning, CandidatesCanBeListedAndRun) {
-  int32_t count = 0, chosen = 0;
-  ASSERT_EQ(kxListMatmulCandidates(&context, &problem, &count, &chosen), 0);
-  EXPECT_EQ(std::pair(count, chosen), std::pair(10, 9));
-  EXPECT_EQ(kxRunMatmulCandidate(&context, &problem, 4), KX_SUCCESS);
-  EXPECT_EQ(state.products.back().candidate, 4);
-  EXPECT_EQ(state.products.back().dData, problem.d.data);
-  kxRunMatmulCandidate(&context, &problem, 10);
-  expectFailure(KX_INVALID_ARGUMENT, "no candidate 10");
-  problem.k = 0;
-  kxListMatmulCandidates(&context, &problem, &count, &chosen);
-  expectFailure(KX_UNAVAILABLE, "k is 0");
+TEST_F(Matmul, ScalesFollowTheirOperands) {
+  problem.a.type = KX_F8E4M3;
+  problem.b.type = KX_F8E5M2;
+  problem.scaleA = reinterpret_cast<float *>(at(0x60000));
+  ASSERT_EQ(run(), 1) << context.message;
+  const fake::Product &seen = state.products.back();
+  EXPECT_EQ(std::pair(seen.a.created[0], seen.b.created[0]),
+            std::pair(29L, 28L));
+  EXPECT_EQ(seen.operation.attributes,
+            (Attributes{{3, 0}, {4, 0}, {18, 0x60000}}));
 }

@@ -34,7 +34,14 @@ typedef int32_t KxDevice;
 enum { KX_DEVICE_CUDA = 0, KX_DEVICE_CPU = 1, KX_DEVICE_EMULATE = 2 };
 
 typedef int32_t KxType;
-enum { KX_F16 = 0, KX_BF16 = 1, KX_F32 = 2, KX_F64 = 3 };
+enum {
+  KX_F16 = 0,
+  KX_BF16 = 1,
+  KX_F32 = 2,
+  KX_F64 = 3,
+  KX_F8E4M3 = 4, /* MLIR's f8E4M3FN */
+  KX_F8E5M2 = 5
+};
 
 /* An array in the memory of the context's device. Strides count elements. */
 typedef struct KxBuffer {

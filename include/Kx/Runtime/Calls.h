@@ -70,6 +70,28 @@ KxStatus kxLaunch(KxContext *context, KxKernel *kernel, int64_t blocks,
                   int64_t threads, int64_t cluster, int64_t sharedBytes,
                   int32_t flags, void **arguments);
 
+/* Element (i, j) of batch member p is at p * batchStride + i * ld + j, or, if
+ * `transposed`, at p * batchStride + j * ld + i. Strides count elements, and a
+ * batch stride of 0 broadcasts. */
+typedef struct KxMatrix {
+  void *data;
+  KxType type;
+  int32_t transposed;
+  int64_t ld;
+  int64_t batchStride;
+} KxMatrix;
+
+/* What a kernel takes by value, to have boxes of a batch copied. */
+typedef struct __attribute__((aligned(64))) KxTensorMap {
+  uint64_t opaque[16];
+} KxTensorMap;
+
+/* As kx.tensor_map describes. `matrix` is not transposed. */
+KxStatus kxEncodeTensorMap(KxContext *context, KxTensorMap *map,
+                           const KxMatrix *matrix, int64_t batch, int64_t rows,
+                           int64_t columns, int32_t boxRows,
+                           int32_t roundsToTf32);
+
 /* The multiprocessors of the context's device, or 0 on failure. */
 int32_t kxCountMultiprocessors(KxContext *context);
 
@@ -100,23 +122,18 @@ KxStatus kxJoinRegions(KxContext *context, KxOverlap *overlap);
 
 /*===- The library's matmul -----------------------------------------------===*/
 
-/* Element (i, j) of batch member p is at p * batchStride + i * ld + j, or, if
- * `transposed`, at p * batchStride + j * ld + i. Strides count elements, and a
- * batch stride of 0 broadcasts. */
-typedef struct KxMatrix {
-  void *data;
-  KxType type;
-  int32_t transposed;
-  int64_t ld;
-  int64_t batchStride;
-} KxMatrix;
-
 enum {
   KX_MATMUL_AUTOTUNE = 1, /* time the candidates on first use */
-  KX_MATMUL_REQUIRED = 2  /* declining fails, unless k is 0 */
+  KX_MATMUL_REQUIRED = 2, /* declining fails, unless k is 0 */
+  KX_MATMUL_RELU = 4,
+  KX_MATMUL_GELU_TANH = 8,
+  KX_MATMUL_DYNAMIC = 16 /* sizes vary, so similar ones share one tuning */
 };
 
-/* D = alpha A B + beta C, where A is m x k, B is k x n, and C and D are m x n.
+#define KX_ALGORITHM_BYTES 64
+
+/* D = activation(alpha scaleA scaleB A B + beta C + bias), where A is m x k, B
+ * is k x n, and C and D are m x n. The last six fields may be zero.
  * C is not read if its data is null or beta is 0; it is D itself or disjoint
  * from D. Sums are in f64 for f64 operands, else in f32, and never in TF32. */
 typedef struct KxMatmul {
@@ -126,6 +143,11 @@ typedef struct KxMatmul {
   void *scratch; /* aligned to 256; if null, the runtime lends its own */
   int64_t scratchBytes;
   int64_t flags;
+  const void *bias; /* n elements of D's type for each batch member */
+  int64_t biasStride;
+  const float *scaleA, *scaleB; /* on the device; for inputs of 8 bits */
+  const void *algorithm; /* a cublasLtMatmulAlgo_t to run, if it is valid */
+  const char *platform;  /* where that was found, as kxDescribePlatform says */
 } KxMatmul;
 
 /* Returns 1 if the product was enqueued, or D is empty. Returns 0 on failure,

@@ -75,11 +75,28 @@ void kxEmuStoreAsync(uint64_t address, const void *value, uint32_t bytes,
 void kxEmuCopyBulk(uint64_t shared, uint64_t global, uint32_t bytes,
                    uint64_t mbarrier, const char *site);
 
+/* cp.async.bulk.tensor of the box of a KxTensorMap at the three `corner`
+ * coordinates, from the column up. A load goes to the blocks of the cluster
+ * that `mask` names, or with 0 to `shared` alone. */
+void kxEmuLoadBox(uint64_t shared, const void *map, const int32_t *corner,
+                  uint64_t mbarrier, uint32_t mask, const char *site);
+void kxEmuStoreBox(uint64_t shared, const void *map, const int32_t *corner,
+                   const char *site);
+void kxEmuCommitBoxes(void);
+void kxEmuWaitBoxes(uint32_t groupsInFlight);
+
 /*===- Warps --------------------------------------------------------------===*/
 
 enum KxEmuShuffle { KX_EMU_BUTTERFLY, KX_EMU_UP, KX_EMU_DOWN, KX_EMU_INDEX };
 enum KxEmuVote { KX_EMU_ANY, KX_EMU_ALL, KX_EMU_BALLOT, KX_EMU_UNIFORM };
-enum KxEmuFormat { KX_EMU_F16, KX_EMU_BF16, KX_EMU_TF32, KX_EMU_F64 };
+enum KxEmuFormat {
+  KX_EMU_F16,
+  KX_EMU_BF16,
+  KX_EMU_TF32,
+  KX_EMU_F64,
+  KX_EMU_E4M3,
+  KX_EMU_E5M2
+};
 
 void kxEmuSyncWarp(uint32_t mask, const char *site);
 uint32_t kxEmuShuffle(enum KxEmuShuffle kind, uint32_t mask, uint32_t value,
@@ -99,10 +116,15 @@ void kxEmuMma(enum KxEmuFormat format, uint32_t m, uint32_t k, void *registers,
  * in rows of 128 bytes with the 128-byte swizzle. */
 void kxEmuWarpgroupMma(uint32_t n, uint64_t address, uint32_t transposed,
                        void *registers, const char *site);
+/* The same with A in shared memory too, as kx.warpgroup_mma_async describes.
+ * `transposes` has bit 0 for A and bit 1 for B. */
+void kxEmuWarpgroupMmaShared(uint32_t n, uint64_t a, enum KxEmuFormat aFormat,
+                             uint64_t b, enum KxEmuFormat bFormat,
+                             uint32_t transposes, void *sums, const char *site);
 
 /*===- Arithmetic ---------------------------------------------------------===*/
 
-/* Between f16 or bf16 and the host's types, rounding to nearest even. */
+/* From a narrow format, and to f16 or bf16 with ties to even. */
 float kxEmuWiden(enum KxEmuFormat format, uint32_t bits);
 uint32_t kxEmuNarrow(enum KxEmuFormat format, double value);
 
@@ -112,6 +134,7 @@ uint32_t kxEmuRoundToTf32(enum KxEmuRounding rounding, float value);
 /* The approx.ftz instructions, with the card's accuracy but not its bits. */
 float kxEmuRcpF32(float value);
 float kxEmuRsqrtF32(float value);
+float kxEmuPowerOfTwoF32(float value);
 double kxEmuRcpF64(double value);
 double kxEmuRsqrtF64(double value);
 

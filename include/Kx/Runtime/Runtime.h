@@ -73,14 +73,37 @@ void kxGetPlanStatistics(KxPlanStatistics *statistics);
 void kxSetPlanCapacity(int64_t capacity);
 
 /* Plans `problem` as kxMatmul would, tuning it if its flags say so. Gives the
- * number of the heuristic's candidates, and which of them kxMatmul runs. Fails
+ * number of the heuristic's candidates, and which of them kxMatmul runs, or
+ * their number if it runs a stored algorithm that is not among them. Fails
  * if the library declines. The context's device is KX_DEVICE_CUDA. */
 KxStatus kxListMatmulCandidates(KxContext *context, const KxMatmul *problem,
                                 int32_t *count, int32_t *chosen);
 
+/* What a tuning database stores of a candidate. */
+typedef struct KxMatmulChoice {
+  char problem[512];
+  char algorithm[2 * KX_ALGORITHM_BYTES + 1]; /* in hexadecimal */
+} KxMatmulChoice;
+
+KxStatus kxDescribeMatmulCandidate(KxContext *context, const KxMatmul *problem,
+                                   int32_t candidate, KxMatmulChoice *result);
+
 /* Enqueues `problem` with one of those candidates. */
 KxStatus kxRunMatmulCandidate(KxContext *context, const KxMatmul *problem,
                               int32_t candidate);
+
+#define KX_PLATFORM_BYTES 320
+
+/* Writes what timings and algorithms hold for: the GPU, its multiprocessors and
+ * cuBLASLt's version, or else "cpu" or "emulator". */
+KxStatus kxDescribePlatform(KxContext *context,
+                            char platform[KX_PLATFORM_BYTES]);
+
+/* From now on, a product that has an entry for this platform in the file, and
+ * is neither pinned nor autotuned, runs that entry's algorithm. It replaces the
+ * database that was loaded before, unless it fails; a null path only unloads.
+ */
+KxStatus kxLoadTuningDatabase(KxContext *context, const char *path);
 
 #ifdef __cplusplus
 }

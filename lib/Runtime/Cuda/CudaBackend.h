@@ -14,6 +14,8 @@ public:
   /// In Launch.cpp.
   KxStatus launch(KxContext &context, KxKernel &kernel,
                   const Launch &launch) override;
+  KxStatus encode(KxContext &context, const BoxSource &source,
+                  KxTensorMap &map) override;
   int countMultiprocessors(KxContext &context) override;
   /// In Matmul.cpp.
   KxStatus matmul(KxContext &context, const Gemm &gemm,

@@ -9,6 +9,7 @@
 #define KX_LIB_RUNTIME_CUDA_DRIVERAPI_H
 
 #include <cstddef>
+#include <cstdint>
 
 namespace kx::runtime::cu {
 
@@ -48,6 +49,12 @@ enum class CaptureMode : int { Relaxed = 2 };
 enum class CaptureStatus : int { None = 0 };
 constexpr unsigned streamNonBlocking = 1;
 constexpr unsigned eventWithoutTiming = 2;
+
+enum class MapType : int { U8 = 0, U16 = 1, U32 = 2, Tf32 = 11 };
+enum class MapInterleave : int { None = 0 };
+enum class MapSwizzle : int { Bytes128 = 3 };
+enum class MapPromotion : int { Bytes128 = 2 };
+enum class MapFill : int { Zeros = 0 };
 
 struct LaunchAttribute {
   enum class Id : int { Cooperative = 2, ClusterSize = 4, Dependent = 6 } id;
@@ -102,6 +109,9 @@ struct LaunchConfig {
   X(getFunction, cuKernelGetFunction, Function *, Kernel)                      \
   X(setKernelAttribute, cuKernelSetAttribute, KernelAttribute, int, Kernel,    \
     Device)                                                                    \
+  X(encodeMap, cuTensorMapEncodeTiled, void *, MapType, uint32_t, void *,      \
+    const uint64_t *, const uint64_t *, const uint32_t *, const uint32_t *,    \
+    MapInterleave, MapSwizzle, MapPromotion, MapFill)                          \
   X(launch, cuLaunchKernelEx, const LaunchConfig *, Kernel, void **, void **)
 // clang-format on
 

@@ -181,12 +181,40 @@ KxStatus CudaBackend::launch(KxContext &context, KxKernel &kernel,
   return KX_SUCCESS;
 }
 
+KxStatus CudaBackend::encode(KxContext &context, const BoxSource &source,
+                             KxTensorMap &map) {
+  if (enterDevice(context))
+    return context.status;
+  using enum cu::MapType;
+  cu::MapType type = source.roundsToTf32        ? Tf32
+                     : source.elementBytes == 4 ? U32
+                     : source.elementBytes == 2 ? U16
+                                                : U8;
+  const uint64_t sizes[] = {uint64_t(source.columns), uint64_t(source.rows),
+                            uint64_t(source.batch)};
+  const uint64_t strides[] = {uint64_t(source.rowStride),
+                              uint64_t(source.batchStride)};
+  const uint32_t box[] = {uint32_t(BoxSource::rowBytes / source.elementBytes),
+                          uint32_t(source.boxRows), 1};
+  const uint32_t steps[] = {1, 1, 1};
+  return check(
+      context,
+      driver().encodeMap(&map, type, std::size(sizes), source.data, sizes,
+                         strides, box, steps, cu::MapInterleave::None,
+                         cu::MapSwizzle::Bytes128, cu::MapPromotion::Bytes128,
+                         cu::MapFill::Zeros),
+      "describe a matrix to the copy engine");
+}
+
 int CudaBackend::countMultiprocessors(KxContext &context) {
   cu::Device device = 0;
-  DeviceLimits limits{};
-  if (enterDevice(context, device) || getLimits(context, device, limits))
-    return 0;
-  return limits.smCount;
+  int count = 0;
+  if (enterDevice(context, device) == KX_SUCCESS)
+    check(context,
+          driver().getDeviceAttribute(&count, cu::DeviceAttribute::SmCount,
+                                      device),
+          "read the GPU's attributes");
+  return count;
 }
 
 void kxReleaseKernels(KxKernel *kernels, int64_t count) {

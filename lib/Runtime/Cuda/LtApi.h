@@ -8,6 +8,7 @@
 #ifndef KX_LIB_RUNTIME_CUDA_LTAPI_H
 #define KX_LIB_RUNTIME_CUDA_LTAPI_H
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 
@@ -19,11 +20,35 @@ using Layout = void *;
 using Preference = void *;
 
 enum class Status : int { Success = 0, AllocFailed = 3, NotSupported = 15 };
-enum class DataType : int { F32 = 0, F64 = 1, F16 = 2, BF16 = 14 };
+enum class DataType : int {
+  F32 = 0,
+  F64 = 1,
+  F16 = 2,
+  BF16 = 14,
+  E4M3 = 28,
+  E5M2 = 29
+};
 enum class ComputeType : int { F32 = 68, F64 = 70 };
 enum class Transpose : int32_t { No = 0, Yes = 1 };
 
-enum class OperationAttribute : int { TransposeA = 3, TransposeB = 4 };
+enum class OperationAttribute : int {
+  TransposeA = 3,
+  TransposeB = 4,
+  Epilogue = 7, // uint32_t
+  Bias = 8,
+  BiasStride = 10, // int64_t
+  ScaleA = 17,
+  ScaleB = 18,
+};
+constexpr uint32_t epilogueRelu = 2, epilogueBias = 4, epilogueGelu = 32;
+
+/// Each is a uint32_t.
+enum class Capability : int {
+  AlignmentA = 16,
+  AlignmentB = 17,
+  AlignmentC = 18,
+  AlignmentD = 19
+};
 
 enum class LayoutAttribute : int {
   BatchCount = 5,  // int32_t
@@ -44,6 +69,8 @@ constexpr uint64_t implementationWithTf32 = 0x04 << 16;
 
 struct Algorithm {
   uint64_t data[8];
+
+  auto operator<=>(const Algorithm &) const = default;
 };
 
 struct HeuristicResult {
@@ -58,6 +85,7 @@ struct HeuristicResult {
 // clang-format off
 #define KX_LT_FUNCTIONS(X)                                                     \
   X(getStatusName, cublasLtGetStatusName, const char *, Status)                \
+  X(getVersion, cublasLtGetVersion, size_t, void)                              \
   X(create, cublasLtCreate, Status, Handle *)                                  \
   X(createOperation, cublasLtMatmulDescCreate, Status, Operation *,            \
     ComputeType, DataType)                                                     \
@@ -75,6 +103,10 @@ struct HeuristicResult {
     PreferenceAttribute, const void *, size_t)                                 \
   X(getHeuristic, cublasLtMatmulAlgoGetHeuristic, Status, Handle, Operation,   \
     Layout, Layout, Layout, Layout, Preference, int, HeuristicResult *, int *) \
+  X(checkAlgorithm, cublasLtMatmulAlgoCheck, Status, Handle, Operation,        \
+    Layout, Layout, Layout, Layout, const Algorithm *, HeuristicResult *)      \
+  X(getCapability, cublasLtMatmulAlgoCapGetAttribute, Status,                  \
+    const Algorithm *, Capability, void *, size_t, size_t *)                   \
   X(matmul, cublasLtMatmul, Status, Handle, Operation, const void *,           \
     const void *, Layout, const void *, Layout, const void *, const void *,    \
     Layout, void *, Layout, const Algorithm *, void *, size_t, void *)

@@ -4,8 +4,11 @@
 #include "Cuda/Device.h"
 #include "Cuda/PlanCache.h"
 #include "Cuda/Scratch.h"
+#include "Cuda/Stored.h"
 
 #include <algorithm>
+#include <cstdio>
+#include <cstring>
 
 using namespace kx::runtime;
 
@@ -27,10 +30,10 @@ static lt::Handle findHandle(KxContext &context, cu::Device device) {
 
 namespace {
 
-/// A product's plan and the candidate to run. False if there is none.
+/// A product's plan and the algorithm to run. False if there is none.
 struct Choice {
   std::shared_ptr<Plan> plan;
-  int candidate = 0;
+  lt::Algorithm algorithm;
 
   explicit operator bool() const { return plan != nullptr; }
 };
@@ -65,60 +68,76 @@ public:
     for (int64_t start = 0; start <= lastStart; start += maxBatch) {
       const Choice &choice = start == lastStart ? last : first;
       lt::Status status =
-          choice.plan->run(sliceAt(start), choice.candidate, context.stream);
+          choice.plan->run(context, sliceAt(start), choice.algorithm);
       if (status == lt::Status::NotSupported && start == 0) {
         declined = "it rejects its own candidate";
         return;
       }
-      if (check(context, status, "run a product"))
+      if (check(context, status, "run a product") || context.status)
         return;
     }
   }
 
-private:
   Gemm sliceAt(int64_t start) const {
     return gemm.slice(start, std::min(gemm.batch - start, maxBatch));
   }
 
-  std::shared_ptr<Plan> findPlan(const GemmShape &shape) {
-    PlanCache::Key key(device, shape);
+private:
+  std::shared_ptr<Plan> findPlan(const Gemm &slice) {
+    PlanCache::Key key{device, slice};
+    if (slice.algorithm) {
+      std::memcpy(&key.pin, slice.algorithm, sizeof key.pin);
+      key.platform = std::hash<std::string_view>()(slice.platform);
+    }
     if (std::shared_ptr<Plan> plan = PlanCache::get().find(key))
       return plan;
     RelaxedCapture relaxed;
     lt::Handle handle = findHandle(context, device);
     if (!handle)
       return nullptr;
-    std::shared_ptr<Plan> plan = Plan::create(context, handle, shape);
-    return plan ? PlanCache::get().insert(key, plan) : nullptr;
+    std::shared_ptr<Plan> plan = Plan::create(context, handle, slice);
+    if (!plan || preferStored(context, slice, *plan))
+      return nullptr;
+    return PlanCache::get().insert(key, plan);
   }
 
-  /// One tuning runs at a time, as two would disturb each other's times.
-  void tuneOnce(Plan &plan, const Gemm &slice) {
+  /// One tuning runs at a time, as two would disturb each other's times. Where
+  /// sizes vary, the first plan of a bucket is tuned for all.
+  void tuneOnce(const std::shared_ptr<Plan> &plan, const Gemm &slice) {
     static constinit std::mutex mutex;
     std::lock_guard lock(mutex);
-    if (plan.tuned != Plan::untuned)
+    if (plan->isTuned)
       return;
-    if (!tune(context, plan, slice) && plan.tuned != Plan::untuned)
-      PlanCache::get().countTuning();
+    PlanCache &cache = PlanCache::get();
+    PlanCache::Key bucket{device, slice.getBucket()};
+    if (std::shared_ptr<Plan> similar =
+            slice.isDynamic ? cache.find(bucket) : nullptr) {
+      plan->tuned =
+          plan->accepts(similar->tuned) ? similar->tuned : *plan->preferred;
+      plan->isTuned = true;
+    } else if (!tune(context, *plan, slice) && plan->isTuned) {
+      cache.countTuning();
+      if (slice.isDynamic)
+        cache.insert(bucket, plan);
+    }
   }
 
   Choice choose(const Gemm &slice) {
     std::shared_ptr<Plan> plan = findPlan(slice);
     if (!plan)
       return {};
-    if (plan->getCandidateCount() == 0) {
+    if (!plan->preferred) {
       declined = "its heuristic has no candidate";
       return {};
     }
     // Without the flag, a result's bits do not depend on who tuned before.
-    if (!slice.autotune || plan->getCandidateCount() == 1)
-      return {plan, 0};
-    if (plan->tuned == Plan::untuned)
-      tuneOnce(*plan, slice);
+    if (!slice.autotune || plan->isPinned || plan->getCandidates().size() < 2)
+      return {plan, *plan->preferred};
+    if (!plan->isTuned)
+      tuneOnce(plan, slice);
     if (context.status)
       return {};
-    int tuned = plan->tuned;
-    return {plan, tuned == Plan::untuned ? 0 : tuned};
+    return {plan, plan->isTuned ? plan->tuned : *plan->preferred};
   }
 
   KxContext &context;
@@ -160,21 +179,43 @@ KxStatus kxListMatmulCandidates(KxContext *context, const KxMatmul *problem,
                                 int32_t *count, int32_t *chosen) {
   *count = *chosen = 0;
   return inspect(*context, *problem, [&](Dispatch &, const Choice &choice) {
-    *count = choice.plan->getCandidateCount();
-    *chosen = choice.candidate;
+    const std::vector<lt::Algorithm> &all = choice.plan->getCandidates();
+    *count = static_cast<int32_t>(all.size());
+    *chosen = static_cast<int32_t>(std::ranges::find(all, choice.algorithm) -
+                                   all.begin());
   });
+}
+
+/// Calls `use` with the choice of one candidate.
+template <typename Use>
+static KxStatus inspect(KxContext &context, const KxMatmul &problem,
+                        int32_t candidate, Use use) {
+  return inspect(
+      context, problem, [&](Dispatch &dispatch, const Choice &choice) {
+        const std::vector<lt::Algorithm> &all = choice.plan->getCandidates();
+        if (candidate >= 0 && candidate < std::ssize(all))
+          use(dispatch, Choice{choice.plan, all[candidate]});
+        else
+          fail(context, KX_INVALID_ARGUMENT,
+               "there is no candidate %d: the heuristic gives %zu", candidate,
+               all.size());
+      });
+}
+
+KxStatus kxDescribeMatmulCandidate(KxContext *context, const KxMatmul *problem,
+                                   int32_t candidate, KxMatmulChoice *result) {
+  return inspect(*context, *problem, candidate,
+                 [&](Dispatch &dispatch, const Choice &choice) {
+                   std::snprintf(result->problem, sizeof result->problem, "%s",
+                                 dispatch.sliceAt(0).getName().c_str());
+                   std::snprintf(result->algorithm, sizeof result->algorithm,
+                                 "%s", toHex(choice.algorithm).c_str());
+                 });
 }
 
 KxStatus kxRunMatmulCandidate(KxContext *context, const KxMatmul *problem,
                               int32_t candidate) {
-  return inspect(*context, *problem,
-                 [&](Dispatch &dispatch, const Choice &choice) {
-                   int count = choice.plan->getCandidateCount();
-                   if (candidate >= 0 && candidate < count)
-                     dispatch.run({choice.plan, candidate});
-                   else
-                     fail(*context, KX_INVALID_ARGUMENT,
-                          "there is no candidate %d: the heuristic gives %d",
-                          candidate, count);
-                 });
+  return inspect(
+      *context, *problem, candidate,
+      [](Dispatch &dispatch, const Choice &choice) { dispatch.run(choice); });
 }

@@ -5,6 +5,7 @@
 #include "Types.h"
 
 #include <span>
+#include <utility>
 
 using namespace kx::runtime;
 
@@ -22,7 +23,7 @@ KxStatus kx::runtime::check(KxContext &context, lt::Status status,
 
 static lt::DataType dataTypeOf(KxType type) {
   using enum lt::DataType;
-  constexpr lt::DataType types[] = {F16, BF16, F32, F64};
+  constexpr lt::DataType types[] = {F16, BF16, F32, F64, E4M3, E5M2};
   return types[type];
 }
 
@@ -35,10 +36,9 @@ static void set(KxContext &context, Setter setter, void *descriptor,
           "set an attribute");
 }
 
-Plan::Descriptor Plan::describeOperation(KxContext &context,
-                                         const GemmShape &shape) {
+Plan::Descriptor Plan::describeOperation(KxContext &context, const Gemm &gemm) {
   const lt::Api &api = cublasLt();
-  bool wide = shape.a.type == KX_F64;
+  bool wide = gemm.a.type == KX_F64;
   lt::Operation operation = nullptr;
   check(context,
         api.createOperation(&operation,
@@ -47,9 +47,24 @@ Plan::Descriptor Plan::describeOperation(KxContext &context,
         "describe a product");
   using enum lt::OperationAttribute;
   for (auto [attribute, layout] :
-       {std::pair(TransposeA, &shape.a), std::pair(TransposeB, &shape.b)})
+       {std::pair(TransposeA, &gemm.a), std::pair(TransposeB, &gemm.b)})
     set(context, api.setOperation, operation, attribute,
         layout->transposed ? lt::Transpose::Yes : lt::Transpose::No);
+
+  constexpr uint32_t activations[] = {0, lt::epilogueRelu, lt::epilogueGelu};
+  if (uint32_t epilogue =
+          activations[static_cast<int>(gemm.epilogue.activation)] |
+          (gemm.bias ? lt::epilogueBias : 0))
+    set(context, api.setOperation, operation, Epilogue, epilogue);
+  if (gemm.epilogue.biasStride)
+    set(context, api.setOperation, operation, BiasStride,
+        gemm.epilogue.biasStride);
+  using Pointer = std::pair<lt::OperationAttribute, const void *>;
+  for (auto [attribute, pointer] :
+       {Pointer(Bias, gemm.bias), Pointer(ScaleA, gemm.aScale),
+        Pointer(ScaleB, gemm.bScale)})
+    if (pointer)
+      set(context, api.setOperation, operation, attribute, pointer);
   return {operation, api.destroyOperation};
 }
 
@@ -92,17 +107,17 @@ Plan::Descriptor Plan::describePreference(KxContext &context,
   return {preference, api.destroyPreference};
 }
 
-Plan::Plan(KxContext &context, lt::Handle handle, const GemmShape &shape)
-    : handle(handle), operation(describeOperation(context, shape)),
+Plan::Plan(KxContext &context, lt::Handle handle, const Gemm &gemm)
+    : handle(handle), shape(gemm), operation(describeOperation(context, gemm)),
       a(describeLayout(context, shape.a, shape.batch)),
       b(describeLayout(context, shape.b, shape.batch)),
       c(describeLayout(context, shape.c, shape.batch)),
       d(describeLayout(context, shape.d, shape.batch)) {}
 
 std::shared_ptr<Plan> Plan::create(KxContext &context, lt::Handle handle,
-                                   const GemmShape &shape) {
-  std::shared_ptr<Plan> plan(new Plan(context, handle, shape));
-  Descriptor preference = describePreference(context, shape);
+                                   const Gemm &gemm) {
+  std::shared_ptr<Plan> plan(new Plan(context, handle, gemm));
+  Descriptor preference = describePreference(context, gemm);
   if (context.status)
     return nullptr;
 
@@ -119,10 +134,42 @@ std::shared_ptr<Plan> Plan::create(KxContext &context, lt::Handle handle,
   for (const lt::HeuristicResult &result : std::span(results, count))
     if (result.state == lt::Status::Success)
       plan->candidates.push_back(result.algorithm);
+  if (!plan->candidates.empty())
+    plan->preferred = plan->candidates.front();
   return plan;
 }
 
-lt::Status Plan::run(const Gemm &gemm, int candidate, void *stream) const {
+bool Plan::accepts(const lt::Algorithm &algorithm) const {
+  const lt::Api &api = cublasLt();
+  lt::HeuristicResult result{};
+  if (api.checkAlgorithm(handle, operation.get(), a.get(), b.get(), c.get(),
+                         d.get(), &algorithm, &result) != lt::Status::Success ||
+      std::cmp_greater(result.scratchBytes, shape.scratchBytes))
+    return false;
+  // That check sees no address.
+  using enum lt::Capability;
+  for (auto [capability, layout] :
+       {std::pair(AlignmentA, &shape.a), std::pair(AlignmentB, &shape.b),
+        std::pair(AlignmentC, &shape.c), std::pair(AlignmentD, &shape.d)}) {
+    uint32_t needed = 0;
+    size_t written = 0;
+    if (api.getCapability(&algorithm, capability, &needed, sizeof needed,
+                          &written) != lt::Status::Success ||
+        needed > layout->alignment)
+      return false;
+  }
+  return true;
+}
+
+lt::Status Plan::run(KxContext &context, const Gemm &gemm,
+                     const lt::Algorithm &algorithm) const {
+  // Addresses are part of a descriptor, and the shared one never changes.
+  Descriptor own(nullptr, nullptr);
+  if (gemm.bias || gemm.aScale || gemm.bScale)
+    own = describeOperation(context, gemm);
+  if (context.status)
+    return lt::Status::Success;
+
   const float narrow[] = {static_cast<float>(gemm.alpha),
                           static_cast<float>(gemm.beta)};
   const void *alpha = &narrow[0], *beta = &narrow[1];
@@ -132,8 +179,8 @@ lt::Status Plan::run(const Gemm &gemm, int candidate, void *stream) const {
   }
   // In place, cuBLASLt wants one descriptor for both C and D.
   lt::Layout cLayout = gemm.inPlace ? d.get() : c.get();
-  return cublasLt().matmul(handle, operation.get(), alpha, gemm.aData, a.get(),
-                           gemm.bData, b.get(), beta, gemm.cData, cLayout,
-                           gemm.dData, d.get(), &candidates[candidate],
-                           gemm.scratch, gemm.scratchBytes, stream);
+  return cublasLt().matmul(handle, (own ? own : operation).get(), alpha,
+                           gemm.aData, a.get(), gemm.bData, b.get(), beta,
+                           gemm.cData, cLayout, gemm.dData, d.get(), &algorithm,
+                           gemm.scratch, gemm.scratchBytes, context.stream);
 }

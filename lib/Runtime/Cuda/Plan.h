@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace kx::runtime {
@@ -15,35 +16,44 @@ namespace kx::runtime {
 /// Fails with "cuBLASLt cannot ACTION" unless `status` is a success.
 KxStatus check(KxContext &context, lt::Status status, const char *action);
 
-/// The descriptors of a shape and the heuristic's candidates for it. Threads
-/// share a plan, and only `tuned` changes once it is made.
+/// The descriptors of a shape and the heuristic's candidates for it. Once
+/// threads share a plan, only `tuned` changes.
 class Plan {
 public:
   /// Null on failure. A plan may have no candidate.
   static std::shared_ptr<Plan> create(KxContext &context, lt::Handle handle,
-                                      const GemmShape &shape);
+                                      const Gemm &gemm);
 
-  int getCandidateCount() const { return static_cast<int>(candidates.size()); }
+  const std::vector<lt::Algorithm> &getCandidates() const { return candidates; }
 
-  /// Enqueues a product of the plan's shape.
-  lt::Status run(const Gemm &gemm, int candidate, void *stream) const;
+  /// Whether an algorithm from elsewhere can run the plan's shape.
+  bool accepts(const lt::Algorithm &algorithm) const;
 
-  static constexpr int untuned = -1;
-  /// The candidate that was timed to be the fastest.
-  std::atomic<int> tuned = untuned;
+  /// Enqueues a product of the plan's shape, unless the context fails.
+  lt::Status run(KxContext &context, const Gemm &gemm,
+                 const lt::Algorithm &algorithm) const;
+
+  /// What runs without `autotune`: a pin, a database's entry, or the first
+  /// candidate. Nothing if there is none of these.
+  std::optional<lt::Algorithm> preferred;
+  bool isPinned = false;
+
+  /// What runs with it. It is set once, before `isTuned`.
+  lt::Algorithm tuned{};
+  std::atomic<bool> isTuned = false;
 
 private:
   using Descriptor = std::unique_ptr<void, lt::Status (*)(void *)>;
 
-  static Descriptor describeOperation(KxContext &context,
-                                      const GemmShape &shape);
+  static Descriptor describeOperation(KxContext &context, const Gemm &gemm);
   static Descriptor describeLayout(KxContext &context, const GemmLayout &layout,
                                    int64_t batch);
   static Descriptor describePreference(KxContext &context,
                                        const GemmShape &shape);
-  Plan(KxContext &context, lt::Handle handle, const GemmShape &shape);
+  Plan(KxContext &context, lt::Handle handle, const Gemm &gemm);
 
   lt::Handle handle;
+  GemmShape shape;
   Descriptor operation, a, b, c, d;
   std::vector<lt::Algorithm> candidates;
 };

@@ -43,6 +43,13 @@ void PlanCache::evict() {
   statistics.size = std::ssize(entries);
 }
 
+void PlanCache::clear() {
+  std::lock_guard lock(mutex);
+  index.clear();
+  entries.clear();
+  statistics.size = 0;
+}
+
 void PlanCache::countTuning() {
   std::lock_guard lock(mutex);
   ++statistics.tunings;

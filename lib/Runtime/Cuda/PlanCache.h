@@ -15,7 +15,15 @@ namespace kx::runtime {
 /// Thread-safe. An evicted plan lives until its last user is done with it.
 class PlanCache {
 public:
-  using Key = std::pair<cu::Device, GemmShape>;
+  struct Key {
+    cu::Device device;
+    GemmShape shape;
+    /// Zeros without a pin, and else also a hash of its platform.
+    lt::Algorithm pin;
+    size_t platform;
+
+    auto operator<=>(const Key &) const = default;
+  };
 
   static PlanCache &get();
 
@@ -24,6 +32,7 @@ public:
   /// Returns the plan to use, which is another thread's if that came first.
   std::shared_ptr<Plan> insert(const Key &key, std::shared_ptr<Plan> plan);
 
+  void clear();
   void countTuning();
   KxPlanStatistics getStatistics();
   void setCapacity(int64_t capacity);

@@ -65,10 +65,15 @@ public:
   }
 
 private:
+  lt::Status run(int candidate) {
+    return plan.run(context, gemm, plan.getCandidates()[candidate]);
+  }
+
   /// Enters the candidates that run at all. A first run loads the kernel.
   void warmUp() {
-    for (int i = 0; i < plan.getCandidateCount() && !context.status; ++i) {
-      lt::Status status = plan.run(gemm, i, context.stream);
+    for (int i = 0; i < std::ssize(plan.getCandidates()) && !context.status;
+         ++i) {
+      lt::Status status = run(i);
       if (status == lt::Status::NotSupported ||
           check(context, status, "run a candidate"))
         continue;
@@ -84,8 +89,7 @@ private:
     if (context.status || kxStartTimer(&context, timer))
       return milliseconds;
     for (int i = 0; i < entrant.repeats; ++i)
-      if (check(context, plan.run(gemm, entrant.candidate, context.stream),
-                "run a candidate"))
+      if (check(context, run(entrant.candidate), "run a candidate"))
         return milliseconds;
     kxStopTimer(&context, timer, &milliseconds);
     return milliseconds / entrant.repeats;
@@ -133,7 +137,9 @@ KxStatus kx::runtime::tune(KxContext &context, Plan &plan, const Gemm &gemm) {
     return context.status;
   }
   int winner = Race(context, plan, gemm, output).findWinner();
-  if (context.status == KX_SUCCESS)
-    plan.tuned = winner;
+  if (context.status == KX_SUCCESS) {
+    plan.tuned = plan.getCandidates()[winner];
+    plan.isTuned = true;
+  }
   return context.status;
 }

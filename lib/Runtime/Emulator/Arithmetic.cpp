@@ -1,13 +1,8 @@
 //===- Arithmetic.cpp - Narrow formats and approximate instructions -------===//
-//
-// In plain arithmetic, so that emulated code needs no f16 or bf16 support from
-// the processor or from a compiler's library.
-//
-//===----------------------------------------------------------------------===//
 
 #include "Kx/Runtime/Emulator.h"
+#include "Types.h"
 
-#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -35,36 +30,18 @@ double coarsenF64(double value) {
 
 } // namespace
 
+static KxType getType(KxEmuFormat format) {
+  constexpr KxType kTypes[] = {KX_F16, KX_BF16,   KX_F32,
+                               KX_F64, KX_F8E4M3, KX_F8E5M2};
+  return kTypes[format];
+}
+
 float kxEmuWiden(KxEmuFormat format, uint32_t bits) {
-  if (format == KX_EMU_BF16)
-    return std::bit_cast<float>(bits << 16);
-  uint32_t sign = (bits & 0x8000) << 16, magnitude = bits & 0x7FFF;
-  if (magnitude < 0x400)
-    return static_cast<float>(magnitude) * (sign ? -0x1p-24F : 0x1p-24F);
-  uint32_t rebias = magnitude >= 0x7C00 ? 255 - 31 : 127 - 15;
-  return std::bit_cast<float>(sign | ((magnitude << 13) + (rebias << 23)));
+  return kx::runtime::widen(getType(format), bits);
 }
 
 uint32_t kxEmuNarrow(KxEmuFormat format, double value) {
-  if (std::isnan(value))
-    return 0x7FFF;
-  int fractionBits = format == KX_EMU_F16 ? 10 : 7;
-  int bias = format == KX_EMU_F16 ? 15 : 127;
-  uint32_t sign = std::signbit(value) ? 0x8000 : 0;
-  int exponent = std::max(
-      static_cast<int>(std::bit_cast<uint64_t>(value) >> 52 & 0x7FF) - 1023,
-      1 - bias);
-  if (exponent > bias)
-    return sign | (2 * bias + 1) << fractionBits;
-
-  // Adding a power of two whose last place is the result's rounds the value,
-  // and leaves the significand in the low bits. Its leading one, and any carry,
-  // add to the exponent field.
-  auto shifter = std::bit_cast<double>(
-      static_cast<uint64_t>(1023 + 52 + exponent - fractionBits) << 52);
-  auto significand =
-      static_cast<uint32_t>(std::bit_cast<uint64_t>(std::abs(value) + shifter));
-  return sign | (((exponent + bias - 1) << fractionBits) + significand);
+  return kx::runtime::narrow(getType(format), value);
 }
 
 uint32_t kxEmuRoundToTf32(KxEmuRounding rounding, float value) {
@@ -90,4 +67,8 @@ double kxEmuRcpF64(double value) { return coarsenF64(1 / coarsenF64(value)); }
 
 double kxEmuRsqrtF64(double value) {
   return coarsenF64(1 / std::sqrt(coarsenF64(value)));
+}
+
+float kxEmuPowerOfTwoF32(float value) {
+  return coarsenF32(std::exp2(double{value}));
 }

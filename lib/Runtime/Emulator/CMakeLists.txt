@@ -6,6 +6,7 @@ find_package(Boost REQUIRED CONFIG COMPONENTS context)
 add_library(KxRuntimeEmulator OBJECT
   Arithmetic.cpp
   Barriers.cpp
+  Boxes.cpp
   Collectives.cpp
   EmulateBackend.cpp
   Faults.cpp

@@ -63,6 +63,15 @@ struct PendingStore {
   uint64_t phase;
 };
 
+/// A store of a box that has not yet read shared memory.
+struct PendingBox {
+  BoxSource target;
+  std::array<int32_t, 3> corner;
+  const std::byte *data;
+  uint64_t group;
+  const char *site;
+};
+
 struct Mbarrier {
   uint32_t offset;
   int64_t count, missingArrivals, missingBytes = 0;
@@ -94,6 +103,8 @@ struct Thread {
   uint32_t polls;
   uint64_t committedGroups;
   std::vector<PendingCopy> copies;
+  uint64_t committedBoxGroups;
+  std::vector<PendingBox> boxes;
 };
 
 struct Warp {
@@ -188,6 +199,10 @@ bool releaseBarriers(Block &block);
 bool releaseClusterBarrier(Cluster &cluster);
 bool releaseMbarriers(Warp &warp);
 bool releaseCollectives(Warp &warp);
+/// Counts `bytes` bytes for an mbarrier of `target`'s block. They land at a
+/// wait.
+void startStore(const char *what, SharedPlace target, const void *source,
+                uint32_t bytes, uint64_t mbarrierAddress, const char *site);
 /// Faults if the current thread, the last of its block, leaves an st.async.
 void checkStoresHaveLanded(const Block &block);
 /// Suspends the current thread until `collective` has run on all of `mask`.

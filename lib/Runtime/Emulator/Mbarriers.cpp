@@ -45,6 +45,8 @@ bool isOver(const Mbarrier &mbarrier, uint32_t parity) {
   return mbarrier.phase % 2 != parity;
 }
 
+} // namespace
+
 void startStore(const char *what, SharedPlace target, const void *source,
                 uint32_t bytes, uint64_t mbarrierAddress, const char *site) {
   SharedPlace place = placeMbarrier(mbarrierAddress, site);
@@ -59,8 +61,6 @@ void startStore(const char *what, SharedPlace target, const void *source,
   mbarrier.missingBytes -= bytes;
   advanceIfComplete(mbarrier);
 }
-
-} // namespace
 
 bool releaseMbarriers(Warp &warp) {
   uint32_t lanes = 0;

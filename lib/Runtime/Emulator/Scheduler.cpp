@@ -49,6 +49,9 @@ void runThread() {
 
   Thread &thread = *current;
   Block &block = *thread.block;
+  if (!thread.boxes.empty())
+    fault(thread, thread.boxes.back().site,
+          "the thread exits before its store of a box has read shared memory");
   if (--block.liveThreads == 0)
     checkStoresHaveLanded(block);
   --block.cluster->liveThreads;

@@ -9,6 +9,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <optional>
 
 namespace kx::runtime::emulator {
 namespace {
@@ -71,6 +72,8 @@ double readElement(KxEmuFormat format, const std::byte *array, unsigned index) {
     return read<double>(array, index);
   if (format == KX_EMU_TF32)
     return std::bit_cast<float>(read<uint32_t>(array, index) & ~0x1FFFu);
+  if (format == KX_EMU_E4M3 || format == KX_EMU_E5M2)
+    return kxEmuWiden(format, read<uint8_t>(array, index));
   return kxEmuWiden(format, read<uint16_t>(array, index));
 }
 
@@ -130,47 +133,90 @@ void multiply(Warp &warp, uint32_t lanes) {
   }
 }
 
+/// An operand of wgmma in shared memory: 32 bytes of depth for each row of A or
+/// column of B.
+struct SharedOperand {
+  static constexpr uint64_t kRowBytes = 128, kBlock = 64;
+
+  uint64_t address;
+  KxEmuFormat format;
+  bool transposed;
+
+  uint64_t getBytes() const {
+    return format == KX_EMU_TF32                           ? 4
+           : format == KX_EMU_F16 || format == KX_EMU_BF16 ? 2
+                                                           : 1;
+  }
+
+  /// Faults unless `count` rows or columns lie in shared memory.
+  void check(uint32_t count, const char *site) const {
+    uint64_t rows = transposed ? (count - 1) / kBlock * kBlock + 16 : count;
+    findShared(address - address % kRowBytes, rows * kRowBytes, 8 * kRowBytes,
+               "wgmma", site);
+  }
+
+  void read(const Warp &warp, uint64_t outer, double *elements) const {
+    const std::byte *shared = warp.lanes[0].block->shared.data();
+    for (uint64_t p = 0; p < 32 / getBytes(); ++p) {
+      uint64_t at =
+          address + (transposed ? (outer / kBlock * kBlock + p) * kRowBytes +
+                                      outer % kBlock * 2
+                                : outer * kRowBytes + p * getBytes());
+      at ^= at / kRowBytes % 8 * 16;
+      elements[p] = readElement(format, shared + (at - KX_EMU_SHARED_BASE), 0);
+    }
+  }
+};
+
 struct WarpgroupMma {
   unsigned n;
-  uint64_t address;
-  bool transposed;
+  /// Without A, that follows the sums in the registers.
+  std::optional<SharedOperand> a;
+  SharedOperand b;
   std::byte *registers;
 };
 
 /// A warp's 16 rows depend on no other warp's registers, so it runs alone.
 void multiplyFromShared(Warp &warp, uint32_t lanes) {
   checkWholeWarp(warp, lanes);
-  constexpr unsigned kDepth = 16, kRowBytes = 128;
-  auto [n, address, transposed, unused] = operandsOf<WarpgroupMma>(warp, 0);
-  const std::byte *shared = warp.lanes[0].block->shared.data();
+  const auto &[n, lhs, rhs, unused] = operandsOf<WarpgroupMma>(warp, 0);
+  auto getRegisters = [&](unsigned lane) {
+    return operandsOf<WarpgroupMma>(warp, lane).registers;
+  };
 
-  double a[16][kDepth], b[64][kDepth];
-  for (unsigned column = 0; column < n; ++column)
-    for (unsigned p = 0; p < kDepth; ++p) {
-      uint64_t at = address + (transposed ? p * kRowBytes + 2 * column
-                                          : column * kRowBytes + 2 * p);
-      at ^= at / kRowBytes % 8 * 16;
-      b[column][p] =
-          readElement(KX_EMU_F16, shared + (at - KX_EMU_SHARED_BASE), 0);
-    }
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    const std::byte *factors =
-        operandsOf<WarpgroupMma>(warp, lane).registers + n / 2 * sizeof(float);
+  double a[16][32], b[8][32];
+  for (unsigned row = 0; lhs && row < 16; ++row)
+    lhs->read(warp, warp.lanes[0].id / kWarpSize % 4 * 16 + row, a[row]);
+  for (unsigned lane = 0; !lhs && lane < kWarpSize; ++lane)
     for (unsigned i = 0; i < 8; ++i)
       a[i / 2 % 2 * 8 + lane / 4][i / 4 * 8 + lane % 4 * 2 + i % 2] =
-          readElement(KX_EMU_F16, factors, i);
-  }
+          readElement(KX_EMU_F16, getRegisters(lane) + n / 2 * sizeof(float),
+                      i);
 
-  for (unsigned lane = 0; lane < kWarpSize; ++lane)
-    for (unsigned i = 0; i < n / 2; ++i)
-      accumulate(operandsOf<WarpgroupMma>(warp, lane).registers, i,
-                 a[i / 2 % 2 * 8 + lane / 4],
-                 b[i / 4 * 8 + lane % 4 * 2 + i % 2], kDepth);
+  for (unsigned first = 0; first < n; first += 8) {
+    for (unsigned column = 0; column < 8; ++column)
+      rhs.read(warp, first + column, b[column]);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      for (unsigned i = 0; i < 4; ++i)
+        accumulate(getRegisters(lane), first / 2 + i, a[i / 2 * 8 + lane / 4],
+                   b[lane % 4 * 2 + i % 2], 32 / rhs.getBytes());
+  }
 }
 
 constexpr Collective kWarpgroupMma{"wgmma", multiplyFromShared};
 constexpr Collective kLoadMatrix{"ldmatrix", loadMatrix};
 constexpr Collective kMma{"mma.sync", multiply};
+
+void joinWarpgroup(WarpgroupMma operands, const void *instruction,
+                   const char *site) {
+  if (current->block->threads.size() % (size_t{4} * kWarpSize))
+    fault(*current, site, "wgmma needs whole groups of four warps");
+  if (operands.a)
+    operands.a->check(64, site);
+  operands.b.check(operands.n, site);
+  current->instruction = instruction;
+  join(kWarpgroupMma, kAllLanes, &operands, site);
+}
 
 } // namespace
 } // namespace kx::runtime::emulator
@@ -196,12 +242,20 @@ void kxEmuMma(KxEmuFormat format, uint32_t m, uint32_t k, void *registers,
 
 void kxEmuWarpgroupMma(uint32_t n, uint64_t address, uint32_t transposed,
                        void *registers, const char *site) {
-  if (current->block->threads.size() % (size_t{4} * kWarpSize))
-    fault(*current, site, "wgmma needs whole groups of four warps");
-  findShared(address - address % 128, (transposed ? 16 : n) * 128, 1024,
-             "wgmma", site);
-  WarpgroupMma operands{n, address, transposed != 0,
-                        static_cast<std::byte *>(registers)};
-  current->instruction = __builtin_return_address(0);
-  join(kWarpgroupMma, kAllLanes, &operands, site);
+  joinWarpgroup({n,
+                 std::nullopt,
+                 {address, KX_EMU_F16, transposed != 0},
+                 static_cast<std::byte *>(registers)},
+                __builtin_return_address(0), site);
+}
+
+void kxEmuWarpgroupMmaShared(uint32_t n, uint64_t a, KxEmuFormat aFormat,
+                             uint64_t b, KxEmuFormat bFormat,
+                             uint32_t transposes, void *sums,
+                             const char *site) {
+  joinWarpgroup({n,
+                 SharedOperand{a, aFormat, (transposes & 1) != 0},
+                 {b, bFormat, (transposes & 2) != 0},
+                 static_cast<std::byte *>(sums)},
+                __builtin_return_address(0), site);
 }
