@@ -17,8 +17,11 @@ static bool canShareBuffer(QrOp op, OpOperand *input, OpOperand *output) {
 }
 
 static bool canShareBuffer(MatmulOp op, OpOperand *input, OpOperand *output) {
-  return op.getC() && input == &op.getInputsMutable()[2] &&
-         output == &op.getDMutable();
+  bool isElementwise =
+      (op.getC() && input == &op.getInputsMutable()[2]) ||
+      llvm::is_contained(llvm::make_pointer_range(op.getExtrasMutable()),
+                         input);
+  return isElementwise && output == &op.getDMutable();
 }
 
 namespace {
@@ -51,7 +54,11 @@ struct PublicOpModel
         return failure();
       operand = *buffer;
     }
-    OpTy onBuffers = clone(rewriter, cast<OpTy>(op), TypeRange(), operands);
+    auto onBuffers =
+        cast<OpTy>(cloneWithoutRegions(rewriter, op, TypeRange(), operands));
+    for (auto [from, to] :
+         llvm::zip_equal(op->getRegions(), onBuffers->getRegions()))
+      rewriter.inlineRegionBefore(from, to, to.end());
     replaceOpWithBufferizedValues(rewriter, op, onBuffers.getDpsInits());
     return success();
   }

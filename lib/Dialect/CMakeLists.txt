@@ -1,5 +1,6 @@
 kx_add_library(KxDialect
   BufferizableOpInterfaceImpl.cpp
+  Epilogue.cpp
   Fusion.cpp
   KxAttrs.cpp
   KxBytecode.cpp

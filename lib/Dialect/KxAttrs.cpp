@@ -5,6 +5,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -147,6 +148,39 @@ LogicalResult GemmAttr::verify(EmitErrorFn emitError, int tileM, int tileN,
   if (tileM < 16 * warpsM || tileN < 16 * warpsN)
     return emitError() << "each warp needs 16 x 16 of the tile, but has "
                        << tileM / warpsM << " x " << tileN / warpsN;
+  return success();
+}
+
+LogicalResult WarpgroupGemmAttr::verify(EmitErrorFn emitError, int tileM,
+                                        int tileN, int groups, int stages,
+                                        int cluster, bool alternate, int blocks,
+                                        int minTiles) {
+  if (failed(verifyOneOf(emitError, "tile m", tileM, {64, 128, 256})) ||
+      failed(verifyOneOf(emitError, "tile n", tileN, {64, 128, 192, 256})) ||
+      failed(verifyRange(emitError, "groups", groups, 1, 2)) ||
+      failed(verifyRange(emitError, "stages", stages, 2, 16)) ||
+      failed(verifyRange(emitError, "cluster", cluster, 1, 2)) ||
+      failed(verifyRange(emitError, "blocks", blocks, 0, 1024)) ||
+      failed(verifyRange(emitError, "min_tiles", minTiles, 0, INT_MAX)))
+    return failure();
+  if (blocks % cluster != 0)
+    return emitError() << "blocks must be whole clusters, but is " << blocks;
+  if (alternate && groups == 1)
+    return emitError() << "alternate needs 2 groups";
+  if (!alternate && tileM < 64 * groups)
+    return emitError() << "each group needs 64 rows of the tile, but has "
+                       << tileM / groups;
+  if (tileN % (64 * cluster) != 0)
+    return emitError() << "each block of a cluster fetches a multiple of 64 "
+                       << "columns, but has " << tileN / cluster;
+  return success();
+}
+
+LogicalResult AlgorithmAttr::verify(EmitErrorFn emitError, StringRef,
+                                    StringRef bytes) {
+  if (bytes.size() != 128 || !llvm::all_of(bytes, llvm::isHexDigit))
+    return emitError() << "bytes must be 128 hexadecimal digits, but is '"
+                       << bytes << "'";
   return success();
 }
 

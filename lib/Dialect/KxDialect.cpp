@@ -5,12 +5,17 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/DialectImplementation.h"
 #include "mlir/Transforms/InliningUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::kx;
 
 #include "Kx/Dialect/KxDialect.cpp.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "Kx/Dialect/KxTypes.cpp.inc"
 
 #define GET_OP_CLASSES
 #include "Kx/Dialect/KxOps.cpp.inc"
@@ -28,6 +33,7 @@ struct KxInlinerInterface : DialectInlinerInterface {
 
 void KxDialect::initialize() {
   registerAttributes();
+  addTypes<TensorMapType>();
   addOperations<
 #define GET_OP_LIST
 #include "Kx/Dialect/KxOps.cpp.inc"

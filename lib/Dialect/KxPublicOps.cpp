@@ -1,5 +1,6 @@
 //===- KxPublicOps.cpp - Verifiers and effects of kx.matmul and kx.qr -----===//
 
+#include "Kx/Dialect/Epilogue.h"
 #include "Kx/Dialect/Kx.h"
 #include "Verification.h"
 
@@ -44,17 +45,43 @@ static LogicalResult verifyMatrices(Operation *op, StringRef name,
 // MatmulOp
 //===----------------------------------------------------------------------===//
 
+void MatmulOp::build(OpBuilder &builder, OperationState &state,
+                     ValueRange inputs, Value d) {
+  SmallVector<Type> results;
+  if (isa<TensorType>(d.getType()))
+    results.push_back(d.getType());
+  build(builder, state, results, inputs, d, /*alpha=*/Value(), /*beta=*/Value(),
+        /*extras=*/ValueRange(), /*parts=*/ValueRange(), UnitAttr(), UnitAttr(),
+        PrecisionAttr(), BackendAttr(), UnitAttr(), AlgorithmAttr(),
+        ArrayAttr());
+}
+
+FloatType MatmulOp::getSumType() {
+  Builder builder(getContext());
+  return getElementType(getA()).isF64() ? builder.getF64Type()
+                                        : builder.getF32Type();
+}
+
+bool MatmulOp::isNormalized() {
+  return llvm::all_of(getOperandTypes(), [](Type type) {
+    auto memref = dyn_cast<MemRefType>(type);
+    return memref ? memref.getRank() == 3 && memref.isLastDimUnitStride()
+                  : !isa<ShapedType>(type);
+  });
+}
+
 static LogicalResult verifyMatmulTypes(MatmulOp op) {
   Type input = getElementType(op.getA()), output = getElementType(op.getD());
-  if (failed(verifyElementType(op, "B", op.getB(), input)) ||
+  bool areBytes = input.isFloat(8) && getElementType(op.getB()).isFloat(8);
+  if ((!areBytes && failed(verifyElementType(op, "B", op.getB(), input))) ||
       (op.getC() && failed(verifyElementType(op, "C", op.getC(), output))))
     return failure();
-  bool widens = input.getIntOrFloatBitWidth() == 16 && output.isF32();
-  if (output != input && !widens)
-    return op.emitOpError() << "cannot give " << output << " from " << input
-                            << ": D has the inputs' type, or f32 for 16 bits";
+  FloatType sum = op.getSumType();
+  if (output.isFloat(8) || output.getIntOrFloatBitWidth() > sum.getWidth())
+    return op.emitOpError()
+           << "cannot give " << output << " from " << input
+           << ": D has from 16 to " << sum.getWidth() << " bits";
 
-  Type sum = input.isF64() ? input : Float32Type::get(op.getContext());
   for (auto [name, scalar] : {std::pair("alpha", Value(op.getAlpha())),
                               std::pair("beta", Value(op.getBeta()))})
     if (scalar && scalar.getType() != sum)
@@ -77,6 +104,41 @@ static LogicalResult verifyMatmulInput(MatmulOp op, StringRef name, Value input,
   return verifyShape(op, name, input, shape);
 }
 
+static LogicalResult verifyExtra(MatmulOp op, size_t index) {
+  Value extra = op.getExtras()[index];
+  ArrayRef<int64_t> shape = getShape(extra), full = getShape(op.getD());
+  bool fits = shape.size() <= full.size();
+  for (auto [back, size, wanted] : llvm::zip(
+           llvm::seq(shape.size()), llvm::reverse(shape), llvm::reverse(full)))
+    fits &= size == wanted || ShapedType::isDynamic(size) ||
+            ShapedType::isDynamic(wanted) || (size == 1 && back < 2) ||
+            (back >= 2 && !hasBatch(extra));
+  if (!fits || (hasBatch(extra) && shape.size() != full.size()))
+    return op.emitOpError()
+           << "cannot broadcast extra " << index << ", " << extra.getType()
+           << ", to " << op.getD().getType();
+  if (getElementType(extra).isFloat(8) ||
+      getElementType(extra).getIntOrFloatBitWidth() >
+          op.getSumType().getWidth())
+    return op.emitOpError()
+           << "extra " << index << " must have from 16 to "
+           << op.getSumType().getWidth() << " bits, but is " << extra.getType();
+  return success();
+}
+
+static LogicalResult verifySchedules(MatmulOp op) {
+  if (size_t count = op.getParts().size(); count != 0 && count != 2)
+    return op.emitOpError() << "takes 0 or 2 parts, but has " << count;
+  ArrayAttr schedules = op.getSchedulesAttr();
+  if (schedules && schedules.empty())
+    return op.emitOpError() << "has an empty list of schedules";
+  if (schedules &&
+      llvm::any_of(schedules.getValue().drop_back(), llvm::IsaPred<GemmAttr>))
+    return op.emitOpError() << "has a schedule after a #kx.gemm, which always "
+                            << "applies";
+  return success();
+}
+
 LogicalResult MatmulOp::verify() {
   if (size_t count = getInputs().size(); count != 2 && count != 3)
     return emitOpError() << "takes 2 or 3 inputs, but has " << count;
@@ -85,8 +147,12 @@ LogicalResult MatmulOp::verify() {
   if (failed(verifyTensorsOrMemRefs(*this)) ||
       failed(verifyMatmulTypes(*this)) ||
       failed(verifyMatrices(*this, "A", getA())) ||
-      failed(verifyMatrices(*this, "D", getD())))
+      failed(verifyMatrices(*this, "D", getD())) ||
+      failed(verifySchedules(*this)))
     return failure();
+  for (size_t index = 0; index < getExtras().size(); ++index)
+    if (failed(verifyExtra(*this, index)))
+      return failure();
 
   ArrayRef<int64_t> d = getShape(getD()).take_back(2);
   int64_t m = d[0], n = d[1];
@@ -99,8 +165,37 @@ LogicalResult MatmulOp::verify() {
   return verifyMatmulInput(*this, "C", getC(), m, n, /*isTransposed=*/false);
 }
 
+LogicalResult MatmulOp::verifyRegions() {
+  if (getEpilogue().empty())
+    return getExtras().empty()
+               ? success()
+               : emitOpError() << "has extras, but no epilogue to take them";
+  Block &body = getEpilogue().front();
+  Type sum = getSumType();
+  if (!llvm::equal(body.getArgumentTypes(),
+                   SmallVector<Type>(getExtras().size() + 1, sum)))
+    return emitOpError() << "needs an epilogue with " << getExtras().size() + 1
+                         << " arguments of type " << sum << ", but has "
+                         << body.getArgumentTypes();
+  for (Operation &op : body) {
+    if (isEpilogueOp(&op) && llvm::all_of(op.getResultTypes(), [&](Type type) {
+          return type == sum || type.isInteger(1);
+        }))
+      continue;
+    InFlightDiagnostic error =
+        emitOpError()
+        << "has an epilogue with '" << op.getName()
+        << "', but takes only kx.activate and plain arithmetic on " << sum;
+    error.attachNote(op.getLoc()) << "see the op here";
+    return error;
+  }
+  return success();
+}
+
 void MatmulOp::getEffects(Effects &effects) {
   getDestinationStyleEffects(*this, effects);
+  for (OpOperand &room : getPartsMutable())
+    effects.emplace_back(MemoryEffects::Write::get(), &room);
 }
 
 //===----------------------------------------------------------------------===//

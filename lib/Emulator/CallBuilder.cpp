@@ -7,7 +7,7 @@
 namespace mlir::kx::emulator {
 
 /// Enough for every mma.sync and wgmma that has a model.
-static constexpr int kRegisterWords = 18;
+static constexpr int kRegisterWords = 64;
 
 CallBuilder::CallBuilder(LLVM::LLVMFuncOp function, SymbolTable &symbols)
     : ImplicitLocOpBuilder(function.getLoc(), function.getContext()),

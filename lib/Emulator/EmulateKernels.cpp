@@ -27,7 +27,9 @@ static LogicalResult checkGlobals(gpu::GPUModuleOp module) {
 }
 
 /// Replaces the arguments of `function` by loads from one array of pointers.
-static void unpackArguments(LLVM::LLVMFuncOp function) {
+/// One that `kernel` takes by value is such a pointer itself.
+static void unpackArguments(LLVM::LLVMFuncOp function,
+                            LLVM::LLVMFuncOp kernel) {
   Block &entry = function.front();
   auto b = ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &entry);
   auto pointer = LLVM::LLVMPointerType::get(b.getContext());
@@ -36,8 +38,11 @@ static void unpackArguments(LLVM::LLVMFuncOp function) {
   for (BlockArgument argument : entry.getArguments().take_front(count)) {
     Value slot = LLVM::GEPOp::create(b, pointer, pointer, array,
                                      LLVM::GEPArg(argument.getArgNumber()));
-    argument.replaceAllUsesWith(LLVM::LoadOp::create(
-        b, argument.getType(), LLVM::LoadOp::create(b, pointer, slot)));
+    Value value = LLVM::LoadOp::create(b, pointer, slot);
+    if (!kernel.getArgAttr(argument.getArgNumber(),
+                           LLVM::LLVMDialect::getByValAttrName()))
+      value = LLVM::LoadOp::create(b, argument.getType(), value);
+    argument.replaceAllUsesWith(value);
   }
   entry.eraseArguments(0, count);
   function.setFunctionType(LLVM::LLVMFunctionType::get(
@@ -115,7 +120,7 @@ static LogicalResult emulate(gpu::GPUModuleOp module, LLVM::LLVMFuncOp kernel,
       failed(emulator::lowerInstructions(function, b)))
     return failure();
   emulator::eliminateHalves(function, b);
-  unpackArguments(function);
+  unpackArguments(function, kernel);
   eraseDeadOps(function);
   splitLongBlocks(function);
   return checkFrame(function);

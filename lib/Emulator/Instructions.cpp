@@ -86,6 +86,46 @@ static LogicalResult lower(CallBuilder &b,
   return success();
 }
 
+/// Puts the coordinates of a box in the buffer. Null if it is not of rank 3.
+static Value passCorner(CallBuilder &b, ValueRange coordinates) {
+  for (auto [i, coordinate] : llvm::enumerate(coordinates))
+    LLVM::StoreOp::create(b, coordinate, b.registers(4 * i));
+  return coordinates.size() == 3 ? b.registers(0) : Value();
+}
+
+static LogicalResult lower(CallBuilder &b,
+                           CpAsyncBulkTensorGlobalToSharedClusterOp op) {
+  Value corner = passCorner(b, op.getCoordinates()),
+        mask = op.getMulticastMask();
+  if (!corner || op.getMode() != TMALoadMode::TILE || op.getPredicate())
+    return failure();
+  b.call("kxEmuLoadBox",
+         {b.address(op.getDstMem()), op.getTmaDescriptor(), corner,
+          b.address(op.getMbar()),
+          mask ? b.bits(mask, b.getI32Type()) : b.i32(0), b.site()});
+  return success();
+}
+
+static LogicalResult lower(CallBuilder &b,
+                           CpAsyncBulkTensorSharedCTAToGlobalOp op) {
+  Value corner = passCorner(b, op.getCoordinates());
+  if (!corner || op.getMode() != TMAStoreMode::TILE || op.getPredicate())
+    return failure();
+  b.call("kxEmuStoreBox",
+         {b.address(op.getSrcMem()), op.getTmaDescriptor(), corner, b.site()});
+  return success();
+}
+
+static LogicalResult lower(CallBuilder &b, CpAsyncBulkCommitGroupOp) {
+  b.call("kxEmuCommitBoxes", ValueRange());
+  return success();
+}
+
+static LogicalResult lower(CallBuilder &b, CpAsyncBulkWaitGroupOp op) {
+  b.call("kxEmuWaitBoxes", b.i32(op.getGroup()));
+  return success();
+}
+
 //===----------------------------------------------------------------------===//
 // Barriers
 //===----------------------------------------------------------------------===//
@@ -254,6 +294,13 @@ static LogicalResult lower(CallBuilder &b, MmaOp op) {
   return replaceByRegisters(b, op);
 }
 
+static LogicalResult replaceSums(CallBuilder &b, ResultRange sums) {
+  for (OpResult sum : sums)
+    sum.replaceAllUsesWith(LLVM::LoadOp::create(
+        b, sum.getType(), b.registers(4 * sum.getResultNumber())));
+  return success();
+}
+
 static LogicalResult lower(CallBuilder &b, WarpgroupMmaOp op) {
   unsigned sums = op.getNumResults();
   for (unsigned i = 0; i < sums; ++i)
@@ -268,9 +315,35 @@ static LogicalResult lower(CallBuilder &b, WarpgroupMmaOp op) {
            {b.i32(int64_t{2} * sums), b.address(rhs), b.i32(op.getTransposed()),
             b.registers(0), b.site()});
   }
-  for (OpResult sum : op.getResults())
-    sum.replaceAllUsesWith(LLVM::LoadOp::create(
-        b, sum.getType(), b.registers(4 * sum.getResultNumber())));
+  return replaceSums(b, op.getSums());
+}
+
+static Value getFormat(CallBuilder &b, Type type) {
+  return b.i32(isa<Float8E4M3FNType>(type) ? KX_EMU_E4M3
+               : isa<Float8E5M2Type>(type) ? KX_EMU_E5M2
+               : type.isTF32()             ? KX_EMU_TF32
+               : type.isBF16()             ? KX_EMU_BF16
+                                           : KX_EMU_F16);
+}
+
+/// The model runs at once, so that a wait has nothing left to do.
+static LogicalResult lower(CallBuilder &b, WarpgroupMmaAsyncOp op) {
+  for (unsigned i = 0; i < op.getNumResults(); ++i)
+    LLVM::StoreOp::create(b,
+                          op.getAddend().empty() ? b.i32(0) : op.getAddend()[i],
+                          b.registers(4 * i));
+  b.call(
+      "kxEmuWarpgroupMmaShared",
+      {b.i32(int64_t{2} * op.getNumResults()), b.address(op.getLhs()),
+       getFormat(b, op.getLhsType()), b.address(op.getRhs()),
+       getFormat(b, op.getRhsType()),
+       b.i32(int64_t{op.getTransposeLhs()} + 2 * int64_t{op.getTransposeRhs()}),
+       b.registers(0), b.site()});
+  return replaceSums(b, op.getSums());
+}
+
+static LogicalResult lower(CallBuilder &, AwaitSumsOp op) {
+  op.replaceAllUsesWith(op.getPending());
   return success();
 }
 
@@ -325,6 +398,7 @@ static LogicalResult lower(CallBuilder &b, LLVM::CallIntrinsicOp op) {
                         .Case("llvm.nvvm.rcp.approx.ftz.d", "kxEmuRcpF64")
                         .Case("llvm.nvvm.rsqrt.approx.ftz.f", "kxEmuRsqrtF32")
                         .Case("llvm.nvvm.rsqrt.approx.ftz.d", "kxEmuRsqrtF64")
+                        .Case("llvm.nvvm.ex2.approx.ftz", "kxEmuPowerOfTwoF32")
                         .Default("");
   Type type = model.ends_with("F32") ? b.getF32Type() : b.getF64Type();
   if (model.empty() || !llvm::equal(op->getOperandTypes(), ArrayRef(type)) ||
@@ -370,14 +444,19 @@ static LogicalResult lowerAny(CallBuilder &b, Operation *op) {
       // Threads take turns and launches do not overlap, so all is in order.
       .Case<MembarOp, FenceMbarrierInitOp, FenceScClusterOp, LLVM::FenceOp,
             FenceProxyOp, GriddepcontrolOp, SetMaxRegisterOp,
-            CpAsyncBulkPrefetchOp>([](Operation *) { return success(); })
+            CpAsyncBulkPrefetchOp, PrefetchOp, WgmmaFenceAlignedOp,
+            WgmmaGroupSyncAlignedOp, WgmmaWaitGroupSyncOp>(
+          [](Operation *) { return success(); })
       .Case<LLVM::AddressOfOp, MapaOp, CpAsyncOp, CpAsyncWaitGroupOp,
-            CpAsyncBulkGlobalToSharedClusterOp, WarpgroupMmaOp, StoreAsyncOp,
-            Barrier0Op, BarrierOp, MBarrierInitOp, MBarrierArriveOp,
-            MBarrierArriveExpectTxOp, MBarrierTryWaitOp, SyncWarpOp, ShflOp,
-            VoteSyncOp, LdMatrixOp, MmaOp, ConvertF32x2ToF16x2Op,
-            ConvertFloatToTF32Op, RcpApproxFtzF32Op, LLVM::CallIntrinsicOp>(
-          [&](auto known) { return lower(b, known); })
+            CpAsyncBulkGlobalToSharedClusterOp,
+            CpAsyncBulkTensorGlobalToSharedClusterOp,
+            CpAsyncBulkTensorSharedCTAToGlobalOp, CpAsyncBulkCommitGroupOp,
+            CpAsyncBulkWaitGroupOp, WarpgroupMmaOp, WarpgroupMmaAsyncOp,
+            AwaitSumsOp, StoreAsyncOp, Barrier0Op, BarrierOp, MBarrierInitOp,
+            MBarrierArriveOp, MBarrierArriveExpectTxOp, MBarrierTryWaitOp,
+            SyncWarpOp, ShflOp, VoteSyncOp, LdMatrixOp, MmaOp,
+            ConvertF32x2ToF16x2Op, ConvertFloatToTF32Op, RcpApproxFtzF32Op,
+            LLVM::CallIntrinsicOp>([&](auto known) { return lower(b, known); })
       .Default([](Operation *) { return failure(); });
 }
 

@@ -4,12 +4,19 @@ kx_add_library(KxKernels
   Builder/Values.cpp
   Elementwise/Elementwise.cpp
   Gemm/Accumulator.cpp
+  Gemm/Activation.cpp
+  Gemm/Epilogue.cpp
   Gemm/Gemm.cpp
+  Gemm/OperandRing.cpp
+  Gemm/ResultWriter.cpp
+  Gemm/Shares.cpp
   Gemm/SplitSum.cpp
+  Gemm/WarpgroupGemm.cpp
   Hardware/AsyncCopy.cpp
   Hardware/Cluster.cpp
   Hardware/Math.cpp
   Hardware/Mma.cpp
+  Hardware/TensorMap.cpp
   Hardware/Threads.cpp
   Layouts/Fragments.cpp
   Layouts/SharedTile.cpp

@@ -1,8 +1,11 @@
 kx_add_library(KxPlanning
   Chip.cpp
+  GemmProblem.cpp
   PlanGemm.cpp
   PlanQr.cpp
+  PlanWarpgroupGemm.cpp
   QrTable.cpp
+  Tuned.cpp
 
-  LINK KxDialect
+  LINK KxDialect KxTuningFile
 )

@@ -1,8 +1,6 @@
-//===- PlanGemm.cpp - The schedule of a generated matmul ------------------===//
+//===- PlanGemm.cpp - The schedule of a matmul on any chip ----------------===//
 
 #include "Kx/Planning/PlanGemm.h"
-
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace mlir::kx {
 
@@ -36,50 +34,12 @@ static constexpr int kOtherRegisters = 72;
 /// More blocks on a multiprocessor would leave ptxas too few registers.
 static constexpr int kMaxResidentBlocks = 8;
 
-/// A dimension's static size, or else that of the buffer it is a window on.
-static std::optional<int64_t> getSizeBound(Value operand, int fromEnd) {
-  auto type = cast<ShapedType>(operand.getType());
-  int64_t size = type.getDimSize(type.getRank() - fromEnd);
-  if (ShapedType::isStatic(size))
-    return size;
-  auto window = operand.getDefiningOp<memref::SubViewOp>();
-  if (window && window.getSourceType().getRank() == type.getRank())
-    return getSizeBound(window.getSource(), fromEnd);
-  return std::nullopt;
-}
-
-GemmProblem GemmProblem::of(MatmulOp op) {
-  auto either = [](auto first, auto second) {
-    return first && second ? std::min(first, second) : first ? first : second;
-  };
-  auto d = cast<ShapedType>(op.getD().getType());
-
-  GemmProblem problem;
-  problem.input = cast<ShapedType>(op.getA().getType()).getElementType();
-  problem.output = d.getElementType();
-  problem.transposeA = op.getTransposeA();
-  problem.transposeB = op.getTransposeB();
-  problem.hasC = static_cast<bool>(op.getC());
-  problem.precision = op.getPrecision().value_or(Precision::Full);
-  ArrayRef<int64_t> batch = d.getShape().drop_back(2);
-  if (ShapedType::isStaticShape(batch))
-    problem.batch = ShapedType::getNumElements(batch);
-  problem.m = either(getSizeBound(op.getD(), 2),
-                     getSizeBound(op.getA(), problem.transposeA ? 1 : 2));
-  problem.n = either(getSizeBound(op.getD(), 1),
-                     getSizeBound(op.getB(), problem.transposeB ? 2 : 1));
-  problem.k = either(getSizeBound(op.getA(), problem.transposeA ? 2 : 1),
-                     getSizeBound(op.getB(), problem.transposeB ? 1 : 2));
-  return problem;
-}
-
 //===----------------------------------------------------------------------===//
 // What a block needs
 //===----------------------------------------------------------------------===//
 
-static int getBytes(Type type) {
-  return static_cast<int>(type.getIntOrFloatBitWidth() / 8);
-}
+/// In shared memory, an element of 8 bits is an f16.
+static int getBytes(Type type) { return std::max(getElementBytes(type), 2); }
 
 static int getThreads(GemmAttr schedule) {
   return 32 * schedule.getWarpsM() * schedule.getWarpsN();
@@ -176,12 +136,13 @@ static GemmAttr planDepth(const TileShape &shape, const GemmProblem &problem,
   // A second block works while the first waits at a barrier.
   if (countResident() < 2 && depth > kMinTile)
     depth /= 2;
-  bool isShort = problem.k && *problem.k <= (kMinTilesToSplit - 1) * depth;
+  bool isShort = problem.k && *problem.k <= (kGemmSplit.minTiles - 1) * depth;
   int blocks = std::min(countResident(), 4) * chip.multiprocessors;
   return build(isShort ? 0 : blocks);
 }
 
-GemmAttr planGemm(const GemmProblem &problem, const Chip &chip) {
+SmallVector<GemmAttr> listGemms(const GemmProblem &problem, const Chip &chip) {
+  SmallVector<GemmAttr> schedules;
   for (const TileShape &shape : kShapes) {
     if (!fills(problem.m, shape.m) || !fills(problem.n, shape.n))
       continue;
@@ -191,9 +152,9 @@ GemmAttr planGemm(const GemmProblem &problem, const Chip &chip) {
       continue;
     GemmAttr schedule = planDepth(shape, problem, chip);
     if (getRegisters(schedule, problem) <= getRegisterLimit(schedule))
-      return schedule;
+      schedules.push_back(schedule);
   }
-  llvm_unreachable("the smallest tile takes every problem");
+  return schedules;
 }
 
 } // namespace mlir::kx

@@ -45,6 +45,7 @@ public:
         context(problem.element.getContext()) {}
 
   SmallVector<QrScheduleAttr> plan();
+  SmallVector<QrScheduleAttr> list();
 
 private:
   bool hasSizes() const { return problem.rows && problem.columns; }
@@ -221,6 +222,32 @@ SmallVector<QrScheduleAttr> QrPlanner::plan() {
       row.blocksPerMultiprocessor * chip.multiprocessors, row.gram);
   offer(getPlain(panel, row.columns, row.outer));
   return schedules;
+}
+
+/// The planner's own choice, and then every row of the table whose tiles hold
+/// the matrix, whatever batch it is meant for.
+SmallVector<QrScheduleAttr> QrPlanner::list() {
+  plan();
+  constexpr size_t kMaxWhole = 3, kMaxAll = 16;
+  for (TileShape shape : table.whole)
+    if (schedules.size() < kMaxWhole)
+      offer(getWhole(shape));
+  if (!schedules.back().getPanel())
+    return schedules;
+  for (BlockedRow row : table.blocked) {
+    row.maxBatch = 0;
+    for (int outer : {row.outer, row.outer / 2}) {
+      row.outer = outer;
+      if (outer % kSplitWidth == 0 && schedules.size() < kMaxAll)
+        offer(getBlocked(row));
+    }
+  }
+  return schedules;
+}
+
+SmallVector<QrScheduleAttr> listQrSchedules(const QrProblem &problem,
+                                            const Chip &chip) {
+  return QrPlanner(problem, chip).list();
 }
 
 SmallVector<QrScheduleAttr> planQr(const QrProblem &problem, const Chip &chip) {

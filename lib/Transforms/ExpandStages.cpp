@@ -18,10 +18,9 @@ namespace mlir::kx {
 /// has full precision.
 static MatmulOp createMatmul(Builder &b, ValueRange inputs, Value d,
                              Value alpha = {}) {
-  auto op =
-      MatmulOp::create(b, TypeRange(), inputs, d, alpha, /*beta=*/Value(),
-                       /*transpose_a=*/UnitAttr(), UnitAttr(), PrecisionAttr(),
-                       BackendAttr(), UnitAttr(), GemmAttr());
+  auto op = MatmulOp::create(b, inputs, d);
+  if (alpha)
+    op.getAlphaMutable().assign(alpha);
   op.setPrecision(Precision::Full);
   return op;
 }

@@ -1,5 +1,6 @@
 //===- NormalizeOperands.cpp - One batch dimension, unit column stride ----===//
 
+#include "Kx/Dialect/Epilogue.h"
 #include "Kx/Transforms/Passes.h"
 #include "ShapeComputation.h"
 
@@ -60,6 +61,7 @@ private:
 
   Operand describe(StringRef name, Value buffer);
   Layout getLayout(Value buffer);
+  Value reinterpret(Value buffer, const Layout &layout);
   void require(Value condition, const Twine &message, ValueRange values);
   void requireEqual(const Operand &lhs, ValueRange lhsSizes, const Operand &rhs,
                     ValueRange rhsSizes);
@@ -68,6 +70,7 @@ private:
   Value choose(Value isUsable, Value direct, Value packed);
   Value getView(const Operand &operand, size_t innerRank, Value sharedBy = {},
                 bool *isTransposed = nullptr);
+  Value getExtraView(OpOperand &use, const Operand &d);
 
   Operation *op;
   ImplicitLocOpBuilder builder;
@@ -107,6 +110,16 @@ Layout Normalizer::getLayout(Value buffer) {
     layout.dimensions.push_back(
         {size, pick(strides[index], metadata.getStrides()[index])});
   return layout;
+}
+
+Value Normalizer::reinterpret(Value buffer, const Layout &layout) {
+  SmallVector<OpFoldResult> sizes, strides;
+  for (Dimension dimension : layout.dimensions) {
+    sizes.push_back(getAsOpFoldResult(dimension.size));
+    strides.push_back(getAsOpFoldResult(dimension.stride));
+  }
+  return memref::ReinterpretCastOp::create(
+      builder, buffer, getAsOpFoldResult(layout.offset), sizes, strides);
 }
 
 void Normalizer::require(Value condition, const Twine &message,
@@ -187,6 +200,11 @@ Value Normalizer::choose(Value isUsable, Value direct, Value packed) {
   auto type = cast<MemRefType>(direct.getType());
   SmallVector<int64_t> strides(type.getRank(), ShapedType::kDynamic);
   strides.back() = 1;
+  // Both show it if the batch shares one matrix.
+  if (type.getStridesAndOffset().first.front() == 0 &&
+      cast<MemRefType>(packed.getType()).getStridesAndOffset().first.front() ==
+          0)
+    strides.front() = 0;
   type = MemRefType::Builder(type).setLayout(
       StridedLayoutAttr::get(type.getContext(), ShapedType::kDynamic, strides));
   direct = fold<memref::CastOp>(type, direct);
@@ -228,16 +246,38 @@ Value Normalizer::getView(const Operand &operand, size_t innerRank,
 
   if (batchRank == 0 && sharedBy)
     batch.size = sharedBy;
-  SmallVector<Value> sizes{batch.size}, strides{batch.stride};
-  for (Dimension dimension : ArrayRef(dimensions).take_back(innerRank)) {
-    sizes.push_back(dimension.size);
-    strides.push_back(dimension.stride);
-  }
-  strides.back() = constant(1);
-  Value direct = memref::ReinterpretCastOp::create(
-      builder, buffer, getAsOpFoldResult(layout.offset),
-      getAsOpFoldResult(sizes), getAsOpFoldResult(strides));
+  Layout merged{layout.offset, {batch}};
+  llvm::append_range(merged.dimensions,
+                     ArrayRef(dimensions).take_back(innerRank));
+  merged.dimensions.back().stride = constant(1);
+  Value direct = reinterpret(buffer, merged);
   return isAlwaysUsable ? direct : choose(isUsable, direct, getPackedView());
+}
+
+Value Normalizer::getExtraView(OpOperand &use, const Operand &d) {
+  Operand extra = describe("an extra", use.get());
+  SmallVector<Value> sizes, dSizes;
+  for (auto [back, size, dSize] :
+       llvm::zip(llvm::seq(extra.sizes.size()), llvm::reverse(extra.sizes),
+                 llvm::reverse(d.sizes)))
+    if ((back == 0   ? hasColumns
+         : back == 1 ? hasRows
+                     : hasBatch)(extra.buffer)) {
+      sizes.push_back(size);
+      dSizes.push_back(dSize);
+    }
+  requireEqual(extra, sizes, d, dSizes);
+  if (extra.sizes.size() >= 2 && hasColumns(extra.buffer))
+    return getView(extra, 2);
+
+  Layout layout = getLayout(extra.buffer);
+  while (layout.dimensions.size() < 2)
+    layout.dimensions.insert(layout.dimensions.begin(),
+                             {constant(1), constant(0)});
+  if (!hasColumns(extra.buffer))
+    layout.dimensions.back().stride = constant(1);
+  use.set(reinterpret(extra.buffer, layout));
+  return getView(describe(extra.name, use.get()), 2);
 }
 
 void Normalizer::normalize(QrOp qr) {
@@ -287,6 +327,10 @@ void Normalizer::normalize(MatmulOp matmul) {
                  {d.getRows(), d.getColumns()});
     inputs.push_back(getView(c, 2, batch));
   }
+  SmallVector<Value> extras;
+  for (OpOperand &extra : matmul.getExtrasMutable())
+    extras.push_back(extra.get() == d.buffer ? dView : getExtraView(extra, d));
+  matmul.getExtrasMutable().assign(extras);
   matmul.getInputsMutable().assign(inputs);
   matmul.getDMutable().assign(dView);
   matmul.setTransposeA(transposeA);

@@ -1,7 +1,8 @@
 //===- Plan.cpp - Attaches schedules to kx.qr and kx.matmul ---------------===//
 
-#include "Kx/Planning/PlanGemm.h"
 #include "Kx/Planning/PlanQr.h"
+#include "Kx/Planning/PlanWarpgroupGemm.h"
+#include "Kx/Planning/Tuned.h"
 #include "Kx/Transforms/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -11,13 +12,55 @@ namespace mlir::kx {
 #define GEN_PASS_DEF_KXPLANPASS
 #include "Kx/Transforms/Passes.h.inc"
 
+static void explainMatmul(MatmulOp op, const GemmProblem &problem,
+                          const Chip &chip, StringRef origin) {
+  InFlightDiagnostic remark = emitRemark(op.getLoc());
+  remark << "kx.matmul on " << chip.name << origin << ": ";
+  if (chip.isCpu())
+    remark << "reference loops, in place of ";
+  for (Attribute schedule : op.getSchedulesAttr()) {
+    if (isa<WarpgroupGemmAttr>(schedule))
+      remark << "the generated kernel " << schedule
+             << " where it applies, else ";
+    else if (chip.isCpu())
+      remark << schedule;
+    else if (problem.backend == Backend::Generated)
+      remark << "the generated kernel " << schedule;
+    else
+      remark << "cuBLASLt"
+             << (op.getAlgorithm() ? " with a pinned algorithm" : "")
+             << ", or if it declines the generated kernel " << schedule;
+  }
+  if (!chip.isCpu() && problem.backend != op.getBackend())
+    remark << "; cuBLASLt lacks its types or its epilogue";
+}
+
 namespace {
 struct KxPlan : impl::KxPlanPassBase<KxPlan> {
   using Base::Base;
 
-  LogicalResult plan(QrOp op, const Chip &target) {
+  /// Gives `op` the database's choice, unless it has its own or that choice is
+  /// for another back end. Returns what a remark says of that.
+  StringRef takeTuned(Operation *op, Backend backend,
+                      const TunedChoices &tuned) {
+    std::optional<std::string> key =
+        tuned.empty() ? std::nullopt : getTuningKey(op);
+    DictionaryAttr choice = key ? tuned.lookup(*key) : nullptr;
+    if (!choice || op->hasAttr("schedules") || op->hasAttr("algorithm"))
+      return "";
+    bool isGenerated = choice.contains("schedules");
+    if (backend == (isGenerated ? Backend::CublasLt : Backend::Generated))
+      return "";
+    op->setAttr(choice.begin()->getName(), choice.begin()->getValue());
+    if (auto matmul = dyn_cast<MatmulOp>(op); matmul && isGenerated)
+      matmul.setBackend(Backend::Generated);
+    return ", as tuned";
+  }
+
+  LogicalResult plan(QrOp op, const Chip &target, const TunedChoices &tuned) {
     if (!op.getPrecision())
       op.setPrecision(precision);
+    StringRef origin = takeTuned(op, gemm, tuned);
     QrProblem problem = QrProblem::of(op, gemm);
     if (!op.getSchedules())
       op.setSchedulesAttr(ArrayAttr::get(
@@ -29,44 +72,60 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
         return failure();
       if (explain)
         emitRemark(op.getLoc())
-            << "kx.qr on " << target.name << ": " << describeSchedule(schedule)
-            << ": " << schedule;
+            << "kx.qr on " << target.name << origin << ": "
+            << describeSchedule(schedule) << ": " << schedule;
     }
     return success();
   }
 
-  LogicalResult plan(MatmulOp op, const Chip &target) {
-    bool isNew = !op.getPrecision() || !op.getBackend() || !op.getSchedule();
+  LogicalResult plan(MatmulOp op, const Chip &target,
+                     const TunedChoices &tuned) {
+    DictionaryAttr before = op->getAttrDictionary();
     if (!op.getPrecision())
       op.setPrecision(precision);
     if (!op.getBackend())
       op.setBackend(gemm);
     if (autotune)
       op.setAutotune(true);
+    StringRef origin = takeTuned(op, GemmProblem::of(op).backend, tuned);
     GemmProblem problem = GemmProblem::of(op);
-    if (!op.getSchedule())
-      op.setScheduleAttr(planGemm(problem, target));
+    problem.mayCopy = copies && !op->getParentOfType<KernelOp>();
 
-    if (explain && isNew) {
-      StringRef who = target.isCpu() ? "reference loops, in place of "
-                      : op.getBackend() == Backend::Generated
-                          ? "the generated kernel "
-                          : "cuBLASLt, or if it declines the generated kernel ";
-      emitRemark(op.getLoc()) << "kx.matmul on " << target.name << ": " << who
-                              << op.getScheduleAttr();
-    }
-    return checkGemmFits(op.getScheduleAttr(), problem, target, op.getLoc());
+    SmallVector<Attribute> schedules;
+    if (op.getSchedules())
+      llvm::append_range(schedules, op.getSchedulesAttr());
+    else if (!op.getAlgorithm() || problem.backend == Backend::Generated)
+      llvm::append_range(schedules, planWarpgroupGemm(problem, target));
+    if (schedules.empty() || !isa<GemmAttr>(schedules.back()))
+      schedules.push_back(listGemms(problem, target).front());
+    op.setSchedulesAttr(ArrayAttr::get(&getContext(), schedules));
+
+    if (explain && op->getAttrDictionary() != before)
+      explainMatmul(op, problem, target, origin);
+    for (Attribute schedule : ArrayRef(schedules).drop_back())
+      if (failed(checkGemmFits(cast<WarpgroupGemmAttr>(schedule), problem,
+                               target, op.getLoc())))
+        return failure();
+    return checkGemmFits(cast<GemmAttr>(schedules.back()), problem, target,
+                         op.getLoc());
   }
 
   void runOnOperation() override {
-    const Chip *target = lookUpChip(chip, getOperation().getLoc());
+    Location loc = getOperation().getLoc();
+    const Chip *target = lookUpChip(chip, loc);
     if (!target)
       return signalPassFailure();
+    FailureOr<TunedChoices> tuned = TunedChoices();
+    if (!tuningDb.empty())
+      tuned = loadTunedChoices(tuningDb, *target, platform, loc);
+    if (failed(tuned))
+      return signalPassFailure();
+
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       if (auto qr = dyn_cast<QrOp>(op))
-        return plan(qr, *target);
+        return plan(qr, *target, *tuned);
       if (auto matmul = dyn_cast<MatmulOp>(op))
-        return plan(matmul, *target);
+        return plan(matmul, *target, *tuned);
       return success();
     });
     if (result.wasInterrupted())

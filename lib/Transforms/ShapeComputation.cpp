@@ -87,10 +87,11 @@ void kx::resolveDims(func::FuncOp function) {
   patterns.add(resolveDimOfLoop).add(resolveDimOfView);
   tensor::DimOp::getCanonicalizationPatterns(patterns, context);
   memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+  memref::populateResolveExtractStridedMetadataPatterns(patterns);
 
   SmallVector<Operation *> dims;
   function.walk([&](Operation *op) {
-    if (isa<tensor::DimOp, memref::DimOp>(op))
+    if (isa<tensor::DimOp, memref::DimOp, memref::ExtractStridedMetadataOp>(op))
       dims.push_back(op);
   });
   GreedyRewriteConfig config;
@@ -133,6 +134,24 @@ LogicalResult kx::hoistShapeComputation(Value value, func::FuncOp function,
     if (op->getBlock() != entry || point->isBeforeInBlock(op))
       op->moveBefore(point);
   return success();
+}
+
+bool kx::hasKnownSizes(Value memref, func::FuncOp function) {
+  ImplicitLocOpBuilder builder(memref.getLoc(), memref.getContext());
+  builder.setInsertionPointAfterValue(memref);
+  SmallVector<Value> sizes = getValueOrCreateConstantIndexOp(
+      builder, builder.getLoc(),
+      memref::getMixedSizes(builder, builder.getLoc(), memref));
+  // Its operands follow the sizes while those are rewritten.
+  auto anchor =
+      UnrealizedConversionCastOp::create(builder, builder.getNoneType(), sizes);
+  resolveDims(function);
+  SetVector<Operation *> slice;
+  bool areKnown = llvm::all_of(anchor.getInputs(), [&](Value size) {
+    return succeeded(collectSlice(size, &function.front(), slice));
+  });
+  anchor.erase();
+  return areKnown;
 }
 
 void kx::eraseDeadOpsBetween(Operation *first, Operation *last) {

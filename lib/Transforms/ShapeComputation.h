@@ -16,7 +16,7 @@ namespace mlir::kx {
 /// Whether a tensor that `loop` carries has one shape in all iterations.
 bool keepsItsShape(scf::ForOp loop, BlockArgument carried);
 
-/// Rewrites each `tensor.dim` and `memref.dim` in terms of the operands of the
+/// Rewrites each op that reads sizes or strides in terms of the operands of the
 /// op that it measures, as far back as possible.
 void resolveDims(func::FuncOp function);
 
@@ -24,6 +24,9 @@ void resolveDims(func::FuncOp function);
 /// arguments, moves that arithmetic before `point`, an op of the entry block.
 LogicalResult hoistShapeComputation(Value value, func::FuncOp function,
                                     Operation *point);
+
+/// Whether `hoistShapeComputation` would take every size of `memref`.
+bool hasKnownSizes(Value memref, func::FuncOp function);
 
 /// Erases the size arithmetic that folding has left unused between two ops of a
 /// block. A null `first` stands for the start of the block.

@@ -1,6 +1,7 @@
 """The measures and gates of docs/accuracy.md, taken in f64."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from kxtest.arrays import (
     to_numpy,
     type_of,
 )
+from kxtest.epilogues import ACTIVATIONS, ADDENDS, activate
 from kxtest.reflectors import form_q
 
 # Batches are measured in slices of about this many entries, to bound the memory.
@@ -125,29 +127,69 @@ def judge_qr(
 
 
 class MatmulReference:
-    """alpha A B + beta C in f64, and how far each entry of a result may be from it."""
+    """A matmul in f64, and how far each entry of a result may be from it."""
 
     def __init__(
-        self, a: Array, b: Array, c: Array = None, alpha: float = 1, beta: float = 1
+        self,
+        a: Array,
+        b: Array,
+        c: Array = None,
+        alpha: float = 1,
+        beta: float = 1,
+        precision: str = "full",
     ) -> None:
-        eps = EPSILON["f64" if type_of(a) == "f64" else "f32"]
+        element = type_of(a)
+        self._eps = EPSILON["f64" if element == "f64" else "f32"]
+        relative = (8 + math.sqrt(a.shape[-1])) * self._eps
+        if a.itemsize == 1 or (element, precision) == ("f32", "fast"):
+            relative += 2 * EPSILON["f16"]
         a, b = cast(a, "f64"), cast(b, "f64")
         self._exact = alpha * (a @ b)
         magnitude = abs(alpha) * (abs(a) @ abs(b))
+        self._intermediates = abs(self._exact)
         if c is not None and beta != 0:
             self._exact = self._exact + beta * cast(c, "f64")
             magnitude = magnitude + abs(beta * cast(c, "f64"))
-        self._summation = (8 + math.sqrt(a.shape[-1])) * eps * magnitude
+        self._allowed = relative * magnitude
 
-    def judge(self, d: Array) -> Verdict:
-        """The error is the worst entry's, as a fraction of what it is allowed."""
+    def then(self, steps: Sequence[str], extras: Sequence[Array]) -> "MatmulReference":
+        """Follows the product with an epilogue."""
+        operands = (cast(extra, "f64") for extra in extras)
+        for step in steps:
+            x = self._exact
+            if step in ACTIVATIONS:
+                # No activation's slope reaches 1.2.
+                self._exact = activate(step, x)
+                self._allowed = 1.2 * self._allowed + 4 * self._eps * abs(x)
+                self._intermediates = self._intermediates + abs(x)
+            elif step in ADDENDS:
+                self._exact = x + next(operands)
+                self._intermediates = self._intermediates + abs(self._exact)
+            else:
+                factor = next(operands)
+                self._exact = x * factor
+                self._allowed = self._allowed * abs(factor)
+                self._intermediates = self._intermediates * abs(factor)
+            self._allowed = self._allowed + self._eps * abs(self._exact)
+        return self
+
+    def judge(self, d: Array, rounds_between: bool = False) -> Verdict:
+        """The error is the worst entry's, as a fraction of what it is allowed.
+
+        With `rounds_between`, each step may round to D's type, as cuBLASLt does.
+        """
         element = type_of(d)
         # f16 is the one type whose subnormals ordinary data reaches.
         rounded = abs(self._exact) + (2.0**-14 if element == "f16" else 0)
-        allowed = self._summation + EPSILON[element] / 2 * rounded
+        if rounds_between:
+            rounded = rounded + 2 * self._intermediates
+        allowed = self._allowed + EPSILON[element] / 2 * rounded
         with np.errstate(all="ignore"):
-            error = float(_ratio(abs(cast(d, "f64") - self._exact), allowed).max())
+            errors = abs(cast(d, "f64") - self._exact)
+            error = float(_ratio(errors, allowed).max())
+            squares = float((errors**2).sum()), float((self._exact**2).sum())
         failures = (
             [] if error <= 1 else [f"an entry's error is {error:.4g} of its bound"]
         )
-        return Verdict({"error": error}, failures)
+        rms = math.sqrt(squares[0] / (squares[1] or 1)) / EPSILON[element]
+        return Verdict({"error": error, "rms eps": rms}, failures)

@@ -17,6 +17,8 @@ LIBRARY_NAMES = {
     "bf16": "bfloat16",
     "f32": "float32",
     "f64": "float64",
+    "f8E4M3FN": "float8_e4m3fn",
+    "f8E5M2": "float8_e5m2",
 }
 
 
@@ -31,10 +33,10 @@ def type_of(array: Array) -> str:
 
 
 def numpy_type(element: str) -> Any:
-    if element == "bf16":
+    if element not in ("f16", "f32", "f64"):
         import ml_dtypes
 
-        return np.dtype(ml_dtypes.bfloat16)
+        return np.dtype(getattr(ml_dtypes, LIBRARY_NAMES[element]))
     return np.dtype(LIBRARY_NAMES[element])
 
 

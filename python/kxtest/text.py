@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from kxtest.epilogues import describe_extras, region_text
+
 # None is a size that is known only at run time.
 Shape = Sequence[int | None]
 
@@ -24,6 +26,10 @@ def _empty(name: str, shape: Shape, element: str, sizes: Sequence[str]) -> str:
     return (
         f"  %{name} = tensor.empty({', '.join(dynamic)}) : {tensor(shape, element)}\n"
     )
+
+
+def _operands(types: dict[str, str]) -> str:
+    return f"{', '.join(f'%{name}' for name in types)} : {', '.join(types.values())}"
 
 
 def qr_text(shape: Shape, element: str, schedules: str | None = None) -> str:
@@ -51,20 +57,23 @@ def matmul_text(
     b: Shape,
     element: str,
     *,
+    rhs: str | None = None,
     result: str | None = None,
     transposes: str = "nn",
     alpha: float | None = None,
     beta: float | None = None,
+    epilogue: Sequence[str] = (),
     schedule: str | None = None,
+    algorithm: str | None = None,
 ) -> str:
-    """@main(A, B) -> D, or with `beta` @main(A, B, C) -> D.
+    """@main(A, B) -> D. C follows B if there is a `beta`, and then the extras.
 
     The shapes are those of A and B as stored. `transposes` has a letter for each,
-    t or n. `result` is the element type of C and D.
+    t or n. `rhs` is the element type of B, and `result` that of C and D.
     """
     result = result or element
     shapes = {"a": a, "b": b}
-    types = {name: tensor(shape, element) for name, shape in shapes.items()}
+    types = {"a": tensor(a, element), "b": tensor(b, rhs or element)}
 
     # The operand and dimension that each size of D comes from.
     batched = "a" if len(a) >= len(b) else "b"
@@ -94,13 +103,21 @@ def matmul_text(
         if letter == "t"
     ]
     if schedule:
-        attributes.append(f"schedule = {schedule}")
-    arguments = ", ".join(f"%{name}: {each}" for name, each in types.items())
-    inputs = f"{', '.join(f'%{name}' for name in types)} : {', '.join(types.values())}"
+        attributes.append(f"schedules = [{schedule}]")
+    if algorithm:
+        attributes.append(f"algorithm = {algorithm}")
+    extras = {
+        f"extra{at}": tensor(*each)
+        for at, each in enumerate(describe_extras(epilogue, shape, result))
+    }
+    if extras:
+        factors += f"extras({_operands(extras)}) "
+    region = f"epilogue {region_text(epilogue, scalar)} " if epilogue else ""
+    arguments = ", ".join(f"%{name}: {each}" for name, each in (types | extras).items())
     return (
         f"func.func @main({arguments}) -> {d} {{\n{body}"
-        f"  %d = kx.matmul ins({inputs}) outs(%d0 : {d})\n"
-        f"      {factors}{{{', '.join(attributes)}}} -> {d}\n"
+        f"  %d = kx.matmul ins({_operands(types)}) outs(%d0 : {d})\n"
+        f"      {factors}{{{', '.join(attributes)}}} {region}-> {d}\n"
         f"  return %d : {d}\n"
         "}\n"
     )

@@ -91,42 +91,42 @@
 // -----
 
 // expected-error @+1 {{tile m must be one of 16, 32, 64, 128, 256, but is 8}}
-#schedule = #kx.gemm<tile = 8 x 64 x 32, warps = 2 x 2, stages = 3>
+#schedules = [#kx.gemm<tile = 8 x 64 x 32, warps = 2 x 2, stages = 3>]
 
 // -----
 
 // expected-error @+1 {{tile n must be one of 16, 32, 64, 128, 256, but is 8}}
-#schedule = #kx.gemm<tile = 64 x 8 x 32, warps = 2 x 2, stages = 3>
+#schedules = [#kx.gemm<tile = 64 x 8 x 32, warps = 2 x 2, stages = 3>]
 
 // -----
 
 // expected-error @+1 {{tile k must be one of 16, 32, 64, but is 7}}
-#schedule = #kx.gemm<tile = 64 x 64 x 7, warps = 2 x 2, stages = 3>
+#schedules = [#kx.gemm<tile = 64 x 64 x 7, warps = 2 x 2, stages = 3>]
 
 // -----
 
 // expected-error @+1 {{warps m must be one of 1, 2, 4, but is 3}}
-#schedule = #kx.gemm<tile = 64 x 64 x 32, warps = 3 x 2, stages = 3>
+#schedules = [#kx.gemm<tile = 64 x 64 x 32, warps = 3 x 2, stages = 3>]
 
 // -----
 
 // expected-error @+1 {{warps n must be one of 1, 2, 4, but is 3}}
-#schedule = #kx.gemm<tile = 64 x 64 x 32, warps = 2 x 3, stages = 3>
+#schedules = [#kx.gemm<tile = 64 x 64 x 32, warps = 2 x 3, stages = 3>]
 
 // -----
 
 // expected-error @+1 {{stages must be from 2 to 8, but is 9}}
-#schedule = #kx.gemm<tile = 64 x 64 x 32, warps = 2 x 2, stages = 9>
+#schedules = [#kx.gemm<tile = 64 x 64 x 32, warps = 2 x 2, stages = 9>]
 
 // -----
 
 // expected-error @+1 {{blocks must be from 0 to 1024, but is 2000}}
-#schedule = #kx.gemm<tile = 64 x 64 x 32, warps = 2 x 2, stages = 3, blocks = 2000>
+#schedules = [#kx.gemm<tile = 64 x 64 x 32, warps = 2 x 2, stages = 3, blocks = 2000>]
 
 // -----
 
 // expected-error @+1 {{each warp needs 16 x 16 of the tile, but has 8 x 32}}
-#schedule = #kx.gemm<tile = 16 x 64 x 32, warps = 2 x 2, stages = 3>
+#schedules = [#kx.gemm<tile = 16 x 64 x 32, warps = 2 x 2, stages = 3>]
 
 // -----
 
@@ -207,3 +207,48 @@
 
 // expected-error @+1 {{narrow_update and look_ahead need an update}}
 #schedule = #kx.qr_schedule<panel = #kx.streamed<columns = 8, warps = 4, blocks = 1>, outer = 8, look_ahead = true>
+
+// -----
+
+// expected-error @+1 {{tile m}}
+#bad = #kx.warpgroup_gemm<tile = 32 x 64, groups = 1, stages = 2>
+
+// -----
+
+// expected-error @+1 {{tile n}}
+#bad = #kx.warpgroup_gemm<tile = 64 x 96, groups = 1, stages = 2>
+
+// -----
+
+// expected-error @+1 {{groups}}
+#bad = #kx.warpgroup_gemm<tile = 64 x 64, groups = 3, stages = 2>
+
+// -----
+
+// expected-error @+1 {{stages}}
+#bad = #kx.warpgroup_gemm<tile = 64 x 64, groups = 1, stages = 1>
+
+// -----
+
+// expected-error @+1 {{blocks must be whole clusters, but is 3}}
+#bad = #kx.warpgroup_gemm<tile = 64 x 128, groups = 1, stages = 2, cluster = 2, blocks = 3>
+
+// -----
+
+// expected-error @+1 {{alternate needs 2 groups}}
+#bad = #kx.warpgroup_gemm<tile = 64 x 64, groups = 1, stages = 2, alternate = true>
+
+// -----
+
+// expected-error @+1 {{each group needs 64 rows of the tile, but has 32}}
+#bad = #kx.warpgroup_gemm<tile = 64 x 64, groups = 2, stages = 2>
+
+// -----
+
+// expected-error @+1 {{fetches a multiple of 64 columns, but has 96}}
+#bad = #kx.warpgroup_gemm<tile = 64 x 192, groups = 1, stages = 2, cluster = 2>
+
+// -----
+
+// expected-error @+1 {{bytes must be 128 hexadecimal digits, but is '12'}}
+#bad = #kx.algorithm<platform = "a card", bytes = "12">

@@ -24,3 +24,47 @@ func.func @offset(%x: i32, %tile: !llvm.ptr<3>) {
       : f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32
   return
 }
+
+// -----
+
+llvm.func @f(%x: f32, %tile: !llvm.ptr<3>) {
+  // expected-error @+1 {{gives 32, 64, 96 or 128 sums, but has 2}}
+  %sums:2 = kx.warpgroup_mma_async %tile, %tile () {lhs_type = f16, rhs_type = f16}
+      : f32, f32
+  llvm.return
+}
+
+// -----
+
+llvm.func @f(%x: f32, %tile: !llvm.ptr<3>) {
+  // expected-error @+1 {{has 32 sums, but 1 addends}}
+  %sums:32 = kx.warpgroup_mma_async %tile, %tile (%x) {lhs_type = f16, rhs_type = f16}
+      : f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32
+  llvm.return
+}
+
+// -----
+
+llvm.func @f(%x: f32, %tile: !llvm.ptr<3>) {
+  // expected-error @+1 {{cannot multiply 'f16' by 'bf16'}}
+  %sums:32 = kx.warpgroup_mma_async %tile, %tile () {lhs_type = f16, rhs_type = bf16}
+      : f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32
+  llvm.return
+}
+
+// -----
+
+llvm.func @f(%x: f32, %tile: !llvm.ptr<3>) {
+  // expected-error @+1 {{cannot transpose 'tf32'}}
+  %sums:32 = kx.warpgroup_mma_async %tile, %tile () {lhs_type = tf32, rhs_type = tf32, transpose_rhs}
+      : f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32
+  llvm.return
+}
+
+// -----
+
+llvm.func @f(%x: f32, %tile: !llvm.ptr<3>) {
+  // expected-error @+1 {{returns its 2 or more operands, but has 1 and 2 results}}
+  %sums:2 = kx.await_sums(%x) : f32, f32
+  llvm.return
+}

@@ -74,7 +74,7 @@ func.func @c_type(
 // -----
 
 func.func @d_type(%a: memref<4x4xf32>, %b: memref<4x4xf32>, %d: memref<4x4xf64>) {
-  // expected-error @+1 {{cannot give 'f64' from 'f32': D has the inputs' type, or f32 for 16 bits}}
+  // expected-error @+1 {{cannot give 'f64' from 'f32': D has from 16 to 32 bits}}
   kx.matmul ins(%a, %b : memref<4x4xf32>, memref<4x4xf32>) outs(%d : memref<4x4xf64>)
   return
 }

@@ -39,15 +39,38 @@ func.func @qr(%a: !a, %tau: !tau) -> (!a, !tau) {
 // CHECK: kx.matmul ins(%arg0, %arg0, %arg1 : {{.*}}) outs(%arg1 :
 // CHECK-SAME: alpha(%arg2 : f32) beta(%arg3 : f32)
 // CHECK-SAME: {autotune, backend = #kx.backend<generated>,
-// CHECK-SAME: schedule = #kx.gemm<tile = 64 x 128 x 32, warps = 2 x 4, stages = 3, blocks = 132>,
+// CHECK-SAME: schedules = [#kx.gemm<tile = 64 x 128 x 32, warps = 2 x 4, stages = 3, blocks = 132>],
 // CHECK-SAME: transpose_b} -> tensor<?x32x32xf32>
 func.func @matmul(%a: !in, %c: !out, %alpha: f32, %beta: f32) -> !out {
   %d = kx.matmul ins(%a, %a, %c : !in, !in, !out) outs(%c : !out)
       alpha(%alpha : f32) beta(%beta : f32) {
     autotune, backend = #kx.backend<generated>, transpose_b,
-    schedule = #kx.gemm<tile = 64 x 128 x 32, warps = 2 x 4, stages = 3, blocks = 132>
+    schedules = [#kx.gemm<tile = 64 x 128 x 32, warps = 2 x 4, stages = 3, blocks = 132>]
   } -> !out
   return %d : !out
+}
+
+// CHECK-LABEL: @epilogue
+// CHECK: extras(%arg2 : memref<32xf16>) parts(%arg3, %arg3 :
+// CHECK-SAME: algorithm = #kx.algorithm<platform = "a card", bytes = "0123
+// CHECK-SAME: #kx.warpgroup_gemm<tile = 128 x 128, groups = 2, stages = 2, cluster = 2, alternate = true, blocks = 4, min_tiles = 9>
+// CHECK-SAME: epilogue {
+// CHECK: kx.activate gelu_tanh %{{.*}} : f32
+// CHECK-NEXT: kx.yield
+func.func @epilogue(%a: memref<32x32xf32>, %d: memref<32x32xf16>, %bias: memref<32xf16>,
+                    %parts: memref<3x32x32xbf16>) {
+  kx.matmul ins(%a, %a : memref<32x32xf32>, memref<32x32xf32>) outs(%d : memref<32x32xf16>)
+      extras(%bias : memref<32xf16>) parts(%parts, %parts : memref<3x32x32xbf16>, memref<3x32x32xbf16>) {
+    algorithm = #kx.algorithm<platform = "a card", bytes = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef">,
+    schedules = [#kx.warpgroup_gemm<tile = 128 x 128, groups = 2, stages = 2, cluster = 2,
+                                    alternate = true, blocks = 4, min_tiles = 9>]
+  } epilogue {
+  ^bb0(%sum: f32, %offset: f32):
+    %x = arith.addf %sum, %offset : f32
+    %y = kx.activate gelu_tanh %x : f32
+    kx.yield %y : f32
+  }
+  return
 }
 
 !m = memref<?x?x?xf32, strided<[?, ?, 1], offset: ?>>
@@ -116,6 +139,7 @@ gpu.module @kernels {
 // CHECK-NEXT: kx.workspace %arg1 : memref<?xi8>
 // CHECK-NEXT: %[[SCRATCH:.*]] = kx.scratch : memref<256xi8>
 // CHECK-NEXT: kx.cublaslt ins(%arg3, %arg3 : {{.*}}) scratch(%[[SCRATCH]] : memref<256xi8>) {required}
+// CHECK-NEXT: kx.tensor_map %arg3 if %arg0 rows 64 {tf32} :
 // CHECK-NEXT: kx.launch @kernels::@send blocks(%arg1) {{.*}} args(%arg2, %arg4 : {{.*}}) {cooperative}
 func.func @host(%fits: i1, %n: index, %x: f32, %a: !m, %d: !m {kx.output}) {
   kx.result_shape %d[%n, %n, %n] : !m
@@ -124,6 +148,7 @@ func.func @host(%fits: i1, %n: index, %x: f32, %a: !m, %d: !m {kx.output}) {
   %scratch = kx.scratch : memref<256xi8>
   %ran = kx.cublaslt ins(%a, %a : !m, !m) outs(%d : !m)
       scratch(%scratch : memref<256xi8>) {required}
+  %map = kx.tensor_map %a if %fits rows 64 {tf32} : !m
   kx.launch @kernels::@send blocks(%n) threads(%n) cluster(%n) shared(%n)
       args(%x, %d : f32, !m) {cooperative}
   return

@@ -62,7 +62,7 @@ func.func @by_hand(%a: memref<9x9xf32>, %tau: memref<9xf32>) {
 }
 
 // CHECK-LABEL: @matmul
-// CHECK: {backend = #kx.backend<auto>, precision = #kx.precision<full>, schedule = #kx.gemm<
+// CHECK: {backend = #kx.backend<auto>, precision = #kx.precision<full>, schedules = [#kx.gemm<
 // OPTIONS-LABEL: @matmul
 // OPTIONS: {autotune, backend = #kx.backend<cublaslt>, precision = #kx.precision<fast>
 // EXPLAIN: remark: kx.matmul on sm_90a: cuBLASLt, or if it declines the generated kernel #kx.gemm<

@@ -5,7 +5,7 @@
 
 #include "Kx/Runtime/Abi.h"
 
-#include "mlir/IR/Types.h"
+#include "mlir/IR/BuiltinTypes.h"
 
 #include <optional>
 
@@ -21,6 +21,10 @@ inline std::optional<KxType> getAbiType(Type element) {
     return KX_F32;
   if (element.isF64())
     return KX_F64;
+  if (isa<Float8E4M3FNType>(element))
+    return KX_F8E4M3;
+  if (isa<Float8E5M2Type>(element))
+    return KX_F8E5M2;
   return std::nullopt;
 }
 

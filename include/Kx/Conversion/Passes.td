@@ -27,8 +27,15 @@ def ConvertKxToCublasLtPass
   let description = [{
     Takes each normalized `kx.matmul` that stands alone or is all of a
     `kx.kernel`. With the backend `cublaslt` it becomes a `kx.cublaslt` that is
-    `required`. With `auto` or none, or if k may be 0, it stays behind the
-    `kx.cublaslt`, under an `scf.if`, for when the library declines at run time.
+    `required`. With `auto` or none, with an epilogue, or if k may be 0, it stays
+    behind the `kx.cublaslt`, under an `scf.if`, for when the library declines at
+    run time.
+
+    Whatever its backend, a matmul is left to the generated kernel if the library
+    lacks its types or its epilogue. The library can add a bias and a residual of
+    D's type, and then apply `relu` or `gelu_tanh` within the limits that
+    `kx.activate` names. A product of 8-bit inputs needs `transpose_b` alone, and
+    may have two scales.
   }];
   let dependentDialects = ["::mlir::scf::SCFDialect"];
 }

@@ -21,6 +21,11 @@ struct LowerToCudaOptions : PassPipelineOptions<LowerToCudaOptions> {
   Option<bool> autotune{
       *this, "autotune",
       llvm::cl::desc("Let matmuls time cuBLASLt's candidates on first use")};
+  Option<std::string> tuningDb{*this, "tuning-db",
+                               llvm::cl::desc("A file that 'kx tune' wrote")};
+  Option<std::string> platform{
+      *this, "platform",
+      llvm::cl::desc("The card and library whose entries of tuning-db count")};
   Option<bool> explain{*this, "explain",
                        llvm::cl::desc("Describe each schedule in a remark")};
   Option<bool> emulate{

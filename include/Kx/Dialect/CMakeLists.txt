@@ -9,6 +9,8 @@ mlir_tablegen(KxAttrs.h.inc -gen-attrdef-decls -attrdefs-dialect=kx)
 mlir_tablegen(KxAttrs.cpp.inc -gen-attrdef-defs -attrdefs-dialect=kx)
 
 set(LLVM_TARGET_DEFINITIONS KxOps.td)
+mlir_tablegen(KxTypes.h.inc -gen-typedef-decls -typedefs-dialect=kx)
+mlir_tablegen(KxTypes.cpp.inc -gen-typedef-defs -typedefs-dialect=kx)
 mlir_tablegen(KxOps.h.inc -gen-op-decls)
 mlir_tablegen(KxOps.cpp.inc -gen-op-defs)
 

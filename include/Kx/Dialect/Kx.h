@@ -11,6 +11,7 @@
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/IR/SymbolTable.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include "Kx/Dialect/KxDialect.h.inc"
@@ -18,6 +19,9 @@
 
 #define GET_ATTRDEF_CLASSES
 #include "Kx/Dialect/KxAttrs.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "Kx/Dialect/KxTypes.h.inc"
 
 #define GET_OP_CLASSES
 #include "Kx/Dialect/KxOps.h.inc"

@@ -40,6 +40,29 @@ def Kx_OwnerAttr : EnumAttr<Kx_Dialect, Kx_Owner, "owner"> {
   let assemblyFormat = "`<` $value `>`";
 }
 
+def Kx_Activation : Kx_Enum<"Activation", "a nonlinear function", [
+  I32EnumCase<"Relu", 0, "relu">,
+  I32EnumCase<"Gelu", 1, "gelu">,
+  I32EnumCase<"GeluTanh", 2, "gelu_tanh">,
+  I32EnumCase<"Silu", 3, "silu">
+]>;
+def Kx_ActivationAttr : EnumAttr<Kx_Dialect, Kx_Activation, "activation">;
+
+def Kx_AlgorithmAttr : AttrDef<Kx_Dialect, "Algorithm"> {
+  let mnemonic = "algorithm";
+  let summary = "One of cuBLASLt's algorithms, as `kx tune` finds it";
+  let description = [{
+    `bytes` is a `cublasLtMatmulAlgo_t` in 128 hexadecimal digits. It holds only
+    on the `platform` that it was found on: the card, its multiprocessors and
+    the library's version. Anywhere else, or for operands that it does not take,
+    the runtime warns once and uses the library's own choice.
+  }];
+  let parameters = (ins StringRefParameter<>:$platform,
+                        StringRefParameter<>:$bytes);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
 class Kx_Schedule<string name, string attrMnemonic>
     : AttrDef<Kx_Dialect, name> {
   let mnemonic = attrMnemonic;
@@ -177,11 +200,12 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule"> {
 }
 
 def Kx_GemmAttr : Kx_Schedule<"Gemm", "gemm"> {
-  let summary = "The tiling of a generated matmul";
+  let summary = "The tiling of a generated matmul on any chip";
   let description = [{
     A block of `warps` (m x n) computes a `tile` (m x n x k) at a time, with
     `stages` operand tiles in flight. While the grid is smaller than `blocks`,
     a long k is split among blocks, whose sums are added in a fixed order.
+    The schedule always applies.
   }];
   let parameters = (ins "int":$tileM, "int":$tileN, "int":$tileK,
                         "int":$warpsM, "int":$warpsN, "int":$stages,
@@ -193,6 +217,46 @@ def Kx_GemmAttr : Kx_Schedule<"Gemm", "gemm"> {
   }];
 }
 
+def Kx_WarpgroupGemmAttr : Kx_Schedule<"WarpgroupGemm", "warpgroup_gemm"> {
+  let summary = "The tiling of a generated matmul on `sm_90a`";
+  let description = [{
+    A block stays resident and computes one `tile` (m x n) after another. One
+    warp has the copy engine fill a ring of `stages` operand tiles, each 128
+    bytes deep, and `groups` warpgroups multiply them by `wgmma`. They divide
+    the rows of a tile. With `alternate = true` they take whole tiles in turn,
+    so that one runs its epilogue while the other multiplies.
+
+    The blocks of a `cluster` take tiles that lie below each other, and each
+    fetches a share of B for all. There is a block for each multiprocessor. With
+    `blocks` there are at most so many, and k is split as in `#kx.gemm`.
+
+    The schedule applies if no size is 0, D holds `min_tiles` whole tiles, and
+    every row of A and B starts at a multiple of 16 bytes. An operand whose rows
+    have another length is copied to such a layout.
+
+    ```mlir
+    #kx.warpgroup_gemm<tile = 128 x 256, groups = 2, stages = 4, cluster = 2>
+    ```
+  }];
+  let parameters = (ins "int":$tileM, "int":$tileN, "int":$groups,
+                        "int":$stages,
+                        DefaultValuedParameter<"int", "1">:$cluster,
+                        DefaultValuedParameter<"bool", "false">:$alternate,
+                        DefaultValuedParameter<"int", "0">:$blocks,
+                        DefaultValuedParameter<"int", "0">:$min_tiles);
+  let assemblyFormat = [{
+    `<` `tile` `=` $tileM `x` $tileN `,`
+    struct($groups, $stages, $cluster, $alternate, $blocks, $min_tiles) `>`
+  }];
+  let extraClassDeclaration = [{
+    /// The warpgroups that share a tile, and the rows that each has.
+    int getGroupsPerTile() const { return getAlternate() ? 1 : getGroups(); }
+    int getGroupRows() const { return getTileM() / getGroupsPerTile(); }
+  }];
+}
+
+def Kx_GemmScheduleListAttr : TypedArrayAttrBase<
+    AnyAttrOf<[Kx_GemmAttr, Kx_WarpgroupGemmAttr]>, "list of matmul schedules">;
 def Kx_PanelScheduleAttr : AnyAttrOf<[Kx_ResidentAttr, Kx_StreamedAttr]>;
 def Kx_QrScheduleListAttr
     : TypedArrayAttrBase<Kx_QrScheduleAttr, "list of QR schedules">;

@@ -25,6 +25,7 @@ def Kx_Dialect : Dialect {
     "::mlir::tensor::TensorDialect"
   ];
   let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
   let hasRegionArgAttrVerify = 1;
   let extraClassDeclaration = [{
     /// The unit attribute on a function argument that stands for a result.
@@ -34,6 +35,8 @@ def Kx_Dialect : Dialect {
     void registerBytecodeInterface();
   }];
 }
+
+defvar Kx_MatmulTypes = [F8E4M3FN, F8E5M2, F16, BF16, F32, F64];
 
 class Kx_Op<string mnemonic, list<Trait> traits = []>
     : Op<Kx_Dialect, mnemonic, traits>;

@@ -45,4 +45,36 @@ def Kx_WarpgroupMmaOp : Kx_Op<"warpgroup_mma"> {
   let hasVerifier = 1;
 }
 
+def Kx_WarpgroupMmaAsyncOp : Kx_Op<"warpgroup_mma_async"> {
+  let summary = "PTX's wgmma, with both operands in shared memory";
+  let description = [{
+    Four warps start to add a product of 64 rows, 32 bytes of depth and n columns
+    to `addend`, or if that is empty to zero. A thread has n / 2 of the `sums`.
+    Until `kx.await_sums` has returned them, only another such op may take them.
+    NVVM's op cannot leave its addend out, nor tie its results to a wait.
+
+    Both tiles have rows of 128 bytes in the 128-byte swizzle, which run along k.
+    Those of a 16-bit operand that is transposed run along m or n, and each 64
+    of those indices have 64 rows. `lhs_type` and `rhs_type` are f16, bf16, tf32
+    or any two of 8 bits.
+  }];
+  let arguments = (ins LLVM_PointerInAddressSpace<3>:$lhs,
+                       LLVM_PointerInAddressSpace<3>:$rhs, Variadic<F32>:$addend,
+                       TypeAttr:$lhs_type, TypeAttr:$rhs_type,
+                       UnitAttr:$transpose_lhs, UnitAttr:$transpose_rhs);
+  let results = (outs Variadic<F32>:$sums);
+  let assemblyFormat = [{
+    $lhs `,` $rhs `(` $addend `)` attr-dict `:` type($sums)
+  }];
+  let hasVerifier = 1;
+}
+
+def Kx_AwaitSumsOp : Kx_Op<"await_sums"> {
+  let summary = "Waits for every wgmma of the warp, and returns their sums";
+  let arguments = (ins Variadic<F32>:$pending);
+  let results = (outs Variadic<F32>:$sums);
+  let assemblyFormat = "`(` $pending `)` attr-dict `:` type($sums)";
+  let hasVerifier = 1;
+}
+
 #endif // KX_DIALECT_KXDEVICEOPS_TD

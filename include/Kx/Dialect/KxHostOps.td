@@ -3,9 +3,14 @@
 #ifndef KX_DIALECT_KXHOSTOPS_TD
 #define KX_DIALECT_KXHOSTOPS_TD
 
-include "Kx/Dialect/KxBase.td"
+include "Kx/Dialect/KxAttrs.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Kx_TensorMapType : TypeDef<Kx_Dialect, "TensorMap"> {
+  let mnemonic = "tensor_map";
+  let summary = "CUDA's CUtensorMap";
+}
 
 def Kx_Bytes : MemRefRankOf<[I8], [1]>;
 
@@ -71,6 +76,28 @@ def Kx_MultiprocessorsOp : Kx_Op<"multiprocessors", [NoMemoryEffect]> {
   let assemblyFormat = "attr-dict";
 }
 
+def Kx_TensorMapOp : Kx_Op<"tensor_map"> {
+  let summary = "Describes a batch of matrices to Hopper's copy engine";
+  let description = [{
+    The engine then moves boxes of `rows` rows of 128 bytes, in the 128-byte
+    swizzle. It reads zeros beyond a matrix's edges, and writes nothing there.
+    With `tf32` it rounds f32 elements to TF32 as it reads them. A batch with
+    stride 0 counts as one matrix.
+
+    The rows of `source` are contiguous, start at multiples of 16 bytes, and are
+    not empty. If `valid` is false they need not be, and the map is not to be
+    used. The result is host memory, which a `kx.launch` passes by value.
+  }];
+  let arguments = (ins MemRefRankOf<Kx_MatmulTypes, [3]>:$source, I1:$valid,
+                       ConfinedAttr<I32Attr, [IntMinValue<1>,
+                                              IntMaxValue<256>]>:$rows,
+                       UnitAttr:$tf32);
+  let results = (outs Res<Kx_TensorMapType, "", [MemAlloc]>:$map);
+  let assemblyFormat = [{
+    $source `if` $valid `rows` $rows attr-dict `:` type($source)
+  }];
+}
+
 def Kx_LaunchOp : Kx_Op<"launch", [
     DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Launches a generated kernel on the caller's stream";
@@ -96,7 +123,13 @@ def Kx_LaunchOp : Kx_Op<"launch", [
   }];
 }
 
-def Kx_CublasLtOperand : MemRefRankOf<[F16, BF16, F32, F64], [3]>;
+def Kx_CublasLtOperand : MemRefRankOf<Kx_MatmulTypes, [3]>;
+
+def Kx_LibraryActivation : AttrConstraint<
+    CPred<[{::llvm::is_contained(
+        {::mlir::kx::Activation::Relu, ::mlir::kx::Activation::GeluTanh},
+        ::llvm::cast<::mlir::kx::ActivationAttr>($_self).getValue())}]>,
+    "that is relu or gelu_tanh">;
 
 def Kx_CublasLtOp : Kx_Op<"cublaslt", [AttrSizedOperandSegments]> {
   let summary = "Offers a matmul to cuBLASLt";
@@ -106,6 +139,10 @@ def Kx_CublasLtOp : Kx_Op<"cublaslt", [AttrSizedOperandSegments]> {
     and nothing is written, if the library is missing or has no candidate; with
     `required` the call of the function then fails. If k is 0 the result is
     false, and nothing fails.
+
+    D is activation(alpha scale_a scale_b op(A) op(B) + beta C + bias). The two
+    scales are for 8-bit inputs, and each is one f32. The `bias` has D's type
+    and one row for each matrix. The `activation` is `relu` or `gelu_tanh`.
   }];
   let arguments = (ins
     Arg<Kx_CublasLtOperand, "A", [MemRead]>:$a,
@@ -114,15 +151,25 @@ def Kx_CublasLtOp : Kx_Op<"cublaslt", [AttrSizedOperandSegments]> {
     Arg<Kx_CublasLtOperand, "D", [MemWrite]>:$d,
     Optional<AnyTypeOf<[F32, F64]>>:$alpha,
     Optional<AnyTypeOf<[F32, F64]>>:$beta,
+    Arg<Optional<Kx_CublasLtOperand>, "bias", [MemRead]>:$bias,
+    Arg<Optional<MemRefOf<[F32]>>, "A's scale", [MemRead]>:$scale_a,
+    Arg<Optional<MemRefOf<[F32]>>, "B's scale", [MemRead]>:$scale_b,
     Arg<Kx_Bytes, "the library's workspace", [MemRead, MemWrite]>:$scratch,
     UnitAttr:$transpose_a, UnitAttr:$transpose_b,
-    UnitAttr:$required, UnitAttr:$autotune);
+    UnitAttr:$required, UnitAttr:$autotune,
+    OptionalAttr<ConfinedAttr<Kx_ActivationAttr, [Kx_LibraryActivation]>>
+        :$activation,
+    OptionalAttr<Kx_AlgorithmAttr>:$algorithm);
   let results = (outs I1:$ran);
   let assemblyFormat = [{
     `ins` `(` $a `,` $b (`,` $c^)? `:` type($a) `,` type($b) (`,` type($c)^)? `)`
     `outs` `(` $d `:` type($d) `)`
     (`alpha` `(` $alpha^ `:` type($alpha) `)`)?
     (`beta` `(` $beta^ `:` type($beta) `)`)?
+    (`bias` `(` $bias^ `:` type($bias) `)`)?
+    (`scale_a` `(` $scale_a^ `:` type($scale_a) `)`)?
+    (`scale_b` `(` $scale_b^ `:` type($scale_b) `)`)?
+    (`activation` $activation^)?
     `scratch` `(` $scratch `:` type($scratch) `)` attr-dict
   }];
 }

@@ -5,13 +5,14 @@
 
 include "Kx/Dialect/KxAttrs.td"
 include "mlir/Interfaces/DestinationStyleOpInterface.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 class Kx_TensorOrMemRef<list<Type> elements>
     : AnyTypeOf<[RankedTensorOf<elements>, MemRefOf<elements>], "",
                 "::mlir::ShapedType">;
 
-def Kx_MatmulOperand : Kx_TensorOrMemRef<[F16, BF16, F32, F64]>;
+def Kx_MatmulOperand : Kx_TensorOrMemRef<Kx_MatmulTypes>;
 def Kx_QrOperand : Kx_TensorOrMemRef<[F32, F64]>;
 
 class Kx_PublicOp<string mnemonic, list<Trait> traits = []>
@@ -22,8 +23,9 @@ class Kx_PublicOp<string mnemonic, list<Trait> traits = []>
   let hasVerifier = 1;
 }
 
-def Kx_MatmulOp : Kx_PublicOp<"matmul", [AttrSizedOperandSegments]> {
-  let summary = "D = alpha op(A) op(B) + beta C";
+def Kx_MatmulOp
+    : Kx_PublicOp<"matmul", [AttrSizedOperandSegments, IsolatedFromAbove]> {
+  let summary = "D = epilogue(alpha op(A) op(B) + beta C)";
   let description = [{
     The inputs are A, B and optionally C. op(A) is m x k and op(B) is k x n,
     where op swaps the last two dimensions if `transpose_a` or `transpose_b` is
@@ -32,40 +34,106 @@ def Kx_MatmulOp : Kx_PublicOp<"matmul", [AttrSizedOperandSegments]> {
     Leading dimensions are the batch. An input of rank 2 is shared by the whole
     batch; otherwise it has D's batch dimensions.
 
-    A and B have one element type, and so have C and D: the same one, or f32 for
-    16-bit inputs. Sums, `alpha` and `beta` (both 1 by default) are f64 for f64
-    and f32 otherwise. As in BLAS, C is not read when beta is 0.
+    A and B have one element type, or any two of 8 bits. Sums, `alpha` and
+    `beta` (both 1 by default) are f64 for f64 and f32 otherwise. C and D have
+    one element type, of 16 bits or more and no wider than the sums. As in BLAS,
+    C is not read when beta is 0.
 
     ```mlir
     %d = kx.matmul ins(%a, %b : tensor<64x32xf16>, tensor<48x32xf16>)
                    outs(%init : tensor<64x48xf32>) {transpose_b}
                    -> tensor<64x48xf32>
     ```
+
+    The optional `epilogue` turns each sum into an element of D, which is then
+    rounded once. Its arguments are the sum and an element of each of the
+    `extras`, all in the type of the sums. It holds `kx.activate` and arith's
+    constants, comparisons, `select`, and arithmetic on that type.
+
+    The `extras` are broadcast to D's shape as in NumPy: dimensions are matched
+    from the last, and one that is missing or has the static size 1 is repeated.
+    So a vector is a bias that runs along n, and a tensor of rank 0 is a scale.
+    The batch dimensions are all repeated, or none. One of D's shape may be D.
+
+    ```mlir
+    %d = kx.matmul ins(%a, %b : tensor<64x32xf16>, tensor<32x48xf16>)
+                   outs(%init : tensor<64x48xf16>)
+                   extras(%bias : tensor<48xf16>) epilogue {
+    ^bb0(%sum: f32, %offset: f32):
+      %x = arith.addf %sum, %offset : f32
+      %y = kx.activate gelu %x : f32
+      kx.yield %y : f32
+    } -> tensor<64x48xf16>
+    ```
+
+    The first of the `schedules` that applies at run time is used. Unless the
+    `backend` is `generated`, cuBLASLt is asked before a `#kx.gemm`, and runs
+    `algorithm` if there is one. `parts` is room for A and B as sums of three
+    bf16 matrices; `--kx-tile-matmul` adds it where a schedule needs it.
   }];
   let arguments = (ins
     Variadic<Kx_MatmulOperand>:$inputs,
     Kx_MatmulOperand:$d,
     Optional<AnyTypeOf<[F32, F64]>>:$alpha,
     Optional<AnyTypeOf<[F32, F64]>>:$beta,
+    Variadic<Kx_MatmulOperand>:$extras,
+    Variadic<MemRefRankOf<[BF16], [3]>>:$parts,
     UnitAttr:$transpose_a,
     UnitAttr:$transpose_b,
     OptionalAttr<Kx_PrecisionAttr>:$precision,
     OptionalAttr<Kx_BackendAttr>:$backend,
     UnitAttr:$autotune,
-    OptionalAttr<Kx_GemmAttr>:$schedule);
+    OptionalAttr<Kx_AlgorithmAttr>:$algorithm,
+    OptionalAttr<Kx_GemmScheduleListAttr>:$schedules);
+  let regions = (region MaxSizedRegion<1>:$epilogue);
+  let builders = [OpBuilder<(ins "::mlir::ValueRange":$inputs,
+                                 "::mlir::Value":$d)>];
   let assemblyFormat = [{
     `ins` `(` $inputs `:` type($inputs) `)` `outs` `(` $d `:` type($d) `)`
     (`alpha` `(` $alpha^ `:` type($alpha) `)`)?
     (`beta` `(` $beta^ `:` type($beta) `)`)?
-    attr-dict (`->` type($results)^)?
+    (`extras` `(` $extras^ `:` type($extras) `)`)?
+    (`parts` `(` $parts^ `:` type($parts) `)`)?
+    attr-dict (`epilogue` $epilogue^)? (`->` type($results)^)?
   }];
+  let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     Value getA() { return getInputs()[0]; }
     Value getB() { return getInputs()[1]; }
     /// Null if the op has no C.
     Value getC() { return getInputs().size() > 2 ? getInputs()[2] : Value(); }
+    FloatType getSumType();
+    /// Whether its arrays are memrefs of rank 3 with unit column stride.
+    bool isNormalized();
     MutableOperandRange getDpsInitsMutable() { return getDMutable(); }
   }];
+}
+
+def Kx_ActivateOp : Kx_Op<"activate", [
+    Pure, SameOperandsAndResultType, HasParent<"MatmulOp">]> {
+  let summary = "An activation function, in a matmul's epilogue";
+  let description = [{
+    | `function` | result |
+    |---|---|
+    | `relu` | max(x, 0) |
+    | `gelu` | x (1 + erf(x / √2)) / 2 |
+    | `gelu_tanh` | x (1 + tanh(√(2 / π) (x + 0.044715 x³))) / 2 |
+    | `silu` | x / (1 + exp(−x)) |
+
+    The error is a few eps times the size of x, and a NaN stays one. cuBLASLt has
+    two exceptions. Its `gelu_tanh` is as accurate as f16, and is used only if D
+    has 16 bits. Its `relu` gives 0 for a NaN, and is used only if the matmul's
+    backend is `cublaslt`.
+  }];
+  let arguments = (ins Kx_ActivationAttr:$function, AnyTypeOf<[F32, F64]>:$x);
+  let results = (outs AnyTypeOf<[F32, F64]>:$result);
+  let assemblyFormat = "$function $x attr-dict `:` type($x)";
+}
+
+def Kx_YieldOp : Kx_Op<"yield", [Pure, Terminator, HasParent<"MatmulOp">]> {
+  let summary = "The result of a matmul's epilogue";
+  let arguments = (ins AnyTypeOf<[F32, F64]>:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
 def Kx_QrOp : Kx_PublicOp<"qr"> {

@@ -22,6 +22,10 @@ struct QrProblem {
 /// Schedules in order of preference. The last takes every size that is left.
 SmallVector<QrScheduleAttr> planQr(const QrProblem &problem, const Chip &chip);
 
+/// Schedules that each take a problem whose sizes are all known, for a tuner.
+SmallVector<QrScheduleAttr> listQrSchedules(const QrProblem &problem,
+                                            const Chip &chip);
+
 /// Fails, with an error at `loc`, if the chip cannot run `schedule` on
 /// `element`.
 LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,

@@ -5,6 +5,30 @@
 
 include "mlir/Pass/PassBase.td"
 
+def KxRaiseLinalgPass : Pass<"kx-raise-linalg", "::mlir::func::FuncOp"> {
+  let summary = "Turn linalg's matmuls and their elementwise tails into kx.matmul";
+  let description = [{
+    Takes any linalg op that adds a product of two matrices, or of two batches,
+    to its destination: named or generic, transposed or not, with inputs of the
+    destination's type or widened to f32. An input that is a transposition or a
+    broadcast is read from its source. A destination of zeros is not read, and one
+    that is a broadcast becomes a bias.
+
+    On tensors, an elementwise op joins the epilogue if it is the only user of
+    the result so far. Its other operands may be broadcast, but not transposed.
+    Its body may hold what an epilogue may, a last `arith.truncf`, and ReLU,
+    either GELU or SiLU in any algebraically equal form.
+
+    Sums and epilogues of 16 bits are then computed in f32, and rounded once.
+    Everything else stays as it is.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::kx::KxDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+}
+
 def KxBufferizePass : Pass<"kx-bufferize", "::mlir::ModuleOp"> {
   let summary = "Bufferize tensors, with results as output arguments";
   let description = [{
@@ -53,6 +77,7 @@ def KxNormalizeOperandsPass
     |---|---|
     | a single matrix | a batch of 1 |
     | a matmul input that the batch shares | a batch with stride 0 |
+    | an extra of a matmul | rank 3, with the static size 1 where it is repeated |
     | several batch dimensions | one, if the matrices are evenly spaced |
     | column-major A or B of a matmul | its transpose, with the flag flipped |
     | any other strides | a packed temporary, copied in or out |
@@ -71,7 +96,12 @@ def KxPlanPass : Pass<"kx-plan", "::mlir::func::FuncOp"> {
   let summary = "Attach schedules to the ops that have none";
   let description = [{
     Chooses from an op's types and the chip's row of the chip table, and never
-    by timing. What an op already names is kept, and checked against the chip.
+    by timing. What an op already names is kept, and checked against the chip. A
+    matmul's list is made to end in a `#kx.gemm`, which always applies.
+
+    An op of static shape that names no schedule and no algorithm takes its entry
+    of `tuning-db`, if that is for the chip and the `platform`. Without a
+    `platform`, the database must have at most one for the chip.
   }];
   let options = [
     Option<"chip", "chip", "std::string", [{"sm_90a"}],
@@ -84,7 +114,36 @@ def KxPlanPass : Pass<"kx-plan", "::mlir::func::FuncOp"> {
     Option<"autotune", "autotune", "bool", "false",
            "Let matmuls time cuBLASLt's candidates on first use">,
     Option<"explain", "explain", "bool", "false",
-           "Describe each schedule in a remark">
+           "Describe each schedule in a remark">,
+    Option<"copies", "copies", "bool", "true",
+           "Allow matmul schedules that may copy A and B to the workspace">,
+    Option<"tuningDb", "tuning-db", "std::string", "",
+           "A file that 'kx tune' wrote">,
+    Option<"platform", "platform", "std::string", "",
+           "The card and library whose entries of tuning-db count">
+  ];
+}
+
+def KxTileMatmulPass : Pass<"kx-tile-matmul", "::mlir::func::FuncOp"> {
+  let summary = "Turn a matmul's list of schedules into host branches";
+  let description = [{
+    Leaves each `kx.matmul` with one schedule. Ahead of a `#kx.warpgroup_gemm`,
+    A and B are brought to a form that the copy engine and `wgmma` take:
+
+    | operand | becomes |
+    |---|---|
+    | f32 at full precision | three bf16 `parts`, which the matmul fills |
+    | 8 bits or TF32, with rows that do not run along k | a transposed copy |
+    | rows whose length is no multiple of 16 bytes | a padded copy, unless its strides pad it already |
+
+    The memory for these depends on sizes alone. So an operand that is unaligned
+    only by its address or its strides goes to the last schedule. So does one
+    that needs a copy, if its sizes do not follow from those of the arguments.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"
   ];
 }
 

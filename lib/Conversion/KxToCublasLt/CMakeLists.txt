@@ -1,1 +1,1 @@
-kx_add_library(KxToCublasLt KxToCublasLt.cpp LINK KxDialect)
+kx_add_library(KxToCublasLt KxToCublasLt.cpp LINK KxDialect KxPlanning)

@@ -1,7 +1,7 @@
 //===- KxToCublasLt.cpp - Offer matmuls to cuBLASLt -----------------------===//
 
 #include "Kx/Conversion/Passes.h"
-#include "Kx/Dialect/Kx.h"
+#include "Kx/Planning/GemmProblem.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -17,11 +17,6 @@ using namespace mlir::kx;
 /// With less, cuBLASLt leaves out some of its Hopper kernels.
 constexpr int64_t kScratchBytes = 32 << 20;
 
-static bool isNormalized(Type type) {
-  auto memref = dyn_cast<MemRefType>(type);
-  return memref && memref.getRank() == 3 && memref.isLastDimUnitStride();
-}
-
 /// The op that a library call can stand in for: `matmul`, or its kernel. Null
 /// if it shares that kernel.
 static Operation *getReplaceable(MatmulOp matmul) {
@@ -36,16 +31,17 @@ static Operation *getReplaceable(MatmulOp matmul) {
 
 static LogicalResult offer(MatmulOp matmul) {
   Backend backend = matmul.getBackend().value_or(Backend::Auto);
-  if (backend == Backend::Generated)
+  std::optional<LibraryForm> form = matchLibraryForm(matmul);
+  if (backend == Backend::Generated || !form)
     return success();
-  bool required = backend == Backend::CublasLt;
+  // Which epilogues the library has for a layout shows only at run time.
+  bool required = backend == Backend::CublasLt && matmul.getEpilogue().empty();
   auto decline = [&](StringRef reason) -> LogicalResult {
     if (!required)
       return success();
     return matmul.emitOpError() << "asks for cuBLASLt, but " << reason;
   };
-  if (!isNormalized(matmul.getD().getType()) ||
-      !llvm::all_of(matmul.getInputs().getTypes(), isNormalized))
+  if (!matmul.isNormalized())
     return decline("its operands are not memrefs of rank 3 with unit column "
                    "stride; run --kx-normalize-operands first");
   Operation *original = getReplaceable(matmul);
@@ -55,11 +51,15 @@ static LogicalResult offer(MatmulOp matmul) {
   ImplicitLocOpBuilder builder(matmul.getLoc(), original);
   Value scratch = ScratchOp::create(
       builder, MemRefType::get({kScratchBytes}, builder.getI8Type()));
-  Value ran = CublasLtOp::create(builder, builder.getI1Type(), matmul.getA(),
-                                 matmul.getB(), matmul.getC(), matmul.getD(),
-                                 matmul.getAlpha(), matmul.getBeta(), scratch,
-                                 matmul.getTransposeA(), matmul.getTransposeB(),
-                                 required, matmul.getAutotune());
+  auto activation = form->activation ? ActivationAttr::get(matmul.getContext(),
+                                                           *form->activation)
+                                     : nullptr;
+  Value ran = CublasLtOp::create(
+      builder, builder.getI1Type(), matmul.getA(), matmul.getB(), form->c,
+      matmul.getD(), matmul.getAlpha(), matmul.getBeta(), form->bias,
+      form->scaleA, form->scaleB, scratch, matmul.getTransposeA(),
+      matmul.getTransposeB(), required, matmul.getAutotune(), activation,
+      matmul.getAlgorithmAttr());
   // With k = 0 even a required call declines.
   auto a = cast<MemRefType>(matmul.getA().getType());
   if (required && a.getDimSize(matmul.getTransposeA() ? 1 : 2) > 0) {
@@ -70,6 +70,7 @@ static LogicalResult offer(MatmulOp matmul) {
   original->moveBefore(branch.elseYield());
   matmul.setBackend(Backend::Generated);
   matmul.setAutotune(false);
+  matmul.removeAlgorithmAttr();
   return success();
 }
 

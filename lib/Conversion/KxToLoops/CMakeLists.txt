@@ -1,4 +1,5 @@
 kx_add_library(KxToLoops
+  Epilogue.cpp
   Householder.cpp
   KxToLoops.cpp
   LoopBuilder.cpp

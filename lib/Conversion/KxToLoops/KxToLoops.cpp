@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Epilogue.h"
 #include "Householder.h"
 #include "Kx/Conversion/Passes.h"
 #include "Kx/Dialect/Kx.h"
@@ -39,7 +40,7 @@ static void lower(LoopBuilder &b, MatmulOp op) {
         Scalar withC = result + beta * b.matrix(op.getC(), batch)(i, j);
         result = select(beta.isNot(b.real(0)), withC, result);
       }
-      d.store(i, j, result);
+      d.store(i, j, applyEpilogue(op, batch, i, j, result));
     };
     if (op.getTransposeA())
       lhs = lhs.transposed();

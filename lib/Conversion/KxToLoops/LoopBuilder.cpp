@@ -95,7 +95,33 @@ Scalar LoopBuilder::real(double value) {
   return {this, arith::ConstantOp::create(*this, getF64FloatAttr(value))};
 }
 
+/// LLVM has no floats of 8 bits. Their fields move into those of an f32, which
+/// a factor then corrects for its larger bias.
+static Value widenByte(LoopBuilder &b, Value byte) {
+  bool isE5M2 = isa<Float8E5M2Type>(byte.getType());
+  auto word = [&](int64_t value) {
+    return Scalar{&b, arith::ConstantIntOp::create(b, value, 32)};
+  };
+  Scalar bits{&b, arith::ExtSIOp::create(
+                      b, b.getI32Type(),
+                      arith::BitcastOp::create(b, b.getI8Type(), byte))};
+  Scalar magnitude = emit<arith::AndIOp>(bits, word(0x7F));
+  Scalar isFinite{&b, arith::CmpIOp::create(b, arith::CmpIPredicate::slt,
+                                            magnitude.value,
+                                            word(isE5M2 ? 0x7C : 0x7F).value)};
+  Scalar high = emit<arith::OrIOp>(emit<arith::AndIOp>(bits, word(INT32_MIN)),
+                                   select(isFinite, word(0), word(0x7F800000)));
+  Scalar moved = emit<arith::OrIOp>(
+      high, emit<arith::ShLIOp>(magnitude, word(isE5M2 ? 21 : 20)));
+  Value factor = arith::ConstantOp::create(
+      b, b.getF32FloatAttr(isE5M2 ? 0x1p112F : 0x1p120F));
+  return arith::MulFOp::create(
+      b, arith::BitcastOp::create(b, b.getF32Type(), moved.value), factor);
+}
+
 Scalar LoopBuilder::widen(Value value) {
+  if (value.getType().isFloat(8))
+    value = widenByte(*this, value);
   if (!value.getType().isF64())
     value = arith::ExtFOp::create(*this, getF64Type(), value);
   return {this, value};

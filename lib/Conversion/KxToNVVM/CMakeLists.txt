@@ -2,8 +2,9 @@ kx_add_library(KxToNVVM
   KernelLaunch.cpp
   KxToNVVM.cpp
   LowerElementwise.cpp
+  LowerMatmul.cpp
   LowerPlainStages.cpp
-  Matmul.cpp
+  MatmulLaunch.cpp
   ResidentStages.cpp
 
   LINK KxDialect KxKernels KxPlanning

@@ -3,6 +3,7 @@
 #include "KernelLaunch.h"
 
 #include "Kx/Kernels/Hardware/Threads.h"
+#include "Kx/Runtime/Calls.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -50,6 +51,11 @@ Ptr KernelLaunch::passPointer(Value memref) {
           cast<MemRefType>(memref.getType()).getElementType()};
 }
 
+TensorMap KernelLaunch::passTensorMap(Value map) {
+  return {device,
+          addArgument(map, LLVM::LLVMPointerType::get(device.getContext()))};
+}
+
 Batch KernelLaunch::passBatch(Value memref) {
   auto metadata = memref::ExtractStridedMetadataOp::create(host, memref);
   ValueRange sizes = metadata.getSizes(), strides = metadata.getStrides();
@@ -88,6 +94,17 @@ void KernelLaunch::defineKernel(const KernelInfo &info) {
                     b.getDenseI32ArrayAttr({info.maxThreads, 1, 1}));
   function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                     b.getI32IntegerAttr(info.minBlocks));
+  for (auto [index, operand] : llvm::enumerate(operands)) {
+    if (!isa<TensorMapType>(operand.getType()))
+      continue;
+    Type bytes = LLVM::LLVMArrayType::get(b.getI8Type(), sizeof(KxTensorMap));
+    function.setArgAttr(index, LLVM::LLVMDialect::getByValAttrName(),
+                        TypeAttr::get(bytes));
+    function.setArgAttr(index, LLVM::LLVMDialect::getAlignAttrName(),
+                        b.getI64IntegerAttr(alignof(KxTensorMap)));
+    function.setArgAttr(index, NVVM::NVVMDialect::getGridConstantAttrName(),
+                        b.getUnitAttr());
+  }
   function.getBody().takeBody(body);
 }
 

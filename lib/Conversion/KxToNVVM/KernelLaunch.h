@@ -4,6 +4,7 @@
 #define KX_CONVERSION_KXTONVVM_KERNELLAUNCH_H
 
 #include "Kx/Dialect/Kx.h"
+#include "Kx/Kernels/Hardware/TensorMap.h"
 #include "Kx/Kernels/Layouts/Matrix.h"
 #include "Kx/Planning/Chip.h"
 
@@ -47,6 +48,7 @@ public:
 
   const Chip &getChip() const { return kernels.chip; }
   Builder &getHost() { return host; }
+  Builder &getDevice() { return device; }
   /// A dimension of `memref`, on the host.
   Int getSize(Value memref, int dimension);
 
@@ -54,6 +56,8 @@ public:
   Batch passBatch(Value memref);
   /// The address of the first element of any memref.
   Ptr passPointer(Value memref);
+  /// The result of a `kx.tensor_map`.
+  TensorMap passTensorMap(Value map);
   /// An index, which arrives as an i64.
   Int pass(Int index);
   Real pass(Real number);

@@ -1,4 +1,4 @@
-//===- LowerElementwise.cpp - Launches of copy, fill and unpack_v ---------===//
+//===- LowerElementwise.cpp - Launches of copies, fills and the like ------===//
 
 #include "Lowerings.h"
 
@@ -91,31 +91,33 @@ private:
 };
 } // namespace
 
-/// The type in which `op` moves the elements of `memref`: the float of their
-/// width, so that types of one width share a kernel.
-static FailureOr<FloatType> getCarrierType(Operation *op, Value memref) {
+/// The type in which `op` moves the elements of `memref`, so that types of one
+/// width share a kernel.
+static FailureOr<Type> getCarrierType(Operation *op, Value memref) {
   auto type = dyn_cast<MemRefType>(memref.getType());
   if (type && type.isStrided() && type.getElementType().isIntOrFloat()) {
     mlir::Builder b(op->getContext());
-    for (FloatType carrier : {b.getF16Type(), b.getF32Type(), b.getF64Type()})
-      if (carrier.getWidth() == type.getElementTypeBitWidth())
+    Type carriers[] = {b.getI8Type(), b.getF16Type(), b.getF32Type(),
+                       b.getF64Type()};
+    for (Type carrier : carriers)
+      if (carrier.getIntOrFloatBitWidth() == type.getElementTypeBitWidth())
         return carrier;
   }
-  return op->emitOpError("needs a strided memref of 16, 32 or 64-bit numbers "
+  return op->emitOpError("needs a strided memref of numbers of 8 to 64 bits "
                          "to run on the device, but has ")
          << memref.getType();
 }
 
 LogicalResult lowerCopy(KernelOp kernel, memref::CopyOp op,
                         KernelTable &kernels) {
-  FailureOr<FloatType> carrier = getCarrierType(op, op.getSource());
+  FailureOr<Type> carrier = getCarrierType(op, op.getSource());
   if (failed(carrier) || failed(getCarrierType(op, op.getTarget())))
     return failure();
   ElementwiseLaunch launch(kernel, kernels);
   StridedArray source = launch.passArray(op.getSource(), *carrier);
   StridedArray target = launch.passArray(op.getTarget(), *carrier);
   return launch.finish(
-      "copy_b" + Twine(carrier->getWidth()),
+      "copy_b" + Twine(carrier->getIntOrFloatBitWidth()),
       [&](const ElementTile &tile) { emitCopy(tile, source, target); });
 }
 
@@ -132,7 +134,7 @@ static LogicalResult finishFill(ElementwiseLaunch &launch,
 LogicalResult lowerFill(KernelOp kernel, DestinationStyleOpInterface op,
                         KernelTable &kernels) {
   Value value = op.getDpsInputs().front(), memref = op.getDpsInits().front();
-  FailureOr<FloatType> carrier = getCarrierType(op, memref);
+  FailureOr<Type> carrier = getCarrierType(op, memref);
   if (failed(carrier))
     return failure();
   Type element = cast<MemRefType>(memref.getType()).getElementType();
@@ -147,6 +149,25 @@ LogicalResult lowerFill(KernelOp kernel, DestinationStyleOpInterface op,
       element.isInteger() ? Int(host, value) : Real(host, value).getBits();
   return finishFill(launch, launch.passArray(memref, *carrier),
                     bits.to(host.getIndexType()));
+}
+
+LogicalResult splitIntoParts(KernelOp kernel, Value source, Value parts,
+                             int count, KernelTable &kernels) {
+  ElementwiseLaunch launch(kernel, kernels);
+  Builder &host = launch.getHost();
+  StridedArray whole = launch.passArray(source, host.getF32Type());
+  ValueRange strides =
+      memref::ExtractStridedMetadataOp::create(host, parts).getStrides();
+  Int partStride(host, strides[0]);
+  Ints shape{launch.getSize(parts, 0) / count, launch.getSize(parts, 1),
+             launch.getSize(parts, 2)};
+  StridedArray target = launch.passArray(
+      launch.passPointer(parts), shape,
+      {partStride * count, Int(host, strides[1]), host.index(1)});
+  partStride = launch.pass(partStride);
+  return launch.finish("split_in" + Twine(count), [&](const ElementTile &tile) {
+    emitSplit(tile, whole, target, count, partStride);
+  });
 }
 
 LogicalResult clearWords(KernelOp kernel, Value memref, Int count,

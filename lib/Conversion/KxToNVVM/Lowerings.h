@@ -32,6 +32,10 @@ LogicalResult lowerCopy(KernelOp kernel, memref::CopyOp op,
 /// `op` is a `linalg.fill`.
 LogicalResult lowerFill(KernelOp kernel, DestinationStyleOpInterface op,
                         KernelTable &kernels);
+/// Launches a kernel that writes each f32 matrix of `source`, or only its
+/// first, as `count` consecutive ones of `parts`.
+LogicalResult splitIntoParts(KernelOp kernel, Value source, Value parts,
+                             int count, KernelTable &kernels);
 /// Launches a fill that zeroes the first `count` 32-bit words of `memref`.
 LogicalResult clearWords(KernelOp kernel, Value memref, Int count,
                          KernelTable &kernels);

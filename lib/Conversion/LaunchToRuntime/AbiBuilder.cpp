@@ -99,11 +99,11 @@ void AbiBuilder::store(Value value, Value pointer, int64_t offset) {
   LLVM::StoreOp::create(*this, value, advance(pointer, offset));
 }
 
-Value AbiBuilder::allocate(int64_t bytes) {
+Value AbiBuilder::allocate(int64_t bytes, unsigned alignment) {
   InsertionGuard guard(*this);
   setInsertionPointToStart(&function.front());
   return LLVM::AllocaOp::create(*this, getPointerType(), getI8Type(),
-                                i64(bytes), /*alignment=*/8);
+                                i64(bytes), alignment);
 }
 
 Value AbiBuilder::array(ValueRange values) {

@@ -59,7 +59,7 @@ public:
   /// An index is stored as an i64.
   void store(Value value, Value pointer, int64_t offset);
   /// Stack memory in the entry block, so that loops do not grow the frame.
-  Value allocate(int64_t bytes);
+  Value allocate(int64_t bytes, unsigned alignment = 8);
   /// A new stack array of `values`, which take 8 bytes each.
   Value array(ValueRange values);
 

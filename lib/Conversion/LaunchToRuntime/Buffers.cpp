@@ -34,7 +34,8 @@ FailureOr<SmallVector<Parameter>> host::getParameters(func::FuncOp function) {
     };
     auto type = dyn_cast<MemRefType>(argument.getType());
     if (!type || !getAbiType(type.getElementType()))
-      return refuse() << "ranked arrays of f16, bf16, f32 or f64";
+      return refuse()
+             << "ranked arrays of f8E4M3FN, f8E5M2, f16, bf16, f32 or f64";
     if (type.getRank() > KX_MAX_RANK)
       return refuse() << "arrays of rank " << KX_MAX_RANK << " or less";
     if (!type.isStrided() || type.getMemorySpace())

@@ -8,6 +8,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::kx;
@@ -15,13 +16,13 @@ using namespace mlir::kx::host;
 
 static void lowerLaunch(AbiBuilder &b, LaunchOp op,
                         const KernelArray &kernels) {
-  auto values = llvm::map_to_vector(op.getArguments(), [&](Value argument) {
-    return isa<MemRefType>(argument.getType()) ? b.getData(argument) : argument;
+  auto pointers = llvm::map_to_vector(op.getArguments(), [&](Value argument) {
+    if (isa<TensorMapType>(argument.getType()))
+      return UnrealizedConversionCastOp::create(b, b.getPointerType(), argument)
+          .getResult(0);
+    return b.array(isa<MemRefType>(argument.getType()) ? b.getData(argument)
+                                                       : argument);
   });
-  Value slots = b.array(values);
-  SmallVector<Value> pointers;
-  for (size_t i = 0; i < values.size(); ++i)
-    pointers.push_back(b.advance(slots, 8 * i));
 
   int32_t flags = (op.getCooperative() ? KX_LAUNCH_COOPERATIVE : 0) |
                   (op.getDependent() ? KX_LAUNCH_DEPENDENT : 0);
@@ -40,6 +41,33 @@ static void storeMatrix(AbiBuilder &b, Value matrix, Value memref,
   b.store(b.i32(transposed), matrix, offsetof(KxMatrix, transposed));
   b.store(b.getStride(memref, 1), matrix, offsetof(KxMatrix, ld));
   b.store(b.getStride(memref, 0), matrix, offsetof(KxMatrix, batchStride));
+}
+
+static void lowerTensorMap(AbiBuilder &b, TensorMapOp op) {
+  Value map = b.allocate(sizeof(KxTensorMap), alignof(KxTensorMap));
+  op.replaceAllUsesWith(
+      UnrealizedConversionCastOp::create(b, op.getType(), map).getResult(0));
+  b.setInsertionPointToStart(
+      scf::IfOp::create(b, op.getValid(), /*withElseRegion=*/false)
+          .thenBlock());
+  Value source = op.getSource(), matrix = b.allocate(sizeof(KxMatrix));
+  storeMatrix(b, matrix, source, /*transposed=*/false);
+  b.call("kxEncodeTensorMap",
+         {map, matrix, b.getSize(source, 0), b.getSize(source, 1),
+          b.getSize(source, 2), b.i32(static_cast<int32_t>(op.getRows())),
+          b.i32(op.getTf32())});
+  op.erase();
+}
+
+static int64_t getFlags(CublasLtOp op) {
+  bool isStatic = op.getA().getType().hasStaticShape() &&
+                  op.getD().getType().hasStaticShape();
+  return (op.getAutotune() ? KX_MATMUL_AUTOTUNE : 0) |
+         (op.getRequired() ? KX_MATMUL_REQUIRED : 0) |
+         (op.getActivation() == Activation::Relu ? KX_MATMUL_RELU : 0) |
+         (op.getActivation() == Activation::GeluTanh ? KX_MATMUL_GELU_TANH
+                                                     : 0) |
+         (isStatic ? 0 : KX_MATMUL_DYNAMIC);
 }
 
 /// An optional scalar as an f64.
@@ -74,9 +102,23 @@ static void lowerMatmul(AbiBuilder &b, CublasLtOp op) {
   setMatrix(offsetof(KxMatmul, d), d, /*transposed=*/false);
   set(offsetof(KxMatmul, scratch), b.getData(op.getScratch()));
   set(offsetof(KxMatmul, scratchBytes), b.getSize(op.getScratch(), 0));
-  set(offsetof(KxMatmul, flags),
-      b.i64((op.getAutotune() ? KX_MATMUL_AUTOTUNE : 0) |
-            (op.getRequired() ? KX_MATMUL_REQUIRED : 0)));
+  set(offsetof(KxMatmul, flags), b.i64(getFlags(op)));
+
+  auto getData = [&](Value memref) {
+    return memref ? b.getData(memref) : b.null();
+  };
+  TypedValue<MemRefType> bias = op.getBias();
+  set(offsetof(KxMatmul, bias), getData(bias));
+  set(offsetof(KxMatmul, biasStride), bias && bias.getType().getDimSize(0) != 1
+                                          ? b.getStride(bias, 0)
+                                          : b.i64(0));
+  set(offsetof(KxMatmul, scaleA), getData(op.getScaleA()));
+  set(offsetof(KxMatmul, scaleB), getData(op.getScaleB()));
+  AlgorithmAttr pin = op.getAlgorithmAttr();
+  set(offsetof(KxMatmul, algorithm),
+      pin ? b.string(llvm::fromHex(pin.getBytes())) : b.null());
+  set(offsetof(KxMatmul, platform),
+      pin ? b.string(pin.getPlatform()) : b.null());
 
   Value ran = b.call("kxMatmul", problem);
   op.getRan().replaceAllUsesWith(
@@ -117,6 +159,8 @@ void host::lowerDeviceCalls(AbiBuilder &b, const KernelArray &kernels) {
       lowerLaunch(b, launch, kernels);
     else if (auto matmul = dyn_cast<CublasLtOp>(op))
       lowerMatmul(b, matmul);
+    else if (auto map = dyn_cast<TensorMapOp>(op))
+      lowerTensorMap(b, map);
     else if (auto overlap = dyn_cast<OverlapOp>(op))
       lowerOverlap(b, overlap);
     else if (auto count = dyn_cast<MultiprocessorsOp>(op))

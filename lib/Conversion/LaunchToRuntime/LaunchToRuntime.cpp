@@ -30,7 +30,8 @@ static InFlightDiagnostic refuse(Operation *op) {
 
 static LogicalResult checkLaunch(LaunchOp launch) {
   for (Type type : launch.getArguments().getTypes())
-    if (!isa<MemRefType, IndexType, LLVM::LLVMPointerType>(type) &&
+    if (!isa<MemRefType, IndexType, LLVM::LLVMPointerType, TensorMapType>(
+            type) &&
         !(type.isIntOrFloat() && type.getIntOrFloatBitWidth() <= 64))
       return refuse(launch) << "cannot pass an argument of type " << type;
   return success();
@@ -52,7 +53,7 @@ static LogicalResult checkHostOp(Operation *op, SymbolTable &symbols,
   if (isa<func::ReturnOp, OverlapOp, RequireOp, ResultShapeOp, ScratchOp,
           WorkspaceOp>(op))
     return success();
-  if (isa<CublasLtOp, LaunchOp, MultiprocessorsOp>(op)) {
+  if (isa<CublasLtOp, LaunchOp, MultiprocessorsOp, TensorMapOp>(op)) {
     if (device == Device::Cpu)
       return refuse(op) << "cannot run on the device 'cpu'";
     return isa<LaunchOp>(op) ? checkLaunch(cast<LaunchOp>(op)) : success();

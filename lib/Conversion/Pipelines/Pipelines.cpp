@@ -10,6 +10,7 @@
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
@@ -26,16 +27,22 @@ using namespace mlir::kx;
 
 /// From the public ops to kx.kernel regions on views of one workspace.
 static void addSchedulingPasses(OpPassManager &pm,
-                                const KxPlanPassOptions &plan) {
+                                const KxPlanPassOptions &plan, Device device) {
+  pm.addNestedPass<func::FuncOp>(createKxRaiseLinalgPass());
   pm.addPass(createKxBufferizePass());
   OpPassManager &functions = pm.nest<func::FuncOp>();
   functions.addPass(createKxNormalizeOperandsPass());
   functions.addPass(createKxPlanPass(plan));
   functions.addPass(createKxTileQrPass());
   functions.addPass(createKxExpandStagesPass());
-  // A QR's matmuls have new sizes in every panel, so timing would never pay.
-  functions.addPass(createKxPlanPass(
-      {.chip = plan.chip, .gemm = plan.gemm, .precision = plan.precision}));
+  // A QR's matmuls have new sizes in every panel, so timing would never pay,
+  // and copies of their operands would break its bound on the workspace.
+  functions.addPass(createKxPlanPass({.chip = plan.chip,
+                                      .gemm = plan.gemm,
+                                      .precision = plan.precision,
+                                      .copies = false}));
+  if (device != Device::Cpu)
+    functions.addPass(createKxTileMatmulPass());
   functions.addPass(createCanonicalizerPass());
   functions.addPass(createCSEPass());
   functions.addPass(createKxFuseStagesPass());
@@ -55,6 +62,8 @@ static void addHostPasses(OpPassManager &pm, Device device) {
   functions.addPass(createConvertMathToLLVMPass());
   functions.addPass(createArithToLLVMConversionPass());
   functions.addPass(createUBToLLVMConversionPass());
+  if (device == Device::Cpu)
+    pm.addPass(createConvertMathToLibmPass());
   pm.addPass(createFinalizeMemRefToLLVMConversionPass());
   pm.addPass(createConvertFuncToLLVMPass());
   pm.addPass(createConvertControlFlowToLLVMPass());
@@ -63,11 +72,15 @@ static void addHostPasses(OpPassManager &pm, Device device) {
 
 void kx::buildLowerToCudaPipeline(OpPassManager &pm,
                                   const LowerToCudaOptions &options) {
-  addSchedulingPasses(pm, {.chip = options.chip,
-                           .gemm = options.gemm,
-                           .precision = options.precision,
-                           .autotune = options.autotune,
-                           .explain = options.explain});
+  addSchedulingPasses(pm,
+                      {.chip = options.chip,
+                       .gemm = options.gemm,
+                       .precision = options.precision,
+                       .autotune = options.autotune,
+                       .explain = options.explain,
+                       .tuningDb = options.tuningDb,
+                       .platform = options.platform},
+                      Device::Cuda);
   pm.addNestedPass<func::FuncOp>(createConvertKxToCublasLtPass());
   pm.addPass(createConvertKxToNVVMPass({.chip = options.chip}));
   if (options.emulate) {
@@ -81,9 +94,11 @@ void kx::buildLowerToCudaPipeline(OpPassManager &pm,
 
 void kx::buildLowerToCpuPipeline(OpPassManager &pm,
                                  const LowerToCpuOptions &options) {
-  addSchedulingPasses(pm, {.chip = options.chip,
-                           .precision = options.precision,
-                           .explain = options.explain});
+  addSchedulingPasses(pm,
+                      {.chip = options.chip,
+                       .precision = options.precision,
+                       .explain = options.explain},
+                      Device::Cpu);
   pm.addNestedPass<func::FuncOp>(createConvertKxToLoopsPass());
   addHostPasses(pm, Device::Cpu);
 }

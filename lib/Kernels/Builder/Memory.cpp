@@ -43,6 +43,10 @@ int Ptr::getElementBytes() const {
   return static_cast<int>(element.getIntOrFloatBitWidth() / 8);
 }
 
+Type Ptr::getStorageType() const {
+  return element.isFloat(8) ? builder->getI8Type() : element;
+}
+
 Int Ptr::getAddress() const {
   return {*builder,
           LLVM::PtrToIntOp::create(*builder, builder->getI64Type(), value)};
@@ -50,7 +54,7 @@ Int Ptr::getAddress() const {
 
 Ptr Ptr::operator+(Int offset) const {
   return {*builder,
-          builder->emit<LLVM::GEPOp>(getType(), element, value,
+          builder->emit<LLVM::GEPOp>(getType(), getStorageType(), value,
                                      ValueRange{offset.getValue()}),
           element};
 }
@@ -59,13 +63,30 @@ Ptr Ptr::operator+(int64_t offset) const {
   return offset == 0 ? *this : *this + builder->i32(offset);
 }
 
+/// e5m2 is the high byte of an f16. e4m3 has a smaller bias, and one NaN.
+static Real widenByte(Int byte, Type format) {
+  Builder &b = byte.getBuilder();
+  Int bits(b, b.emit<arith::ExtUIOp>(b.getI16Type(), byte.getValue()));
+  if (isa<Float8E5M2Type>(format))
+    return Real::fromBits(bits << 8, b.getF16Type());
+  Int moved = (bits & 0x80) << 8 | (bits & 0x7F) << 7;
+  return Real::fromBits(select((bits & 0x7F) != 0x7F, moved, 0x7FFF),
+                        b.getF16Type()) *
+         256;
+}
+
 Real Ptr::load() const {
-  return {*builder,
-          LLVM::LoadOp::create(*builder, element, value, getElementBytes())};
+  Value loaded = LLVM::LoadOp::create(*builder, getStorageType(), value,
+                                      getElementBytes());
+  return element.isFloat(8) ? widenByte({*builder, loaded}, element)
+                            : Real(*builder, loaded);
 }
 
 Real Ptr::loadIf(Bool valid) const {
-  Var<Real> loaded = builder->real(element, 0);
+  Var<Real> loaded =
+      element.isInteger()
+          ? Real(*builder, builder->integer(element, 0).getValue())
+          : builder->real(element, 0);
   builder->when(valid, [&] { loaded = load(); });
   return loaded;
 }

@@ -66,6 +66,20 @@ void emitFill(const ElementTile &tile, Scalar value,
   tile.assign(target, [&](int) { return value; });
 }
 
+void emitSplit(const ElementTile &tile, const StridedArray &source,
+               const StridedArray &target, int parts, Int partStride) {
+  Reals rests;
+  for (int item = 0; item < ElementTile::kItems; ++item)
+    rests.push_back(tile.locate(source, item).loadIf(tile.isInside(item)));
+  for (int part = 0; part < parts; ++part)
+    tile.assign({target.data + partStride * part, target.strides},
+                [&](int item) {
+                  Real rounded = rests[item].to(target.data.getElementType());
+                  rests[item] = rests[item] - rounded.to(rests[item].getType());
+                  return rounded;
+                });
+}
+
 void emitUnpackV(const ElementTile &tile, const StridedArray &h,
                  const StridedArray &v) {
   tile.assign(v, [&](int item) {

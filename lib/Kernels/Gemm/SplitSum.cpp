@@ -57,14 +57,8 @@ void emitSplitSum(Builder &b, const GemmSplit &split, Int ways,
     });
 
   b.when(isInside & (way == 0), [&] {
-    for (int j = 0; j < kSplitSumColumns; ++j) {
-      sums(j) = sums(j) * output.alpha;
-      if (output.c)
-        b.when((output.beta != 0) & (column + j < columns), [&] {
-          Real c = (locate(*output.c) + j).load();
-          sums(j) = fma(output.beta, c.to(sumType), sums(j));
-        });
-    }
+    Patch patch{matrix, row, column, 1, kSplitSumColumns / 2, /*pairStep=*/2};
+    sums.assign(Epilogue(output, patch).apply(sums.read()));
     Ptr d = locate(output.d);
     for (int j = 0; j < kSplitSumColumns; ++j)
       (d + j).storeIf(column + j < columns, sums(j).to(d.getElementType()));

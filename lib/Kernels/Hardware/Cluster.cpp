@@ -39,6 +39,14 @@ Ptr mapToBlock(Ptr shared, Int rank) {
           shared.getElementType()};
 }
 
+Ptr getClusterAddress(Ptr shared) {
+  Builder &b = shared.getBuilder();
+  return {b,
+          LLVM::AddrSpaceCastOp::create(b, getClusterPointerType(b),
+                                        shared.getValue()),
+          shared.getElementType()};
+}
+
 void Mailbox::initialize(int arrivals) const {
   Builder &b = barrier.getBuilder();
   NVVM::MBarrierInitOp::create(b, barrier.getValue(),
@@ -57,6 +65,15 @@ void Mailbox::arriveAsWarp() const {
   b.when(getLaneIndex(b) == 0, [&] { arrive(); });
 }
 
+void Mailbox::arriveAsWarp(int blocks) const {
+  if (blocks == 1)
+    return arriveAsWarp();
+  Builder &b = barrier.getBuilder();
+  syncWarp(b);
+  Int lane = getLaneIndex(b);
+  b.when(lane < blocks, [&] { Mailbox(mapToBlock(barrier, lane)).arrive(); });
+}
+
 void Mailbox::expect(Int bytes) const {
   NVVM::MBarrierArriveExpectTxOp::create(
       barrier.getBuilder(), Type(), barrier.getValue(), bytes.getValue(),
@@ -73,13 +90,10 @@ void Mailbox::send(ArrayRef<Real> values, Ptr shared, Int rank) const {
 }
 
 void Mailbox::fetch(Ptr shared, Ptr global, Int bytes) const {
-  // Before PTX 8.6 the destination is an address in the cluster's window.
-  Builder &b = barrier.getBuilder();
-  Value target = LLVM::AddrSpaceCastOp::create(b, getClusterPointerType(b),
-                                               shared.getValue());
   NVVM::CpAsyncBulkGlobalToSharedClusterOp::create(
-      b, target, global.getValue(), barrier.getValue(), bytes.getValue(),
-      Value(), Value());
+      barrier.getBuilder(), getClusterAddress(shared).getValue(),
+      global.getValue(), barrier.getValue(), bytes.getValue(), Value(),
+      Value());
 }
 
 void Mailbox::wait(Int parity) const {

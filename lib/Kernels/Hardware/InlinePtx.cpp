@@ -20,6 +20,22 @@ static LLVM::InlineAsmOp createAssembly(ImplicitLocOpBuilder &b,
       LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
 }
 
+/// For an op with several results.
+static void replaceWithAssembly(PatternRewriter &rewriter, Operation *op,
+                                ValueRange operands, StringRef assembly,
+                                const Twine &constraints) {
+  ImplicitLocOpBuilder b(op->getLoc(), rewriter);
+  Type resultType = LLVM::LLVMStructType::getLiteral(
+      op->getContext(), llvm::to_vector(op->getResultTypes()));
+  Value result =
+      createAssembly(b, resultType, operands, assembly, constraints).getRes();
+  rewriter.replaceOp(
+      op, llvm::map_to_vector(
+              llvm::seq<int64_t>(op->getNumResults()), [&](int64_t i) -> Value {
+                return LLVM::ExtractValueOp::create(b, result, i);
+              }));
+}
+
 /// "{$first, ...}", for `count` operands.
 static std::string listOperands(size_t first, size_t count) {
   auto names = llvm::map_range(llvm::seq(first, first + count), [](size_t i) {
@@ -90,20 +106,69 @@ static LogicalResult lowerWarpgroupMma(WarpgroupMmaOp op,
   os << "wgmma.commit_group.sync.aligned;\n"
      << "wgmma.wait_group.sync.aligned 0;\n}";
 
-  Type resultType = LLVM::LLVMStructType::getLiteral(
-      op.getContext(), llvm::to_vector(op.getResultTypes()));
-  Value result =
-      createAssembly(b, resultType, operands, assembly,
-                     repeat("=&f,", sums) + repeat("r,", operands.size()))
-          .getRes();
-  rewriter.replaceOp(
-      op, llvm::map_to_vector(
-              llvm::seq<int64_t>(op.getNumResults()), [&](int64_t i) -> Value {
-                return LLVM::ExtractValueOp::create(b, result, i);
-              }));
+  replaceWithAssembly(rewriter, op, operands, assembly,
+                      repeat("=&f,", sums) + repeat("r,", operands.size()));
+  return success();
+}
+
+/// The constraints that tie the first `count` inputs to the outputs.
+static std::string tie(size_t count) {
+  std::string constraints;
+  for (size_t i = 0; i < count; ++i)
+    constraints += std::to_string(i) + ",";
+  return constraints;
+}
+
+static StringRef getPtxName(Type type) {
+  return isa<Float8E4M3FNType>(type) ? "e4m3"
+         : isa<Float8E5M2Type>(type) ? "e5m2"
+         : type.isTF32()             ? "tf32"
+         : type.isBF16()             ? "bf16"
+                                     : "f16";
+}
+
+static LogicalResult lowerWarpgroupMmaAsync(WarpgroupMmaAsyncOp op,
+                                            PatternRewriter &rewriter) {
+  // The descriptor's leading offset: from one 64 x 64 block to the next.
+  constexpr uint32_t kBlockOffset = 8192 / 16 << 16;
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  size_t sums = op.getNumResults(), addends = op.getAddend().size();
+  SmallVector<Value> operands = op.getAddend();
+  operands.append(
+      {getSharedAddress(b, op.getLhs()), getSharedAddress(b, op.getRhs())});
+
+  std::string assembly;
+  llvm::raw_string_ostream os(assembly);
+  os << "{\n.reg .b32 low;\n.reg .b64 tile<2>;\n";
+  for (size_t i = 0; i < 2; ++i)
+    os << "bfe.u32 low, $" << sums + addends + i << ", 4, 14;\n"
+       << "or.b32 low, low, " << kBlockOffset << ";\n"
+       << "mov.b64 tile" << i << ", {low, " << kDescriptorHigh << "};\n";
+  Type lhs = op.getLhsType();
+  int depth = lhs.isTF32() ? 8 : lhs.isFloat(8) ? 32 : 16;
+  os << "wgmma.mma_async.sync.aligned.m64n" << 2 * sums << "k" << depth
+     << ".f32." << getPtxName(lhs) << "." << getPtxName(op.getRhsType()) << " "
+     << listOperands(0, sums) << ", tile0, tile1, " << (addends > 0)
+     << ", 1, 1";
+  if (lhs.isFloat(16))
+    os << ", " << op.getTransposeLhs() << ", " << op.getTransposeRhs();
+  os << ";\n}";
+  replaceWithAssembly(rewriter, op, operands, assembly,
+                      repeat("=f,", sums) + tie(addends) + "r,r,");
+  return success();
+}
+
+static LogicalResult lowerAwaitSums(AwaitSumsOp op, PatternRewriter &rewriter) {
+  size_t sums = op.getNumResults();
+  replaceWithAssembly(rewriter, op, op.getPending(),
+                      "wgmma.wait_group.sync.aligned 0;",
+                      repeat("=f,", sums) + tie(sums));
   return success();
 }
 
 void kx::populateInlinePtxPatterns(RewritePatternSet &patterns) {
-  patterns.add(lowerStoreAsync).add(lowerWarpgroupMma);
+  patterns.add(lowerStoreAsync)
+      .add(lowerWarpgroupMma)
+      .add(lowerWarpgroupMmaAsync)
+      .add(lowerAwaitSums);
 }

@@ -15,6 +15,14 @@ static Real approximate(StringRef function, Real x) {
   return {b, call.getResult(0)};
 }
 
+Real estimatePowerOfTwo(Real x) {
+  Builder &b = x.getBuilder();
+  auto call = LLVM::CallIntrinsicOp::create(
+      b, x.getType(), b.getStringAttr("llvm.nvvm.ex2.approx.ftz"),
+      x.getValue());
+  return {b, call.getResult(0)};
+}
+
 Real refineReciprocal(Real estimate, Real x) {
   return fma(fma(-x, estimate, x.constant(1)), estimate, estimate);
 }

@@ -46,6 +46,14 @@ static SmallVector<T> unpackStruct(Builder &b, Value packed, int64_t count) {
   return fields;
 }
 
+static SmallVector<Value> unwrap(ArrayRef<Real> reals) {
+  return llvm::map_to_vector(reals, [](Real x) { return x.getValue(); });
+}
+
+static Reals wrap(Builder &b, ValueRange values) {
+  return llvm::map_to_vector(values, [&](Value x) { return Real(b, x); });
+}
+
 Reals mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
           ArrayRef<Real> addend) {
   Builder &b = addend.front().getBuilder();
@@ -55,8 +63,7 @@ Reals mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
   };
   SmallVector<Value> left = llvm::map_to_vector(lhs, toOperand);
   SmallVector<Value> right = llvm::map_to_vector(rhs, toOperand);
-  SmallVector<Value> sums =
-      llvm::map_to_vector(addend, [](Real sum) { return sum.getValue(); });
+  SmallVector<Value> sums = unwrap(addend);
   Type resultType = getStructType(addend.front().getType(), addend.size());
   auto count = static_cast<int64_t>(addend.size());
 
@@ -100,8 +107,31 @@ Reals multiplyInWarpgroup(ArrayRef<Int> lhs, Ptr tile, ArrayRef<int> offsets,
       b, SmallVector<Type>(n / 2, b.getF32Type()),
       llvm::map_to_vector(lhs, [](Int bits) { return bits.getValue(); }),
       tile.getValue(), offsets, transposed);
-  return llvm::map_to_vector(op.getSums(),
-                             [&](Value sum) { return Real(b, sum); });
+  return wrap(b, op.getSums());
+}
+
+Reals AsyncProduct::start(Ptr lhsTile, Ptr rhsTile,
+                          ArrayRef<Real> addend) const {
+  Builder &b = lhsTile.getBuilder();
+  auto op = WarpgroupMmaAsyncOp::create(
+      b, SmallVector<Type>(columns / 2, b.getF32Type()), lhsTile.getValue(),
+      rhsTile.getValue(), unwrap(addend), lhs, rhs, transposeLhs, transposeRhs);
+  return wrap(b, op.getSums());
+}
+
+void openProducts(Builder &b) { NVVM::WgmmaFenceAlignedOp::create(b); }
+
+void closeProducts(Builder &b) { NVVM::WgmmaGroupSyncAlignedOp::create(b); }
+
+void waitForProducts(Builder &b, int pending) {
+  NVVM::WgmmaWaitGroupSyncOp::create(b, pending);
+}
+
+Reals awaitSums(ArrayRef<Real> pending) {
+  Builder &b = pending.front().getBuilder();
+  auto op = AwaitSumsOp::create(
+      b, SmallVector<Type>(pending.size(), b.getF32Type()), unwrap(pending));
+  return wrap(b, op.getSums());
 }
 
 Ints loadMatrices(Ptr row, int count, bool transpose) {

@@ -13,7 +13,7 @@ MmaShape MmaShape::of(Type element, bool hasWideF64) {
     return {MmaType::F64, 8, 4, 1, 1};
   if (element.isF32())
     return {MmaType::TF32, 16, 8, 4, 2};
-  return {element.isF16() ? MmaType::F16 : MmaType::BF16, 16, 16, 4, 2};
+  return {element.isBF16() ? MmaType::BF16 : MmaType::F16, 16, 16, 4, 2};
 }
 
 /// ldmatrix moves an f32 as two halves, which a transpose would separate.

@@ -145,6 +145,8 @@ void TileCopy::storeMasked() const {
 void loadTileAsync(const SharedTile &tile, const Matrix &source, int threads) {
   Builder &b = source.data.getBuilder();
   TileCopy copy(tile, source, threads);
+  if (source.getElementType().isFloat(8))
+    return copy.loadThroughRegisters();
   auto loadPieces = [&](int bytes) {
     b.when(
         copy.isWhole(), [&] { copy.loadWhole(bytes); },
@@ -161,6 +163,11 @@ void loadTileAsync(const SharedTile &tile, const Matrix &source, int threads) {
   b.when(
       copy.isAlignedTo(kWidestBytes), [&] { loadPieces(kWidestBytes); },
       loadNarrow);
+}
+
+void storeTileByElements(const SharedTile &tile, const Matrix &target,
+                         int threads) {
+  TileCopy(tile, target, threads).storeMasked();
 }
 
 void storeTile(const SharedTile &tile, const Matrix &target, int threads) {

@@ -45,10 +45,10 @@ func.func @unpack_v(%h: memref<?x?x?xf64>, %v: memref<?x?x?xf64>) {
 
 // -----
 
-func.func @bytes(%a: memref<4xi8>, %b: memref<4xi8>) {
+func.func @bytes(%a: memref<4xi1>, %b: memref<4xi1>) {
   kx.kernel <grid> {
-    // expected-error @below {{needs a strided memref of 16, 32 or 64-bit numbers to run on the device, but has 'memref<4xi8>'}}
-    memref.copy %a, %b : memref<4xi8> to memref<4xi8>
+    // expected-error @below {{needs a strided memref of numbers of 8 to 64 bits to run on the device, but has 'memref<4xi1>'}}
+    memref.copy %a, %b : memref<4xi1> to memref<4xi1>
   }
   return
 }

@@ -5,7 +5,7 @@
 // CHECK-LABEL: func.func @unsplit
 //   CHECK-DAG:   %[[BLOCKS:.+]] = arith.constant 18 : index
 //   CHECK-NOT:   kx.scratch
-//       CHECK:   kx.launch @[[GEMM:gemm_f16_f32_nt_32x32x16_w2x2_s2]]::@[[GEMM]] blocks(%[[BLOCKS]])
+//       CHECK:   kx.launch @[[GEMM:gemm_32x32x16_w2x2_s2_f16_nt_f32]]::@[[GEMM]] blocks(%[[BLOCKS]])
 //       CHECK:   kx.launch @[[GEMM]]::
 //       CHECK: gpu.module @[[GEMM]]
 //       CHECK:   nvvm.cp.async.shared.global {{.*}} 16, cache = cg
@@ -17,11 +17,11 @@ func.func @unsplit(%a: memref<3x70x?xf16>, %b: memref<3x40x?xf16>,
                    %d: memref<3x70x40xf32>) {
   kx.kernel <block> {
     kx.matmul ins(%a, %b : memref<3x70x?xf16>, memref<3x40x?xf16>)
-              outs(%d : memref<3x70x40xf32>) {transpose_b, schedule = #tiles}
+              outs(%d : memref<3x70x40xf32>) {transpose_b, schedules = [#tiles]}
   }
   kx.kernel <block> {
     kx.matmul ins(%a, %b : memref<3x70x?xf16>, memref<3x40x?xf16>)
-              outs(%d : memref<3x70x40xf32>) {transpose_b, schedule = #tiles}
+              outs(%d : memref<3x70x40xf32>) {transpose_b, schedules = [#tiles]}
   }
   return
 }
@@ -32,13 +32,13 @@ func.func @unsplit(%a: memref<3x70x?xf16>, %b: memref<3x40x?xf16>,
 // CHECK-LABEL: func.func @split
 //   CHECK-DAG:   %[[BLOCKS:.+]] = arith.constant 512 : index
 //   CHECK-DAG:   %[[SCRATCH:.+]] = kx.scratch : memref<33554432xi8>
-//       CHECK:   kx.launch @gemm_f16_f16_tn_128x128x32_w2x2_s2_split::{{.*}} blocks(%[[BLOCKS]]) {{.*}} %[[SCRATCH]]
-//       CHECK:   kx.launch @gemm_sum_f16::{{.*}} %[[SCRATCH]]
+//       CHECK:   kx.launch @gemm_128x128x32_w2x2_s2_f16_tn_f16_split::{{.*}} blocks(%[[BLOCKS]]) {{.*}} %[[SCRATCH]]
+//       CHECK:   kx.launch @gemm_sum_f32_f16::{{.*}} %[[SCRATCH]]
 #tiles = #kx.gemm<tile = 128 x 128 x 32, warps = 2 x 2, stages = 2, blocks = 1024>
 func.func @split(%v: memref<1x1048576x128xf16>, %d: memref<1x128x128xf16>) {
   kx.kernel <block> {
     kx.matmul ins(%v, %v : memref<1x1048576x128xf16>, memref<1x1048576x128xf16>)
-              outs(%d : memref<1x128x128xf16>) {transpose_a, schedule = #tiles}
+              outs(%d : memref<1x128x128xf16>) {transpose_a, schedules = [#tiles]}
   }
   return
 }
@@ -46,21 +46,21 @@ func.func @split(%v: memref<1x1048576x128xf16>, %d: memref<1x128x128xf16>) {
 // -----
 
 // A 16 x 16 x 16 tile is four instructions for each product.
-//   CHECK-LABEL: gpu.module @gemm_f32_f32_nn
+//   CHECK-LABEL: gpu.module @gemm_{{.*}}_f32_nn_f32
 // CHECK-COUNT-12:  nvvm.mma.sync {{.*}}tf32
 //     CHECK-NOT:   nvvm.mma.sync
-//   CHECK-LABEL: gpu.module @gemm_tf32_f32_nn
+//   CHECK-LABEL: gpu.module @gemm_{{.*}}_tf32_nn_f32
 // CHECK-COUNT-4:   nvvm.mma.sync {{.*}}tf32
 //     CHECK-NOT:   nvvm.mma.sync
 #tiles = #kx.gemm<tile = 16 x 16 x 16, warps = 1 x 1, stages = 2>
 !m = memref<?x?x?xf32>
 func.func @precisions(%a: !m, %d: !m) {
   kx.kernel <block> {
-    kx.matmul ins(%a, %a : !m, !m) outs(%d : !m) {schedule = #tiles}
+    kx.matmul ins(%a, %a : !m, !m) outs(%d : !m) {schedules = [#tiles]}
   }
   kx.kernel <block> {
     kx.matmul ins(%a, %a : !m, !m) outs(%d : !m)
-              {precision = #kx.precision<fast>, schedule = #tiles}
+              {precision = #kx.precision<fast>, schedules = [#tiles]}
   }
   return
 }
@@ -72,7 +72,7 @@ func.func @precisions(%a: !m, %d: !m) {
 func.func @too_much_shared_memory(%a: !m, %d: !m) {
   kx.kernel <block> {
     // expected-error @below {{needs 131072 bytes of shared memory for 'f64', but sm_86 has 101376}}
-    kx.matmul ins(%a, %a : !m, !m) outs(%d : !m) {schedule = #tiles}
+    kx.matmul ins(%a, %a : !m, !m) outs(%d : !m) {schedules = [#tiles]}
   }
   return
 }
@@ -84,7 +84,7 @@ func.func @too_much_shared_memory(%a: !m, %d: !m) {
 func.func @too_many_registers(%a: !m, %d: !m) {
   kx.kernel <block> {
     // expected-error @below {{needs 456 registers in each thread for 'f32', but can have 255}}
-    kx.matmul ins(%a, %a : !m, !m) outs(%d : !m) {schedule = #tiles}
+    kx.matmul ins(%a, %a : !m, !m) outs(%d : !m) {schedules = [#tiles]}
   }
   return
 }
@@ -94,7 +94,7 @@ func.func @too_many_registers(%a: !m, %d: !m) {
 !m = memref<?x?x?xf32>
 func.func @unplanned(%a: !m, %d: !m) {
   kx.kernel <block> {
-    // expected-error @below {{has no schedule; run --kx-plan first}}
+    // expected-error @below {{needs one schedule; run --kx-plan and --kx-tile-matmul first}}
     kx.matmul ins(%a, %a : !m, !m) outs(%d : !m)
   }
   return

@@ -25,6 +25,7 @@ public:
   Ptr operator+(Int offset) const;
   Ptr operator+(int64_t offset) const;
 
+  /// A float of 8 bits, which LLVM lacks, arrives as an f16.
   Real load() const;
   /// Zero, with no access, unless `valid`.
   Real loadIf(Bool valid) const;
@@ -38,6 +39,8 @@ public:
   void storeVector(ArrayRef<Int> values) const;
 
 private:
+  Type getStorageType() const;
+
   Type element;
 };
 

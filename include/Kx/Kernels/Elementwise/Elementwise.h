@@ -60,6 +60,10 @@ void emitCopy(const ElementTile &tile, const StridedArray &source,
               const StridedArray &target);
 void emitFill(const ElementTile &tile, Scalar value,
               const StridedArray &target);
+/// Writes each f32 as a sum of `parts` bf16 values, `partStride` apart and
+/// largest first. Three are exact from 2^-110 up.
+void emitSplit(const ElementTile &tile, const StridedArray &source,
+               const StridedArray &target, int parts, Int partStride);
 /// `kx.unpack_v`, on a batch x m x k space.
 void emitUnpackV(const ElementTile &tile, const StridedArray &h,
                  const StridedArray &v);

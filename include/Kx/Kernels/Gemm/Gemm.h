@@ -4,6 +4,7 @@
 #define KX_KERNELS_GEMM_GEMM_H
 
 #include "Kx/Dialect/Kx.h"
+#include "Kx/Kernels/Gemm/Epilogue.h"
 #include "Kx/Kernels/Hardware/Threads.h"
 #include "Kx/Kernels/Layouts/Fragments.h"
 #include "Kx/Kernels/Layouts/Matrix.h"
@@ -14,7 +15,6 @@ namespace mlir::kx {
 struct GemmConfig {
   GemmAttr schedule;
   MmaShape mma;
-  bool transposeA, transposeB;
   /// Whether f32 operands take three TF32 products, not one.
   bool splitsOperands;
   /// Whether C has its own shared tile, which loads during the products.
@@ -25,14 +25,6 @@ struct GemmConfig {
   }
 };
 
-/// What becomes of the sums: D = alpha sums + beta C.
-struct GemmOutput {
-  std::optional<Batch> c;
-  Batch d;
-  /// In the type of the sums. Without C there is no `beta`.
-  Real alpha, beta;
-};
-
 /// k cut into `count` ranges of `tiles` tiles, the last one maybe shorter.
 struct GemmSplit {
   Int count, tiles;
@@ -41,11 +33,21 @@ struct GemmSplit {
   Batch partials;
 };
 
-/// One block for each tile of D and each range of k. With more than one range,
-/// it writes only the partial sums.
-void emitGemm(Builder &b, const GemmConfig &config, const Batch &lhs,
-              const Batch &rhs, const GemmOutput &output,
-              const std::optional<GemmSplit> &split);
+struct GemmOperands {
+  Batch lhs, rhs;
+  bool transposeA, transposeB;
+  GemmOutput output;
+  std::optional<GemmSplit> split;
+
+  /// With more than one range, a GEMM writes only the partial sums.
+  Bool isPartial() const {
+    return split ? split->count > 1 : lhs.size.getBuilder().boolean(false);
+  }
+};
+
+/// One block for each tile of D and each range of k.
+void emitGemm(Builder &b, const GemmConfig &config,
+              const GemmOperands &operands);
 
 inline constexpr int kSplitSumThreads = 128;
 /// The neighbouring elements of a row that a thread adds at once.

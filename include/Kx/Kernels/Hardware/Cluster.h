@@ -18,6 +18,8 @@ void announceMailboxes(Builder &b);
 
 /// The same shared-memory address in the cluster's block `rank`.
 Ptr mapToBlock(Ptr shared, Int rank);
+/// The same address in this block, as the copy engine takes it before PTX 8.6.
+Ptr getClusterAddress(Ptr shared);
 
 /// An mbarrier whose phases each end after some arrivals, and the bytes that
 /// these announced.
@@ -26,6 +28,8 @@ public:
   /// `barrier` is an i64 in shared memory.
   explicit Mailbox(Ptr barrier) : barrier(barrier) {}
 
+  Ptr getBarrier() const { return barrier; }
+
   /// By one thread, with a barrier before any other uses it.
   void initialize(int arrivals = 1) const;
   /// One arrival for each thread that calls it.
@@ -33,6 +37,8 @@ public:
   /// One arrival for the warp, after all its lanes' accesses. It is quicker,
   /// but racecheck counts only the first lane's accesses as ordered by it.
   void arriveAsWarp() const;
+  /// One arrival for the warp in each of the cluster's `blocks` blocks.
+  void arriveAsWarp(int blocks) const;
   /// An arrival that announces `bytes`.
   void expect(Int bytes) const;
   /// Stores one value, or 16 bytes of them, at `shared` in block `rank`, and

@@ -17,6 +17,9 @@ namespace mlir::kx {
 Real estimateReciprocal(Real x);
 Real estimateInverseRoot(Real x);
 
+/// 2^x in f32, to two ulps. A result below the normal range is 0.
+Real estimatePowerOfTwo(Real x);
+
 /// One Newton step toward 1 / x.
 Real refineReciprocal(Real estimate, Real x);
 

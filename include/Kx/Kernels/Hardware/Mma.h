@@ -37,6 +37,22 @@ Reals mmaF64(bool isWide, ArrayRef<Real> lhs, ArrayRef<Real> rhs,
 Reals multiplyInWarpgroup(ArrayRef<Int> lhs, Ptr tile, ArrayRef<int> offsets,
                           int n, bool transposed);
 
+/// `kx.warpgroup_mma_async` for one pair of types and layouts. Products are
+/// started between `openProducts` and `closeProducts`, and form one group.
+struct AsyncProduct {
+  Type lhs, rhs;
+  bool transposeLhs, transposeRhs;
+  int columns;
+
+  Reals start(Ptr lhsTile, Ptr rhsTile, ArrayRef<Real> addend) const;
+};
+void openProducts(Builder &b);
+void closeProducts(Builder &b);
+/// Waits until at most `pending` groups still read shared memory.
+void waitForProducts(Builder &b, int pending);
+/// Waits for all groups, after which the results may be used.
+Reals awaitSums(ArrayRef<Real> pending);
+
 /// Loads `count` (1, 2 or 4) matrices of 8 x 8 16-bit elements. Lanes 8i to
 /// 8i + 7 give the 16-byte `row`s of matrix i. A lane receives (g, 2t) and
 /// (g, 2t+1) of each, or with `transpose` (2t, g) and (2t+1, g).

@@ -2,8 +2,8 @@
 //
 // A warp or a whole block, of `threads` threads, shares a copy. The tile stands
 // for the top left corner of a matrix of any size and alignment: a uniform
-// branch picks the widest accesses that it allows. One of 16-bit elements must
-// not be empty.
+// branch picks the widest accesses that it allows. One of 8 or 16-bit elements
+// must not be empty.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,10 +16,14 @@
 namespace mlir::kx {
 
 /// Fills `tile`, with zeros where `source` ends. The caller commits the copies,
-/// waits for them and passes a barrier.
+/// waits for them and passes a barrier. A source of 8-bit floats fills an f16
+/// tile.
 void loadTileAsync(const SharedTile &tile, const Matrix &source, int threads);
 
 void storeTile(const SharedTile &tile, const Matrix &target, int threads);
+/// The same with less code, for a target that is known not to be aligned.
+void storeTileByElements(const SharedTile &tile, const Matrix &target,
+                         int threads);
 
 } // namespace mlir::kx
 

@@ -1,0 +1,66 @@
+//===- Epilogue.h - From a product's sums to elements of D ------*- C++ -*-===//
+
+#ifndef KX_KERNELS_GEMM_EPILOGUE_H
+#define KX_KERNELS_GEMM_EPILOGUE_H
+
+#include "Kx/Kernels/Layouts/Matrix.h"
+
+namespace mlir::kx {
+
+/// An operand with an element for each of D, or one that is repeated.
+struct Broadcast {
+  Batch batch;
+  bool hasRows = true, hasColumns = true;
+};
+
+/// What becomes of the sums: D = epilogue(alpha sums + beta C, extras).
+struct GemmOutput {
+  std::optional<Batch> c;
+  Batch d;
+  /// In the type of the sums. Without C there is no `beta`.
+  Real alpha, beta;
+  /// The op's region, or null.
+  Region *epilogue = nullptr;
+  SmallVector<Broadcast> extras;
+};
+
+/// Some of a thread's elements of D, which may lie beyond its edges: `rows`
+/// rows, 8 apart, each with `pairs` pairs of neighbours, `pairStep` apart.
+struct Patch {
+  /// The first element. Its column is even.
+  Int matrix, row, column;
+  int rows, pairs, pairStep = 8;
+};
+
+class Epilogue {
+public:
+  /// Starts the loads, and does not wait for them. `staged` may point to C or
+  /// to an extra of D's shape, which the caller then loads.
+  Epilogue(const GemmOutput &output, const Patch &patch,
+           const Batch *staged = nullptr);
+
+  /// Takes the patch's sums and staged elements row by row. The results are not
+  /// yet rounded.
+  Reals apply(ArrayRef<Real> sums, ArrayRef<Real> staged = {}) const;
+
+private:
+  /// What was loaded, with each pair of 16-bit elements still in one word.
+  /// There are none for what is staged.
+  struct Loaded {
+    Broadcast source;
+    Reals words;
+  };
+
+  Loaded load(const Broadcast &source, Bool isNeeded) const;
+  Real get(const Loaded &loaded, ArrayRef<Real> staged, int row,
+           int column) const;
+
+  const GemmOutput *output;
+  Patch patch;
+  std::optional<Loaded> c;
+  SmallVector<Loaded, 2> extras;
+};
+
+} // namespace mlir::kx
+
+#endif // KX_KERNELS_GEMM_EPILOGUE_H

@@ -1,0 +1,52 @@
+//===- GemmProblem.h - What is known of a matmul ----------------*- C++ -*-===//
+
+#ifndef KX_PLANNING_GEMMPROBLEM_H
+#define KX_PLANNING_GEMMPROBLEM_H
+
+#include "Kx/Dialect/Kx.h"
+
+namespace mlir::kx {
+
+struct GemmProblem {
+  /// The element types of A, and of C and D.
+  Type input, output;
+  /// Upper bounds. They only steer the choice: a schedule takes every size.
+  std::optional<int64_t> batch, m, n, k;
+  bool transposeA = false, transposeB = false;
+  bool hasC = false, hasEpilogue = false;
+  /// Whether it has C, or an extra with the rows, columns and type of D.
+  bool hasAddend = false;
+  Precision precision = Precision::Full;
+  /// `Generated` also where cuBLASLt lacks the types or the epilogue.
+  Backend backend = Backend::Auto;
+  /// Whether the workspace may hold copies of A and B.
+  bool mayCopy = true;
+
+  /// The problem of `op`, bounded by the static sizes of its operands.
+  static GemmProblem of(MatmulOp op);
+
+  bool hasSizes() const { return batch && m && n && k; }
+  /// Whether each operand is a sum of narrower parts, multiplied pair by pair.
+  bool splitsOperands() const {
+    return input.isF32() && precision == Precision::Full;
+  }
+};
+
+inline int getElementBytes(Type type) {
+  return static_cast<int>(type.getIntOrFloatBitWidth() / 8);
+}
+
+/// A matmul's epilogue in the terms of `kx.cublaslt`. All may be null.
+struct LibraryForm {
+  /// `c` is the op's own C, or an extra that takes its place.
+  Value c, bias, scaleA, scaleB;
+  std::optional<Activation> activation;
+};
+
+/// Nothing if cuBLASLt lacks the types, the layout or the epilogue of `op`. Its
+/// ReLU turns a NaN into 0, and so counts only if `op` asks for the library.
+std::optional<LibraryForm> matchLibraryForm(MatmulOp op);
+
+} // namespace mlir::kx
+
+#endif // KX_PLANNING_GEMMPROBLEM_H

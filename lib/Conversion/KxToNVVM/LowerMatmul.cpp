@@ -1,0 +1,125 @@
+//===- LowerMatmul.cpp - The launches of a generated matmul ---------------===//
+
+#include "Lowerings.h"
+#include "MatmulLaunch.h"
+
+#include "Kx/Kernels/Gemm/WarpgroupGemm.h"
+#include "Kx/Planning/PlanWarpgroupGemm.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace mlir::kx {
+
+static LogicalResult lower(KernelOp kernel, MatmulOp op, GemmAttr schedule,
+                           KernelTable &kernels) {
+  GemmProblem problem = GemmProblem::of(op);
+  if (failed(checkGemmFits(schedule, problem, kernels.chip, op.getLoc())))
+    return failure();
+  GemmOccupancy occupancy = getGemmOccupancy(schedule, problem, kernels.chip);
+  GemmConfig config{schedule,
+                    MmaShape::of(problem.input, kernels.chip.hasWideF64Mma),
+                    problem.splitsOperands(), occupancy.prefetchesC};
+
+  MatmulLaunch launch(kernel, op, kernels,
+                      {schedule.getTileM(), schedule.getTileN(),
+                       schedule.getTileK(), schedule.getBlocks(), kGemmSplit});
+  Builder &host = launch.getHost();
+  LaunchGrid grid{launch.countShares(), host.index(config.getThreads()),
+                  host.index(1)};
+  GemmOperands operands = launch.passOperands();
+  std::string name = llvm::formatv("gemm_{0}x{1}x{2}_w{3}x{4}_s{5}",
+                                   schedule.getTileM(), schedule.getTileN(),
+                                   schedule.getTileK(), schedule.getWarpsM(),
+                                   schedule.getWarpsN(), schedule.getStages());
+  return launch.finish({name, config.getThreads(), occupancy.blocks}, grid,
+                       [&](Builder &b) { emitGemm(b, config, operands); });
+}
+
+/// `source` has `parts` matrices for each of the operand.
+static MappedOperand passOperand(KernelLaunch &launch, Value source, int parts,
+                                 bool hasDepthAsRows) {
+  Builder &host = launch.getHost();
+  Type element = getElementTypeOrSelf(source);
+  Value map = TensorMapOp::create(host, source, host.boolean(true).getValue(),
+                                  kOperandBoxRows, /*tf32=*/element.isF32());
+  Int stride(
+      host,
+      memref::ExtractStridedMetadataOp::create(host, source).getStrides()[0]);
+  Bool isShared = (stride == 0) | (launch.getSize(source, 0) == parts);
+  return {launch.passTensorMap(map),
+          launch.pass(select(!isShared, host.index(parts), 0)),
+          element.isF32() ? host.getTF32Type() : element, hasDepthAsRows};
+}
+
+static void passResult(KernelLaunch &launch, Value d,
+                       WarpgroupGemmConfig &config) {
+  Builder &host = launch.getHost();
+  // The engine writes whole pieces of 16 bytes.
+  Int rowBytes =
+      launch.getSize(d, 2) * getElementBytes(getElementTypeOrSelf(d));
+  Bool isMapped =
+      canMapTensor(host, d) & (rowBytes % TensorMap::kAlignment == 0);
+  config.resultMap = launch.passTensorMap(
+      TensorMapOp::create(host, d, isMapped.getValue(), kResultBoxRows));
+  config.isResultMapped = launch.pass(select(isMapped, host.index(1), 0));
+}
+
+static LogicalResult lower(KernelOp kernel, MatmulOp op,
+                           WarpgroupGemmAttr schedule, KernelTable &kernels) {
+  GemmProblem problem = GemmProblem::of(op);
+  if (failed(checkGemmFits(schedule, problem, kernels.chip, op.getLoc())))
+    return failure();
+  WarpgroupForm form = WarpgroupForm::of(problem);
+  if ((form.parts > 1) == op.getParts().empty() ||
+      (form.needsRowsAlongDepth && (problem.transposeA || !problem.transposeB)))
+    return op.emitOpError(
+        "has operands that wgmma cannot take; run --kx-tile-matmul first");
+  for (auto [operand, parts] : llvm::zip(op.getInputs(), op.getParts()))
+    if (failed(splitIntoParts(kernel, operand, parts, form.parts, kernels)))
+      return failure();
+
+  int cluster = schedule.getCluster();
+  MatmulLaunch launch(kernel, op, kernels,
+                      {schedule.getTileM() * cluster, schedule.getTileN(),
+                       form.depth, schedule.getBlocks() / cluster,
+                       kWarpgroupSplit});
+  Builder &host = launch.getHost();
+  ValueRange sources = form.parts > 1 ? op.getParts() : op.getInputs();
+  WarpgroupGemmConfig config{
+      schedule,
+      passOperand(launch, sources[0], form.parts, problem.transposeA),
+      passOperand(launch, sources[1], form.parts, !problem.transposeB),
+      form.depth,
+      form.parts,
+      form.addsOutside,
+      countResultBoxes(schedule, problem, kernels.chip)};
+  passResult(launch, op.getD(), config);
+  GemmOperands operands = launch.passOperands();
+
+  Int most(host, MultiprocessorsOp::create(host));
+  if (schedule.getBlocks())
+    most = min(most, schedule.getBlocks());
+  LaunchGrid grid{min(launch.countShares(), max(most / cluster, 1)) * cluster,
+                  host.index(config.getThreads()), host.index(cluster)};
+  KernelInfo info{.name = llvm::formatv(
+                      "wgemm_{0}x{1}_g{2}{3}_s{4}_c{5}", schedule.getTileM(),
+                      schedule.getTileN(), schedule.getGroups(),
+                      schedule.getAlternate() ? "a" : "", schedule.getStages(),
+                      cluster),
+                  .maxThreads = config.getThreads(),
+                  .joinsLate = true};
+  return launch.finish(
+      info, grid, [&](Builder &b) { emitWarpgroupGemm(b, config, operands); });
+}
+
+LogicalResult lowerMatmul(KernelOp kernel, MatmulOp op, KernelTable &kernels) {
+  ArrayAttr schedules = op.getSchedulesAttr();
+  if (!schedules || schedules.size() != 1)
+    return op.emitOpError(
+        "needs one schedule; run --kx-plan and --kx-tile-matmul first");
+  if (auto portable = dyn_cast<GemmAttr>(schedules[0]))
+    return lower(kernel, op, portable, kernels);
+  return lower(kernel, op, cast<WarpgroupGemmAttr>(schedules[0]), kernels);
+}
+
+} // namespace mlir::kx

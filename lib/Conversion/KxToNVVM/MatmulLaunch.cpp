@@ -1,0 +1,136 @@
+//===- MatmulLaunch.cpp - What the launches of both GEMMs share -----------===//
+
+#include "MatmulLaunch.h"
+
+#include "Kx/Dialect/Epilogue.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace mlir::kx {
+
+static constexpr int64_t kMaxScratchBytes = int64_t{32} << 20;
+
+/// Threads share the sum of an element until each has this few ranges, or until
+/// a warp's loads would shrink below a sector.
+static constexpr int kRangesPerWay = 8;
+static constexpr int kMaxWays = 16;
+
+/// The cut of k reads sizes only, so equal calls add in the same order.
+MatmulLaunch::MatmulLaunch(KernelOp kernel, MatmulOp op, KernelTable &kernels,
+                           const GemmTiling &tiling)
+    : KernelLaunch(kernel, kernels), kernel(kernel), op(op), kernels(kernels) {
+  Int rowTiles = ceilDiv(getSize(op.getD(), 1), tiling.rows);
+  Int columnTiles = ceilDiv(getSize(op.getD(), 2), tiling.columns);
+  tiles = getSize(op.getD(), 0) * rowTiles * columnTiles;
+  int64_t tileBytes =
+      int64_t{tiling.rows} * tiling.columns * getElementBytes(op.getSumType());
+  int64_t shares =
+      std::min<int64_t>(tiling.shares, kMaxScratchBytes / tileBytes);
+  if (shares < 2)
+    return;
+
+  Int k = getSize(op.getA(), op.getTransposeA() ? 1 : 2);
+  Int depthTiles = max(ceilDiv(k, tiling.depth), 1);
+  Int most =
+      min(shares / max(tiles, 1), depthTiles / tiling.rule.tilesPerRange);
+  Int wanted = select(depthTiles >= tiling.rule.minTiles, max(most, 1), 1);
+  Int rangeTiles = ceilDiv(depthTiles, wanted);
+  Value scratch = ScratchOp::create(
+      getHost(), MemRefType::get({shares * tileBytes}, getHost().getI8Type()));
+  split = {scratch, ceilDiv(depthTiles, rangeTiles), rangeTiles,
+           rowTiles * tiling.rows, columnTiles * tiling.columns};
+}
+
+static GemmOutput passOutput(KernelLaunch &launch, MatmulOp op) {
+  auto passFactor = [&](Value factor) {
+    return factor ? launch.pass(Real(launch.getHost(), factor))
+                  : launch.getDevice().real(op.getSumType(), 1);
+  };
+  GemmOutput output;
+  output.d = launch.passBatch(op.getD());
+  output.alpha = passFactor(op.getAlpha());
+  if (op.getC()) {
+    output.c = launch.passBatch(op.getC());
+    output.beta = passFactor(op.getBeta());
+  }
+  if (!op.getEpilogue().empty())
+    output.epilogue = &op.getEpilogue();
+  for (Value extra : op.getExtras()) {
+    Batch batch = launch.passBatch(extra);
+    batch.stride = select(batch.size > 1, batch.stride, 0);
+    output.extras.push_back({batch, hasRows(extra), hasColumns(extra)});
+  }
+  return output;
+}
+
+/// All that `passOutput` depends on.
+static std::string getOutputName(MatmulOp op) {
+  return llvm::formatv("{0}{1}{2}{3}{4}", getElementTypeOrSelf(op.getD()),
+                       op.getAlpha() ? "_alpha" : "", op.getC() ? "_c" : "",
+                       op.getBeta() ? "_beta" : "",
+                       op.getEpilogue().empty() ? ""
+                                                : "_" + getEpilogueDigest(op));
+}
+
+GemmSplit MatmulLaunch::passSplit(KernelLaunch &launch) {
+  GemmSplit passed;
+  Matrix &first = passed.partials.first;
+  first.data = launch.passPointer(split->scratch).as(op.getSumType());
+  first.rows = launch.pass(split->rows);
+  first.columns = first.rowStride = launch.pass(split->columns);
+  passed.partials.stride = launch.pass(split->rows * split->columns);
+  passed.count = launch.pass(split->count);
+  passed.tiles = launch.pass(split->tiles);
+  return passed;
+}
+
+GemmOperands MatmulLaunch::passOperands() {
+  return {passBatch(op.getA()),
+          passBatch(op.getB()),
+          op.getTransposeA(),
+          op.getTransposeB(),
+          passOutput(*this, op),
+          split ? std::optional(passSplit(*this)) : std::nullopt};
+}
+
+LogicalResult MatmulLaunch::launchSplitSum() {
+  KernelLaunch launch(kernel, kernels);
+  Builder &host = launch.getHost();
+  Int ways = host.index(1);
+  for (int more = 2; more <= kMaxWays; more *= 2)
+    ways =
+        select(split->count > more / 2 * kRangesPerWay, host.index(more), ways);
+  Int batch = launch.getSize(op.getD(), 0), m = launch.getSize(op.getD(), 1);
+  Int groups = ceilDiv(launch.getSize(op.getD(), 2), kSplitSumColumns);
+  Int blocks = ceilDiv(batch * m * groups * ways, kSplitSumThreads);
+  LaunchGrid grid{select(split->count > 1, blocks, 0),
+                  host.index(kSplitSumThreads), host.index(1)};
+
+  GemmOutput output = passOutput(launch, op);
+  GemmSplit partials = passSplit(launch);
+  Int passedWays = launch.pass(ways);
+  KernelInfo info{
+      llvm::formatv("gemm_sum_{0}_{1}", op.getSumType(), getOutputName(op)),
+      kSplitSumThreads};
+  return launch.finish(info, grid, [&](Builder &b) {
+    emitSplitSum(b, partials, passedWays, output);
+  });
+}
+
+LogicalResult MatmulLaunch::finish(KernelInfo info, const LaunchGrid &grid,
+                                   function_ref<void(Builder &)> emitBody) {
+  GemmProblem problem = GemmProblem::of(op);
+  std::string inputs = getTypeName(problem.input);
+  if (problem.input.isF32() && !problem.splitsOperands())
+    inputs = "tf32";
+  if (Type rhs = getElementTypeOrSelf(op.getB()); rhs != problem.input)
+    inputs += getTypeName(rhs);
+  info.name += llvm::formatv(
+      "_{0}_{1}{2}_{3}{4}", inputs, problem.transposeA ? 't' : 'n',
+      problem.transposeB ? 't' : 'n', getOutputName(op), split ? "_split" : "");
+  if (failed(KernelLaunch::finish(info, grid, emitBody)))
+    return failure();
+  return split ? launchSplitSum() : success();
+}
+
+} // namespace mlir::kx

@@ -1,0 +1,57 @@
+//===- MatmulLaunch.h - What the launches of both GEMMs share ---*- C++ -*-===//
+
+#ifndef KX_LIB_CONVERSION_KXTONVVM_MATMULLAUNCH_H
+#define KX_LIB_CONVERSION_KXTONVVM_MATMULLAUNCH_H
+
+#include "KernelLaunch.h"
+
+#include "Kx/Kernels/Gemm/Gemm.h"
+#include "Kx/Planning/PlanGemm.h"
+
+namespace mlir::kx {
+
+/// How a schedule cuts a product into shares.
+struct GemmTiling {
+  int rows, columns, depth;
+  /// k is split while there are fewer shares than this.
+  int shares;
+  SplitRule rule;
+};
+
+class MatmulLaunch : public KernelLaunch {
+public:
+  MatmulLaunch(KernelOp kernel, MatmulOp op, KernelTable &kernels,
+               const GemmTiling &tiling);
+
+  /// The tiles of D times the ranges of k, on the host.
+  Int countShares() const { return split ? tiles * split->count : tiles; }
+
+  GemmOperands passOperands();
+
+  /// Completes the kernel's name with all that the operands add to `info.name`,
+  /// and follows the launch with the one that adds the ranges of k.
+  LogicalResult finish(KernelInfo info, const LaunchGrid &grid,
+                       function_ref<void(Builder &)> emitBody);
+
+private:
+  /// A `GemmSplit`, as the host computes it.
+  struct HostSplit {
+    Value scratch;
+    Int count, tiles;
+    /// Of one matrix of partial sums.
+    Int rows, columns;
+  };
+
+  GemmSplit passSplit(KernelLaunch &launch);
+  LogicalResult launchSplitSum();
+
+  KernelOp kernel;
+  MatmulOp op;
+  KernelTable &kernels;
+  Int tiles;
+  std::optional<HostSplit> split;
+};
+
+} // namespace mlir::kx
+
+#endif // KX_LIB_CONVERSION_KXTONVVM_MATMULLAUNCH_H

@@ -1,0 +1,103 @@
+//===- Shares.cpp - A block's share of a product, in either GEMM ----------===//
+
+#include "Shares.h"
+
+namespace mlir::kx {
+
+ShareOrder::ShareOrder(const GemmOperands &operands, int tileRows,
+                       int tileColumns, int bandRows)
+    : tileRows(tileRows), tileColumns(tileColumns), bandRows(bandRows) {
+  const Batch &d = operands.output.d;
+  matrices = d.size.toI32();
+  ranges =
+      operands.split ? operands.split->count.toI32() : matrices.constant(1);
+  rows = ceilDiv(d.first.rows, tileRows).toI32();
+  columns = ceilDiv(d.first.columns, tileColumns).toI32();
+}
+
+Share ShareOrder::operator[](Int index) const {
+  Int tile = index % (rows * columns), product = index / (rows * columns);
+  Int bandTiles = min(rows, bandRows) * columns;
+  Int top = tile / bandTiles * bandRows, inBand = tile % bandTiles;
+  Int height = min(rows - top, bandRows);
+  return {product / ranges, product % ranges,
+          (top + inBand % height).toI64() * tileRows,
+          (inBand / height).toI64() * tileColumns};
+}
+
+std::pair<Int, Int> getDepthRange(const GemmOperands &operands,
+                                  const Share &share, int tileDepth) {
+  const Matrix &a = operands.lhs.first;
+  Int depth = operands.transposeA ? a.rows : a.columns;
+  if (!operands.split)
+    return {depth.constant(0), depth};
+  Int most = operands.split->tiles * tileDepth, start = share.range * most;
+  return {start, min(depth - start, most)};
+}
+
+static Real sumInF64(const GemmOperands &operands, const Share &element,
+                     int tileDepth) {
+  Builder &b = element.row.getBuilder();
+  Type wide = b.getF64Type();
+  auto [start, depth] = getDepthRange(operands, element, tileDepth);
+  auto load = [&](const Batch &batch, bool isTransposed, Int row, Int column) {
+    if (isTransposed)
+      std::swap(row, column);
+    return (batch[element.matrix].getRow(row) + column).load().to(wide);
+  };
+  Var<Real> sum = b.real(wide, 0);
+  Var<Int> k = start;
+  b.doWhile([&] {
+    Real left = load(operands.lhs, operands.transposeA, element.row, k);
+    Real right = load(operands.rhs, operands.transposeB, k, element.column);
+    sum = fma(left, right, sum);
+    k = k + 1;
+    return (k < start + depth) & (sum == sum);
+  });
+  return sum.to(b.getF32Type());
+}
+
+void redoNonFinite(Registers<Real> &sums, const GemmOperands &operands,
+                   const Share &lane, int tileDepth) {
+  Builder &b = lane.row.getBuilder();
+  int columns = sums.getColumns(), count = sums.getRows() * columns;
+  auto get = [&](int i) -> Var<Real> & {
+    return sums(i / columns, i % columns);
+  };
+  Real zeroIfFinite = b.f32(0);
+  for (int i = 0; i < count; ++i)
+    zeroIfFinite = fma(get(i), b.f32(0), zeroIfFinite);
+
+  b.when(zeroIfFinite != 0, [&] {
+    const Matrix &d = operands.output.d.first;
+    b.forRange(b.i32(count), [&](Int index) {
+      // Registers have no run-time index, so they rotate past the first.
+      Var<Real> sum = get(0);
+      Share element = lane;
+      element.row = lane.row + SumLayout::getDown(index / columns);
+      element.column = lane.column + SumLayout::getRight(index % columns);
+      b.when((sum * 0.0 != 0) & (element.row < d.rows) &
+                 (element.column < d.columns),
+             [&] { sum = sumInF64(operands, element, tileDepth); });
+      for (int i = 1; i < count; ++i)
+        get(i - 1) = get(i);
+      get(count - 1) = sum;
+    });
+  });
+}
+
+void writePartial(const Registers<Real> &sums, const GemmOperands &operands,
+                  const Share &lane) {
+  Builder &b = lane.row.getBuilder();
+  Matrix partial =
+      operands.split
+          ->partials[lane.range * operands.output.d.size + lane.matrix]
+          .from(lane.row, lane.column);
+  for (int i = 0; i < sums.getRows(); ++i) {
+    Ptr row = partial.getRow(b.i32(SumLayout::getDown(i)));
+    for (int j = 0; j < sums.getColumns(); j += 2)
+      (row + SumLayout::getRight(j)).storeVector({sums(i, j), sums(i, j + 1)});
+  }
+}
+
+} // namespace mlir::kx

@@ -1,0 +1,248 @@
+//===- WarpgroupGemm.cpp - The resident GEMM of Hopper --------------------===//
+//
+// The last warpgroup gives its registers to the others, and one of its warps
+// feeds the ring. That warp runs ahead into the next tile during an epilogue.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Kx/Kernels/Gemm/WarpgroupGemm.h"
+
+#include "OperandRing.h"
+#include "ResultWriter.h"
+
+namespace mlir::kx {
+
+/// The rows of a band: a wave of tiles is then about as high as it is wide.
+static constexpr int kBandHeight = 2048;
+static constexpr int kComputeRegisters = 232, kFeedRegisters = 40;
+static constexpr int kProductRows = 64;
+
+namespace {
+
+class WarpgroupGemm {
+public:
+  WarpgroupGemm(Builder &b, const WarpgroupGemmConfig &config,
+                const GemmOperands &operands);
+  void emit();
+
+private:
+  /// For each 64 of the warpgroup's rows, the registers of one product.
+  using Sums = Registers<Real>;
+
+  void forEachTile(function_ref<void(const Share &, Int k, Int stages)> body);
+  Reals startStage(ArrayRef<Real> addend) const;
+  void multiplyInside(Sums &sums, Int stages);
+  void multiplyOutside(Sums &sums, Int stages);
+  void awaitTurn() const;
+  void passTurn() const;
+  void computeTile(const Share &tile, Int stages);
+  void compute();
+  void feed();
+
+  Builder &b;
+  const WarpgroupGemmConfig &config;
+  const GemmOperands &operands;
+  WarpgroupGemmAttr schedule;
+  Int warp, group;
+  /// The warpgroup's first row in a tile.
+  Int firstRow;
+  OperandRing ring;
+  ResultWriter writer;
+  /// With `alternate`, tells each warpgroup that the tensor cores are its own.
+  Ptr turns;
+  /// The tiles that the block has had.
+  Var<Int> count;
+};
+
+} // namespace
+
+WarpgroupGemm::WarpgroupGemm(Builder &b, const WarpgroupGemmConfig &config,
+                             const GemmOperands &operands)
+    : b(b), config(config), operands(operands), schedule(config.schedule),
+      warp(getWarpIndex(b)), group(warp / 4),
+      firstRow(schedule.getGroupsPerTile() > 1 ? group * schedule.getGroupRows()
+                                               : b.i32(0)),
+      ring(b, config), writer(b, config, operands),
+      turns(allocateShared(b, b.getI64Type(), 2)), count(b.i32(0)) {}
+
+/// Visits the block's tiles, each with its first k and its number of stages.
+void WarpgroupGemm::forEachTile(
+    function_ref<void(const Share &, Int, Int)> body) {
+  int blocks = schedule.getCluster(), height = blocks * schedule.getTileM();
+  ShareOrder order(operands, height, schedule.getTileN(), kBandHeight / height);
+  b.forRange(getBlockIndex(b) / blocks, order.getCount(),
+             getGridSize(b) / blocks, [&](Int index) {
+               Share tile = order[index];
+               if (blocks > 1)
+                 tile.row = tile.row + getClusterRank(b) * schedule.getTileM();
+               auto [k, depth] = getDepthRange(operands, tile, config.depth);
+               body(tile, k.toI32(), ceilDiv(depth, config.depth).toI32());
+             });
+}
+
+/// Starts all the products of the ring's stage. Of an operand in parts, those
+/// that are too small to matter are left out, and the smallest others come
+/// first because tensor cores round toward zero.
+Reals WarpgroupGemm::startStage(ArrayRef<Real> addend) const {
+  AsyncProduct product{config.lhs.element, config.rhs.element,
+                       config.lhs.hasDepthAsRows, config.rhs.hasDepthAsRows,
+                       schedule.getTileN()};
+  size_t count = schedule.getTileN() / 2;
+  SmallVector<Reals> sums(schedule.getGroupRows() / kProductRows);
+  for (size_t i = 0; i * count < addend.size(); ++i)
+    sums[i] = Reals(addend.slice(i * count, count));
+
+  ring.awaitFull();
+  openProducts(b);
+  for (int order = config.parts - 1; order >= 0; --order)
+    for (int part = 0; part <= order; ++part)
+      for (int step = 0; step < OperandRing::kSteps; ++step)
+        for (int i = 0; i < std::ssize(sums); ++i)
+          sums[i] = product.start(
+              ring.getLhs(part, firstRow + int64_t{i} * kProductRows, step),
+              ring.getRhs(order - part, step), sums[i]);
+  closeProducts(b);
+  Reals all;
+  for (const Reals &each : sums)
+    all.append(each);
+  return all;
+}
+
+/// The first warpgroup's first wait returns at once.
+void WarpgroupGemm::awaitTurn() const {
+  if (schedule.getAlternate())
+    Mailbox(turns + group).wait((count / 2 + group + 1) & 1);
+}
+
+void WarpgroupGemm::passTurn() const {
+  if (schedule.getAlternate())
+    Mailbox(turns + (group ^ 1)).arriveAsWarp();
+}
+
+/// A stage is released when the products of the next one have started.
+void WarpgroupGemm::multiplyInside(Sums &sums, Int stages) {
+  Var<Int> previous = ring.getStage();
+  b.forRange(stages, [&](Int index) {
+    sums.assign(startStage(sums.read()));
+    waitForProducts(b, 1);
+    b.when(index > 0, [&] { ring.release(previous); });
+    previous = ring.getStage();
+    ring.advance();
+  });
+  passTurn();
+  sums.assign(awaitSums(sums.read()));
+  ring.release(previous);
+}
+
+/// While this warpgroup adds, another keeps the tensor cores busy.
+void WarpgroupGemm::multiplyOutside(Sums &sums, Int stages) {
+  b.forRange(stages, [&](Int) {
+    Reals terms = awaitSums(startStage({}));
+    ring.release(ring.getStage());
+    ring.advance();
+    for (auto [term, total] : llvm::zip_equal(terms, sums.read()))
+      term = total + term;
+    sums.assign(terms);
+  });
+  passTurn();
+}
+
+void WarpgroupGemm::computeTile(const Share &tile, Int stages) {
+  Share corner = tile;
+  corner.row = tile.row + (firstRow + warp % 4 * kResultBoxRows);
+  Epilogue first = writer.prepare(corner);
+
+  int products = schedule.getGroupRows() / kProductRows;
+  int columns = SumLayout::countColumns(schedule.getTileN());
+  SmallVector<Registers<Real>, 2> patches;
+  {
+    Sums sums(products, 2 * columns, b.f32(0));
+    awaitTurn();
+    if (config.addsOutside)
+      multiplyOutside(sums, stages);
+    else
+      multiplyInside(sums, stages);
+    patches.reserve(products);
+    for (int i = 0; i < products; ++i) {
+      patches.emplace_back(2, columns, b.f32(0));
+      for (int r = 0; r < 2 * columns; ++r)
+        patches[i](r / 2 % 2, r / 4 * 2 + r % 2) = sums(i, r);
+    }
+  }
+
+  auto getLane = [&](int product) {
+    SumLayout layout(b.i32(int64_t{product} * kProductRows), b.i32(0));
+    return Share{tile.matrix, tile.range, corner.row + layout.row,
+                 corner.column + layout.column};
+  };
+  for (int i = 0; config.parts > 1 && i < products; ++i)
+    redoNonFinite(patches[i], operands, getLane(i), config.depth);
+  b.when(
+      operands.isPartial(),
+      [&] {
+        for (int i = 0; i < products; ++i)
+          writePartial(patches[i], operands, getLane(i));
+      },
+      [&] { writer.write(patches, corner, first); });
+}
+
+void WarpgroupGemm::compute() {
+  forEachTile([&](const Share &tile, Int, Int stages) {
+    b.when(
+        schedule.getAlternate() ? count % 2 == group : b.boolean(true),
+        [&] { computeTile(tile, stages); }, [&] { ring.skip(stages); });
+    count = count + 1;
+  });
+  writer.finish();
+}
+
+void WarpgroupGemm::feed() {
+  forEachTile([&](const Share &tile, Int k, Int stages) {
+    b.forRange(stages,
+               [&](Int index) { ring.fill(tile, k + index * config.depth); });
+  });
+  // The block must outlive the other one's arrivals at its mailboxes.
+  if (schedule.getCluster() > 1)
+    b.forRange(b.i32(schedule.getStages()), [&](Int) {
+      ring.awaitEmpty();
+      ring.advance();
+    });
+}
+
+void WarpgroupGemm::emit() {
+  Int thread = getThreadIndex(b);
+  if (schedule.getAlternate())
+    b.when(thread < 2, [&] { Mailbox(turns + thread).initialize(4); });
+  b.when(thread == kWarpSize, [&] {
+    config.lhs.map.prefetch();
+    config.rhs.map.prefetch();
+    b.when(config.isResultMapped != 0, [&] { config.resultMap.prefetch(); });
+  });
+  syncBlock(b);
+  if (schedule.getCluster() > 1) {
+    announceMailboxes(b);
+    waitCluster(b);
+  }
+  joinDependentLaunch(b);
+
+  bool sharesRegisters = schedule.getGroups() > 1;
+  b.when(
+      group < schedule.getGroups(),
+      [&] {
+        if (sharesRegisters)
+          raiseRegisters(b, kComputeRegisters);
+        compute();
+      },
+      [&] {
+        if (sharesRegisters)
+          lowerRegisters(b, kFeedRegisters);
+        b.when(warp % 4 == 0, [&] { feed(); });
+      });
+}
+
+void emitWarpgroupGemm(Builder &b, const WarpgroupGemmConfig &config,
+                       const GemmOperands &operands) {
+  WarpgroupGemm(b, config, operands).emit();
+}
+
+} // namespace mlir::kx

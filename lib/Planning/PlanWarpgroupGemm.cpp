@@ -1,0 +1,242 @@
+//===- PlanWarpgroupGemm.cpp - A matmul's schedules on Hopper -------------===//
+
+#include "Kx/Planning/PlanWarpgroupGemm.h"
+
+#include <map>
+
+namespace mlir::kx {
+
+namespace {
+struct TileShape {
+  int m, n, groups, cluster;
+  bool alternate = false;
+};
+} // namespace
+
+/// A larger tile and a cluster fetch less for each product. A smaller one
+/// wastes less, and gives more blocks. Of two equal estimates the first wins.
+static constexpr TileShape kShapes[] = {
+    {128, 256, 2, 2},       {128, 256, 2, 1},       {256, 128, 2, 2},
+    {128, 192, 2, 1},       {128, 128, 2, 1},       {128, 128, 2, 2},
+    {128, 128, 2, 2, true}, {128, 128, 2, 1, true}, {64, 128, 1, 1},
+    {128, 64, 2, 1},        {64, 64, 1, 1},
+};
+static constexpr int kMaxStages = 8, kMinStagesBesideAddend = 3;
+static constexpr int kRowBytes = 128, kBoxBytes = 16 * kRowBytes;
+/// The mailboxes, and the alignment that follows them.
+static constexpr int kOtherSharedBytes = 2048;
+static constexpr int kMaxSums = 128, kMaxSumsOutside = 96;
+
+// The estimate of a schedule's time, in cycles of one multiprocessor.
+static constexpr double kTileAreaPerCycle = 32;
+static constexpr double kFetchBytesPerCycle = 60;
+/// Beside the longer of its products and its fetch, a stage takes some cycles
+/// of its own, and a share of the fetch for the power and the bandwidth that it
+/// uses.
+static constexpr double kStageCycles = 30, kFetchShare = 0.1;
+static constexpr double kStoreBytesPerCycle = 48;
+static constexpr double kEpilogueElementsPerCycle = 5;
+static constexpr double kClusterCycles = 500, kSplitCycles = 5000;
+
+/// From this many products on, a generated kernel and its copies beat cuBLASLt
+/// where that has no tensor-core kernel, or no aligned one.
+static constexpr double kMinProductsToBeatLibrary = 768.0 * 768 * 768;
+
+WarpgroupForm WarpgroupForm::of(const GemmProblem &problem) {
+  if (problem.splitsOperands())
+    return {3, kRowBytes / 2, true, false};
+  int bytes = getElementBytes(problem.input);
+  return {1, kRowBytes / bytes, bytes == 1, bytes != 2};
+}
+
+//===----------------------------------------------------------------------===//
+// What a block needs
+//===----------------------------------------------------------------------===//
+
+static int getStageBytes(int tileM, int tileN, const GemmProblem &problem) {
+  return (tileM + tileN) * kRowBytes * WarpgroupForm::of(problem).parts;
+}
+
+static int countSums(WarpgroupGemmAttr schedule) {
+  return schedule.getGroupRows() * schedule.getTileN() / 128;
+}
+
+static int getSumLimit(const GemmProblem &problem) {
+  return WarpgroupForm::of(problem).addsOutside ? kMaxSumsOutside : kMaxSums;
+}
+
+int countResultBoxes(WarpgroupGemmAttr schedule, const GemmProblem &problem,
+                     const Chip &chip) {
+  int spare =
+      chip.sharedBytes - kOtherSharedBytes -
+      schedule.getStages() *
+          getStageBytes(schedule.getTileM(), schedule.getTileN(), problem);
+  int all =
+      countSums(schedule) * 32 * getElementBytes(problem.output) / kBoxBytes;
+  return std::min(spare / (4 * schedule.getGroups() * kBoxBytes), all);
+}
+
+LogicalResult checkGemmFits(WarpgroupGemmAttr schedule,
+                            const GemmProblem &problem, const Chip &chip,
+                            Location loc) {
+  if (!chip.hasWarpgroupMma)
+    return emitError(loc) << schedule << " needs wgmma, which " << chip.name
+                          << " lacks";
+  if (problem.input.isF64())
+    return emitError(loc) << schedule << " cannot multiply f64";
+  if (countSums(schedule) > getSumLimit(problem))
+    return emitError(loc) << schedule << " gives each thread "
+                          << countSums(schedule) << " sums, but for "
+                          << problem.input << " it can hold "
+                          << getSumLimit(problem);
+  if (countResultBoxes(schedule, problem, chip) < 1)
+    return emitError(loc) << schedule << " needs more than the "
+                          << chip.sharedBytes << " bytes of shared memory of "
+                          << chip.name << " for " << problem.input;
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// The choice
+//===----------------------------------------------------------------------===//
+
+/// With as many stages as leave each warp two boxes, or all of them if an
+/// addend can then wait there. Null if it does not fit.
+static WarpgroupGemmAttr build(const TileShape &shape,
+                               const GemmProblem &problem, const Chip &chip,
+                               int blocks, int minTiles) {
+  auto countStages = [&](int resultBytes) {
+    int room = chip.sharedBytes - kOtherSharedBytes - resultBytes;
+    return std::min(room / getStageBytes(shape.m, shape.n, problem),
+                    kMaxStages);
+  };
+  int stages = countStages((shape.alternate ? 2 : 1) * shape.m * shape.n *
+                           getElementBytes(problem.output));
+  if (!problem.hasAddend || stages < kMinStagesBesideAddend)
+    stages = countStages(2 * 4 * shape.groups * kBoxBytes);
+  if (stages < 2)
+    return {};
+  auto schedule = WarpgroupGemmAttr::get(
+      problem.input.getContext(), shape.m, shape.n, shape.groups, stages,
+      shape.cluster, shape.alternate, blocks, minTiles);
+  return countSums(schedule) <= getSumLimit(problem) ? schedule : nullptr;
+}
+
+static double countPieces(int64_t size, int64_t piece) {
+  return static_cast<double>(llvm::divideCeilSigned(size, piece));
+}
+
+/// Counts the blocks that a cluster leaves idle too.
+static double countTiles(const TileShape &shape, const GemmProblem &problem) {
+  return static_cast<double>(*problem.batch) * shape.cluster *
+         countPieces(*problem.m, int64_t{shape.m} * shape.cluster) *
+         countPieces(*problem.n, shape.n);
+}
+
+static double estimateCycles(const TileShape &shape, double ranges,
+                             const GemmProblem &problem, const Chip &chip) {
+  WarpgroupForm form = WarpgroupForm::of(problem);
+  double area = shape.m * shape.n;
+  double products = form.parts * (form.parts + 1.0) / 2;
+  double fetching = getStageBytes(shape.m, shape.n / shape.cluster, problem) /
+                    kFetchBytesPerCycle;
+  double stage = std::max(products * area / kTileAreaPerCycle, fetching) +
+                 kFetchShare * fetching + kStageCycles;
+  double multiplying =
+      std::ceil(countPieces(*problem.k, form.depth) / ranges) * stage;
+  double writing = area * getElementBytes(problem.output) / kStoreBytesPerCycle;
+  if (problem.hasEpilogue)
+    writing += area / kEpilogueElementsPerCycle;
+  double waves =
+      std::ceil(countTiles(shape, problem) * ranges / chip.multiprocessors);
+  // One warpgroup writes half as quickly as two, but while the other
+  // multiplies.
+  double cycles =
+      shape.alternate
+          ? waves * std::max(multiplying, multiplying / 2 + writing) +
+                2 * writing
+          : waves * (multiplying + writing);
+  return cycles + (shape.cluster > 1 ? kClusterCycles : 0) +
+         (ranges > 1 ? kSplitCycles : 0);
+}
+
+static bool canUseWarpgroups(const GemmProblem &problem, const Chip &chip) {
+  return chip.hasWarpgroupMma && !problem.input.isF64() && problem.mayCopy;
+}
+
+SmallVector<WarpgroupGemmAttr> listWarpgroupGemms(const GemmProblem &problem,
+                                                  const Chip &chip) {
+  if (!canUseWarpgroups(problem, chip))
+    return {};
+  double depthTiles = countPieces(*problem.k, WarpgroupForm::of(problem).depth);
+  std::multimap<double, WarpgroupGemmAttr> rated;
+  for (const TileShape &shape : kShapes) {
+    auto rate = [&](int blocks, double ranges) {
+      if (WarpgroupGemmAttr schedule = build(shape, problem, chip, blocks, 0))
+        rated.emplace(estimateCycles(shape, ranges, problem, chip), schedule);
+    };
+    rate(0, 1);
+    double ranges =
+        std::floor(std::min(chip.multiprocessors / countTiles(shape, problem),
+                            depthTiles / kWarpgroupSplit.tilesPerRange));
+    if (depthTiles >= kWarpgroupSplit.minTiles && ranges >= 2)
+      rate(chip.multiprocessors, ranges);
+  }
+  return llvm::to_vector(llvm::make_second_range(rated));
+}
+
+static bool beatsLibrary(const GemmProblem &problem) {
+  if (!problem.hasSizes())
+    return problem.input.isF32();
+  double products = 1;
+  bool isAligned = true;
+  for (int64_t size : {*problem.m, *problem.n, *problem.k})
+    products *= static_cast<double>(size);
+  for (int64_t row : {problem.transposeA ? *problem.m : *problem.k,
+                      problem.transposeB ? *problem.k : *problem.n})
+    isAligned &= row % (16 / getElementBytes(problem.input)) == 0;
+  // A copy pays only if each of its elements is used often.
+  constexpr int64_t kMinOrder = 256;
+  return (problem.input.isF32() || !isAligned) &&
+         products * static_cast<double>(*problem.batch) >=
+             kMinProductsToBeatLibrary &&
+         std::min({*problem.m, *problem.n, *problem.k}) >= kMinOrder;
+}
+
+/// Every schedule costs compile time, so unknown sizes get two: the largest
+/// tile where it keeps most multiprocessors busy, and else a small one.
+static SmallVector<WarpgroupGemmAttr> planAnySize(const GemmProblem &problem,
+                                                  const Chip &chip) {
+  SmallVector<WarpgroupGemmAttr> schedules;
+  auto addFirst = [&](int maxRows, int blocks, int minTiles) {
+    for (const TileShape &shape : kShapes) {
+      if (shape.m > maxRows || shape.m > problem.m.value_or(shape.m) ||
+          shape.n > problem.n.value_or(shape.n))
+        continue;
+      if (auto schedule = build(shape, problem, chip, blocks, minTiles))
+        return schedules.push_back(schedule);
+    }
+  };
+  addFirst(/*maxRows=*/128, /*blocks=*/0, chip.multiprocessors / 2);
+  if (problem.backend == Backend::Generated)
+    addFirst(/*maxRows=*/64, chip.multiprocessors, /*minTiles=*/1);
+  return schedules;
+}
+
+SmallVector<WarpgroupGemmAttr> planWarpgroupGemm(const GemmProblem &problem,
+                                                 const Chip &chip) {
+  if (!canUseWarpgroups(problem, chip) ||
+      problem.backend == Backend::CublasLt ||
+      (problem.backend == Backend::Auto && !beatsLibrary(problem)))
+    return {};
+  if (!problem.hasSizes())
+    return planAnySize(problem, chip);
+  // Most of the smallest tile would be padding.
+  constexpr int64_t kMinSide = 33;
+  if (std::max(*problem.m, *problem.n) < kMinSide || *problem.k < kMinSide ||
+      std::min({*problem.batch, *problem.m, *problem.n}) == 0)
+    return {};
+  return {listWarpgroupGemms(problem, chip).front()};
+}
+
+} // namespace mlir::kx
