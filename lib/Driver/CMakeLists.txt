@@ -1,4 +1,16 @@
-kx_add_library(KxDriverCore Driver.cpp Jit.cpp LINK KxInitAll)
+kx_add_library(KxDriverCore
+  Driver.cpp
+  Jit.cpp
+  Options.cpp
+  Tuner/Arrays.cpp
+  Tuner/Checks.cpp
+  Tuner/Programs.cpp
+  Tuner/Track.cpp
+  Tuner/Tuner.cpp
+
+  LINK KxInitAll
+)
+target_include_directories(KxDriverCore PRIVATE .)
 
 # kx_add_driver(<target> [EXCLUDE_FROM_ALL])
 # A libKxDriver.so that has yet to choose its MLIR.

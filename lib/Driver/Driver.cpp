@@ -3,6 +3,8 @@
 #include "Kx/Driver/Driver.h"
 
 #include "Jit.h"
+#include "Options.h"
+#include "Tuner/Tuner.h"
 
 #include "Kx/Conversion/ElementTypes.h"
 #include "Kx/Conversion/Pipelines.h"
@@ -14,7 +16,6 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "llvm/Support/Error.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/SourceMgr.h"
 
 #include <deque>
@@ -44,44 +45,26 @@ struct Signature {
 };
 } // namespace
 
-static StringRef valueOr(const char *text, StringRef absent) {
-  return text && *text ? text : absent;
-}
-
-static llvm::Error addPasses(PassManager &pm, const KxCompileOptions &options) {
-  auto refuse = [](StringRef option, auto value, StringRef choices) {
-    return llvm::createStringError(
-        llvm::formatv("unknown {0} '{1}'; use {2}", option, value, choices));
-  };
-  std::optional<Backend> gemm = symbolizeBackend(valueOr(options.gemm, "auto"));
-  if (!gemm)
-    return refuse("gemm", options.gemm, "auto, cublaslt or generated");
-  std::optional<Precision> precision =
-      symbolizePrecision(valueOr(options.precision, "full"));
-  if (!precision)
-    return refuse("precision", options.precision, "full or fast");
+static void addPasses(PassManager &pm, const Options &options) {
   auto setCommon = [&](auto &pipeline) {
-    pipeline.chip = valueOr(options.chip, pipeline.chip).str();
-    pipeline.precision = *precision;
+    pipeline.chip = options.chip;
+    pipeline.precision = options.precision;
     pipeline.explain = true;
   };
-
   if (options.device == KX_DEVICE_CPU) {
     LowerToCpuOptions pipeline;
     setCommon(pipeline);
-    buildLowerToCpuPipeline(pm, pipeline);
-    return llvm::Error::success();
+    return buildLowerToCpuPipeline(pm, pipeline);
   }
-  if (options.device != KX_DEVICE_CUDA && options.device != KX_DEVICE_EMULATE)
-    return refuse("device", options.device, "a KX_DEVICE_ value");
   LowerToCudaOptions pipeline;
   setCommon(pipeline);
-  pipeline.gemm = *gemm;
-  pipeline.autotune = options.autotune != 0;
+  pipeline.gemm = options.gemm;
+  pipeline.autotune = options.autotune;
   pipeline.emulate = options.device == KX_DEVICE_EMULATE;
-  pipeline.dumpDir = valueOr(options.dumpDir, "").str();
+  pipeline.dumpDir = options.dumpDir;
+  pipeline.tuningDb = options.tuningDb;
+  pipeline.platform = options.platform;
   buildLowerToCudaPipeline(pm, pipeline);
-  return llvm::Error::success();
 }
 
 static SmallVector<Signature> getSignatures(ModuleOp module) {
@@ -134,61 +117,85 @@ static LogicalResult addFunction(KxProgram &program,
   return success();
 }
 
-static KxStatus compile(KxProgram &program, StringRef source, StringRef name,
-                        const KxCompileOptions &options) {
+static LogicalResult compile(KxProgram &program, ModuleOp module,
+                             const Options &options) {
+  PassManager pm(module.getContext(), ModuleOp::getOperationName());
+  addPasses(pm, options);
+  SmallVector<Signature> signatures = getSignatures(module);
+  if (failed(pm.run(module)))
+    return failure();
+  program.jit = Jit::create(module, options.device);
+  if (!program.jit)
+    return failure();
+  for (const Signature &signature : signatures)
+    if (failed(addFunction(program, signature))) {
+      program.functions.clear();
+      return failure();
+    }
+  return success();
+}
+
+/// Calls `use` on the parsed source, with diagnostics going to a new program.
+static KxStatus
+withModule(const char *source, int64_t sourceBytes, const char *sourceName,
+           const KxCompileOptions *given, KxProgram *&program,
+           function_ref<LogicalResult(ModuleOp, const Options &)> use) {
+  program = new KxProgram;
+  llvm::raw_string_ostream diagnostics(program->diagnostics);
+  llvm::Expected<Options> options =
+      source && sourceBytes >= 0 && given
+          ? Options::parse(*given)
+          : llvm::createStringError("the source or the options are missing");
+  if (!options) {
+    diagnostics << "error: " << toString(options.takeError()) << "\n";
+    return KX_INVALID_ARGUMENT;
+  }
+
   DialectRegistry registry;
   registerKxDialects(registry);
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
   MLIRContext context(registry);
   context.printOpOnDiagnostic(false);
-
-  llvm::raw_string_ostream diagnostics(program.diagnostics);
-  PassManager pm(&context, ModuleOp::getOperationName());
-  if (llvm::Error error = addPasses(pm, options)) {
-    diagnostics << "error: " << toString(std::move(error)) << "\n";
-    return KX_INVALID_ARGUMENT;
-  }
-
   llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(source, name),
-                             SMLoc());
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(
+          StringRef(source, sourceBytes),
+          sourceName && *sourceName ? sourceName : "<source>"),
+      SMLoc());
   SourceMgrDiagnosticHandler printer(sources, &context, diagnostics);
   ScopedDiagnosticHandler remarks(&context, [&](Diagnostic &diagnostic) {
     if (diagnostic.getSeverity() != DiagnosticSeverity::Remark)
       return failure();
-    program.explanation += diagnostic.str() + "\n";
+    program->explanation += diagnostic.str() + "\n";
     return success();
   });
-
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
-  if (!module)
-    return KX_COMPILE_ERROR;
-  SmallVector<Signature> signatures = getSignatures(*module);
-  if (failed(pm.run(*module)))
-    return KX_COMPILE_ERROR;
-  program.jit = Jit::create(*module, options.device);
-  if (!program.jit)
-    return KX_COMPILE_ERROR;
-  for (const Signature &signature : signatures)
-    if (failed(addFunction(program, signature))) {
-      program.functions.clear();
-      return KX_COMPILE_ERROR;
-    }
-  return KX_SUCCESS;
+  return module && succeeded(use(*module, *options)) ? KX_SUCCESS
+                                                     : KX_COMPILE_ERROR;
 }
 
 KxStatus kxProgramCompile(const char *source, int64_t sourceBytes,
                           const char *sourceName,
                           const KxCompileOptions *options,
                           KxProgram **program) {
-  *program = new KxProgram;
-  if (!source || sourceBytes < 0 || !options) {
-    (*program)->diagnostics = "error: the source or the options are missing\n";
-    return KX_INVALID_ARGUMENT;
-  }
-  return compile(**program, StringRef(source, sourceBytes),
-                 valueOr(sourceName, "<source>"), *options);
+  return withModule(source, sourceBytes, sourceName, options, *program,
+                    [&](ModuleOp module, const Options &parsed) {
+                      return compile(**program, module, parsed);
+                    });
+}
+
+KxStatus kxProgramTune(const char *source, int64_t sourceBytes,
+                       const char *sourceName, const KxCompileOptions *options,
+                       KxReport report, void *user, KxProgram **program) {
+  return withModule(source, sourceBytes, sourceName, options, *program,
+                    [&](ModuleOp module, const Options &parsed) {
+                      return tuner::tune(module, parsed,
+                                         [&](const Twine &line) {
+                                           if (report)
+                                             report(user, line.str().c_str());
+                                         });
+                    });
 }
 
 const char *kxProgramDiagnostics(const KxProgram *program) {

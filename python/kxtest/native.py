@@ -7,7 +7,7 @@ from ctypes import POINTER, c_char, c_char_p, c_double, c_int32, c_int64, c_void
 from pathlib import Path
 
 DEVICES = ("cuda", "cpu", "emulate")
-TYPES = ("f16", "bf16", "f32", "f64")
+TYPES = ("f16", "bf16", "f32", "f64", "f8E4M3FN", "f8E5M2")
 SUCCESS, INVALID_ARGUMENT, UNAVAILABLE, OUT_OF_MEMORY, DEVICE_ERROR, COMPILE_ERROR = (
     range(6)
 )
@@ -74,6 +74,9 @@ class Matmul(ctypes.Structure):
         ("scratch", c_void_p),
         ("scratch_bytes", c_int64),
         ("flags", c_int64),
+        ("bias", c_void_p),
+        ("bias_stride", c_int64),
+        *((name, c_void_p) for name in ("scale_a", "scale_b", "algorithm", "platform")),
     )
 
 
@@ -82,7 +85,11 @@ class CompileOptions(ctypes.Structure):
         ("device", c_int32),
         ("autotune", c_int32),
         *((name, c_char_p) for name in ("chip", "gemm", "precision", "dump_dir")),
+        ("tuning_db", c_char_p),
     )
+
+
+Report = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
 
 
 _CALL = (POINTER(Context), POINTER(Buffer), POINTER(Buffer))
@@ -143,6 +150,14 @@ def driver() -> ctypes.CDLL:
         "libKxDriver.so",
         {
             "kxProgramCompile": (c_int32, *source, options, POINTER(c_void_p)),
+            "kxProgramTune": (
+                c_int32,
+                *source,
+                options,
+                Report,
+                c_void_p,
+                POINTER(c_void_p),
+            ),
             "kxProgramDiagnostics": (c_char_p, c_void_p),
             "kxProgramExplanation": (c_char_p, c_void_p),
             "kxProgramFunction": (POINTER(Function), c_void_p, c_int32),

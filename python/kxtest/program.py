@@ -3,7 +3,7 @@
 import ctypes
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -76,26 +76,43 @@ class _Mirror:
         return max(statuses, default=native.SUCCESS)
 
 
+def make_options(
+    device: str,
+    *,
+    chip: str | None = None,
+    gemm: str = "auto",
+    precision: str = "full",
+    autotune: bool = False,
+    dump_dir: str | None = None,
+    tuning_db: str | None = None,
+) -> native.CompileOptions:
+    if chip is None and device == "cuda" and (gpu := native.probe_gpu()):
+        chip = gpu.chip.decode()
+    strings = [
+        (each or "").encode() for each in (chip, gemm, precision, dump_dir, tuning_db)
+    ]
+    return native.CompileOptions(native.DEVICES.index(device), autotune, *strings)
+
+
+def tune(text: str, device: str, report: Callable[[str], None], **choices: Any) -> None:
+    """Does what `kx tune` does. `choices` name the `tuning_db`."""
+    driver, source, handle = native.driver(), text.encode(), ctypes.c_void_p()
+    callback = native.Report(lambda _, line: report(line.decode()))
+    options = make_options(device, **choices)
+    status = driver.kxProgramTune(
+        source, len(source), b"text", options, callback, None, handle
+    )
+    diagnostics = driver.kxProgramDiagnostics(handle).decode()
+    driver.kxProgramDestroy(handle)
+    if status != native.SUCCESS:
+        raise KxError(status, diagnostics)
+
+
 class Program:
     """The first public function of a module, compiled for one device."""
 
-    def __init__(
-        self,
-        text: str,
-        device: str,
-        *,
-        chip: str | None = None,
-        gemm: str = "auto",
-        precision: str = "full",
-        autotune: bool = False,
-        dump_dir: str | None = None,
-    ) -> None:
-        if chip is None and device == "cuda" and (gpu := native.probe_gpu()):
-            chip = gpu.chip.decode()
-        strings = [(each or "").encode() for each in (chip, gemm, precision, dump_dir)]
-        options = native.CompileOptions(
-            native.DEVICES.index(device), autotune, *strings
-        )
+    def __init__(self, text: str, device: str, **choices: Any) -> None:
+        options = make_options(device, **choices)
         driver, source, handle = native.driver(), text.encode(), ctypes.c_void_p()
 
         start = time.perf_counter()

@@ -16,6 +16,10 @@ namespace kx {
 
 static const fltSemantics &getSemantics(KxType type) {
   switch (type) {
+  case KX_F8E4M3:
+    return APFloat::Float8E4M3FN();
+  case KX_F8E5M2:
+    return APFloat::Float8E5M2();
   case KX_F16:
     return APFloat::IEEEhalf();
   case KX_BF16:
@@ -28,12 +32,13 @@ static const fltSemantics &getSemantics(KxType type) {
 }
 
 StringRef getTypeName(KxType type) {
-  static constexpr StringLiteral kNames[] = {"f16", "bf16", "f32", "f64"};
+  static constexpr StringLiteral kNames[] = {"f16", "bf16",     "f32",
+                                             "f64", "f8E4M3FN", "f8E5M2"};
   return kNames[type];
 }
 
 std::optional<KxType> parseType(StringRef name) {
-  for (KxType type : {KX_F16, KX_BF16, KX_F32, KX_F64})
+  for (KxType type : {KX_F16, KX_BF16, KX_F32, KX_F64, KX_F8E4M3, KX_F8E5M2})
     if (getTypeName(type) == name)
       return type;
   return std::nullopt;
@@ -120,7 +125,9 @@ double Array::get(int64_t index) const {
     return static_cast<const double *>(getData())[index];
   if (type == KX_F32)
     return static_cast<const float *>(getData())[index];
-  APInt bits(16, static_cast<const uint16_t *>(getData())[index]);
+  APInt bits = type <= KX_BF16
+                   ? APInt(16, static_cast<const uint16_t *>(getData())[index])
+                   : APInt(8, static_cast<const uint8_t *>(getData())[index]);
   return APFloat(getSemantics(type), bits).convertToDouble();
 }
 
@@ -133,8 +140,11 @@ void Array::set(int64_t index, double value) {
     APFloat rounded(value);
     bool inexact = false;
     rounded.convert(getSemantics(type), APFloat::rmNearestTiesToEven, &inexact);
-    static_cast<uint16_t *>(getData())[index] =
-        rounded.bitcastToAPInt().getZExtValue();
+    uint64_t bits = rounded.bitcastToAPInt().getZExtValue();
+    if (type <= KX_BF16)
+      static_cast<uint16_t *>(getData())[index] = bits;
+    else
+      static_cast<uint8_t *>(getData())[index] = bits;
   }
 }
 

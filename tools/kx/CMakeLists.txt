@@ -6,6 +6,7 @@ add_executable(kx
   CheckMatmul.cpp
   CheckQr.cpp
   Commands.cpp
+  Compile.cpp
   Execute.cpp
   Files.cpp
   Main.cpp

@@ -11,10 +11,10 @@ namespace kx {
 
 /// The worst entry's error, as a fraction of its bound.
 static double measure(Matrix<double> a, Matrix<double> b, Matrix<double> c,
-                      KxType type, bool fast) {
+                      KxType input, KxType type, bool fast) {
   double eps = getEpsilon(type == KX_F64 ? KX_F64 : KX_F32);
   double summation = (8 + std::sqrt(a.columns)) * eps;
-  if (fast && type == KX_F32)
+  if ((fast && input == KX_F32) || getElementBytes(input) == 1)
     summation += 2 * getEpsilon(KX_F16);
   double rounding = getEpsilon(type) / 2;
   // Below the smallest normal number, rounding errors are absolute.
@@ -49,7 +49,7 @@ Error checkMatmul(const Array &a, const Array &b, const Array &c, bool fast) {
   double error = 0;
   for (int64_t member = 0; member < batch; ++member)
     error = worst(error, measure({a, member}, {b, member}, {c, member},
-                                 c.getType(), fast));
+                                 a.getType(), c.getType(), fast));
   outs() << "error          " << format("%.3g", error) << " of its bound\n";
   if (!(error <= 1))
     return failure("check failed: an entry's error is {0:f2} times its bound",

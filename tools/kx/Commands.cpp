@@ -2,6 +2,7 @@
 
 #include "Commands.h"
 #include "Check.h"
+#include "Compile.h"
 #include "Errors.h"
 #include "Execute.h"
 #include "Files.h"
@@ -51,7 +52,8 @@ static Expected<std::vector<Array>> loadInputs(ArrayRef<std::string> names,
     Shape shape;
     KxType type = KX_F64;
     if (isRandom && !parseArrayType(rest, shape, type))
-      return badUsage("'{0}' is not sizes and one of f16, bf16, f32 and f64, "
+      return badUsage("'{0}' is not sizes and one of f16, bf16, f32, f64, "
+                      "f8E4M3FN and f8E5M2, "
                       "as in random:8x64x32xf32",
                       name);
     Expected<Array> input =
@@ -123,7 +125,8 @@ static Expected<Shape> getProductShape(const Array &a, const Array &b) {
   };
   if (a.getRank() < 2 || b.getRank() < 2)
     return mismatch("both must be matrices, or batches of them");
-  if (a.getType() != b.getType())
+  if (a.getType() != b.getType() &&
+      getElementBytes(a.getType()) + getElementBytes(b.getType()) > 2)
     return mismatch("their types differ; choose one with --dtype");
   if (a.getColumns() != b.getRows())
     return mismatch("the columns of the first and the rows of the second "
@@ -146,8 +149,9 @@ static Error runMatmul(MutableArrayRef<Array> inputs, const Options &options) {
   if (!shape)
     return shape.takeError();
 
+  KxType type = getElementBytes(a.getType()) == 1 ? KX_F32 : a.getType();
   std::string program = formatv(kMatmulProgram, a.describe(), b.describe(),
-                                formatType(*shape, a.getType()));
+                                formatType(*shape, type));
   Expected<std::vector<Array>> results =
       execute(program, "matmul", inputs, options);
   if (!results)
@@ -185,13 +189,35 @@ static Error runProgram(const Options &options) {
   return deliver(*results, names, options);
 }
 
+static Error runTune(Options options) {
+  if (options.operands.size() != 1)
+    return badUsage("tune takes 1 program, but got {0} operands",
+                    options.operands.size());
+  if (!options.outputs.empty() || !options.entry.empty() || options.check)
+    return badUsage(
+        "tune takes no -o, --entry or --check; name its file with --tuning-db");
+  StringRef path = options.operands.front();
+  auto source = MemoryBuffer::getFile(path);
+  if (!source)
+    return failure("{0}: {1}", path, source.getError().message());
+  if (options.tuningDb.empty())
+    options.tuningDb = "kx-tuning.db";
+  if (Error error = tune((*source)->getBuffer(), path, options))
+    return error;
+  outs() << "To run with the winners, pass --tuning-db " << options.tuningDb
+         << "\n";
+  return Error::success();
+}
+
 Error runCommand(const Options &options) {
+  if (options.command == "tune")
+    return runTune(options);
   if (options.command == "run")
     return runProgram(options);
   bool isGeqrf = options.command == "geqrf";
   if (!isGeqrf && options.command != "matmul")
-    return badUsage("unknown command '{0}'; the commands are geqrf, matmul and "
-                    "run",
+    return badUsage("unknown command '{0}'; the commands are geqrf, matmul, "
+                    "run and tune",
                     options.command);
   if (options.operands.size() != (isGeqrf ? 1 : 2))
     return badUsage("{0} takes {1}, but got {2}", options.command,

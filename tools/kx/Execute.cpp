@@ -1,27 +1,18 @@
 //===- Execute.cpp - Compile a program, and run it on host arrays ---------===//
 
 #include "Execute.h"
+#include "Compile.h"
 #include "Errors.h"
 #include "Files.h"
 
-#include "Kx/Driver/Driver.h"
 #include "Kx/Runtime/Runtime.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
-
-#include <chrono>
 
 using namespace llvm;
 
 namespace kx {
 namespace {
-
-struct Target {
-  KxDevice device;
-  std::string chip;
-};
-
-using Program = std::unique_ptr<KxProgram, decltype(&kxProgramDestroy)>;
 
 /// One function with its buffers on the device.
 class Call {
@@ -150,56 +141,6 @@ Error Call::release() {
   for (KxBuffer &buffer : concat<KxBuffer>(inputs, outputs))
     status |= kxFree(&context, std::exchange(buffer.data, nullptr));
   return check(status);
-}
-
-static Expected<Target> chooseTarget(const Options &options) {
-  if (options.device && *options.device != KX_DEVICE_CUDA) {
-    outs() << "device: "
-           << (*options.device == KX_DEVICE_CPU ? "cpu" : "emulate") << "\n";
-    return Target{*options.device, options.chip};
-  }
-  KxContext context;
-  kxInitContext(&context, KX_DEVICE_CUDA);
-  KxDeviceInfo gpu;
-  KxStatus status = kxProbeCuda(&context, &gpu);
-  if (status == KX_SUCCESS) {
-    outs() << "device: cuda (" << gpu.name << ", " << gpu.chip << ")\n";
-    return Target{KX_DEVICE_CUDA,
-                  options.chip.empty() ? gpu.chip : options.chip};
-  }
-  if (options.device || status != KX_UNAVAILABLE)
-    return failure("cannot run on cuda: {0}", StringRef(context.message));
-  outs() << "device: cpu, as there is no GPU: " << context.message << "\n";
-  return Target{KX_DEVICE_CPU, options.chip};
-}
-
-static Expected<Program> compile(StringRef source, StringRef sourceName,
-                                 const Target &target, const Options &options) {
-  KxCompileOptions compileOptions{.device = target.device,
-                                  .autotune = options.autotune,
-                                  .chip = target.chip.c_str(),
-                                  .gemm = options.gemm.c_str(),
-                                  .precision = options.precision.c_str()};
-  auto start = std::chrono::steady_clock::now();
-  KxProgram *handle = nullptr;
-  KxStatus status =
-      kxProgramCompile(source.data(), std::ssize(source),
-                       sourceName.str().c_str(), &compileOptions, &handle);
-  std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  Program program(handle, kxProgramDestroy);
-
-  StringRef diagnostics = kxProgramDiagnostics(handle);
-  if (status == KX_INVALID_ARGUMENT)
-    return badUsage("{0}", diagnostics.rtrim().drop_front(
-                               diagnostics.starts_with("error: ") ? 7 : 0));
-  errs() << diagnostics;
-  if (status != KX_SUCCESS)
-    return failure("{0} does not compile", sourceName);
-  if (options.explain)
-    outs() << kxProgramExplanation(handle);
-  if (options.time)
-    outs() << formatv("compiled in {0:f2} s\n", time.count());
-  return program;
 }
 
 static Expected<const KxFunction *> findFunction(const Program &program,

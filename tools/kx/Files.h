@@ -22,7 +22,7 @@ inline constexpr llvm::StringLiteral kNpyMagic = "\x93NUMPY";
 
 /// Types other than f16, f32 and f64 become f64.
 llvm::Expected<Array> parseNpy(llvm::StringRef bytes);
-/// NumPy has no bf16, so that is written as f32.
+/// NumPy has no bf16 and no floats of 8 bits, so those are written as f32.
 void printNpy(llvm::raw_ostream &os, const Array &array);
 
 llvm::Expected<Array> parseMatrixMarket(llvm::StringRef text);

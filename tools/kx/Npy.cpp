@@ -152,7 +152,8 @@ Expected<Array> parseNpy(StringRef bytes) {
 }
 
 void printNpy(raw_ostream &os, const Array &array) {
-  bool widen = array.getType() == KX_BF16;
+  bool widen =
+      array.getType() == KX_BF16 || getElementBytes(array.getType()) == 1;
   std::string dictionary =
       formatv("{{'descr': '<f{0}', 'fortran_order': False, 'shape': (",
               getElementBytes(widen ? KX_F32 : array.getType()));

@@ -16,6 +16,7 @@ static constexpr const char *kOverview = R"(QR and matmul, compiled for the GPU
   kx geqrf  A   [-o H -o TAU]
   kx matmul A B [-o C]
   kx run    PROGRAM.mlir [--entry NAME] [INPUT ...] [-o OUTPUT ...]
+  kx tune   PROGRAM.mlir [--tuning-db FILE]
 
 An input is a .npy file, a Matrix Market file (either may be gzipped), or
 standard normal entries, such as random:640x512x512xf32.
@@ -61,7 +62,8 @@ Expected<Options> parseOptions(int argc, char **argv) {
   static Choice device("device", "Where to run; auto is the GPU, else the CPU",
                        {"auto", "cuda", "cpu", "emulate"}, category);
   static Choice dtype("dtype", "Convert the inputs to this type",
-                      {"", "f16", "bf16", "f32", "f64"}, category);
+                      {"", "f16", "bf16", "f32", "f64", "f8E4M3FN", "f8E5M2"},
+                      category);
   static Choice precision("precision", "The accuracy of f32 arithmetic",
                           {"full", "fast"}, category);
   static Choice gemm("gemm", "Who runs matmuls",
@@ -71,6 +73,9 @@ Expected<Options> parseOptions(int argc, char **argv) {
       cl::desc("The chip to plan for; by default the device's"));
   static cl::opt<std::string> entry("entry", ours, cl::value_desc("name"),
                                     cl::desc("The function that 'run' calls"));
+  static cl::opt<std::string> tuningDb(
+      "tuning-db", ours, cl::value_desc("file"),
+      cl::desc("The tuning database to use, or for 'tune' to write"));
   static cl::opt<bool> autotune(
       "autotune", ours, cl::desc("Time cuBLASLt's candidates on first use"));
   static cl::opt<bool> check(
@@ -100,6 +105,7 @@ Expected<Options> parseOptions(int argc, char **argv) {
                   .gemm = gemm.get(),
                   .precision = precision.get(),
                   .entry = entry,
+                  .tuningDb = tuningDb,
                   .autotune = autotune,
                   .check = check,
                   .time = time,

@@ -18,7 +18,7 @@ struct Options {
   /// Nothing stands for `auto`.
   std::optional<KxDevice> device;
   std::optional<KxType> dtype;
-  std::string chip, gemm, precision, entry;
+  std::string chip, gemm, precision, entry, tuningDb;
   bool autotune, check, time, explain;
 };
 

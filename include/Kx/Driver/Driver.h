@@ -30,6 +30,7 @@ typedef struct KxCompileOptions {
   const char *gemm;      /* "auto", "cublaslt" or "generated" */
   const char *precision; /* "full" or "fast" */
   const char *dumpDir;   /* for each kernel's PTX and ptxas report */
+  const char *tuningDb;  /* a file, which kxProgramTune writes */
 } KxCompileOptions;
 
 typedef struct KxArrayType {
@@ -60,6 +61,17 @@ KX_DRIVER_API KxStatus kxProgramCompile(const char *source, int64_t sourceBytes,
                                         const char *sourceName,
                                         const KxCompileOptions *options,
                                         KxProgram **program);
+
+typedef void (*KxReport)(void *user, const char *line);
+
+/* Times the ways to run each kx.matmul and kx.qr of the source on the options'
+ * device, and stores the fastest right ones in their `tuningDb`. It tells
+ * `report` how it goes. `*program` has diagnostics and no functions. */
+KX_DRIVER_API KxStatus kxProgramTune(const char *source, int64_t sourceBytes,
+                                     const char *sourceName,
+                                     const KxCompileOptions *options,
+                                     KxReport report, void *user,
+                                     KxProgram **program);
 
 /* Errors and warnings with their locations, in whole lines. May be empty. */
 KX_DRIVER_API const char *kxProgramDiagnostics(const KxProgram *program);

@@ -1,0 +1,51 @@
+//===- Options.cpp - The driver's options, once checked -------------------===//
+
+#include "Options.h"
+
+#include "Kx/Runtime/Runtime.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace mlir::kx {
+
+static std::string valueOr(const char *text, const char *absent) {
+  return text && *text ? text : absent;
+}
+
+llvm::Expected<Options> Options::parse(const KxCompileOptions &given) {
+  auto refuse = [](StringRef option, auto value, StringRef choices) {
+    return llvm::createStringError(
+        llvm::formatv("unknown {0} '{1}'; use {2}", option, value, choices));
+  };
+  std::optional<Backend> gemm = symbolizeBackend(valueOr(given.gemm, "auto"));
+  if (!gemm)
+    return refuse("gemm", given.gemm, "auto, cublaslt or generated");
+  std::optional<Precision> precision =
+      symbolizePrecision(valueOr(given.precision, "full"));
+  if (!precision)
+    return refuse("precision", given.precision, "full or fast");
+  if (given.device < KX_DEVICE_CUDA || given.device > KX_DEVICE_EMULATE)
+    return refuse("device", given.device, "a KX_DEVICE_ value");
+
+  Options options{
+      .device = given.device,
+      .gemm = *gemm,
+      .precision = *precision,
+      .autotune = given.autotune != 0,
+      .chip =
+          valueOr(given.chip, given.device == KX_DEVICE_CPU ? "cpu" : "sm_90a"),
+      .dumpDir = valueOr(given.dumpDir, ""),
+      .tuningDb = valueOr(given.tuningDb, "")};
+  if (options.tuningDb.empty())
+    return options;
+  KxContext context;
+  kxInitContext(&context, given.device);
+  char platform[KX_PLATFORM_BYTES];
+  if (kxDescribePlatform(&context, platform))
+    return llvm::createStringError(
+        Twine("a tuning database needs its device, but ") + context.message);
+  options.platform = platform;
+  return options;
+}
+
+} // namespace mlir::kx

@@ -1,0 +1,27 @@
+//===- Options.h - The driver's options, once checked -----------*- C++ -*-===//
+
+#ifndef KX_LIB_DRIVER_OPTIONS_H
+#define KX_LIB_DRIVER_OPTIONS_H
+
+#include "Kx/Dialect/Kx.h"
+#include "Kx/Driver/Driver.h"
+
+#include "llvm/Support/Error.h"
+
+namespace mlir::kx {
+
+struct Options {
+  KxDevice device;
+  Backend gemm;
+  Precision precision;
+  bool autotune;
+  std::string chip, dumpDir, tuningDb;
+  /// The device's, if there is a `tuningDb`.
+  std::string platform;
+
+  static llvm::Expected<Options> parse(const KxCompileOptions &given);
+};
+
+} // namespace mlir::kx
+
+#endif // KX_LIB_DRIVER_OPTIONS_H

@@ -1,0 +1,88 @@
+//===- Arrays.cpp - An op's operands on the host --------------------------===//
+
+#include "Tuner/Arrays.h"
+
+#include "Kx/Conversion/ElementTypes.h"
+#include "Kx/Dialect/Kx.h"
+
+#include <random>
+#include <unistd.h>
+
+namespace mlir::kx::tuner {
+
+static const llvm::fltSemantics &getFormat(ShapedType type) {
+  return cast<FloatType>(type.getElementType()).getFloatSemantics();
+}
+
+Array::Array(ShapedType type)
+    : type(type), elementBytes(type.getElementTypeBitWidth() / 8),
+      bytes(type.getNumElements() * elementBytes, '\xFF') {
+  unsigned width = type.getElementTypeBitWidth();
+  for (uint64_t bits = 0; width <= 16 && bits >> width == 0; ++bits)
+    values.push_back(
+        APFloat(getFormat(type), APInt(width, bits)).convertToFloat());
+}
+
+KxBuffer Array::describe(void *data) const {
+  KxBuffer buffer{data, *getAbiType(type.getElementType()),
+                  static_cast<int32_t>(type.getRank())};
+  for (int64_t i = type.getRank(), stride = 1; i-- > 0;
+       stride *= buffer.sizes[i]) {
+    buffer.sizes[i] = type.getDimSize(i);
+    buffer.strides[i] = stride;
+  }
+  return buffer;
+}
+
+void Array::randomize(uint64_t seed) {
+  // Rounding is slow, so each entry is drawn from a pool.
+  std::mt19937_64 generator(seed);
+  std::normal_distribution<double> normal;
+  std::vector<uint64_t> pool(1 << 16);
+  for (uint64_t &bits : pool) {
+    APFloat value(normal(generator));
+    bool isInexact = false;
+    value.convert(getFormat(type), APFloat::rmNearestTiesToEven, &isInexact);
+    bits = value.bitcastToAPInt().getZExtValue();
+  }
+  for (size_t at = 0; at < bytes.size(); at += elementBytes)
+    std::memcpy(&bytes[at], &pool[generator() % pool.size()], elementBytes);
+}
+
+double Array::operator[](int64_t index) const {
+  auto read = [&]<typename T>(T value) {
+    std::memcpy(&value, &bytes[index * sizeof value], sizeof value);
+    return value;
+  };
+  if (elementBytes <= 2)
+    return values[elementBytes == 2 ? read(uint16_t()) : read(uint8_t())];
+  return elementBytes == 4 ? read(float()) : read(double());
+}
+
+bool Array::isFinite() const {
+  return llvm::all_of(llvm::seq(type.getNumElements()), [&](int64_t index) {
+    return std::isfinite((*this)[index]);
+  });
+}
+
+bool Operands::fitMemory(Operation *op) {
+  double bits = 0;
+  for (Type type : op->getOperandTypes())
+    if (auto shaped = dyn_cast<ShapedType>(type))
+      bits += llvm::product_of(llvm::to_vector_of<double>(shaped.getShape())) *
+              shaped.getElementTypeBitWidth();
+  return bits / 8 <
+         static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+}
+
+Operands::Operands(Operation *op) {
+  for (OpOperand &operand : op->getOpOperands()) {
+    auto type = dyn_cast<ShapedType>(operand.get().getType());
+    if (type && cast<DestinationStyleOpInterface>(op).isDpsInit(&operand))
+      outputs.emplace_back(type);
+    else if (type)
+      inputs.emplace_back(type).randomize(operand.getOperandNumber());
+  }
+}
+
+} // namespace mlir::kx::tuner
