@@ -8,7 +8,7 @@ import pytest
 
 from kxtest import native
 
-pytest.register_assert_rewrite("qr_checks", "targets")
+pytest.register_assert_rewrite("matmul_checks", "qr_checks", "targets")
 
 
 def pytest_runtest_setup(item):
@@ -27,7 +27,7 @@ def data():
 def kx(tmp_path):
     """Runs the command in tmp_path, and returns its output, or its errors."""
 
-    def run(*arguments, status=0, **options):
+    def run(*arguments, status=0, warns=False, **options):
         done = subprocess.run(
             [native.PREFIX / "bin" / "kx", *arguments],
             cwd=tmp_path,
@@ -36,6 +36,7 @@ def kx(tmp_path):
             **options,
         )
         assert done.returncode == status, done.stdout + done.stderr
+        assert ("kx: warning" in done.stderr) == warns, done.stderr
         return done.stderr if status else done.stdout
 
     return run

@@ -1,11 +1,10 @@
-"""The generated GEMM: its tiles, copy widths, split sums and f32 arithmetic."""
+"""The GEMM of every chip: its tiles, copy widths, split sums and f32 arithmetic."""
 
 import numpy as np
 import pytest
 
-from kxtest.accuracy import MatmulReference
-from kxtest.arrays import cast
 from kxtest.text import matmul_text
+from matmul_checks import ANY, assert_product, embedded, normal, operands, stored
 from targets import (
     CUDA_AS_AMPERE,
     CUDA_GENERATED,
@@ -19,41 +18,14 @@ from targets import (
 
 GENERATED = (EMULATED_HOPPER, CUDA_GENERATED)
 AMPERE = (EMULATED_AMPERE, CUDA_AS_AMPERE)
-ANY = (None, None, None)
 EPS = 2.0**-23
 LARGEST = np.finfo(np.float32).max
 SPLIT = "#kx.gemm<tile = 16 x 32 x 16, warps = 1 x 2, stages = 2, blocks = 300>"
+PLAIN = "#kx.gemm<tile = 64 x 64 x 32, warps = 2 x 2, stages = 3>"
 UNSPLIT = "#kx.gemm<tile = 16 x 16 x 32, warps = 1 x 1, stages = 2>"
 
 
-def normal(shape, element, seed):
-    return cast(np.random.default_rng(seed).standard_normal(shape), element)
-
-
-def operands(batch, m, n, k, element, result=None):
-    a, b = normal((batch, m, k), element, 1), normal((batch, k, n), element, 2)
-    return a, b, normal((batch, m, n), result or element, 3)
-
-
-def stored(a, b, transposes):
-    pairs = zip((a, b), transposes, strict=True)
-    return [each.mT.copy() if letter == "t" else each for each, letter in pairs]
-
-
-def embedded(array, offset, padding):
-    """`array` amid NaN, `offset` elements into rows of 8 i + `padding`."""
-    batch, rows, columns = array.shape
-    shape = batch, rows + 1, (columns // 8 + 2) * 8 + padding
-    view = np.full(shape, np.nan, array.dtype)[:, :rows, offset : offset + columns]
-    view[...] = array
-    return view
-
-
-def assert_product(d, *inputs, **factors):
-    assert MatmulReference(*inputs, **factors).judge(d).failures == []
-
-
-def multiply(target, a, b, schedule=None, **options):
+def multiply(target, a, b, schedule=PLAIN, **options):
     text = matmul_text(ANY, ANY, "f32", schedule=schedule)
     return run(target.compile(text, **options), a[None], b[None])[0][0]
 

@@ -6,6 +6,7 @@ import pytest
 from kxtest.accuracy import MatmulReference
 from kxtest.arrays import cast
 from kxtest.text import matmul_text, qr_text
+from matmul_checks import operands
 from qr_checks import assert_passes, matrices
 from targets import (
     CUDA_AS_AMPERE,
@@ -31,6 +32,17 @@ QR_SHAPES += [(1, 331, 270), (1, 2100, 70), (1, 20001, 35)]
 def test_qr(target, shape, element):
     a = matrices(shape, element)
     assert_passes(a, *target.compile(qr_text(shape, element))(a))
+
+
+@on(CUDA_GENERATED)
+def test_hopper_matmul_in_clusters_with_an_epilogue(target):
+    schedule = "#kx.warpgroup_gemm<tile = 128 x 128, groups = 2, stages = 2, "
+    schedule += "cluster = 2, alternate = true, blocks = 2>"
+    a, b, c = operands(1, 300, 264, 200, "f16")
+    steps = ["gelu", "residual"]
+    text = matmul_text(a.shape, b.shape, "f16", epilogue=steps, schedule=schedule)
+    (d,) = target.compile(text)(a, b, c)
+    assert MatmulReference(a, b).then(steps, [c]).judge(d).failures == []
 
 
 @on(CUDA_GENERATED)

@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 
-from kxtest.accuracy import MatmulReference
-from kxtest.arrays import cast
+from kxtest.arrays import cast, numpy_type
 from kxtest.text import matmul_text
+from matmul_checks import ANY, assert_product, normal, stored
 from targets import (
     CPU,
     CUDA,
     CUDA_AS_AMPERE,
     CUDA_CUBLASLT,
+    CUDA_GENERATED,
     EMULATED_AMPERE,
     EMULATED_HOPPER,
     GPU_BACK_ENDS,
@@ -24,20 +25,11 @@ from targets import (
 
 BACK_ENDS = (CPU, EMULATED_HOPPER, *GPU_BACK_ENDS)
 TYPES = [(each, each) for each in ("f16", "bf16", "f32", "f64")]
-TYPES += [("f16", "f32"), ("bf16", "f32")]
-ANY = (None, None, None)
+TYPES += [("f16", "f32"), ("bf16", "f32"), ("f32", "f16"), ("f16", "bf16")]
 # Batch, m, n and k: single entries, ragged tiles, whole tiles and a long k.
 SIZES = [(1, 1, 1, 1), (3, 37, 29, 51), (2, 130, 140, 72), (1, 128, 256, 64)]
 SIZES += [(1, 8, 24, 3000)]
 GPU_SIZES = [(1, 1000, 1001, 1003), (5, 512, 768, 256)]
-
-
-def normal(shape, element, seed):
-    return cast(np.random.default_rng(seed).standard_normal(shape), element)
-
-
-def assert_product(d, *operands, **factors):
-    assert MatmulReference(*operands, **factors).judge(d).failures == []
 
 
 def sizes_for(target):
@@ -145,6 +137,71 @@ def test_c_is_not_read_when_beta_is_zero(target):
     a, b = normal((9, 20), "f32", 1), normal((20, 12), "f32", 2)
     program = target.compile(matmul_text(a.shape, b.shape, "f32", beta=0))
     assert_product(*run(program, a, b, np.full((9, 12), np.nan, np.float32)), a, b)
+
+
+@on(CPU, EMULATED_HOPPER, EMULATED_AMPERE, CUDA, CUDA_GENERATED, CUDA_AS_AMPERE)
+@pytest.mark.parametrize(
+    ("lhs", "rhs", "transposes"),
+    [("f8E4M3FN", "f8E5M2", "nt"), ("f8E5M2", "f8E4M3FN", "tn")],
+)
+def test_every_float_of_8_bits(target, lhs, rhs, transposes):
+    """Each pattern of each type, times one, and with scales."""
+    options = {"rhs": rhs, "result": "f32", "transposes": transposes}
+    program = target.compile(
+        matmul_text(ANY, ANY, lhs, epilogue=["scale"] * 2, **options)
+    )
+    a, b = (
+        np.zeros((2, 256, 32), numpy_type(lhs)),
+        np.zeros((2, 32, 256), numpy_type(rhs)),
+    )
+    patterns = np.arange(256, dtype=np.uint8)
+    a[0, :, 3], b[0, 3] = patterns.view(a.dtype), 1
+    a[1, :, 5], b[1, 5] = 1, patterns.view(b.dtype)
+    scales = np.array(0.5, np.float32), np.array(-6, np.float32)
+    (d,) = run(program, *stored(a, b, transposes), *scales)
+    np.testing.assert_array_equal(d[0, :, 7], -3 * cast(a[0, :, 3], "f32"))
+    np.testing.assert_array_equal(d[1, 9], -3 * cast(b[1, 5], "f32"))
+
+
+@on(*BACK_ENDS)
+def test_operands_that_are_slices_and_reshapes(target):
+    text = """
+    func.func @main(%x: tensor<9x40xf32>, %y: tensor<120xf32>) -> tensor<5x6xf32> {
+      %a = tensor.extract_slice %x[2, 1][5, 20][1, 2]
+          : tensor<9x40xf32> to tensor<5x20xf32>
+      %b = tensor.expand_shape %y [[0, 1]] output_shape [20, 6]
+          : tensor<120xf32> into tensor<20x6xf32>
+      %empty = tensor.empty() : tensor<5x6xf32>
+      %d = kx.matmul ins(%a, %b : tensor<5x20xf32>, tensor<20x6xf32>)
+          outs(%empty : tensor<5x6xf32>) -> tensor<5x6xf32>
+      return %d : tensor<5x6xf32>
+    }"""
+    x, y = normal((9, 40), "f32", 1), normal(240, "f32", 2)[::2]
+    assert_product(*run(target.compile(text), x, y), x[2:7, 1::2], y.reshape(20, 6))
+
+
+@on(*BACK_ENDS, CUDA)
+@pytest.mark.parametrize("element", ["f16", "f32"])
+def test_sizes_that_change_in_a_loop(target, element):
+    """No workspace can be sized for these, so nothing is copied."""
+    text = """
+    !all = memref<?x?xTYPE>
+    !part = memref<?x?xTYPE, strided<[?, 1]>>
+    func.func @main(%a: !all, %b: !all, %d: !all) {
+      %first = arith.constant 128 : index
+      %step = arith.constant 3 : index
+      %end = arith.constant 132 : index
+      scf.for %n = %first to %end step %step {
+        %x = memref.subview %a[0, 0][%n, %n][1, 1] : !all to !part
+        %y = memref.subview %b[0, 0][%n, %n][1, 1] : !all to !part
+        %z = memref.subview %d[0, 0][%n, %n][1, 1] : !all to !part
+        kx.matmul ins(%x, %y : !part, !part) outs(%z : !part)
+      }
+      return
+    }"""
+    a, b, d = (normal((131, 131), element, seed) for seed in range(3))
+    target.compile(text.replace("TYPE", element))(a, b, d)
+    assert_product(d, a, b)
 
 
 @on(CUDA_CUBLASLT)

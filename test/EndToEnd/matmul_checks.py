@@ -1,0 +1,35 @@
+"""Operands for the tests of kx.matmul, and the check of a product."""
+
+import numpy as np
+
+from kxtest.accuracy import MatmulReference
+from kxtest.arrays import cast
+
+ANY = (None, None, None)
+
+
+def normal(shape, element, seed):
+    return cast(np.array(np.random.default_rng(seed).standard_normal(shape)), element)
+
+
+def operands(batch, m, n, k, element, result=None):
+    a, b = normal((batch, m, k), element, 1), normal((batch, k, n), element, 2)
+    return a, b, normal((batch, m, n), result or element, 3)
+
+
+def stored(a, b, transposes):
+    pairs = zip((a, b), transposes, strict=True)
+    return [each.mT.copy() if letter == "t" else each for each, letter in pairs]
+
+
+def embedded(array, offset, padding):
+    """`array` amid NaN, `offset` elements into rows of 16 i + `padding`."""
+    batch, rows, columns = array.shape
+    shape = batch, rows + 1, (columns // 16 + 2) * 16 + padding
+    view = np.full(shape, np.nan, array.dtype)[:, :rows, offset : offset + columns]
+    view[...] = array
+    return view
+
+
+def assert_product(d, *inputs, **factors):
+    assert MatmulReference(*inputs, **factors).judge(d).failures == []
