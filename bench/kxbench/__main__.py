@@ -14,9 +14,16 @@ from kxbench.cases import Case, QrCase
 from kxbench.contests import Programs, matmul_contest, qr_contest
 from kxbench.options import Variant, parse_options, variants_of
 from kxbench.timing import race, trace
-from kxtest.program import Program
+from kxtest.program import Program, tune
 
 JSON_VERSION = 1
+
+
+def tune_all(options: argparse.Namespace) -> None:
+    cases = (case for cases in options.groups.values() for case in cases)
+    choices = {"chip": options.chip, "precision": options.precision}
+    for text in dict.fromkeys(case.text(None) for case in cases):
+        tune(text, "cuda", print, tuning_db=options.tune, **choices)
 
 
 def compile_all(options: argparse.Namespace) -> dict[Case, Programs]:
@@ -36,6 +43,7 @@ def compile_all(options: argparse.Namespace) -> dict[Case, Programs]:
                         gemm=variant.gemm,
                         precision=options.precision,
                         autotune=variant.autotune,
+                        tuning_db=options.tune if variant.tuned else None,
                     )
                 programs[case][name] = started[variant]
     return programs
@@ -50,7 +58,9 @@ def run_case(
         )
         race(contenders, refill, options.runs or 9, options.peer_seconds)
     else:
-        contenders, refill = matmul_contest(case, programs, options.peers)
+        contenders, refill = matmul_contest(
+            case, programs, options.peers, options.precision
+        )
         race(contenders, refill, options.runs or 41, options.peer_seconds)
     if options.profile or options.timeline:
         for contender in contenders:
@@ -85,6 +95,8 @@ def main() -> int:
         "suites": suites,
     }
 
+    if options.tune:
+        tune_all(options)
     programs = compile_all(options)
     failures = 0
     for name, cases in options.groups.items():

@@ -3,15 +3,17 @@
 import re
 from dataclasses import dataclass
 
+from kxtest.epilogues import STEPS
 from kxtest.inputs import KINDS
 from kxtest.text import matmul_text, qr_text
 
 # What an H100 does at best. The floors that follow are bounds, not forecasts.
 BYTES_PER_US = 3.0e6
 MATMUL_FLOPS_PER_US = {"f16": 800e6, "bf16": 800e6, "f32": 800e6 / 3, "f64": 55e6}
+MATMUL_FLOPS_PER_US |= {"f8E4M3FN": 1600e6}
 DEPENDENT_ROUND_US = 0.189
 
-ELEMENT_BYTES = {"f16": 2, "bf16": 2, "f32": 4, "f64": 8}
+ELEMENT_BYTES = {"f16": 2, "bf16": 2, "f32": 4, "f64": 8, "f8E4M3FN": 1}
 
 
 def _floor_us(element: str, entries: int, flops: float) -> float:
@@ -60,10 +62,15 @@ class MatmulCase:
     k: int
     element: str = "f16"
     transposes: str = "nn"
+    epilogue: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         sizes = f"{self.batch}x{self.m}x{self.n}x{self.k}x{self.element}"
-        return f"matmul:{sizes}:{self.transposes}"
+        return f"matmul:{sizes}:{self.transposes}:{'+'.join(self.epilogue)}".rstrip(":")
+
+    @property
+    def result(self) -> str:
+        return "bf16" if ELEMENT_BYTES[self.element] == 1 else self.element
 
     @property
     def stored_shapes(self) -> list[tuple[int, int, int]]:
@@ -89,16 +96,25 @@ class MatmulCase:
     def text(self, schedule: str | None) -> str:
         a, b = self.stored_shapes
         return matmul_text(
-            a, b, self.element, transposes=self.transposes, schedule=schedule
+            a,
+            b,
+            self.element,
+            result=self.result,
+            transposes=self.transposes,
+            epilogue=self.epilogue,
+            schedule=schedule,
         )
 
 
 Case = QrCase | MatmulCase
 
-SYNTAX = "BxMxN[xTYPE][:KIND[:GRADING]] or matmul:[Bx]MxNxK[xTYPE][:nn|nt|tn|tt]"
+SYNTAX = (
+    "BxMxN[xTYPE][:KIND[:GRADING]] or matmul:[Bx]MxNxK[xTYPE][:nn|nt|tn|tt[:STEP+...]]"
+)
 _SIZES = r"([1-9]\d*)x([1-9]\d*)x([1-9]\d*)"
 _QR = rf"{_SIZES}(?:x(f32|f64))?(?::({'|'.join(KINDS)})(?::(\d+))?)?"
-_MATMUL = rf"matmul:(?:([1-9]\d*)x)?{_SIZES}(?:x(b?f16|f32|f64))?(?::([nt][nt]))?"
+_MATMUL = rf"matmul:(?:([1-9]\d*)x)?{_SIZES}(?:x({'|'.join(ELEMENT_BYTES)}))?"
+_MATMUL += r"(?::([nt][nt])(?::([a-z_+]+))?)?"
 
 
 def parse_case(text: str) -> Case:
@@ -107,9 +123,12 @@ def parse_case(text: str) -> Case:
         choices = element or "f32", kind or "dense", int(grading or 1)
         return QrCase(int(batch), int(m), int(n), *choices)
     if match := re.fullmatch(_MATMUL, text):
-        batch, m, n, k, element, transposes = match.groups()
+        batch, m, n, k, element, transposes, epilogue = match.groups()
+        steps = tuple(epilogue.split("+")) if epilogue else ()
+        if not set(steps) <= set(STEPS):
+            raise ValueError(f"'{text}' has a step that is none of {', '.join(STEPS)}")
         sizes = int(batch or 1), int(m), int(n), int(k)
-        return MatmulCase(*sizes, element or "f16", transposes or "nn")
+        return MatmulCase(*sizes, element or "f16", transposes or "nn", steps)
     raise ValueError(f"'{text}' is not {SYNTAX}")
 
 
@@ -156,6 +175,13 @@ SUITES: dict[str, list[Case]] = {
     "shapes": [QrCase(*shape) for shape in _OTHER_SHAPES],
     "f64": [QrCase(b, n, n, "f64") for b, n in _SQUARES],
     "matmul": [MatmulCase(1, *sizes) for sizes in _MATMULS],
+    "types": [
+        MatmulCase(1, 4096, 5120, 4096, "bf16"),
+        MatmulCase(1, 4096, 4096, 4096, "f32"),
+        MatmulCase(1, 4096, 4096, 4096, "f64"),
+        MatmulCase(1, 4096, 4096, 4096, "f8E4M3FN", "nt"),
+        MatmulCase(1, 4096, 4096, 1024, "f16", "nn", ("bias", "gelu", "residual")),
+    ],
     "hard": [QrCase(b, n, n, "f32", kind, 2) for b, n in _SQUARES for kind in KINDS],
     "sweep": [
         QrCase(b, n, n)
@@ -164,4 +190,4 @@ SUITES: dict[str, list[Case]] = {
         if b * n * n <= 2**29
     ],
 }
-DEFAULT_SUITES = ["headline", "shapes", "f64", "matmul"]
+DEFAULT_SUITES = ["headline", "shapes", "f64", "matmul", "types"]

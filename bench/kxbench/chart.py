@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 
 from kxbench.cases import parse_case
 
-
 LABELS = {
     "kx": "Kx",
     "cusolver": "cuSOLVER, 8 streams",

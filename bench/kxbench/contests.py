@@ -11,6 +11,7 @@ from kxbench.cases import MatmulCase, QrCase
 from kxbench.timing import Contender, Entry
 from kxtest.accuracy import MatmulReference, Verdict, judge_qr
 from kxtest.arrays import LIBRARY_NAMES
+from kxtest.epilogues import describe_extras
 from kxtest.inputs import CONSTANT_KINDS, make_matrices, torch_normal
 from kxtest.program import Program, TorchCall
 
@@ -76,35 +77,46 @@ def qr_contest(
 
 
 def matmul_contest(
-    case: MatmulCase, programs: Programs, peer_names: Collection[str]
+    case: MatmulCase, programs: Programs, peer_names: Collection[str], precision: str
 ) -> Contest:
     stored = [_allocate(shape, case.element) for shape in case.stored_shapes]
     a, b = (
         operand.mT if letter == "t" else operand
         for operand, letter in zip(stored, case.transposes, strict=True)
     )
+    shape = case.batch, case.m, case.n
+    extras = [
+        _allocate(*each) for each in describe_extras(case.epilogue, shape, case.result)
+    ]
     references: list[MatmulReference] = []
 
     def refill(seed: int) -> None:
         normal = torch_normal(seed)
-        for operand in stored:
+        for operand in stored + extras:
             operand.copy_(normal(operand.shape))
-        references[:] = [MatmulReference(a, b)]
+        reference = MatmulReference(a, b, precision=precision)
+        references[:] = [reference.then(case.epilogue, extras)]
 
-    def judge(results: Sequence[torch.Tensor]) -> Verdict:
-        return references[0].judge(results[0])
+    def judge(results: Sequence[torch.Tensor], rounds_between: bool = False) -> Verdict:
+        return references[0].judge(results[0], rounds_between)
 
     contenders = [
-        Contender(name, False, partial(_kx_entry, program, *stored), judge)
+        Contender(name, False, partial(_kx_entry, program, *stored, *extras), judge)
         for name, program in programs.items()
     ]
-    if "torch" in peer_names:
+    if "torch" in peer_names and case.epilogue:
+        unfused = partial(peers.torch_mm_then, a, b, case.epilogue, extras)
+        contenders.append(
+            Contender("torch", True, unfused, partial(judge, rounds_between=True))
+        )
+    elif "torch" in peer_names and case.result == case.element:
         contenders.append(
             Contender("torch", True, partial(peers.torch_mm, a, b), judge)
         )
-    if "cublaslt" in peer_names:
+    if "cublaslt" in peer_names and not case.epilogue:
+        candidates = peers.cublaslt_candidates(a, b, _allocate(shape, case.result))
         contenders += [
             Contender(f"cublaslt {rank}", True, set_up, judge)
-            for rank, set_up in enumerate(peers.cublaslt_candidates(a, b), 1)
+            for rank, set_up in enumerate(candidates, 1)
         ]
     return contenders, refill

@@ -7,13 +7,23 @@ from ctypes import byref, c_int, c_void_p
 from pathlib import Path
 
 import torch
+from torch.cuda import jiterator
 
 from kxbench.timing import Entry
 from kxtest import native
 from kxtest.arrays import type_of
+from kxtest.epilogues import ACTIVATIONS
 
 CUSOLVER_STREAMS = 8
 CUBLASLT_SCRATCH_BYTES = 32 * 2**20
+_CUDA_STEPS = {
+    **dict.fromkeys(("bias", "residual"), "x + {}"),
+    **dict.fromkeys(("scale", "rowscale"), "x * {}"),
+    "relu": "x < 0 ? 0 : x",
+    "gelu": "x * (1 + ::erf(x * T(0.7071067811865476))) / 2",
+    "gelu_tanh": "x * (1 + ::tanh(x * (T(0.79788456) + T(0.03567741) * x * x))) / 2",
+    "silu": "x / (1 + ::exp(-x))",
+}
 
 
 @functools.cache
@@ -121,6 +131,35 @@ def torch_mm(a: torch.Tensor, b: torch.Tensor) -> Entry:
     return Entry(run)
 
 
+def torch_mm_then(
+    a: torch.Tensor,
+    b: torch.Tensor,
+    steps: Sequence[str],
+    extras: Sequence[torch.Tensor],
+) -> Entry:
+    """cuBLASLt with a leading bias, and one elementwise kernel for the rest."""
+    multiply = functools.partial(torch.matmul, a, b)
+    if steps[0] == "bias" and len(a) == 1:
+        multiply = functools.partial(torch.addmm, extras[0], a[0], b[0])
+        steps, extras = steps[1:], extras[1:]
+    parameters = "".join(
+        f", T e{at}" for at, step in enumerate(steps) if step not in ACTIVATIONS
+    )
+    body = "".join(
+        f"x = {_CUDA_STEPS[step].format(f'e{at}')};" for at, step in enumerate(steps)
+    )
+    finish = jiterator._create_jit_fn(
+        f"template <typename T> T finish(T x{parameters}) {{ {body} return x; }}"
+    )
+    shape = len(a), a.shape[1], b.shape[2]
+
+    def run() -> Sequence[torch.Tensor]:
+        product = multiply().view(shape)
+        return (finish(product, *extras) if steps else product,)
+
+    return Entry(run)
+
+
 def _matrix(tensor: torch.Tensor) -> native.Matrix:
     transposed = not tensor.is_contiguous()
     batch_stride = tensor.shape[1] * tensor.shape[2]
@@ -129,10 +168,11 @@ def _matrix(tensor: torch.Tensor) -> native.Matrix:
     return native.Matrix(tensor.data_ptr(), element, transposed, ld, batch_stride)
 
 
-def cublaslt_candidates(a: torch.Tensor, b: torch.Tensor) -> list[Callable[[], Entry]]:
+def cublaslt_candidates(
+    a: torch.Tensor, b: torch.Tensor, d: torch.Tensor
+) -> list[Callable[[], Entry]]:
     """The heuristic's answers in its own order, for packed or transposed A and B."""
     batch, m, k = a.shape
-    d = a.new_empty((batch, m, b.shape[2]))
     scratch = torch.empty(CUBLASLT_SCRATCH_BYTES, dtype=torch.uint8, device="cuda")
     problem = native.Matmul(batch, m, b.shape[2], k, 1, 0, _matrix(a), _matrix(b))
     problem.d = _matrix(d)
