@@ -65,6 +65,18 @@ TEST_F(Synchronization, BarrierDoesNotWaitForThreadsThatHaveExited) {
   EXPECT_EQ(votes, 20U);
 }
 
+TEST_F(Synchronization, WarpsAtDifferentBlockBarriersAreReported) {
+  auto kernel = [] {
+    if (threadId() < 32)
+      kxEmuSyncBlock(0, 0, "Then.cpp:1");
+    else
+      kxEmuCountBlock(0, 0, 0, "Else.cpp:2");
+  };
+  EXPECT_THAT(
+      launch({.threads = 64}, kernel),
+      HasSubstr("a barrier of the whole block, but thread 0 waits at another"));
+}
+
 TEST_F(Synchronization, DeadlockSaysWhatEachWarpWaitsOn) {
   auto kernel = [] {
     if (threadId() == 95)

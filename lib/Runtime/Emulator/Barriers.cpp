@@ -9,6 +9,23 @@
 namespace kx::runtime::emulator {
 namespace {
 
+/// A barrier of the whole block pairs the wrong accesses if some warps reach
+/// another copy of it.
+void checkAligned(const Block &block) {
+  const Thread *first = nullptr;
+  for (const Warp &warp : block.warps) {
+    if (!warp.live)
+      continue;
+    const Thread &thread = warp.lanes[std::countr_zero(warp.live)];
+    if (!first)
+      first = &thread;
+    if (thread.instruction != first->instruction)
+      fault(thread, thread.site,
+            "a barrier of the whole block, but thread %u waits at another",
+            first->id);
+  }
+}
+
 void releaseBarrier(Block &block, uint32_t id) {
   for (Warp &warp : block.warps) {
     uint32_t lanes = 0;
@@ -55,6 +72,8 @@ bool releaseBarriers(Block &block) {
     auto [arrived, count, votes] = block.barriers[id];
     if (!arrived || arrived != (count ? count : block.liveThreads))
       continue;
+    if (count == 0)
+      checkAligned(block);
     releaseBarrier(block, id);
     released = true;
   }
