@@ -149,6 +149,7 @@ class MatmulReference:
         self._intermediates = abs(self._exact)
         if c is not None and beta != 0:
             self._exact = self._exact + beta * cast(c, "f64")
+            self._intermediates = self._intermediates + abs(self._exact)
             magnitude = magnitude + abs(beta * cast(c, "f64"))
         self._allowed = relative * magnitude
 
