@@ -78,10 +78,11 @@ bool Operands::fitMemory(Operation *op) {
 Operands::Operands(Operation *op) {
   for (OpOperand &operand : op->getOpOperands()) {
     auto type = dyn_cast<ShapedType>(operand.get().getType());
+    auto firstUse = llvm::find(op->getOperands(), operand.get());
     if (type && cast<DestinationStyleOpInterface>(op).isDpsInit(&operand))
       outputs.emplace_back(type);
     else if (type)
-      inputs.emplace_back(type).randomize(operand.getOperandNumber());
+      inputs.emplace_back(type).randomize(firstUse - op->operand_begin());
   }
 }
 

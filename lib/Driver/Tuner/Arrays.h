@@ -36,6 +36,7 @@ private:
 
 /// A `kx.matmul`'s inputs and extras or a `kx.qr`'s A, and room for the
 /// results.
+/// A value that is several inputs has the same entries in each.
 struct Operands {
   explicit Operands(Operation *op);
   static bool fitMemory(Operation *op);

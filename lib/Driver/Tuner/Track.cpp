@@ -70,7 +70,7 @@ KxMatmul Track::describe(MatmulOp op, const LibraryForm &form) {
           .beta = 1,
           .a = matrix(inputs[0], op.getTransposeA()),
           .b = matrix(inputs[1], op.getTransposeB()),
-          .c = matrix(op.getC() ? inputs[2] : find(form.c)),
+          .c = matrix(find(form.c)),
           .d = matrix(d),
           .flags = form.activation == Activation::Relu ? KX_MATMUL_RELU
                    : form.activation                   ? KX_MATMUL_GELU_TANH
