@@ -1,7 +1,6 @@
 //===- Tuner.cpp - Finds the fastest way to run each op -------------------===//
 //
-// A GPU's clock drifts with its load, so candidates take turns and are judged
-// by their medians. A short heat removes the slow ones before a longer final.
+// A short heat removes the slow candidates before a longer final.
 //
 //===----------------------------------------------------------------------===//
 
@@ -11,6 +10,7 @@
 #include "Kx/Planning/PlanWarpgroupGemm.h"
 #include "Kx/Planning/Tuned.h"
 #include "Kx/Runtime/TuningFile.h"
+#include "Kx/Runtime/Turns.h"
 #include "Kx/Transforms/Passes.h"
 #include "Tuner/Checks.h"
 #include "Tuner/Track.h"
@@ -178,18 +178,14 @@ LogicalResult Race::dropWrong() {
   return success();
 }
 
-/// Leaves the entrants sorted, fastest first. Each round starts with another.
+/// Leaves the entrants sorted, fastest first.
 void Race::runRounds(MutableArrayRef<Candidate> entrants, int rounds) {
-  std::vector<std::vector<double>> samples(entrants.size());
-  for (int round = 0; round < rounds; ++round)
-    for (size_t turn = 0; turn < entrants.size(); ++turn) {
-      size_t i = (round + turn) % entrants.size();
-      samples[i].push_back(track.timeMicroseconds(entrants[i].run));
-    }
-  for (auto [entrant, times] : llvm::zip_equal(entrants, samples)) {
-    llvm::sort(times);
-    entrant.microseconds = times[rounds / 2];
-  }
+  std::vector<double> medians =
+      ::kx::tuning::timeInTurns(entrants.size(), rounds, [&](size_t i) {
+        return track.timeMicroseconds(entrants[i].run);
+      });
+  for (auto [entrant, median] : llvm::zip_equal(entrants, medians))
+    entrant.microseconds = median;
   std::ranges::sort(entrants, {}, &Candidate::microseconds);
 }
 

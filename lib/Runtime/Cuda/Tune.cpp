@@ -1,13 +1,13 @@
 //===- Tune.cpp - Timing a plan's candidates ------------------------------===//
 //
-// A GPU's clock drifts with its load, so candidates take turns and are judged
-// by their medians. A short heat removes the slow ones before a longer final.
+// A short heat removes the slow ones before a longer final.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Cuda/Device.h"
 #include "Cuda/Plan.h"
 #include "Kx/Runtime/Runtime.h"
+#include "Kx/Runtime/Turns.h"
 #include "Types.h"
 
 #include <algorithm>
@@ -95,19 +95,12 @@ private:
     return milliseconds / entrant.repeats;
   }
 
-  /// Leaves the entrants sorted, fastest first. Each round starts with another.
+  /// Leaves the entrants sorted, fastest first.
   void runRounds(int rounds) {
-    size_t count = entrants.size();
-    std::vector<std::vector<double>> samples(count);
-    for (int round = 0; round < rounds; ++round)
-      for (size_t turn = 0; turn < count; ++turn) {
-        size_t i = (round + turn) % count;
-        samples[i].push_back(sample(entrants[i]));
-      }
-    for (size_t i = 0; i < count; ++i) {
-      std::ranges::sort(samples[i]);
-      entrants[i].milliseconds = samples[i][rounds / 2];
-    }
+    std::vector<double> medians = kx::tuning::timeInTurns(
+        entrants.size(), rounds, [&](size_t i) { return sample(entrants[i]); });
+    for (size_t i = 0; i < entrants.size(); ++i)
+      entrants[i].milliseconds = medians[i];
     std::ranges::sort(entrants, {}, [](const Entrant &entrant) {
       return std::pair(entrant.milliseconds, entrant.candidate);
     });
