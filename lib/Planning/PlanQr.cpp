@@ -49,9 +49,6 @@ public:
 
 private:
   bool hasSizes() const { return problem.rows && problem.columns; }
-  int64_t getElementBytes() const {
-    return problem.element.getIntOrFloatBitWidth() / 8;
-  }
   ResidentAttr getTile(TileShape shape) const;
   FusedUpdateAttr getUpdate(UpdateShape shape, int products) const;
   ResidentAttr getTail(int64_t maxBatch) const;
@@ -125,8 +122,8 @@ QrPlanner::limitWorkspace(int &outer, int inner, int64_t maxBatch,
   int64_t m = *problem.rows, n = *problem.columns;
   int64_t batch = problem.batch.value_or(maxBatch ? maxBatch : kAllowance);
   for (;; outer -= inner) {
-    int64_t excess =
-        getBytes(std::min<int64_t>({m, n, outer})) - m * n * getElementBytes();
+    int64_t excess = getBytes(std::min<int64_t>({m, n, outer})) -
+                     m * n * getElementBytes(problem.element);
     if (excess <= kAllowance / std::max<int64_t>(batch, 1))
       return std::nullopt;
     if (outer == inner)
@@ -141,7 +138,7 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
   std::optional<int64_t> limit =
       limitWorkspace(outer, inner, 0, [&](int64_t width) {
         return width * (*problem.rows + 2 * *problem.columns + width) *
-               getElementBytes();
+               getElementBytes(problem.element);
       });
   // Only a narrower panel is worth moving on to.
   constexpr int kNarrowest = 8;

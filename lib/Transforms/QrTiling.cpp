@@ -65,10 +65,6 @@ private:
 
 } // namespace
 
-static Int roundUp(Int value, int64_t multiple) {
-  return ceilDiv(value, multiple) * multiple;
-}
-
 /// The columns before the first panel boundary from which the rest fits the
 /// tail.
 Int Tiling::getBlockedColumns(Int reflectors) const {
@@ -133,12 +129,9 @@ Value Tiling::getSource(Int top, Span columns) {
   if (matchPattern(isFirst.getValue(), m_One()))
     return a;
 
-  constexpr int64_t kAny = ShapedType::kDynamic;
-  auto type = MemRefType::get(
-      {kAny, kAny, kAny}, cast<MemRefType>(a.getType()).getElementType(),
-      StridedLayoutAttr::get(b.getContext(), kAny, {kAny, kAny, 1}));
-  a = b.emit<memref::CastOp>(type, a);
-  Value h = b.emit<memref::CastOp>(type, getTrailing(qr.h, top, columns));
+  SmallVector<int64_t> anyShape(3, ShapedType::kDynamic);
+  a = eraseLayout(b, a, anyShape);
+  Value h = eraseLayout(b, getTrailing(qr.h, top, columns), anyShape);
   return arith::SelectOp::create(b, isFirst.getValue(), a, h);
 }
 

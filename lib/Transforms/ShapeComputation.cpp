@@ -136,12 +136,14 @@ LogicalResult kx::hoistShapeComputation(Value value, func::FuncOp function,
   return success();
 }
 
-bool kx::hasKnownSizes(Value memref, func::FuncOp function) {
-  ImplicitLocOpBuilder builder(memref.getLoc(), memref.getContext());
-  builder.setInsertionPointAfterValue(memref);
-  SmallVector<Value> sizes = getValueOrCreateConstantIndexOp(
-      builder, builder.getLoc(),
-      memref::getMixedSizes(builder, builder.getLoc(), memref));
+bool kx::hasKnownSizes(ValueRange memrefs, Operation *user) {
+  auto function = user->getParentOfType<func::FuncOp>();
+  Location loc = user->getLoc();
+  ImplicitLocOpBuilder builder(loc, user);
+  SmallVector<Value> sizes;
+  for (Value memref : memrefs)
+    sizes.append(getValueOrCreateConstantIndexOp(
+        builder, loc, memref::getMixedSizes(builder, loc, memref)));
   // Its operands follow the sizes while those are rewritten.
   auto anchor =
       UnrealizedConversionCastOp::create(builder, builder.getNoneType(), sizes);

@@ -25,8 +25,9 @@ void resolveDims(func::FuncOp function);
 LogicalResult hoistShapeComputation(Value value, func::FuncOp function,
                                     Operation *point);
 
-/// Whether `hoistShapeComputation` would take every size of `memref`.
-bool hasKnownSizes(Value memref, func::FuncOp function);
+/// Whether `hoistShapeComputation` would take every size of `memrefs`, which
+/// are operands of `user`.
+bool hasKnownSizes(ValueRange memrefs, Operation *user);
 
 /// Erases the size arithmetic that folding has left unused between two ops of a
 /// block. A null `first` stands for the start of the block.

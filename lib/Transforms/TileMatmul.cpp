@@ -62,14 +62,6 @@ static Value reinterpret(Builder &b, Value memref, ArrayRef<Int> sizes,
                                            unwrap(strides));
 }
 
-static Value eraseLayout(Builder &b, Value memref, ArrayRef<int64_t> shape) {
-  constexpr int64_t kAny = ShapedType::kDynamic;
-  Type type = MemRefType::get(
-      shape, getElementTypeOrSelf(memref),
-      StridedLayoutAttr::get(b.getContext(), kAny, {kAny, kAny, 1}));
-  return b.emit<memref::CastOp>(type, memref);
-}
-
 Operand::Operand(Builder &b, Value buffer, bool hasDepthAsRows,
                  WarpgroupForm form, bool mayCopy)
     : b(b), buffer(buffer), parts(form.parts),
@@ -87,8 +79,8 @@ Operand::Operand(Builder &b, Value buffer, bool hasDepthAsRows,
 
 /// Rows start at whole lines of the cache.
 Value Operand::allocate(Int count, Type element) const {
-  int unit = TensorMap::kRowBytes / getElementBytes(element);
-  Int stride = ceilDiv(columns, unit) * unit;
+  Int stride =
+      roundUp(columns, TensorMap::kRowBytes / getElementBytes(element));
   Value room = memref::AllocOp::create(
       b,
       getAsOpFoldResult(
@@ -178,10 +170,7 @@ static Bool hasFittingSizes(Builder &b, MatmulOp op,
 
 static void tile(MatmulOp op) {
   // The size of the workspace is asked for before the call.
-  bool mayCopy = llvm::all_of(
-      SmallVector<Value>{op.getA(), op.getB(), op.getD()}, [&](Value operand) {
-        return hasKnownSizes(operand, op->getParentOfType<func::FuncOp>());
-      });
+  bool mayCopy = hasKnownSizes({op.getA(), op.getB(), op.getD()}, op);
   Builder b(op.getLoc(), op->getBlock(), op->getIterator());
   ArrayRef<Attribute> all = op.getSchedulesAttr().getValue();
   WarpgroupForm form = WarpgroupForm::of(GemmProblem::of(op));

@@ -26,4 +26,12 @@ Value getWindow(Value memref, ArrayRef<Span> spans) {
                                    getAsOpFoldResult(sizes), strides);
 }
 
+Value eraseLayout(Builder &b, Value memref, ArrayRef<int64_t> shape) {
+  constexpr int64_t kAny = ShapedType::kDynamic;
+  Type type = MemRefType::get(
+      shape, getElementTypeOrSelf(memref),
+      StridedLayoutAttr::get(b.getContext(), kAny, {kAny, kAny, 1}));
+  return b.emit<memref::CastOp>(type, memref);
+}
+
 } // namespace mlir::kx

@@ -22,6 +22,10 @@ Int getSize(Builder &b, Value memref, int dimension);
 /// The whole batch of `memref`, and `spans` of its other dimensions.
 Value getWindow(Value memref, ArrayRef<Span> spans);
 
+/// A batch of matrices, cast to `shape` with any offset and strides but the
+/// last.
+Value eraseLayout(Builder &b, Value memref, ArrayRef<int64_t> shape);
+
 } // namespace mlir::kx
 
 #endif // KX_TRANSFORMS_VIEWS_H

@@ -8,7 +8,7 @@ from kxtest.arrays import cast
 ANY = (None, None, None)
 
 
-def normal(shape, element, seed):
+def normal(shape, element, seed=0):
     return cast(np.array(np.random.default_rng(seed).standard_normal(shape)), element)
 
 

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from kxtest.accuracy import lapack_geqrf
-from kxtest.arrays import EPSILON, cast, numpy_type
+from kxtest.arrays import EPSILON, numpy_type
 from kxtest.inputs import KINDS
 from kxtest.native import KxError
+from matmul_checks import normal
 from qr_checks import FEW_KINDS, assert_kinds_pass, assert_passes, compile_qr, matrices
 from targets import (
     CUDA,
@@ -39,10 +40,6 @@ def blank(shape, element):
     """A view with odd strides, inside a buffer of NaN."""
     buffer = np.full([size + 3 | 1 for size in shape], np.nan, numpy_type(element))
     return buffer[(*(slice(1, size + 1) for size in shape), ...)]
-
-
-def normal(shape, element):
-    return cast(np.array(np.random.default_rng(0).standard_normal(shape)), element)
 
 
 def compile_copy(target, rank, element):

@@ -48,6 +48,10 @@ inline constexpr int kGramWarps = 8;
 /// The most reflectors that a generated `kx.build_t` takes.
 inline constexpr int kMaxPlainWidth = 128;
 
+inline int getElementBytes(Type type) {
+  return static_cast<int>(type.getIntOrFloatBitWidth() / 8);
+}
+
 } // namespace mlir::kx
 
 #endif // KX_DIALECT_KX_H

@@ -32,10 +32,6 @@ struct GemmProblem {
   }
 };
 
-inline int getElementBytes(Type type) {
-  return static_cast<int>(type.getIntOrFloatBitWidth() / 8);
-}
-
 /// A matmul's epilogue in the terms of `kx.cublaslt`. All may be null.
 struct LibraryForm {
   /// `c` is the op's own C, or an extra that takes its place.

@@ -14,7 +14,7 @@ namespace mlir::kx {
 
 /// The rows of a band: a wave of tiles is then about as high as it is wide.
 static constexpr int kBandHeight = 2048;
-static constexpr int kComputeRegisters = 232, kFeedRegisters = 40;
+static constexpr RegisterShares kRegisters{.compute = 232, .help = 40};
 static constexpr int kProductRows = 64;
 
 namespace {
@@ -219,25 +219,13 @@ void WarpgroupGemm::emit() {
     b.when(config.isResultMapped != 0, [&] { config.resultMap.prefetch(); });
   });
   syncBlock(b);
-  if (schedule.getCluster() > 1) {
+  if (schedule.getCluster() > 1)
     announceMailboxes(b);
-    waitCluster(b);
-  }
   joinDependentLaunch(b);
 
-  bool sharesRegisters = schedule.getGroups() > 1;
-  b.when(
-      group < schedule.getGroups(),
-      [&] {
-        if (sharesRegisters)
-          raiseRegisters(b, kComputeRegisters);
-        compute();
-      },
-      [&] {
-        if (sharesRegisters)
-          lowerRegisters(b, kFeedRegisters);
-        b.when(warp % 4 == 0, [&] { feed(); });
-      });
+  specializeWarpgroups(
+      group, schedule.getGroups(), kRegisters, [&] { compute(); },
+      [&] { b.when(warp % 4 == 0, [&] { feed(); }); });
 }
 
 void emitWarpgroupGemm(Builder &b, const WarpgroupGemmConfig &config,

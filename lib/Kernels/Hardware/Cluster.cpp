@@ -23,6 +23,7 @@ void waitCluster(Builder &b) { NVVM::ClusterWaitOp::create(b, UnitAttr()); }
 
 void announceMailboxes(Builder &b) {
   NVVM::ClusterArriveRelaxedOp::create(b, UnitAttr());
+  waitCluster(b);
 }
 
 static Type getClusterPointerType(Builder &b) {

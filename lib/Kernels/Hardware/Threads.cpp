@@ -105,14 +105,20 @@ void syncBlocks(Ptr counter, Int blocks, Int round) {
   syncBlock(b);
 }
 
-void lowerRegisters(Builder &b, int count) {
-  NVVM::SetMaxRegisterOp::create(b, count,
-                                 NVVM::SetMaxRegisterAction::decrease);
-}
-
-void raiseRegisters(Builder &b, int count) {
-  NVVM::SetMaxRegisterOp::create(b, count,
-                                 NVVM::SetMaxRegisterAction::increase);
+void specializeWarpgroups(Int group, int groups, RegisterShares registers,
+                          function_ref<void()> compute,
+                          function_ref<void()> help) {
+  using enum NVVM::SetMaxRegisterAction;
+  Builder &b = group.getBuilder();
+  auto run = [&](int count, NVVM::SetMaxRegisterAction action,
+                 function_ref<void()> role) {
+    if (groups > 1)
+      NVVM::SetMaxRegisterOp::create(b, count, action);
+    role();
+  };
+  b.when(
+      group < groups, [&] { run(registers.compute, increase, compute); },
+      [&] { run(registers.help, decrease, help); });
 }
 
 void joinDependentLaunch(Builder &b) {

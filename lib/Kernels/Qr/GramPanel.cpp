@@ -271,10 +271,8 @@ void GramPanel::storeRest() const {
 }
 
 Bool GramPanel::run() {
-  if (team.maxCluster > 1) {
+  if (team.maxCluster > 1)
     announceMailboxes(b);
-    waitCluster(b);
-  }
   if (team.joinsLaunch)
     joinDependentLaunch(b);
   Var<Bool> succeeded = b.boolean(false);

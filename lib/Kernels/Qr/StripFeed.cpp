@@ -61,7 +61,7 @@ void StripFeed::fetchTurn(const StripOperands &operands, Int block, Int step,
   int64_t turnRows = int64_t{groups} * kChunkRows;
   Int start = begin + turn * turnRows;
   Int first = max(start, block * kSplitWidth & -kChunkRows);
-  Int last = min(start + turnRows, ceilDiv(end, kSplitWidth) * kSplitWidth);
+  Int last = min(start + turnRows, roundUp(end, kSplitWidth));
   // A slot that no warpgroup reads gets one row, to spare a branch.
   Bool isUsed = first < last;
   Int bytes = select(isUsed, last - first, 1) * kRowBytes;

@@ -30,7 +30,7 @@ static constexpr int kChunkRegisters = 32;
 /// The vectors in a thread's part of W.
 static constexpr int kQuads = kSlabRegisters / 4;
 /// How two warpgroups and the copying warps share the register file.
-static constexpr int kComputeRegisters = 224, kCopyRegisters = 56;
+static constexpr RegisterShares kRegisters{.compute = 224, .help = 56};
 
 /// `lhs` times the split rows at `tile`, 32 wide, or times the transpose of 64
 /// of them. The result carries `kSplitScale`.
@@ -214,23 +214,11 @@ void WarpgroupUpdate::compute() {
 
 void WarpgroupUpdate::run() {
   syncBlock(b);
-  if (shape.getBlocks() > 1) {
+  if (shape.getBlocks() > 1)
     announceMailboxes(b);
-    waitCluster(b);
-  }
-  bool sharesRegisters = shape.getGroups() > 1;
-  b.when(
-      group < shape.getGroups(),
-      [&] {
-        if (sharesRegisters)
-          raiseRegisters(b, kComputeRegisters);
-        compute();
-      },
-      [&] {
-        if (sharesRegisters)
-          lowerRegisters(b, kCopyRegisters);
-        feed.run();
-      });
+  specializeWarpgroups(
+      group, shape.getGroups(), kRegisters, [&] { compute(); },
+      [&] { feed.run(); });
 }
 
 void applyWyInWarpgroups(FusedUpdateAttr shape, const StripList &strips) {

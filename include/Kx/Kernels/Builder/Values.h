@@ -100,6 +100,10 @@ KX_DECLARE_BINARY(Int, ceilDiv, Int, int64_t)
 #undef KX_DECLARE_ARITHMETIC
 #undef KX_DECLARE_BINARY
 
+inline Int roundUp(Int value, int64_t multiple) {
+  return ceilDiv(value, multiple) * multiple;
+}
+
 Real operator-(Real operand);
 Real fma(Real lhs, Real rhs, Real addend);
 Real abs(Real operand);

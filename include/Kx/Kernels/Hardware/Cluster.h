@@ -13,7 +13,8 @@ Int getClusterSize(Builder &b);
 /// The halves of a barrier among all threads of the cluster.
 void arriveCluster(Builder &b);
 void waitCluster(Builder &b);
-/// An arrival that orders only the initialization of mailboxes, and is quicker.
+/// A whole barrier that orders only the initialization of mailboxes, and is
+/// quicker.
 void announceMailboxes(Builder &b);
 
 /// The same shared-memory address in the cluster's block `rank`.

@@ -36,10 +36,17 @@ Real shuffle(Real value, Int sourceLane);
 Real shuffleXor(Real value, int laneMask);
 Bool anyLane(Bool condition);
 
-/// Gives back, or waits for, registers until each thread of the warpgroup has
-/// `count`.
-void lowerRegisters(Builder &b, int count);
-void raiseRegisters(Builder &b, int count);
+/// The registers of each thread, once a block's warpgroups have shared them
+/// out.
+struct RegisterShares {
+  int compute, help;
+};
+
+/// Runs `compute` in the first `groups` warpgroups, and `help` in the last one.
+/// `group` is the thread's. With one of each, both have registers enough.
+void specializeWarpgroups(Int group, int groups, RegisterShares registers,
+                          function_ref<void()> compute,
+                          function_ref<void()> help);
 
 /// Waits until the previous kernel of the stream is complete, and lets the next
 /// one start. A dependent launch calls this before it touches global memory.
