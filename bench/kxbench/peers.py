@@ -137,7 +137,7 @@ def torch_mm_then(
     steps: Sequence[str],
     extras: Sequence[torch.Tensor],
 ) -> Entry:
-    """cuBLASLt with a leading bias, and one elementwise kernel for the rest."""
+    """A graph of cuBLASLt with a leading bias, and one kernel for the rest."""
     multiply = functools.partial(torch.matmul, a, b)
     if steps[0] == "bias" and len(a) == 1:
         multiply = functools.partial(torch.addmm, extras[0], a[0], b[0])
@@ -153,9 +153,19 @@ def torch_mm_then(
     )
     shape = len(a), a.shape[1], b.shape[2]
 
+    def compute() -> torch.Tensor:
+        product: torch.Tensor = multiply().view(shape)
+        return finish(product, *extras) if steps else product
+
+    # The host takes longer to launch these than the card to run them.
+    compute()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        d = compute()
+
     def run() -> Sequence[torch.Tensor]:
-        product = multiply().view(shape)
-        return (finish(product, *extras) if steps else product,)
+        graph.replay()
+        return (d,)
 
     return Entry(run)
 
