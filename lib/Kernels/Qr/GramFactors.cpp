@@ -30,6 +30,8 @@ static constexpr int64_t kCholesky = 0, kLu = 1, kM = 2, kU = 3, kT = 4;
 static constexpr int kRoles = 5;
 /// The roles meet at a barrier after so many steps.
 static constexpr int kStageSteps = 2;
+/// The last role starts three stages after the first.
+static constexpr int kStages = kOrder / kStageSteps + 3;
 /// Loops get shorter by this many registers at a time.
 static constexpr int kLengthStep = 8;
 
@@ -132,7 +134,9 @@ void GramFactors::runSteps(int lag, function_ref<void(Int, int)> step) {
                });
 }
 
-void GramFactors::endStage() { syncWarps(b.i32(2), kRoles); }
+/// The warps with no role attend too. That takes no time, and without them
+/// racecheck reports hazards across the block barriers that follow.
+void GramFactors::endStage() { syncWarps(b.i32(2), kGramWarps); }
 
 void GramFactors::runCholesky() {
   Ptr diagonal = getGram(lane, lane);
@@ -194,6 +198,8 @@ Bool GramFactors::solve() {
     b.when(warp == kCholesky, [&] { runCholesky(); });
     b.when(warp == kLu, [&] { runLu(); });
     b.when((warp == kM) | (warp == kU) | (warp == kT), [&] { runSolve(); });
+    b.when(warp >= kRoles,
+           [&] { b.forRange(b.i32(kStages), [&](Int) { endStage(); }); });
     syncBlock(b);
     succeeded = isAccurate();
   });
