@@ -11,7 +11,7 @@ import torch
 
 from kxbench import report
 from kxbench.cases import Case, QrCase
-from kxbench.contests import Programs, matmul_contest, qr_contest
+from kxbench.contests import Programs, lstsq_contest, matmul_contest, qr_contest
 from kxbench.options import Variant, parse_options, variants_of
 from kxbench.timing import race, trace
 from kxtest.program import Program, tune
@@ -52,16 +52,15 @@ def compile_all(options: argparse.Namespace) -> dict[Case, Programs]:
 def run_case(
     case: Case, programs: Programs, options: argparse.Namespace
 ) -> report.Record:
-    if isinstance(case, QrCase):
-        contenders, refill = qr_contest(
-            case, programs, options.peers, options.precision
-        )
-        race(contenders, refill, options.runs or 9, options.peer_seconds)
+    chosen = options.peers, options.precision
+    if not isinstance(case, QrCase):
+        contenders, refill = matmul_contest(case, programs, *chosen)
+    elif case.job == "lstsq":
+        contenders, refill = lstsq_contest(case, programs, options.peers)
     else:
-        contenders, refill = matmul_contest(
-            case, programs, options.peers, options.precision
-        )
-        race(contenders, refill, options.runs or 41, options.peer_seconds)
+        contenders, refill = qr_contest(case, programs, *chosen)
+    runs = options.runs or (9 if isinstance(case, QrCase) else 41)
+    race(contenders, refill, runs, options.peer_seconds)
     if options.profile or options.timeline:
         for contender in contenders:
             if contender.entry and contender.times_us and not contender.is_peer:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from kxtest.epilogues import STEPS
 from kxtest.inputs import KINDS
-from kxtest.text import matmul_text, qr_text
+from kxtest.qr_text import factors_text, lstsq_text, qr_text
+from kxtest.text import matmul_text
 
 # What an H100 does at best. The floors that follow are bounds, not forecasts.
 BYTES_PER_US = 3.0e6
@@ -23,16 +24,19 @@ def _floor_us(element: str, entries: int, flops: float) -> float:
 
 @dataclass(frozen=True)
 class QrCase:
+    """`job` is geqrf for H and tau, qr for Q and R, or lstsq for one right side."""
+
     batch: int
     m: int
     n: int
     element: str = "f32"
     kind: str = "dense"
     grading: int = 1
+    job: str = "geqrf"
 
     def __str__(self) -> str:
         sizes = f"{self.batch}x{self.m}x{self.n}x{self.element}"
-        return f"{sizes}:{self.kind}:{self.grading}"
+        return f"{self.job}:{sizes}:{self.kind}:{self.grading}".removeprefix("geqrf:")
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -41,7 +45,8 @@ class QrCase:
     @property
     def flops(self) -> float:
         short, long = sorted((self.m, self.n))
-        return self.batch * 2 * short**2 * (long - short / 3)
+        passes = 2 if self.job == "qr" else 1
+        return passes * self.batch * 2 * short**2 * (long - short / 3)
 
     @property
     def floor_us(self) -> float:
@@ -50,8 +55,13 @@ class QrCase:
         )
         return max(streaming, min(self.m, self.n) * DEPENDENT_ROUND_US)
 
-    def text(self, schedule: str | None) -> str:
-        return qr_text(self.shape, self.element, schedule)
+    def text(self, schedule: str | None, dynamic: bool = False) -> str:
+        shape = (None, None, None) if dynamic else self.shape
+        if self.job == "lstsq":
+            return lstsq_text(shape, (*shape[:2], 1), self.element)
+        if self.job == "qr":
+            return factors_text(shape, self.element, schedules=schedule)
+        return qr_text(shape, self.element, schedule)
 
 
 @dataclass(frozen=True)
@@ -109,18 +119,19 @@ class MatmulCase:
 Case = QrCase | MatmulCase
 
 SYNTAX = (
-    "BxMxN[xTYPE][:KIND[:GRADING]] or matmul:[Bx]MxNxK[xTYPE][:nn|nt|tn|tt[:STEP+...]]"
+    "[qr:|lstsq:]BxMxN[xTYPE][:KIND[:GRADING]] or "
+    "matmul:[Bx]MxNxK[xTYPE][:nn|nt|tn|tt[:STEP+...]]"
 )
 _SIZES = r"([1-9]\d*)x([1-9]\d*)x([1-9]\d*)"
-_QR = rf"{_SIZES}(?:x(f32|f64))?(?::({'|'.join(KINDS)})(?::(\d+))?)?"
+_QR = rf"(?:(qr|lstsq):)?{_SIZES}(?:x(f32|f64))?(?::({'|'.join(KINDS)})(?::(\d+))?)?"
 _MATMUL = rf"matmul:(?:([1-9]\d*)x)?{_SIZES}(?:x({'|'.join(ELEMENT_BYTES)}))?"
 _MATMUL += r"(?::([nt][nt])(?::([a-z_+]+))?)?"
 
 
 def parse_case(text: str) -> Case:
     if match := re.fullmatch(_QR, text):
-        batch, m, n, element, kind, grading = match.groups()
-        choices = element or "f32", kind or "dense", int(grading or 1)
+        job, batch, m, n, element, kind, grading = match.groups()
+        choices = element or "f32", kind or "dense", int(grading or 1), job or "geqrf"
         return QrCase(int(batch), int(m), int(n), *choices)
     if match := re.fullmatch(_MATMUL, text):
         batch, m, n, k, element, transposes, epilogue = match.groups()
@@ -174,6 +185,15 @@ SUITES: dict[str, list[Case]] = {
     "headline": [QrCase(b, n, n, "f32", kind, c) for b, n, kind, c in _HEADLINE],
     "shapes": [QrCase(*shape) for shape in _OTHER_SHAPES],
     "f64": [QrCase(b, n, n, "f64") for b, n in _SQUARES],
+    "qr": [
+        QrCase(*shape, job=job)
+        for shape in [*((b, n, n) for b, n in _SQUARES), *_OTHER_SHAPES]
+        for job in ("geqrf", "qr")
+    ],
+    "lstsq": [
+        QrCase(*shape, job="lstsq")
+        for shape in [(4096, 64, 32), (64, 4096, 128), (1, 1048576, 64)]
+    ],
     "matmul": [MatmulCase(1, *sizes) for sizes in _MATMULS],
     "types": [
         MatmulCase(1, 4096, 5120, 4096, "bf16"),

@@ -9,7 +9,7 @@ import torch
 from kxbench import peers
 from kxbench.cases import MatmulCase, QrCase
 from kxbench.timing import Contender, Entry
-from kxtest.accuracy import MatmulReference, Verdict, judge_qr
+from kxtest.accuracy import MatmulReference, Verdict, judge_lstsq, judge_qr
 from kxtest.arrays import LIBRARY_NAMES
 from kxtest.epilogues import describe_extras
 from kxtest.inputs import CONSTANT_KINDS, make_matrices, torch_normal
@@ -44,20 +44,19 @@ def _kx_entry(compilation: Future[Program], *inputs: torch.Tensor) -> Entry:
     return Entry(run, facts)
 
 
+def _fill(a: torch.Tensor, case: QrCase, seed: int) -> None:
+    normal = torch_normal(seed)
+    a.copy_(make_matrices(case.kind, case.shape, case.element, normal, case.grading))
+
+
 def qr_contest(
     case: QrCase, programs: Programs, peer_names: Collection[str], precision: str
 ) -> Contest:
     a = _allocate(case.shape, case.element)
 
-    def refill(seed: int) -> None:
-        normal = torch_normal(seed)
-        a.copy_(
-            make_matrices(case.kind, case.shape, case.element, normal, case.grading)
-        )
-
     def judge(gates: str, results: Sequence[torch.Tensor]) -> Verdict:
-        h, tau = results
-        return judge_qr(a, h, tau, gates, constant=case.kind in CONSTANT_KINDS)
+        first, second = results
+        return judge_qr(a, first, second, gates, constant=case.kind in CONSTANT_KINDS)
 
     gates = precision if case.element == "f32" else "full"
     contenders = [
@@ -67,12 +66,38 @@ def qr_contest(
     calls = {"torch": peers.torch_geqrf, "cusolver": peers.cusolver_geqrf}
     if case.flops / case.batch <= CUBLAS_MAX_FLOPS_PER_MATRIX:
         calls["cublas"] = peers.cublas_geqrf
+    if case.job == "qr":
+        calls = {"torch": peers.torch_qr}
     # A peer's time counts if it meets the looser gates.
     contenders += [
         Contender(name, True, partial(call, a), partial(judge, "fast"))
         for name, call in calls.items()
         if name in peer_names
     ]
+    return contenders, partial(_fill, a, case)
+
+
+def lstsq_contest(
+    case: QrCase, programs: Programs, peer_names: Collection[str]
+) -> Contest:
+    a = _allocate(case.shape, case.element)
+    b = _allocate((case.batch, case.m, 1), case.element)
+
+    def refill(seed: int) -> None:
+        _fill(a, case, 2 * seed)
+        b.copy_(torch_normal(2 * seed + 1)(b.shape))
+
+    def judge(results: Sequence[torch.Tensor]) -> Verdict:
+        return judge_lstsq(a, b, results[0])
+
+    contenders = [
+        Contender(name, False, partial(_kx_entry, program, a, b), judge)
+        for name, program in programs.items()
+    ]
+    if "torch" in peer_names:
+        contenders.append(
+            Contender("torch", True, partial(peers.torch_lstsq, a, b), judge)
+        )
     return contenders, refill
 
 

@@ -46,6 +46,7 @@ def _make_parser() -> argparse.ArgumentParser:
     )
     add("--precision", choices=["full", "fast"], default="full")
     add("--autotune", action="store_true", help="also time each matmul autotuned")
+    add("--dynamic", action="store_true", help="also time QR compiled for any sizes")
     add("--tune", metavar="DB", help="tune each case into this file, and time that too")
     add("--peers", default=",".join(PEERS), help="'none', or some of %(default)s")
     add(
@@ -107,6 +108,8 @@ def variants_of(case: Case, options: argparse.Namespace) -> dict[str, Variant]:
             variants[label] = Variant(case.text(schedule), gemm)
     if options.autotune and isinstance(case, MatmulCase):
         variants["kx autotune"] = Variant(case.text(None), "cublaslt", autotune=True)
+    if options.dynamic and not isinstance(case, MatmulCase):
+        variants["kx dynamic"] = Variant(case.text(None, dynamic=True), "auto")
     if options.tune:
         variants["kx tuned"] = Variant(case.text(None), "auto", tuned=True)
     return variants

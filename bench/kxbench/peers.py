@@ -64,6 +64,14 @@ def torch_geqrf(a: torch.Tensor) -> Entry:
     return Entry(lambda: torch.geqrf(a))
 
 
+def torch_qr(a: torch.Tensor) -> Entry:
+    return Entry(lambda: torch.linalg.qr(a))
+
+
+def torch_lstsq(a: torch.Tensor, b: torch.Tensor) -> Entry:
+    return Entry(lambda: [torch.linalg.lstsq(a, b).solution])
+
+
 def cublas_geqrf(a: torch.Tensor) -> Entry:
     batch, m, n = a.shape
     h, tau = _column_major_results(a)

@@ -89,7 +89,7 @@ def race(
                 contender.verdict = contender.verdict.merge(contender.judge(results))
                 # What the next run fails to write must not pass for a result.
                 for result in results:
-                    result.fill_(torch.nan)
+                    result.fill_(torch.nan if result.is_floating_point() else -1)
 
 
 def trace(entry: Entry) -> list[dict[str, Any]]:

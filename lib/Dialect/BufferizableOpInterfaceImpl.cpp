@@ -11,9 +11,28 @@ using namespace mlir;
 using namespace mlir::bufferization;
 using namespace mlir::kx;
 
-/// Whether the op lets one buffer be both `input` and `output`.
+// Whether the op lets one buffer be both `input` and `output`.
+
+static bool canShareBuffer(Operation *, OpOperand *, OpOperand *) {
+  return false;
+}
+
 static bool canShareBuffer(QrOp op, OpOperand *input, OpOperand *output) {
   return input == &op.getAMutable() && output == &op.getHMutable();
+}
+
+static bool canShareBuffer(ExtractROp op, OpOperand *input, OpOperand *output) {
+  return !op.getPositive() && input == &op.getHMutable() &&
+         output == &op.getRMutable();
+}
+
+static bool canShareBuffer(ApplyQOp op, OpOperand *input, OpOperand *output) {
+  return input == &op.getCMutable() && output == &op.getDMutable();
+}
+
+static bool canShareBuffer(SolveTriangularOp op, OpOperand *input,
+                           OpOperand *output) {
+  return input == &op.getBMutable() && output == &op.getXMutable();
 }
 
 static bool canShareBuffer(MatmulOp op, OpOperand *input, OpOperand *output) {
@@ -65,10 +84,15 @@ struct PublicOpModel
 };
 } // namespace
 
+template <typename... OpTys>
+static void attachModels(MLIRContext &context) {
+  (OpTys::template attachInterface<PublicOpModel<OpTys>>(context), ...);
+}
+
 void kx::registerBufferizableOpInterfaceExternalModels(
     DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, KxDialect *) {
-    MatmulOp::attachInterface<PublicOpModel<MatmulOp>>(*context);
-    QrOp::attachInterface<PublicOpModel<QrOp>>(*context);
+    attachModels<ApplyQOp, ExtractROp, FormQOp, FusedQrOp, LstsqOp, MatmulOp,
+                 QrOp, SolveTriangularOp>(*context);
   });
 }

@@ -8,6 +8,7 @@ kx_add_library(KxDialect
   KxDialect.cpp
   KxHostOps.cpp
   KxPublicOps.cpp
+  KxSolverOps.cpp
   KxStageOps.cpp
   Verification.cpp
 )

@@ -2,7 +2,68 @@
 
 #include "Kx/Dialect/Fusion.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
 namespace mlir::kx {
+
+/// A panel's kernel takes the columns of C one register at a time. Beyond so
+/// many turns, a kernel that spreads them over the card is faster.
+static constexpr int kMaxFusedTurns = 4;
+
+bool isStage(Operation *op) {
+  // By name, so that the dialect does not depend on linalg.
+  bool isFill = op->getName().getStringRef() == "linalg.fill";
+  return op->getNumResults() == 0 &&
+         (isFill || isa<ApplyQOp, ApplyWyOp, BuildTOp, BuildWyOp, ConvertOp,
+                        ExpandWyOp, ExtractROp, FlipColumnsOp, FormQOp,
+                        MatmulOp, PanelQrOp, ProbeRankOp, ReportRankOp,
+                        SolveTriangularOp, UnpackVOp, memref::CopyOp>(op));
+}
+
+bool hasStageOperands(Operation *op) {
+  auto isReady = [](Type type) {
+    auto memref = dyn_cast<MemRefType>(type);
+    return memref ? memref.isLastDimUnitStride() &&
+                        memref.getElementTypeBitWidth() >= 32
+                  : !isa<ShapedType>(type);
+  };
+  return cast<ShapedType>(op->getOperandTypes().front()).getRank() == 3 &&
+         llvm::all_of(op->getOperandTypes(), isReady);
+}
+
+Operation *getPreviousEffect(Operation *op) {
+  Operation *previous = op->getPrevNode();
+  while (previous && isMemoryEffectFree(previous))
+    previous = previous->getPrevNode();
+  return previous;
+}
+
+ResidentAttr getWholeTile(Operation *op) {
+  auto schedules = op->getAttrOfType<ArrayAttr>("schedules");
+  if (!isa<ApplyQOp, FormQOp>(op) || !schedules || schedules.size() != 1)
+    return {};
+  auto schedule = cast<QrScheduleAttr>(schedules[0]);
+  return schedule.getPanel() ? ResidentAttr() : schedule.getTail();
+}
+
+bool continuesTile(PanelQrOp panel, Operation *previous, Operation *op) {
+  auto tile = dyn_cast_if_present<ResidentAttr>(panel.getScheduleAttr());
+  if (!tile || tile.getGram() || !isa<ApplyQOp, ExtractROp, FormQOp>(op) ||
+      op->getOperand(0) != panel.getH())
+    return false;
+  if (isa<ExtractROp>(op))
+    return previous == panel;
+  if (getWholeTile(op) != tile || op->getOperand(1) != panel.getTau())
+    return false;
+  auto apply = dyn_cast<ApplyQOp>(op);
+  if (!apply)
+    return isa<ApplyQOp, ExtractROp, PanelQrOp>(previous);
+  int64_t columns = apply.getC().getType().getShape().back();
+  return isa<ExtractROp, PanelQrOp>(previous) && !apply.getRight() &&
+         ShapedType::isStatic(columns) &&
+         columns <= int64_t{kMaxFusedTurns} * tile.getColumnLanes() *
+                        tile.getColumnWarps();
+}
 
 bool triesGram(Attribute schedule) {
   if (auto resident = dyn_cast_if_present<ResidentAttr>(schedule))
@@ -23,10 +84,7 @@ bool canBuildWy(Attribute schedule, bool split) {
 }
 
 PanelQrOp getResidentPanel(BuildWyOp op) {
-  Operation *previous = op->getPrevNode();
-  while (previous && isMemoryEffectFree(previous))
-    previous = previous->getPrevNode();
-  auto panel = dyn_cast_if_present<PanelQrOp>(previous);
+  auto panel = dyn_cast_if_present<PanelQrOp>(getPreviousEffect(op));
   if (panel && panel.getH() == op.getH() && panel.getTau() == op.getTau() &&
       canBuildWy(panel.getScheduleAttr(), op.isSplit()))
     return panel;

@@ -12,7 +12,7 @@
 using namespace mlir;
 using namespace mlir::kx;
 
-static constexpr uint64_t kBytecodeVersion = 1;
+static constexpr uint64_t kBytecodeVersion = 2;
 
 namespace {
 struct KxVersion : DialectVersion {
@@ -44,6 +44,25 @@ struct KxBytecodeInterface : BytecodeDialectInterface {
   }
 };
 } // namespace
+
+LogicalResult ApplyWyOp::readProperties(DialectBytecodeReader &reader,
+                                        OperationState &state) {
+  auto &properties = state.getOrAddProperties<Properties>();
+  FailureOr<const DialectVersion *> version =
+      reader.getDialectVersion<KxDialect>();
+  if (failed(version) ||
+      failed(reader.readOptionalAttribute(properties.schedule)))
+    return failure();
+  // Version 1 has no `inverse`.
+  if (static_cast<const KxVersion *>(*version)->number < 2)
+    return success();
+  return reader.readOptionalAttribute(properties.inverse);
+}
+
+void ApplyWyOp::writeProperties(DialectBytecodeWriter &writer) {
+  writer.writeOptionalAttribute(getScheduleAttr());
+  writer.writeOptionalAttribute(getInverseAttr());
+}
 
 void KxDialect::registerBytecodeInterface() {
   addInterfaces<KxBytecodeInterface>();

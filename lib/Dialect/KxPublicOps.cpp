@@ -7,40 +7,6 @@
 using namespace mlir;
 using namespace mlir::kx;
 
-using Effects = SmallVectorImpl<MemoryEffects::EffectInstance>;
-
-/// On memrefs, inputs are only read and outputs only written.
-static void getDestinationStyleEffects(DestinationStyleOpInterface op,
-                                       Effects &effects) {
-  for (OpOperand &operand : op->getOpOperands()) {
-    if (!isa<MemRefType>(operand.get().getType()))
-      continue;
-    if (op.isDpsInit(&operand))
-      effects.emplace_back(MemoryEffects::Write::get(), &operand, /*stage=*/1,
-                           /*effectOnFullRegion=*/true);
-    else
-      effects.emplace_back(MemoryEffects::Read::get(), &operand);
-  }
-}
-
-static LogicalResult verifyTensorsOrMemRefs(DestinationStyleOpInterface op) {
-  if (!op.hasPureTensorSemantics() && !op.hasPureBufferSemantics())
-    return op->emitOpError() << "takes all tensors or all memrefs, but has "
-                             << op->getOperandTypes();
-  for (Type type : op->getOperandTypes())
-    if (auto memref = dyn_cast<MemRefType>(type); memref && !memref.isStrided())
-      return op->emitOpError() << "needs strided memrefs, but has " << type;
-  return success();
-}
-
-static LogicalResult verifyMatrices(Operation *op, StringRef name,
-                                    Value operand) {
-  if (size_t rank = getShape(operand).size(); rank < 2)
-    return op->emitOpError()
-           << name << " must have rank 2 or more, but has rank " << rank;
-  return success();
-}
-
 //===----------------------------------------------------------------------===//
 // MatmulOp
 //===----------------------------------------------------------------------===//
@@ -130,8 +96,8 @@ static LogicalResult verifySchedules(MatmulOp op) {
   if (size_t count = op.getParts().size(); count != 0 && count != 2)
     return op.emitOpError() << "takes 0 or 2 parts, but has " << count;
   ArrayAttr schedules = op.getSchedulesAttr();
-  if (schedules && schedules.empty())
-    return op.emitOpError() << "has an empty list of schedules";
+  if (failed(verifyNotEmpty(op, schedules)))
+    return failure();
   if (schedules &&
       llvm::any_of(schedules.getValue().drop_back(), llvm::IsaPred<GemmAttr>))
     return op.emitOpError() << "has a schedule after a #kx.gemm, which always "
@@ -204,10 +170,9 @@ void MatmulOp::getEffects(Effects &effects) {
 
 LogicalResult QrOp::verify() {
   if (failed(verifyTensorsOrMemRefs(*this)) ||
-      failed(verifyMatrices(*this, "A", getA())))
+      failed(verifyMatrices(*this, "A", getA())) ||
+      failed(verifyNotEmpty(*this, getSchedulesAttr())))
     return failure();
-  if (ArrayAttr schedules = getSchedulesAttr(); schedules && schedules.empty())
-    return emitOpError() << "has an empty list of schedules";
   return verifyFactorization(*this, getA(), getH(), getTau());
 }
 

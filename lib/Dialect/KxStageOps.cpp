@@ -13,8 +13,8 @@ static constexpr int64_t kDynamic = ShapedType::kDynamic;
 
 static LogicalResult verifyUnitColumnStrides(Operation *op) {
   for (OpOperand &operand : op->getOpOperands()) {
-    auto type = cast<MemRefType>(operand.get().getType());
-    if (!type.isLastDimUnitStride())
+    auto type = dyn_cast<MemRefType>(operand.get().getType());
+    if (type && type.getRank() > 1 && !type.isLastDimUnitStride())
       return op->emitOpError()
              << "operand #" << operand.getOperandNumber()
              << " needs a unit column stride, but is " << type;
@@ -99,18 +99,20 @@ LogicalResult BuildWyOp::verify() {
         succeeded(verifyOperand(*this, "V", getV(), {batch, m, k}, element)) &&
         succeeded(verifyOperand(*this, "T", getT(), {batch, k, k}, element)));
 
-  if (ShapedType::isStatic(k) && k > kSplitWidth)
-    return emitOpError() << "splits at most " << kSplitWidth
-                         << " reflectors, but has " << k;
   if (failed(verifySplitSource(*this, element)))
     return failure();
-  return verifySplitFactors(*this, getV(), getT(), batch, 1, m);
+  int64_t blocks =
+      ShapedType::isStatic(k)
+          ? llvm::divideCeilSigned(std::max<int64_t>(k, 1), kSplitWidth)
+          : getShape(getV())[1];
+  return verifySplitFactors(*this, getV(), getT(), batch, blocks, m);
 }
 
-static LogicalResult verifyPlainUpdate(ApplyWyOp op) {
-  auto [batch, m, n] = getSizes(op.getC());
+template <typename OpTy>
+static LogicalResult verifyPlainUpdate(OpTy op, Value c) {
+  auto [batch, m, n] = getSizes(c);
   int64_t k = getShape(op.getV()).back();
-  Type element = getElementType(op.getC());
+  Type element = getElementType(c);
   if (op.getSchedule())
     return op.emitOpError() << "takes a schedule only in the split form";
   if (!op.getWork())
@@ -121,26 +123,33 @@ static LogicalResult verifyPlainUpdate(ApplyWyOp op) {
   return verifyOperand(op, "work", op.getWork(), {batch, twice(k), n}, element);
 }
 
-static LogicalResult verifySplitUpdate(ApplyWyOp op) {
-  auto [batch, m, n] = getSizes(op.getC());
+/// An op that applies V and T to `c`.
+template <typename OpTy>
+static LogicalResult verifyUpdate(OpTy op, Value c) {
+  if (failed(verifyUnitColumnStrides(op)))
+    return failure();
+  if (!op.isSplit())
+    return verifyPlainUpdate(op, c);
+  auto [batch, m, n] = getSizes(c);
   if (op.getWork())
     return op.emitOpError() << "takes work only in the plain form";
   if (FusedUpdateAttr schedule = op.getScheduleAttr())
     if (failed(verifyCapacity(op, "rows", m, schedule.getMaxRows())))
       return failure();
-  if (failed(verifySplitSource(op, getElementType(op.getC()))))
+  if (failed(verifySplitSource(op, getElementType(c))))
     return failure();
   return verifySplitFactors(op, op.getV(), op.getT(), batch,
                             getShape(op.getV())[1], m);
 }
 
 LogicalResult ApplyWyOp::verify() {
-  if (failed(verifyUnitColumnStrides(*this)) ||
-      failed(verifyOperand(*this, "D", getD(), getShape(getC()),
+  if (failed(verifyOperand(*this, "D", getD(), getShape(getC()),
                            getElementType(getC()))))
     return failure();
-  return isSplit() ? verifySplitUpdate(*this) : verifyPlainUpdate(*this);
+  return verifyUpdate(*this, getC());
 }
+
+LogicalResult ExpandWyOp::verify() { return verifyUpdate(*this, getQ()); }
 
 LogicalResult UnpackVOp::verify() {
   if (failed(verifyUnitColumnStrides(*this)))
@@ -157,15 +166,57 @@ LogicalResult BuildTOp::verify() {
                        getElementType(getTau()));
 }
 
-/// Stages and their like on memrefs, and the arithmetic and views between them.
+LogicalResult FlipColumnsOp::verify() {
+  if (failed(verifyUnitColumnStrides(*this)))
+    return failure();
+  return verifyOperand(*this, "Q", getQ(), getShape(getH()),
+                       getElementType(getH()));
+}
+
+LogicalResult ConvertOp::verify() {
+  Type source = getElementType(getSource()),
+       target = getElementType(getTarget());
+  if (source.isF32() == target.isF32())
+    return emitOpError() << "converts between 'f32' and 16 bits, but has "
+                         << source << " and " << target;
+  if (!getSource().getType().isStrided() || !getTarget().getType().isStrided())
+    return emitOpError() << "needs strided memrefs, but has "
+                         << getOperandTypes();
+  return verifyShape(*this, "the target", getTarget(), getShape(getSource()));
+}
+
+/// `probes` is G or Z, which has a row for each column of the square `r`.
+static LogicalResult verifyProbes(Operation *op, Value r, StringRef name,
+                                  Value probes) {
+  auto [batch, rows, n] = getSizes(r);
+  return success(succeeded(verifyUnitColumnStrides(op)) &&
+                 succeeded(verifyShape(op, "R", r, {batch, n, n})) &&
+                 succeeded(verifyOperand(op, name, probes, {batch, n, kDynamic},
+                                         getElementType(r))));
+}
+
+LogicalResult ProbeRankOp::verify() {
+  if (failed(verifyProbes(*this, getR(), "G", getG())))
+    return failure();
+  return verifyOperand(*this, "U", getU(), getShape(getR()),
+                       getElementType(getR()));
+}
+
+LogicalResult ReportRankOp::verify() {
+  int64_t batch = getShape(getR()).front();
+  if (failed(verifyProbes(*this, getR(), "Z", getZ())) ||
+      failed(verifyShape(*this, "info", getInfo(), batch)))
+    return failure();
+  return verifyOperand(*this, "X", getX(), {batch, kDynamic, kDynamic},
+                       getElementType(getR()));
+}
+
+/// Stages, their buffers, and the arithmetic and views between them.
 static bool canRunInKernel(Operation &op) {
   if (llvm::any_of(op.getResultTypes(), llvm::IsaPred<TensorType>))
     return false;
-  // By name, so that the dialect does not depend on linalg.
-  bool isFill = op.getName().getStringRef() == "linalg.fill";
-  return isa<PanelQrOp, BuildWyOp, ApplyWyOp, UnpackVOp, BuildTOp, MatmulOp,
-             memref::CopyOp>(op) ||
-         isFill || (op.getNumRegions() == 0 && isMemoryEffectFree(&op));
+  return isStage(&op) || isa<memref::AllocOp, memref::DeallocOp>(op) ||
+         (op.getNumRegions() == 0 && isMemoryEffectFree(&op));
 }
 
 LogicalResult KernelOp::verify() {

@@ -1,10 +1,9 @@
-//===- Verification.h - Checks that the op verifiers share ------*- C++ -*-===//
+//===- Verification.h - What the ops' verifiers share -----------*- C++ -*-===//
 
 #ifndef KX_LIB_DIALECT_VERIFICATION_H
 #define KX_LIB_DIALECT_VERIFICATION_H
 
-#include "mlir/IR/BuiltinTypes.h"
-#include "mlir/IR/Operation.h"
+#include "Kx/Dialect/Kx.h"
 
 namespace mlir::kx {
 
@@ -24,7 +23,28 @@ LogicalResult verifyShape(Operation *op, StringRef name, Value operand,
 LogicalResult verifyElementType(Operation *op, StringRef name, Value operand,
                                 Type expected);
 
-/// Checks H and tau against the matrices A that they are the factors of.
+/// As `verifyElementType`, but 16 bits pass for f32.
+LogicalResult verifyComputeType(Operation *op, StringRef name, Value operand,
+                                Value like);
+
+LogicalResult verifyTensorsOrMemRefs(DestinationStyleOpInterface op);
+LogicalResult verifyMatrices(Operation *op, StringRef name, Value operand);
+/// `schedules` may be null.
+LogicalResult verifyNotEmpty(Operation *op, ArrayAttr schedules);
+
+/// min(m, n), or dynamic.
+int64_t countReflectors(Value matrices);
+/// The batch dimensions of `matrices`, followed by `sizes`.
+SmallVector<int64_t> getBatchOf(Value matrices, ArrayRef<int64_t> sizes);
+
+using Effects = SmallVectorImpl<MemoryEffects::EffectInstance>;
+
+/// On memrefs, inputs are only read and outputs only written.
+void getDestinationStyleEffects(DestinationStyleOpInterface op,
+                                Effects &effects);
+
+/// Checks H and tau, either of which may be null, against the matrices A that
+/// they are the factors of.
 LogicalResult verifyFactorization(Operation *op, Value a, Value h, Value tau);
 
 } // namespace mlir::kx

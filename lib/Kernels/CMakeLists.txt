@@ -29,9 +29,13 @@ kx_add_library(KxKernels
   Qr/GramPanel.cpp
   Qr/Reflector.cpp
   Qr/ResidentPanel.cpp
+  Qr/ResidentQ.cpp
   Qr/ResidentWy.cpp
+  Qr/RowOfT.cpp
+  Qr/Segments.cpp
   Qr/SplitBlock.cpp
   Qr/SplitForm.cpp
+  Qr/SplitWy.cpp
   Qr/StreamedPanel.cpp
   Qr/StreamedRows.cpp
   Qr/Strip.cpp
@@ -39,6 +43,8 @@ kx_add_library(KxKernels
   Qr/TeamExchange.cpp
   Qr/TeamSum.cpp
   Qr/WarpgroupUpdate.cpp
+  Solve/Rank.cpp
+  Solve/Triangular.cpp
 
   LINK KxDialect
 )

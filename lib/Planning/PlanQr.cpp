@@ -9,20 +9,38 @@
 
 namespace mlir::kx {
 
-QrProblem QrProblem::of(QrOp op, Backend gemm) {
-  ShapedType type = op.getA().getType();
+QrProblem QrProblem::of(Operation *op, Backend gemm) {
+  auto type = cast<ShapedType>(op->getOperandTypes().front());
   auto getProduct = [](ArrayRef<int64_t> sizes) -> std::optional<int64_t> {
     if (ShapedType::isDynamicShape(sizes))
       return std::nullopt;
     return ShapedType::getNumElements(sizes);
   };
   ArrayRef<int64_t> shape = type.getShape();
-  return {type.getElementType(),
-          getProduct(shape.drop_back(2)),
-          getProduct(shape.drop_back().take_back()),
-          getProduct(shape.take_back()),
-          gemm,
-          op.getPrecision().value_or(Precision::Full)};
+  QrProblem problem{getComputeType(op->getOperand(0)),
+                    getProduct(shape.drop_back(2)),
+                    getProduct(shape.drop_back().take_back()),
+                    getProduct(shape.take_back()), gemm};
+  if (auto precision = op->getAttrOfType<PrecisionAttr>("precision"))
+    problem.precision = precision.getValue();
+  problem.factors = isa<FusedQrOp, QrOp>(op);
+  if (!problem.factors && problem.rows && problem.columns)
+    problem.columns = std::min(*problem.rows, *problem.columns);
+
+  auto countSides = [](ShapedType c) {
+    return std::max<int64_t>(c.getShape().back(), 0);
+  };
+  if (auto fused = dyn_cast<FusedQrOp>(op)) {
+    problem.formsQ = fused.getQ() != nullptr;
+    problem.sides = fused.getC() ? countSides(fused.getC().getType()) : 0;
+  } else if (auto apply = dyn_cast<ApplyQOp>(op)) {
+    problem.sides = countSides(apply.getC().getType());
+  } else if (auto form = dyn_cast<FormQOp>(op)) {
+    problem.formsQ = true;
+    if (form.getComplete())
+      problem.columns = problem.rows;
+  }
+  return problem;
 }
 
 /// Whether the shared memory is enough. A chip with wgmma has room for any
@@ -58,6 +76,7 @@ private:
   limitWorkspace(int &outer, int inner, int64_t maxBatch,
                  function_ref<int64_t(int64_t)> getBytes) const;
   QrScheduleAttr getBlocked(const BlockedRow &row) const;
+  bool prefersBlocks() const;
   bool offer(QrScheduleAttr schedule);
 
   const QrProblem &problem;
@@ -197,22 +216,22 @@ bool QrPlanner::offer(QrScheduleAttr schedule) {
   return always;
 }
 
+/// In a tile, each reflector takes a round for every few columns that Q is
+/// applied to. The tensor cores are faster where both are many.
+bool QrPlanner::prefersBlocks() const {
+  return problem.sides > kMaxSidesInTile && hasSizes() &&
+         std::min(*problem.rows, *problem.columns) >= kSplitWidth;
+}
+
 SmallVector<QrScheduleAttr> QrPlanner::plan() {
-  if (hasSizes()) {
-    for (TileShape shape : table.whole)
+  if (!prefersBlocks())
+    for (TileShape shape : hasSizes() ? table.whole : table.generalWhole)
       if (offer(getWhole(shape)))
         return schedules;
-    for (const BlockedRow &row : table.blocked)
-      if (offer(getBlocked(row)))
-        return schedules;
-  } else {
-    // Every schedule costs compile time, so unknown sizes get a short list.
-    offer(getWhole(*llvm::find_if(table.whole, [](TileShape shape) {
-      return shape.columnLanes * shape.columnRegisters == kSplitWidth;
-    })));
-    if (offer(getBlocked(table.general)))
+  for (const BlockedRow &row :
+       hasSizes() ? table.blocked : table.generalBlocked)
+    if (offer(getBlocked(row)))
       return schedules;
-  }
   const StreamedRow &row = table.streamed;
   auto panel = StreamedAttr::get(
       context, row.columns, row.warps,
@@ -292,7 +311,8 @@ static std::string describeTile(ResidentAttr tile) {
                        kOwners[static_cast<int>(tile.getOwner())]);
 }
 
-std::string describeSchedule(QrScheduleAttr schedule) {
+std::string describeSchedule(QrScheduleAttr schedule,
+                             const QrProblem &problem) {
   std::string text;
   llvm::raw_string_ostream os(text);
   if (schedule.getMaxBatch())
@@ -300,6 +320,12 @@ std::string describeSchedule(QrScheduleAttr schedule) {
   if (!schedule.getPanel()) {
     os << "one kernel holds the whole matrix, "
        << describeTile(schedule.getTail());
+    return text;
+  }
+  StringRef means =
+      schedule.getUpdate() ? "one tensor-core kernel" : "three matmuls";
+  if (!problem.factors) {
+    os << "each block of reflectors is applied by " << means;
     return text;
   }
   if (auto tile = dyn_cast<ResidentAttr>(schedule.getPanel()))
@@ -310,7 +336,7 @@ std::string describeSchedule(QrScheduleAttr schedule) {
   if (triesGram(schedule.getPanel()))
     os << ", from their Gram matrix where that is accurate";
   os << "; blocks of " << schedule.getOuter() << " columns update the rest by "
-     << (schedule.getUpdate() ? "one tensor-core kernel" : "three matmuls");
+     << means;
   if (schedule.getLookAhead())
     os << ", while the next block is factored";
   if (schedule.getTail())

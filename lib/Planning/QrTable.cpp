@@ -21,6 +21,7 @@ static constexpr TileShape kWholeF32[] = {
     {4, 8, 1, 1, 8, 4},       // 32 x 32
     {4, 8, 1, 1, 10, 5},      // 40 x 40
     {4, 8, 1, 2, 12, 3},      // 48 x 48
+    {4, 8, 1, 1, 16, 4},      // 64 x 32
     {4, 8, 1, 2, 16, 4},      // 64 x 64
     {16, 2, 16, 1, 16, 4, 8}, // tall, 8 columns
     {8, 4, 16, 1, 16, 4, 8},  // tall, 16 columns
@@ -41,6 +42,13 @@ static constexpr TileShape kWholeF64[] = {
     {8, 4, 8, 1, 16, 4, 8}, {4, 8, 8, 1, 16, 4, 8}, {8, 4, 1, 6, 12, 4},
     {8, 4, 1, 8, 16, 4},
 };
+
+static constexpr TileShape kGeneralWholeF32[] = {
+    {2, 8, 1, 1, 8, 2},  {4, 8, 1, 1, 8, 4},  {4, 8, 1, 2, 16, 4},
+    {8, 4, 1, 8, 16, 4}, {8, 4, 1, 8, 24, 6},
+};
+static constexpr TileShape kGeneralWholeF64[] = {
+    {4, 8, 1, 1, 8, 4}, {8, 4, 1, 4, 8, 4}, {8, 4, 1, 8, 16, 4}};
 
 static constexpr TileShape kTail128{8, 4, 1, 8, 16, 4};
 /// Its registers keep a second block off the multiprocessor.
@@ -93,6 +101,13 @@ static constexpr BlockedRow kBlockedHopper[] = {
     {0, {8, 4, 16, 1, 16, 4}, 128},
 };
 
+static constexpr BlockedRow kGeneralHopper[] = {
+    {66, gram(256, 16), 128, groups(512, 1, kAll), warps(64, 8)},
+    {0, gram(512, 16), 256, groups(512, 1, kAll)},
+    {15, gram(256, 16), 256, groups(512, 16), groups(256, 16), true},
+    {0, gram(512, 16), 256, groups(512, 16, 4)},
+};
+
 static constexpr BlockedRow kBlockedPortable[] = {
     {0, householder(8), 128, warps(128, 4)},
     {0, householder(16), 128, warps(128, 7)},
@@ -112,14 +127,18 @@ static constexpr StreamedRow kStreamedGram{32, 8, 1, true, 128};
 
 QrTable getQrTable(Type element, const Chip &chip) {
   if (element.isF64())
-    return {kWholeF64, kBlockedF64, kBlockedF64[1],
+    return {kWholeF64, kBlockedF64, kGeneralWholeF64, kBlockedF64[1],
             kTail128,  kTail128,    kStreamed};
-  QrTable table{
-      kWholeF32, kBlockedPortable, kBlockedPortable[0],
-      kTail128,  kTail160,         chip.hasFastF64 ? kStreamedGram : kStreamed};
+  QrTable table{kWholeF32,
+                kBlockedPortable,
+                kGeneralWholeF32,
+                kBlockedPortable[0],
+                kTail128,
+                kTail160,
+                chip.hasFastF64 ? kStreamedGram : kStreamed};
   if (chip.hasWarpgroupMma) {
     table.blocked = kBlockedHopper;
-    table.general = {0, gram(512, 16), 256, groups(512, 16, 4)};
+    table.generalBlocked = kGeneralHopper;
   }
   return table;
 }

@@ -39,8 +39,10 @@ struct QrTable {
   /// Layouts that hold a whole matrix.
   ArrayRef<TileShape> whole;
   ArrayRef<BlockedRow> blocked;
-  /// For sizes that are known only at run time.
-  BlockedRow general;
+  /// For sizes that are known only at run time. Each row's kernels cost compile
+  /// time, so these lists are short, and their rows share kernels.
+  ArrayRef<TileShape> generalWhole;
+  ArrayRef<BlockedRow> generalBlocked;
   /// Finishes a blocked factorization: in general, and where each matrix can
   /// have a multiprocessor to itself.
   TileShape tail, loneTail;
@@ -50,6 +52,9 @@ struct QrTable {
 /// From this many rows or columns on, an update with one product keeps the
 /// residual under half of what `precision=fast` allows.
 inline constexpr int kMinOrderForOneProduct = 1024;
+
+/// The most columns that many reflectors are applied to one by one.
+inline constexpr int kMaxSidesInTile = 32;
 
 QrTable getQrTable(Type element, const Chip &chip);
 

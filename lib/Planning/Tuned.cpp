@@ -25,7 +25,7 @@ static std::string getKey(MatmulOp op) {
       problem.hasEpilogue ? " epilogue " + getEpilogueDigest(op) : "");
 }
 
-static std::string getKey(QrOp op) {
+static std::string getQrKey(Operation *op) {
   QrProblem problem = QrProblem::of(op, Backend::Auto);
   return llvm::formatv("qr {0}x{1}x{2} {3} {4}", *problem.batch, *problem.rows,
                        *problem.columns, problem.element,
@@ -39,8 +39,8 @@ std::optional<std::string> getTuningKey(Operation *op) {
       return std::nullopt;
   if (auto matmul = dyn_cast<MatmulOp>(op))
     return getKey(matmul);
-  if (auto qr = dyn_cast<QrOp>(op))
-    return getKey(qr);
+  if (isa<FusedQrOp, QrOp>(op))
+    return getQrKey(op);
   return std::nullopt;
 }
 

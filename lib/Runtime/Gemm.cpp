@@ -189,8 +189,8 @@ KxStatus kx::runtime::checkMatmul(KxContext &context, const KxMatmul &problem) {
   if (std::min({problem.batch, problem.m, problem.n, problem.k,
                 problem.scratchBytes}) < 0)
     return reject("a size is negative");
-  if (!isType(problem.a.type) || !isType(problem.b.type) ||
-      !isType(problem.d.type))
+  if (!isFloat(problem.a.type) || !isFloat(problem.b.type) ||
+      !isFloat(problem.d.type))
     return reject("a type is unknown");
   if (problem.bias && problem.d.transposed)
     return reject("a bias needs a D that is not transposed");

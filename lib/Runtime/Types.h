@@ -7,18 +7,19 @@
 
 namespace kx::runtime {
 
-constexpr bool isType(KxType type) {
+constexpr bool isFloat(KxType type) {
   return type >= KX_F16 && type <= KX_F8E5M2;
 }
 
 constexpr int64_t bytesOf(KxType type) {
-  return type == KX_F64 ? 8 : type == KX_F32 ? 4 : type <= KX_BF16 ? 2 : 1;
+  constexpr int64_t bytes[] = {2, 2, 4, 8, 1, 1, 4};
+  return bytes[type];
 }
 
 constexpr const char *nameOf(KxType type) {
-  constexpr const char *names[] = {"f16", "bf16",     "f32",
-                                   "f64", "f8E4M3FN", "f8E5M2"};
-  return isType(type) ? names[type] : "unknown";
+  constexpr const char *names[] = {"f16",      "bf16",   "f32", "f64",
+                                   "f8E4M3FN", "f8E5M2", "i32"};
+  return isFloat(type) || type == KX_I32 ? names[type] : "unknown";
 }
 
 /// The value of an element of 32 bits or fewer.

@@ -64,7 +64,7 @@ static LogicalResult checkFunction(func::FuncOp function) {
 /// argument or a constant, an empty tensor serves, and can become an output.
 static void replaceReadOnlyDestinations(func::FuncOp function) {
   function.walk([&](DestinationStyleOpInterface op) {
-    if (!isa<MatmulOp, QrOp>(op) || !op.hasPureTensorSemantics())
+    if (!isPublicOp(op) || !op.hasPureTensorSemantics())
       return;
     OpBuilder builder(op);
     for (OpOperand &init : op.getDpsInitsMutable()) {

@@ -1,10 +1,14 @@
 kx_add_library(KxTransforms
   Activations.cpp
+  BlockReflectors.cpp
   Bufferize.cpp
+  Combine.cpp
   Copies.cpp
+  Decompose.cpp
   ExpandStages.cpp
   FuseStages.cpp
   NormalizeOperands.cpp
+  Normalizer.cpp
   PackWorkspace.cpp
   Plan.cpp
   QrTiling.cpp
@@ -13,6 +17,7 @@ kx_add_library(KxTransforms
   ShapeComputation.cpp
   TileMatmul.cpp
   TileQr.cpp
+  TileSolve.cpp
   Views.cpp
 
   LINK KxDialect KxKernels KxPlanning

@@ -6,6 +6,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -57,10 +58,40 @@ static LogicalResult expand(ApplyWyOp op) {
   Value y = getWindow(op.getWork(), {{k, k}, columns});
   Real minusOne = b.real(op.getC().getType().getElementType(), -1);
   createProjection(b, op.getV(), op.getC(), w);
-  createMatmul(b, {op.getT(), w}, y).setTransposeA(true);
+  createMatmul(b, {op.getT(), w}, y).setTransposeA(!op.getInverse());
   createMatmul(b, {op.getV(), y, op.getC()}, op.getD(), minusOne.getValue());
   op.erase();
   return success();
+}
+
+/// With Q = diag(I, S), V^T Q is V's first rows beside the rest of V times S.
+static void expand(ExpandWyOp op) {
+  Builder b(op.getLoc(), op->getBlock(), op->getIterator());
+  Value v = op.getV(), q = op.getQ();
+  Int m = getSize(b, q, 1), n = getSize(b, q, 2), k = getSize(b, v, 2);
+  Int order = min(Int(b, op.getOrder()), n);
+  Span own = Span::first(order), rest = Span::between(order, n);
+  Span below = Span::between(order, m), reflectors = Span::first(k);
+  auto number = [&](double x) {
+    return b.real(getComputeType(q), x).getValue();
+  };
+  auto getY = [&](Span columns) {
+    return getWindow(op.getWork(), {{k, k}, columns});
+  };
+
+  linalg::FillOp::create(b, number(0), getWindow(q, {Span::first(m), own}));
+  linalg::FillOp::create(b, number(1), getDiagonal(q, order));
+  createMatmul(b, {op.getT(), getWindow(v, {own, reflectors})}, getY(own))
+      .setTransposeB(true);
+  b.when(rest.size > 0, [&] {
+    linalg::FillOp::create(b, number(0), getWindow(q, {own, rest}));
+    Value w = getWindow(op.getWork(), {reflectors, rest});
+    createProjection(b, getWindow(v, {below, reflectors}),
+                     getWindow(q, {below, rest}), w);
+    createMatmul(b, {op.getT(), w}, getY(rest));
+  });
+  createMatmul(b, {v, getY(Span::first(n)), q}, q, number(-1));
+  op.erase();
 }
 
 namespace {
@@ -71,8 +102,10 @@ struct KxExpandStages : impl::KxExpandStagesPassBase<KxExpandStages> {
         return success();
       if (auto apply = dyn_cast<ApplyWyOp>(op); apply && !apply.isSplit())
         return expand(apply);
-      if (auto build = dyn_cast<BuildWyOp>(op);
-          build && !build.isSplit() && !getResidentPanel(build))
+      if (auto step = dyn_cast<ExpandWyOp>(op); step && !step.isSplit())
+        expand(step);
+      else if (auto build = dyn_cast<BuildWyOp>(op);
+               build && !build.isSplit() && !getResidentPanel(build))
         expand(build);
       return success();
     });

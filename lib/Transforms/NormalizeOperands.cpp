@@ -1,15 +1,14 @@
 //===- NormalizeOperands.cpp - One batch dimension, unit column stride ----===//
 
-#include "Kx/Dialect/Epilogue.h"
 #include "Kx/Transforms/Passes.h"
+#include "Normalizer.h"
 #include "ShapeComputation.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::kx {
 #define GEN_PASS_DEF_KXNORMALIZEOPERANDSPASS
@@ -19,283 +18,11 @@ namespace mlir::kx {
 using namespace mlir;
 using namespace mlir::kx;
 
-namespace {
-/// An operand as the user knows it.
-struct Operand {
-  StringRef name;
-  Value buffer;
-  SmallVector<Value> sizes;
-
-  ArrayRef<Value> getBatch() const { return ArrayRef(sizes).drop_back(2); }
-  Value getRows() const { return sizes[sizes.size() - 2]; }
-  Value getColumns() const { return sizes.back(); }
-};
-
-struct Dimension {
-  Value size, stride;
-};
-
-/// Where the elements of a buffer are, with static values as constants.
-struct Layout {
-  Value offset;
-  SmallVector<Dimension> dimensions;
-};
-
-/// Emits the checks, views and temporaries around one op.
-class Normalizer {
-public:
-  explicit Normalizer(Operation *op) : op(op), builder(op->getLoc(), op) {}
-
-  void normalize(QrOp qr);
-  void normalize(MatmulOp matmul);
-
-private:
-  template <typename OpTy, typename... Args>
-  Value fold(Args... args) {
-    return builder.createOrFold<OpTy>(args...);
-  }
-  Value constant(int64_t value) { return fold<arith::ConstantIndexOp>(value); }
-  Value equal(Value lhs, Value rhs) {
-    return fold<arith::CmpIOp>(arith::CmpIPredicate::eq, lhs, rhs);
-  }
-
-  Operand describe(StringRef name, Value buffer);
-  Layout getLayout(Value buffer);
-  Value reinterpret(Value buffer, const Layout &layout);
-  void require(Value condition, const Twine &message, ValueRange values);
-  void requireEqual(const Operand &lhs, ValueRange lhsSizes, const Operand &rhs,
-                    ValueRange rhsSizes);
-  std::pair<Dimension, Value> mergeBatch(ArrayRef<Dimension> batch);
-  Value pack(const Operand &operand, Value isUsable);
-  Value choose(Value isUsable, Value direct, Value packed);
-  Value getView(const Operand &operand, size_t innerRank, Value sharedBy = {},
-                bool *isTransposed = nullptr);
-  Value getExtraView(OpOperand &use, const Operand &d);
-
-  Operation *op;
-  ImplicitLocOpBuilder builder;
-  /// A buffer that is several operands has one temporary.
-  DenseMap<Value, Value> temporaries;
-};
-} // namespace
-
-/// "{} x {} x {}", for `count` values of a `kx.require`.
-static std::string getHoles(size_t count) {
-  return llvm::join(SmallVector<StringRef>(count, "{}"), " x ");
-}
-
-/// Whether the rows are contiguous only after a transposition.
-static bool isColumnMajor(Value buffer) {
-  SmallVector<int64_t> strides =
-      cast<MemRefType>(buffer.getType()).getStridesAndOffset().first;
-  return strides.back() != 1 && strides[strides.size() - 2] == 1;
-}
-
-Operand Normalizer::describe(StringRef name, Value buffer) {
-  Location loc = builder.getLoc();
-  return {name, buffer,
-          getValueOrCreateConstantIndexOp(
-              builder, loc, memref::getMixedSizes(builder, loc, buffer))};
-}
-
-Layout Normalizer::getLayout(Value buffer) {
-  auto type = cast<MemRefType>(buffer.getType());
-  auto [strides, offset] = type.getStridesAndOffset();
-  auto metadata = memref::ExtractStridedMetadataOp::create(builder, buffer);
-  auto pick = [&](int64_t known, Value unknown) {
-    return ShapedType::isStatic(known) ? constant(known) : unknown;
-  };
-  Layout layout{pick(offset, metadata.getOffset())};
-  for (auto [index, size] : llvm::enumerate(describe("", buffer).sizes))
-    layout.dimensions.push_back(
-        {size, pick(strides[index], metadata.getStrides()[index])});
-  return layout;
-}
-
-Value Normalizer::reinterpret(Value buffer, const Layout &layout) {
-  SmallVector<OpFoldResult> sizes, strides;
-  for (Dimension dimension : layout.dimensions) {
-    sizes.push_back(getAsOpFoldResult(dimension.size));
-    strides.push_back(getAsOpFoldResult(dimension.stride));
-  }
-  return memref::ReinterpretCastOp::create(
-      builder, buffer, getAsOpFoldResult(layout.offset), sizes, strides);
-}
-
-void Normalizer::require(Value condition, const Twine &message,
-                         ValueRange values) {
-  if (matchPattern(condition, m_One()))
-    return;
-  RequireOp::create(
-      builder, condition,
-      builder.getStringAttr(op->getName().getStringRef() + ": " + message),
-      values);
-}
-
-void Normalizer::requireEqual(const Operand &lhs, ValueRange lhsSizes,
-                              const Operand &rhs, ValueRange rhsSizes) {
-  Value agree = fold<arith::ConstantIntOp>(1, 1);
-  for (auto [left, right] : llvm::zip_equal(lhsSizes, rhsSizes))
-    agree = fold<arith::AndIOp>(equal(left, right), agree);
-  require(agree,
-          "the shapes of " + lhs.name + " (" + getHoles(lhs.sizes.size()) +
-              ") and " + rhs.name + " (" + getHoles(rhs.sizes.size()) +
-              ") do not agree",
-          llvm::to_vector(llvm::concat<const Value>(lhs.sizes, rhs.sizes)));
-}
-
-/// Returns one dimension that visits all of `batch`, and the condition under
-/// which it does. The stride of a dimension of size 1 means nothing.
-std::pair<Dimension, Value> Normalizer::mergeBatch(ArrayRef<Dimension> batch) {
-  Value one = constant(1), isValid = fold<arith::ConstantIntOp>(1, 1);
-  Dimension merged{one, constant(0)};
-  for (Dimension outer : llvm::reverse(batch)) {
-    Value isFirst = equal(merged.size, one);
-    Value extent = fold<arith::MulIOp>(merged.size, merged.stride);
-    Value follows =
-        fold<arith::OrIOp>(equal(outer.stride, extent), equal(outer.size, one));
-    isValid =
-        fold<arith::AndIOp>(fold<arith::OrIOp>(follows, isFirst), isValid);
-    merged = {fold<arith::MulIOp>(outer.size, merged.size),
-              fold<arith::SelectOp>(isFirst, outer.stride, merged.stride)};
-  }
-  return {merged, fold<arith::OrIOp>(equal(merged.size, constant(0)), isValid)};
-}
-
-/// Returns a packed stand-in for `operand`, copied in and out as the op needs.
-/// In a call where `isUsable` holds, it takes no memory and nothing is copied.
-Value Normalizer::pack(const Operand &operand, Value isUsable) {
-  Value &temporary = temporaries[operand.buffer];
-  if (temporary)
-    return temporary;
-  SmallVector<Value> sizes = operand.sizes;
-  sizes.front() = fold<arith::SelectOp>(isUsable, constant(0), sizes.front());
-  temporary = memref::AllocOp::create(builder, getAsOpFoldResult(sizes),
-                                      getElementTypeOrSelf(operand.buffer));
-  auto copy = [&](Value source, Value target) {
-    OpBuilder::InsertionGuard guard(builder);
-    if (!matchPattern(isUsable, m_Zero())) {
-      Value isNeeded = equal(isUsable, fold<arith::ConstantIntOp>(0, 1));
-      builder.setInsertionPointToStart(
-          scf::IfOp::create(builder, isNeeded, /*withElseRegion=*/false)
-              .thenBlock());
-    }
-    memref::CopyOp::create(builder, source, target);
-  };
-  if (hasEffect<MemoryEffects::Read>(op, operand.buffer))
-    copy(operand.buffer, temporary);
-
-  OpBuilder::InsertionGuard guard(builder);
-  builder.setInsertionPointAfter(op);
-  auto dealloc = memref::DeallocOp::create(builder, temporary);
-  builder.setInsertionPoint(dealloc);
-  if (hasEffect<MemoryEffects::Write>(op, operand.buffer))
-    copy(temporary, operand.buffer);
-  return temporary;
-}
-
-/// `direct` if `isUsable`, and else `packed`, with the static sizes of
-/// `direct`.
-Value Normalizer::choose(Value isUsable, Value direct, Value packed) {
-  auto type = cast<MemRefType>(direct.getType());
-  SmallVector<int64_t> strides(type.getRank(), ShapedType::kDynamic);
-  strides.back() = 1;
-  // Both show it if the batch shares one matrix.
-  if (type.getStridesAndOffset().first.front() == 0 &&
-      cast<MemRefType>(packed.getType()).getStridesAndOffset().first.front() ==
-          0)
-    strides.front() = 0;
-  type = MemRefType::Builder(type).setLayout(
-      StridedLayoutAttr::get(type.getContext(), ShapedType::kDynamic, strides));
-  direct = fold<memref::CastOp>(type, direct);
-  return fold<arith::SelectOp>(isUsable, direct,
-                               fold<memref::CastOp>(type, packed));
-}
-
-/// Returns `operand` as one batch of its last `innerRank` dimensions. With no
-/// batch of its own it is repeated `sharedBy` times. Given `isTransposed`, a
-/// column-major operand is returned as its transpose, and that flag flipped.
-Value Normalizer::getView(const Operand &operand, size_t innerRank,
-                          Value sharedBy, bool *isTransposed) {
-  Value buffer = operand.buffer;
-  Layout layout = getLayout(buffer);
-  SmallVector<Dimension> &dimensions = layout.dimensions;
-  size_t batchRank = dimensions.size() - innerRank;
-  auto [batch, isMergeable] =
-      mergeBatch(ArrayRef(dimensions).take_front(batchRank));
-  if (cast<MemRefType>(buffer.getType()).getLayout().isIdentity())
-    isMergeable = fold<arith::ConstantIntOp>(1, 1);
-  bool transpose = isTransposed && isColumnMajor(buffer) &&
-                   matchPattern(isMergeable, m_One());
-  if (transpose) {
-    std::swap(dimensions[batchRank], dimensions.back());
-    *isTransposed = !*isTransposed;
-  }
-
-  Value isUsable = fold<arith::AndIOp>(
-      equal(dimensions.back().stride, constant(1)), isMergeable);
-  auto getPackedView = [&] {
-    return getView({operand.name, pack(operand, isUsable), operand.sizes},
-                   innerRank, sharedBy);
-  };
-  if (matchPattern(isUsable, m_Zero()))
-    return getPackedView();
-  bool isAlwaysUsable = matchPattern(isUsable, m_One());
-  if (isAlwaysUsable && batchRank == 1 && !transpose)
-    return buffer;
-
-  if (batchRank == 0 && sharedBy)
-    batch.size = sharedBy;
-  Layout merged{layout.offset, {batch}};
-  llvm::append_range(merged.dimensions,
-                     ArrayRef(dimensions).take_back(innerRank));
-  merged.dimensions.back().stride = constant(1);
-  Value direct = reinterpret(buffer, merged);
-  return isAlwaysUsable ? direct : choose(isUsable, direct, getPackedView());
-}
-
-Value Normalizer::getExtraView(OpOperand &use, const Operand &d) {
-  Operand extra = describe("an extra", use.get());
-  SmallVector<Value> sizes, dSizes;
-  for (auto [back, size, dSize] :
-       llvm::zip(llvm::seq(extra.sizes.size()), llvm::reverse(extra.sizes),
-                 llvm::reverse(d.sizes)))
-    if ((back == 0   ? hasColumns
-         : back == 1 ? hasRows
-                     : hasBatch)(extra.buffer)) {
-      sizes.push_back(size);
-      dSizes.push_back(dSize);
-    }
-  requireEqual(extra, sizes, d, dSizes);
-  if (extra.sizes.size() >= 2 && hasColumns(extra.buffer))
-    return getView(extra, 2);
-
-  Layout layout = getLayout(extra.buffer);
-  while (layout.dimensions.size() < 2)
-    layout.dimensions.insert(layout.dimensions.begin(),
-                             {constant(1), constant(0)});
-  if (!hasColumns(extra.buffer))
-    layout.dimensions.back().stride = constant(1);
-  use.set(reinterpret(extra.buffer, layout));
-  return getView(describe(extra.name, use.get()), 2);
-}
-
-void Normalizer::normalize(QrOp qr) {
-  Operand a = describe("A", qr.getA()), h = describe("H", qr.getH()),
-          tau = describe("tau", qr.getTau());
-  requireEqual(a, a.sizes, h, h.sizes);
-  SmallVector<Value> tauSizes(a.getBatch());
-  tauSizes.push_back(fold<arith::MinSIOp>(a.getRows(), a.getColumns()));
-  requireEqual(a, tauSizes, tau, tau.sizes);
-
-  Value aView = getView(a, 2);
-  Value hView = h.buffer == a.buffer ? aView : getView(h, 2);
-  qr->setOperands({aView, hView, getView(tau, 1)});
-}
-
-void Normalizer::normalize(MatmulOp matmul) {
-  Operand a = describe("A", matmul.getA()), b = describe("B", matmul.getB()),
-          d = describe("D", matmul.getD());
+static void normalize(MatmulOp matmul) {
+  Normalizer normalizer(matmul);
+  Operand a = normalizer.describe("A", matmul.getA()),
+          b = normalizer.describe("B", matmul.getB()),
+          d = normalizer.describe("D", matmul.getD());
   Value m = a.getRows(), aDepth = a.getColumns();
   Value bDepth = b.getRows(), n = b.getColumns();
   bool transposeA = matmul.getTransposeA(), transposeB = matmul.getTransposeB();
@@ -309,27 +36,28 @@ void Normalizer::normalize(MatmulOp matmul) {
     llvm::append_range(sizes, input.getBatch());
     llvm::append_range(dSizes,
                        d.getBatch().take_front(input.getBatch().size()));
-    requireEqual(input, sizes, d, dSizes);
+    normalizer.requireEqual(input, sizes, d, dSizes);
   };
-  requireEqual(a, aDepth, b, bDepth);
+  normalizer.requireEqual(a, aDepth, b, bDepth);
   requireFitsD(a, {m}, {d.getRows()});
   requireFitsD(b, {n}, {d.getColumns()});
 
-  Value dView = getView(d, 2);
-  Value batch = describe("D", dView).sizes.front();
-  SmallVector<Value> inputs{getView(a, 2, batch, &transposeA),
-                            getView(b, 2, batch, &transposeB)};
+  Value dView = normalizer.getView(d, 2);
+  Value batch = normalizer.describe("D", dView).sizes.front();
+  SmallVector<Value> inputs{normalizer.getView(a, 2, batch, &transposeA),
+                            normalizer.getView(b, 2, batch, &transposeB)};
   if (matmul.getC() == d.buffer) {
     inputs.push_back(dView);
   } else if (matmul.getC()) {
-    Operand c = describe("C", matmul.getC());
+    Operand c = normalizer.describe("C", matmul.getC());
     requireFitsD(c, {c.getRows(), c.getColumns()},
                  {d.getRows(), d.getColumns()});
-    inputs.push_back(getView(c, 2, batch));
+    inputs.push_back(normalizer.getView(c, 2, batch));
   }
   SmallVector<Value> extras;
   for (OpOperand &extra : matmul.getExtrasMutable())
-    extras.push_back(extra.get() == d.buffer ? dView : getExtraView(extra, d));
+    extras.push_back(
+        extra.get() == d.buffer ? dView : normalizer.getExtraView(extra, d));
   matmul.getExtrasMutable().assign(extras);
   matmul.getInputsMutable().assign(inputs);
   matmul.getDMutable().assign(dView);
@@ -338,12 +66,116 @@ void Normalizer::normalize(MatmulOp matmul) {
 }
 
 namespace {
+/// The shapes of an op whose operands all have the batch of its first.
+class Shapes {
+public:
+  Shapes(Operation *op, StringRef firstName)
+      : op(op), normalizer(op),
+        first(normalizer.describe(firstName, op->getOperand(0))),
+        m(first.getRows()), n(first.getColumns()),
+        k(normalizer.fold<arith::MinSIOp>(m, n)) {}
+
+  /// Requires matrices or vectors of `sizes`, of which a null one may be any.
+  /// An operand that is null has nothing to check.
+  void check(StringRef name, Value buffer, ArrayRef<Value> sizes) {
+    if (!buffer)
+      return;
+    Operand operand = normalizer.describe(name, buffer);
+    SmallVector<Value> wanted(first.getBatch());
+    for (Value size : sizes)
+      wanted.push_back(size ? size : operand.sizes[wanted.size()]);
+    normalizer.requireEqual(first, wanted, operand, operand.sizes);
+  }
+
+  /// `input` is multiplied by a square matrix of order m, and gives `output`.
+  void checkProduct(bool isRight, StringRef inputName, Value input,
+                    StringRef outputName, Value output) {
+    check(inputName, input, {isRight ? Value() : m, isRight ? m : Value()});
+    Operand source = normalizer.describe(inputName, input);
+    Operand target = normalizer.describe(outputName, output);
+    normalizer.requireEqual(source, source.sizes, target, target.sizes);
+  }
+
+  void takeViews() {
+    DenseMap<Value, Value> views;
+    SmallVector<Value> operands(op->getOperands());
+    for (Value &operand : operands) {
+      auto type = dyn_cast<MemRefType>(operand.getType());
+      if (type && !views.contains(operand))
+        views[operand] =
+            normalizer.getView(normalizer.describe("", operand),
+                               type.getRank() - first.getBatch().size());
+      operand = views.lookup_or(operand, operand);
+    }
+    op->setOperands(operands);
+  }
+
+  Operation *op;
+  Normalizer normalizer;
+  Operand first;
+  /// The first operand's rows and columns, and the fewer of them.
+  Value m, n, k;
+};
+} // namespace
+
+static void check(Shapes &a, QrOp op) {
+  a.check("H", op.getH(), {a.m, a.n});
+  a.check("tau", op.getTau(), a.k);
+}
+
+static void check(Shapes &a, FusedQrOp op) {
+  a.check("H", op.getH(), {a.m, a.n});
+  a.check("tau", op.getTau(), a.k);
+  a.check("Q", op.getQ(), {a.m, a.k});
+  a.check("R", op.getR(), {a.k, a.n});
+  if (op.getC())
+    a.checkProduct(/*isRight=*/false, "C", op.getC(), "D", op.getD());
+}
+
+static void check(Shapes &h, ExtractROp op) {
+  h.check("R", op.getR(), {op.getComplete() ? h.m : h.k, h.n});
+}
+
+static void check(Shapes &h, FormQOp op) {
+  h.check("tau", op.getTau(), h.k);
+  h.check("Q", op.getQ(), {h.m, op.getComplete() ? h.m : h.k});
+}
+
+static void check(Shapes &h, ApplyQOp op) {
+  h.check("tau", op.getTau(), h.k);
+  h.checkProduct(op.getRight(), "C", op.getC(), "D", op.getD());
+}
+
+static void check(Shapes &a, SolveTriangularOp op) {
+  a.checkProduct(op.getRight(), "B", op.getB(), "X", op.getX());
+  Operand transposed{"its transpose", op.getA(), a.first.sizes};
+  std::iter_swap(transposed.sizes.rbegin(), transposed.sizes.rbegin() + 1);
+  a.normalizer.requireEqual(a.first, a.m, transposed, a.n);
+}
+
+static void check(Shapes &a, LstsqOp op) {
+  a.check("B", op.getB(), {a.m, Value()});
+  a.check("X", op.getX(), {a.n, Value()});
+  Operand b = a.normalizer.describe("B", op.getB());
+  Operand x = a.normalizer.describe("X", op.getX());
+  a.normalizer.requireEqual(b, b.getColumns(), x, x.getColumns());
+  a.check("info", op.getInfo(), {});
+}
+
+template <typename OpTy>
+static void normalize(OpTy op) {
+  Shapes shapes(op, isa<ApplyQOp, ExtractROp, FormQOp>(*op) ? "H" : "A");
+  check(shapes, op);
+  shapes.takeViews();
+}
+
+namespace {
 struct KxNormalizeOperandsPass
     : kx::impl::KxNormalizeOperandsPassBase<KxNormalizeOperandsPass> {
   void runOnOperation() override {
     SmallVector<Operation *> ops;
     getOperation().walk([&](Operation *op) {
-      if (isa<MatmulOp, QrOp>(op) && !isa<KernelOp>(op->getParentOp()))
+      if (isPublicOp(op) && !isa<KernelOp>(op->getParentOp()))
         ops.push_back(op);
     });
     for (Operation *op : ops) {
@@ -352,10 +184,9 @@ struct KxNormalizeOperandsPass
         return signalPassFailure();
       }
       Operation *previous = op->getPrevNode();
-      if (auto qr = dyn_cast<QrOp>(op))
-        Normalizer(op).normalize(qr);
-      else
-        Normalizer(op).normalize(cast<MatmulOp>(op));
+      TypeSwitch<Operation *>(op)
+          .Case<ApplyQOp, ExtractROp, FormQOp, FusedQrOp, LstsqOp, MatmulOp,
+                QrOp, SolveTriangularOp>([](auto typed) { normalize(typed); });
       eraseDeadOpsBetween(previous, op);
     }
   }

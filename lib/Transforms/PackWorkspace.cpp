@@ -213,7 +213,10 @@ static LogicalResult assignOffsets(ImplicitLocOpBuilder &builder,
 static LogicalResult packWorkspace(func::FuncOp function) {
   resolveDims(function);
   SmallVector<Temporary> temporaries;
-  function.walk([&](memref::AllocOp alloc) { temporaries.push_back({alloc}); });
+  function.walk([&](memref::AllocOp alloc) {
+    if (!isa<KernelOp>(alloc->getParentOp()))
+      temporaries.push_back({alloc});
+  });
   if (temporaries.empty())
     return success();
   if (!function.getOps<WorkspaceOp>().empty())

@@ -1,4 +1,4 @@
-//===- Plan.cpp - Attaches schedules to kx.qr and kx.matmul ---------------===//
+//===- Plan.cpp - Attaches schedules to the public ops --------------------===//
 
 #include "Kx/Planning/PlanQr.h"
 #include "Kx/Planning/PlanWarpgroupGemm.h"
@@ -6,6 +6,7 @@
 #include "Kx/Transforms/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::kx {
 
@@ -57,9 +58,11 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
     return ", as tuned";
   }
 
-  LogicalResult plan(QrOp op, const Chip &target, const TunedChoices &tuned) {
-    if (!op.getPrecision())
-      op.setPrecision(precision);
+  template <typename OpTy>
+  LogicalResult plan(OpTy op, const Chip &target, const TunedChoices &tuned) {
+    if constexpr (llvm::is_one_of<OpTy, QrOp, FusedQrOp>::value)
+      if (!op.getPrecision())
+        op.setPrecision(precision);
     StringRef origin = takeTuned(op, gemm, tuned);
     QrProblem problem = QrProblem::of(op, gemm);
     if (!op.getSchedules())
@@ -67,13 +70,14 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
           &getContext(),
           llvm::to_vector_of<Attribute>(planQr(problem, target))));
 
-    for (auto schedule : op.getSchedulesAttr().getAsRange<QrScheduleAttr>()) {
+    for (auto schedule :
+         op.getSchedulesAttr().template getAsRange<QrScheduleAttr>()) {
       if (failed(checkQrFits(schedule, problem.element, target, op.getLoc())))
         return failure();
       if (explain)
         emitRemark(op.getLoc())
-            << "kx.qr on " << target.name << origin << ": "
-            << describeSchedule(schedule) << ": " << schedule;
+            << OpTy::getOperationName() << " on " << target.name << origin
+            << ": " << describeSchedule(schedule, problem) << ": " << schedule;
     }
     return success();
   }
@@ -122,11 +126,10 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
       return signalPassFailure();
 
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
-      if (auto qr = dyn_cast<QrOp>(op))
-        return plan(qr, *target, *tuned);
-      if (auto matmul = dyn_cast<MatmulOp>(op))
-        return plan(matmul, *target, *tuned);
-      return success();
+      return TypeSwitch<Operation *, LogicalResult>(op)
+          .Case<ApplyQOp, FormQOp, FusedQrOp, MatmulOp, QrOp>(
+              [&](auto typed) { return plan(typed, *target, *tuned); })
+          .Default(success());
     });
     if (result.wasInterrupted())
       signalPassFailure();

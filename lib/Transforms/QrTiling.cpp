@@ -9,8 +9,6 @@
 
 #include "Kx/Dialect/Fusion.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Matchers.h"
 
 namespace mlir::kx {
@@ -20,15 +18,12 @@ static constexpr int kNarrowColumns = 64;
 
 namespace {
 
-struct WyFactors {
-  Value v, t;
-};
-
 class Tiling {
 public:
-  Tiling(const QrOperands &operands, QrScheduleAttr schedule)
+  Tiling(const QrOperands &operands, QrScheduleAttr schedule,
+         BlockReflectors *kept)
       : b(operands.m.getBuilder()), qr(operands), schedule(schedule),
-        isSplit(schedule.getUpdate()) {}
+        kept(kept), isSplit(schedule.getUpdate()) {}
 
   void emit();
 
@@ -45,6 +40,7 @@ private:
   void updateWithinBlock(Span panel, Span block);
   void updateBeyondBlock(Span block, Span columns);
   void factorTail();
+  Int countBuilt() const;
 
   Value getTrailing(Value matrix, Int top, Span columns) const {
     return getWindow(matrix, {Span::between(top, qr.m), columns});
@@ -57,6 +53,7 @@ private:
   Builder &b;
   const QrOperands &qr;
   QrScheduleAttr schedule;
+  BlockReflectors *kept;
   bool isSplit;
   /// The columns before the tail, and those that the first block lacks.
   Int end, lead;
@@ -91,24 +88,19 @@ Span Tiling::getBlock(Int index) const {
 }
 
 void Tiling::allocateTemporaries() {
-  auto allocate = [&](Int rows, Int columns, Type element) -> Value {
-    SmallVector<Value> sizes{qr.batch.getValue(), rows.getValue(),
-                             columns.getValue()};
-    return memref::AllocOp::create(b, getAsOpFoldResult(sizes), element);
-  };
   Int width = min(end, schedule.getOuter());
   if (isSplit) {
     Int panels =
         ceilDiv(width, kSplitWidth) * (schedule.getLookAhead() ? 2 : 1);
-    v = allocate(panels, getSplitLength(qr.m), b.getF16Type());
-    t = allocate(panels, b.index(kSplitTile), b.getF16Type());
+    v = allocate({qr.batch, panels, getSplitLength(qr.m)}, b.getF16Type());
+    t = allocate({qr.batch, panels, b.index(kSplitTile)}, b.getF16Type());
     return;
   }
   // Rows of whole 16-byte words let the matmuls use their widest loads.
   Type element = cast<MemRefType>(qr.a.getType()).getElementType();
-  v = allocate(qr.m, roundUp(width, 4), element);
-  t = allocate(width, roundUp(width, 4), element);
-  work = allocate(2 * width, roundUp(qr.n, 4), element);
+  v = allocate({qr.batch, qr.m, roundUp(width, 4)}, element);
+  t = allocate({qr.batch, width, roundUp(width, 4)}, element);
+  work = allocate({qr.batch, 2 * width, roundUp(qr.n, 4)}, element);
 }
 
 void Tiling::overlap(function_ref<void()> urgent, function_ref<void()> other) {
@@ -122,23 +114,18 @@ void Tiling::overlap(function_ref<void()> urgent, function_ref<void()> other) {
 
 /// Where the trailing matrix is before the reflectors from `top` on act on it.
 Value Tiling::getSource(Int top, Span columns) {
-  Bool isFirst = top == 0;
-  if (qr.a == qr.h || matchPattern(isFirst.getValue(), m_Zero()))
-    return getTrailing(qr.h, top, columns);
-  Value a = getTrailing(qr.a, top, columns);
-  if (matchPattern(isFirst.getValue(), m_One()))
-    return a;
-
-  SmallVector<int64_t> anyShape(3, ShapedType::kDynamic);
-  a = eraseLayout(b, a, anyShape);
-  Value h = eraseLayout(b, getTrailing(qr.h, top, columns), anyShape);
-  return arith::SelectOp::create(b, isFirst.getValue(), a, h);
+  Value h = getTrailing(qr.h, top, columns);
+  return qr.a == qr.h
+             ? h
+             : selectSource(top == 0, getTrailing(qr.a, top, columns), h);
 }
 
 /// Split factors are kept for each panel of a block, or with look-ahead of two.
-/// A block's plain factors are built
-/// anew, so each panel overwrites the last one's.
+/// A block's plain factors are built anew, so each panel overwrites the last
+/// one's.
 WyFactors Tiling::getFactors(Span reflectors) const {
+  if (kept)
+    return kept->getFactors(reflectors);
   if (!isSplit) {
     Span width = Span::first(reflectors.size);
     return {getWindow(v, {Span::first(qr.m - reflectors.offset), width}),
@@ -164,9 +151,8 @@ void Tiling::applyWy(Span reflectors, Span columns, FusedUpdateAttr kernel) {
   WyFactors factors = getFactors(reflectors);
   Value c = getSource(reflectors.offset, columns);
   Value d = getTrailing(qr.h, reflectors.offset, columns);
-  Value products = isSplit ? Value()
-                           : getWindow(work, {Span::first(2 * reflectors.size),
-                                              Span::first(columns.size)});
+  Value products = getWorkWindow(kept ? kept->getWork() : work, reflectors.size,
+                                 columns.size);
   ApplyWyOp::create(b, factors.v, factors.t, c, d, products, kernel);
 }
 
@@ -255,25 +241,34 @@ void Tiling::factorBlocks() {
   });
 }
 
-void Tiling::emit() {
-  end = schedule.getPanel() ? getBlockedColumns(min(qr.m, qr.n)) : b.index(0);
-  if (matchPattern(end.getValue(), m_Zero())) {
-    if (schedule.getTail())
-      PanelQrOp::create(b, qr.a, qr.h, qr.tau, schedule.getTail());
-    return;
-  }
-  lead = getLead();
-  allocateTemporaries();
-  factorBlocks();
-  for (Value temporary : {v, t, work})
-    if (temporary)
-      memref::DeallocOp::create(b, temporary);
-  if (schedule.getTail())
-    b.when(end < min(qr.m, qr.n), [&] { factorTail(); });
+/// The reflectors whose kept factors are final. Every split panel builds its
+/// own, and a plain block only if it has columns to update.
+Int Tiling::countBuilt() const {
+  if (isSplit)
+    return end;
+  return max(min(end, qr.n - 1), 0) / schedule.getOuter() * schedule.getOuter();
 }
 
-void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule) {
-  Tiling(operands, schedule).emit();
+void Tiling::emit() {
+  end = schedule.getPanel() ? getBlockedColumns(min(qr.m, qr.n)) : b.index(0);
+  if (!matchPattern(end.getValue(), m_Zero())) {
+    lead = getLead();
+    if (!kept)
+      allocateTemporaries();
+    factorBlocks();
+    deallocate(b, {v, t, work});
+    if (schedule.getTail())
+      b.when(end < min(qr.m, qr.n), [&] { factorTail(); });
+  } else if (schedule.getTail()) {
+    PanelQrOp::create(b, qr.a, qr.h, qr.tau, schedule.getTail());
+  }
+  if (kept)
+    kept->build(countBuilt());
+}
+
+void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule,
+                  BlockReflectors *kept) {
+  Tiling(operands, schedule, kept).emit();
 }
 
 } // namespace mlir::kx

@@ -3,8 +3,7 @@
 #ifndef KX_TRANSFORMS_QRTILING_H
 #define KX_TRANSFORMS_QRTILING_H
 
-#include "Kx/Dialect/Kx.h"
-#include "Views.h"
+#include "BlockReflectors.h"
 
 namespace mlir::kx {
 
@@ -14,8 +13,10 @@ struct QrOperands {
   Int batch, m, n;
 };
 
-/// Emits the loops, stages and temporaries of `schedule`.
-void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule);
+/// Emits the loops, stages and temporaries of `schedule`. If `kept` is given,
+/// it ends up with the factors of every reflector.
+void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule,
+                  BlockReflectors *kept = nullptr);
 
 } // namespace mlir::kx
 

@@ -1,4 +1,4 @@
-//===- TileQr.cpp - kx.qr as a choice among tiled schedules ---------------===//
+//===- TileQr.cpp - QR and Q as choices among their schedules--------------===//
 
 #include "Kx/Transforms/Passes.h"
 #include "QrTiling.h"
@@ -8,67 +8,160 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::kx {
 
 #define GEN_PASS_DEF_KXTILEQRPASS
 #include "Kx/Transforms/Passes.h.inc"
 
-static Bool applies(QrScheduleAttr schedule, const QrOperands &qr) {
-  Bool fits = qr.m.getBuilder().boolean(true);
+namespace {
+/// The sizes that choose among an op's schedules.
+struct Sizes {
+  Int batch, m, n;
+};
+} // namespace
+
+static Sizes getSizes(Builder &b, Operation *op) {
+  Value first = op->getOperand(0);
+  Sizes sizes{getSize(b, first, 0), getSize(b, first, 1), getSize(b, first, 2)};
+  if (auto form = dyn_cast<FormQOp>(op))
+    sizes.n = getSize(b, form.getQ(), 2);
+  else if (isa<ApplyQOp>(op))
+    sizes.n = min(sizes.m, sizes.n);
+  return sizes;
+}
+
+static ArrayAttr listAlone(QrScheduleAttr schedule) {
+  return ArrayAttr::get(schedule.getContext(), {schedule});
+}
+
+static void emitStages(QrOp op, QrScheduleAttr schedule, const Sizes &sizes) {
+  emitQrStages(
+      {op.getA(), op.getH(), op.getTau(), sizes.batch, sizes.m, sizes.n},
+      schedule);
+}
+
+static void emitStages(FormQOp op, QrScheduleAttr schedule,
+                       const Sizes &sizes) {
+  if (!schedule.getPanel())
+    return cast<FormQOp>(sizes.m.getBuilder().clone(*op))
+        .setSchedulesAttr(listAlone(schedule));
+  BlockReflectors reflectors(op.getH(), op.getTau(), schedule, sizes.n);
+  reflectors.build(sizes.m.constant(0));
+  reflectors.form(op.getQ(), op.getPositive());
+}
+
+static void emitStages(ApplyQOp op, QrScheduleAttr schedule,
+                       const Sizes &sizes) {
+  Builder &b = sizes.m.getBuilder();
+  if (!schedule.getPanel())
+    return cast<ApplyQOp>(b.clone(*op)).setSchedulesAttr(listAlone(schedule));
+  BlockReflectors reflectors(op.getH(), op.getTau(), schedule,
+                             getSize(b, op.getC(), 2));
+  reflectors.build(b.index(0));
+  reflectors.apply(op.getC(), op.getD(), op.getTranspose());
+}
+
+/// An output that can hold H until the kept V and T stand in for it, or null.
+/// The signs of `positive` are read from H to the end.
+static Value findRoomForH(FusedQrOp op, const Sizes &sizes) {
+  auto holds = [](Bool condition) {
+    return matchPattern(condition.getValue(), m_One());
+  };
+  if (op.getPositive())
+    return {};
+  if (op.getR() && holds(sizes.m <= sizes.n))
+    return op.getR();
+  return holds(sizes.m >= sizes.n) ? op.getQ() : Value();
+}
+
+static void emitStages(FusedQrOp op, QrScheduleAttr schedule,
+                       const Sizes &sizes) {
+  auto [batch, m, n] = sizes;
+  Builder &b = m.getBuilder();
+  Value h = op.getH(), tau = op.getTau(), q = op.getQ(), d = op.getD();
+  if (!h && schedule.getPanel())
+    h = findRoomForH(op, sizes);
+  Value ownH, ownTau;
+  if (!h)
+    h = ownH = allocate({batch, m, n}, getComputeType(op.getA()));
+  if (!tau)
+    tau = ownTau = allocate({batch, min(m, n)}, getComputeType(op.getA()));
+
+  std::optional<BlockReflectors> kept;
+  if (schedule.getPanel() && (q || d))
+    kept.emplace(h, tau, schedule, d ? max(n, getSize(b, d, 2)) : n);
+  emitQrStages({op.getA(), h, tau, batch, m, n}, schedule,
+               kept ? &*kept : nullptr);
+  if (op.getR())
+    ExtractROp::create(b, TypeRange(), h, op.getR(), /*complete=*/false,
+                       op.getPositive());
+  if (d && kept)
+    kept->apply(op.getC(), d, op.getTranspose());
+  else if (d)
+    ApplyQOp::create(b, TypeRange(), h, tau, op.getC(), d, /*right=*/false,
+                     op.getTranspose(), listAlone(schedule));
+  if (q && kept)
+    kept->form(q, op.getPositive());
+  else if (q)
+    FormQOp::create(b, TypeRange(), h, tau, q, /*complete=*/false,
+                    op.getPositive(), listAlone(schedule));
+  deallocate(b, {ownH, ownTau});
+}
+
+static Bool applies(QrScheduleAttr schedule, const Sizes &sizes) {
+  Bool fits = sizes.m.getBuilder().boolean(true);
   if (std::optional<int64_t> rows = schedule.getMaxRows())
-    fits = fits & (qr.m <= *rows);
+    fits = fits & (sizes.m <= *rows);
   if (std::optional<int64_t> columns = schedule.getMaxColumns())
-    fits = fits & (qr.n <= *columns);
+    fits = fits & (sizes.n <= *columns);
   if (schedule.getMaxBatch())
-    fits = fits & (qr.batch <= schedule.getMaxBatch());
+    fits = fits & (sizes.batch <= schedule.getMaxBatch());
   return fits;
 }
 
 /// Emits a chain of branches. The last schedule needs none.
-static void emitChoice(ArrayRef<Attribute> schedules, const QrOperands &qr) {
+template <typename OpTy>
+static void emitChoice(OpTy op, ArrayRef<Attribute> schedules,
+                       const Sizes &sizes) {
   auto schedule = cast<QrScheduleAttr>(schedules.front());
   if (schedules.size() == 1)
-    return emitQrStages(qr, schedule);
-  qr.m.getBuilder().when(
-      applies(schedule, qr), [&] { emitQrStages(qr, schedule); },
-      [&] { emitChoice(schedules.drop_front(), qr); });
+    return emitStages(op, schedule, sizes);
+  sizes.m.getBuilder().when(
+      applies(schedule, sizes), [&] { emitStages(op, schedule, sizes); },
+      [&] { emitChoice(op, schedules.drop_front(), sizes); });
 }
 
-static bool isStageOperand(Value value, int64_t rank) {
-  auto type = dyn_cast<MemRefType>(value.getType());
-  return type && type.getRank() == rank && type.isLastDimUnitStride();
-}
-
-static LogicalResult tile(QrOp op) {
-  if (!isStageOperand(op.getA(), 3) || !isStageOperand(op.getH(), 3) ||
-      !isStageOperand(op.getTau(), 2))
-    return op.emitOpError("needs memrefs with one batch dimension and unit "
-                          "column stride; run --kx-bufferize and "
-                          "--kx-normalize-operands first");
+template <typename OpTy>
+static LogicalResult tile(OpTy op) {
+  if (isa<KernelOp>(op->getParentOp()))
+    return success();
+  if (failed(checkNormalized(op)))
+    return failure();
+  if (auto apply = dyn_cast<ApplyQOp>(*op); apply && apply.getRight())
+    return op.emitOpError("is from the right; run --kx-decompose first");
   ArrayAttr schedules = op.getSchedulesAttr();
   if (!schedules || schedules.empty())
     return op.emitOpError("has no schedules; run --kx-plan first");
 
   Builder b(op.getLoc(), op->getBlock(), op->getIterator());
-  Value a = op.getA();
-  QrOperands qr{a,
-                op.getH(),
-                op.getTau(),
-                getSize(b, a, 0),
-                getSize(b, a, 1),
-                getSize(b, a, 2)};
+  Sizes sizes = getSizes(b, op);
   Bool any = b.boolean(false);
   for (auto schedule : schedules.getAsRange<QrScheduleAttr>())
-    any = any | applies(schedule, qr);
+    any = any | applies(schedule, sizes);
   if (matchPattern(any.getValue(), m_Zero()))
-    return op.emitOpError("has no schedule that takes ") << a.getType();
+    return op.emitOpError("has no schedule that takes ")
+           << op->getOperandTypes().front();
   if (!matchPattern(any.getValue(), m_One()))
     RequireOp::create(
-        b, any.getValue(), "kx.qr has no schedule that takes {} x {} x {}",
-        ValueRange{qr.batch.getValue(), qr.m.getValue(), qr.n.getValue()});
+        b, any.getValue(),
+        (OpTy::getOperationName() + " has no schedule that takes {} x {} x {}")
+            .str(),
+        ValueRange{sizes.batch.getValue(), sizes.m.getValue(),
+                   sizes.n.getValue()});
 
-  emitChoice(schedules.getValue(), qr);
+  emitChoice(op, schedules.getValue(), sizes);
   op.erase();
   return success();
 }
@@ -76,9 +169,13 @@ static LogicalResult tile(QrOp op) {
 namespace {
 struct KxTileQr : impl::KxTileQrPassBase<KxTileQr> {
   void runOnOperation() override {
-    if (getOperation()
-            .walk([](QrOp op) -> WalkResult { return tile(op); })
-            .wasInterrupted())
+    WalkResult result = getOperation().walk([](Operation *op) -> WalkResult {
+      return TypeSwitch<Operation *, LogicalResult>(op)
+          .Case<ApplyQOp, FormQOp, FusedQrOp, QrOp>(
+              [](auto typed) { return tile(typed); })
+          .Default(success());
+    });
+    if (result.wasInterrupted())
       signalPassFailure();
   }
 };

@@ -22,6 +22,17 @@ Int getSize(Builder &b, Value memref, int dimension);
 /// The whole batch of `memref`, and `spans` of its other dimensions.
 Value getWindow(Value memref, ArrayRef<Span> spans);
 
+Value allocate(ArrayRef<Int> sizes, Type element);
+/// Frees the buffers that are not null.
+void deallocate(Builder &b, ArrayRef<Value> buffers);
+
+/// Views of a batch of matrices, for copies and fills.
+Value getTranspose(Builder &b, Value memref);
+Value getDiagonal(Value memref, Int length);
+
+/// Fails, and names the passes to run first, unless `op` has stage operands.
+LogicalResult checkNormalized(Operation *op);
+
 /// A batch of matrices, cast to `shape` with any offset and strides but the
 /// last.
 Value eraseLayout(Builder &b, Value memref, ArrayRef<int64_t> shape);

@@ -45,13 +45,19 @@ def _ratio(numerator: Array, denominator: Array) -> Array:
     return library_of(numerator).where(numerator == 0, 0, numerator / denominator)
 
 
-def _measure_slice(a: Array, h: Array, tau: Array) -> np.ndarray:
+def _capped_size(a: Array) -> int:
+    """The s of the gates."""
+    return min(max(int(size) for size in a.shape[1:]), 4096)
+
+
+def _measure_slice(a: Array, *factors: Array) -> np.ndarray:
     xp = library_of(a)
-    eps = EPSILON[type_of(a)]
-    size = min(max(a.shape[1:]), 4096)
-    count = tau.shape[1]
-    a, h, tau = (cast(array, "f64") for array in (a, h, tau))
-    q = form_q(h, tau)
+    eps, size = EPSILON[type_of(factors[0])], _capped_size(a)
+    a, q, r = (cast(array, "f64") for array in (a, *factors))
+    if r.ndim == 2:
+        h, tau = q, r
+        q, r = form_q(h, tau), xp.triu(h[:, : tau.shape[1]])
+    count = q.shape[2]
 
     # Each column gets its own power of two. A zero column gets the smallest, so
     # that anything but zeros in its place shows.
@@ -59,7 +65,7 @@ def _measure_slice(a: Array, h: Array, tau: Array) -> np.ndarray:
     scales = largest / (2 * xp.frexp(largest)[0])
     weights = scales / xp.amax(scales, 1)[:, None]
     a = a / scales[:, None, :]
-    r = xp.triu(h[:, :count]) / scales[:, None, :]
+    r = r / scales[:, None, :]
 
     def norm1(scaled: Array) -> Array:
         return xp.amax(abs(scaled).sum(1) * weights, 1)
@@ -70,13 +76,16 @@ def _measure_slice(a: Array, h: Array, tau: Array) -> np.ndarray:
     return to_numpy(xp.stack([residual, orthogonality, column]) / eps)
 
 
-def measure_qr(a: Array, h: Array, tau: Array) -> np.ndarray:
-    """Rows of residual, orthogonality and column error in eps; a column a matrix."""
+def measure_qr(a: Array, *factors: Array) -> np.ndarray:
+    """Rows of residual, orthogonality and column error in eps; a column a matrix.
+
+    The `factors` are H and tau, or Q and R.
+    """
     step = max(1, SLICE_ENTRIES // math.prod(a.shape[1:]))
     slices = [slice(first, first + step) for first in range(0, len(a), step)]
     with np.errstate(all="ignore"):
         return np.hstack(
-            [_measure_slice(a[part], h[part], tau[part]) for part in slices]
+            [_measure_slice(*(x[part] for x in (a, *factors))) for part in slices]
         )
 
 
@@ -110,20 +119,42 @@ def _first_worse_than_lapack(a: Array, errors: np.ndarray, floor: float) -> list
 
 
 def judge_qr(
-    a: Array, h: Array, tau: Array, precision: str = "full", constant: bool = False
+    a: Array,
+    h_or_q: Array,
+    tau_or_r: Array,
+    precision: str = "full",
+    constant: bool = False,
 ) -> Verdict:
     """Holds a batch x m x n factorization to the gates of `precision`."""
-    residual, orthogonality, column = measure_qr(a, h, tau)
+    residual, orthogonality, column = measure_qr(a, h_or_q, tau_or_r)
     full = precision == "full"
     failures = _first_over("residual", residual, 15 if full else 20)
     failures += _first_over("orthogonality", orthogonality, 15 if full else 100)
     if full:
-        widening = math.sqrt(min(max(a.shape[1:]), 4096)) if constant else 1
+        widening = math.sqrt(_capped_size(a)) if constant else 1
         failures += _first_worse_than_lapack(a, column, COLUMN_ERROR_FLOOR * widening)
     else:
         failures += _first_over("column error", column, 4e-3 / EPSILON[type_of(a)])
     measures = {"residual": residual, "orthogonality": orthogonality, "column": column}
     return Verdict({name: float(row.max()) for name, row in measures.items()}, failures)
+
+
+def judge_lstsq(a: Array, b: Array, x: Array) -> Verdict:
+    """Holds the solutions of a batch to the gate of their backward error."""
+    xp = library_of(a)
+    unit = math.sqrt(_capped_size(a)) * EPSILON[type_of(x)]
+    a, b, x = (cast(array, "f64") for array in (a, b, x))
+
+    def norms(columns: Array) -> Array:
+        return xp.sqrt((columns**2).sum(1))
+
+    size, residual = norms(norms(a))[:, None], b - a @ x
+    is_tall = a.shape[1] > a.shape[2]
+    with np.errstate(all="ignore"):
+        error = _ratio(norms(a.mT @ residual), size) if is_tall else norms(residual)
+        errors = to_numpy(xp.amax(_ratio(error, size * norms(x) + norms(b)), 1)) / unit
+    failures = _first_over("backward error", errors, 15)
+    return Verdict({"backward error": float(errors.max())}, failures)
 
 
 class MatmulReference:

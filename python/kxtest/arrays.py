@@ -19,6 +19,7 @@ LIBRARY_NAMES = {
     "f64": "float64",
     "f8E4M3FN": "float8_e4m3fn",
     "f8E5M2": "float8_e5m2",
+    "i32": "int32",
 }
 
 
@@ -33,7 +34,7 @@ def type_of(array: Array) -> str:
 
 
 def numpy_type(element: str) -> Any:
-    if element not in ("f16", "f32", "f64"):
+    if element not in ("f16", "f32", "f64", "i32"):
         import ml_dtypes
 
         return np.dtype(getattr(ml_dtypes, LIBRARY_NAMES[element]))

@@ -143,8 +143,18 @@ class Program:
         types, workspace_bytes = self.query(inputs)
         if outputs is None:
             outputs = [
-                np.full(shape, np.nan, numpy_type(each)) for shape, each in types
+                np.full(shape, -1 if each == "i32" else np.nan, numpy_type(each))
+                for shape, each in types
             ]
+        return self.call(inputs, outputs, workspace_bytes)
+
+    def call(
+        self,
+        inputs: Sequence[np.ndarray],
+        outputs: Sequence[np.ndarray],
+        workspace_bytes: int = 0,
+    ) -> Sequence[np.ndarray]:
+        """The same with no query first."""
         context = native.make_context(self.device)
         mirror = _Mirror(context)
         try:

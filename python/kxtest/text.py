@@ -1,4 +1,4 @@
-"""The MLIR text of programs that hold one kx.qr or one kx.matmul."""
+"""The MLIR text of types, and of programs that hold one kx.matmul."""
 
 from collections.abc import Sequence
 
@@ -30,26 +30,6 @@ def _empty(name: str, shape: Shape, element: str, sizes: Sequence[str]) -> str:
 
 def _operands(types: dict[str, str]) -> str:
     return f"{', '.join(f'%{name}' for name in types)} : {', '.join(types.values())}"
-
-
-def qr_text(shape: Shape, element: str, schedules: str | None = None) -> str:
-    """@main(A) -> (H, tau). `schedules` is a list of #kx.qr_schedule, with commas."""
-    *batch, m, n = shape
-    tau_shape = [*batch, None if m is None or n is None else min(m, n)]
-    h, tau = tensor(shape, element), tensor(tau_shape, element)
-    sizes = [f"size{dimension}" for dimension in range(len(shape))]
-    attributes = f"{{schedules = [{schedules}]}}" if schedules else ""
-    return (
-        f"func.func @main(%a: {h}) -> ({h}, {tau}) {{\n"
-        + "".join(_size(name, "a", h, at) for at, name in enumerate(sizes))
-        + f"  %k = arith.minsi %{sizes[-2]}, %{sizes[-1]} : index\n"
-        + _empty("h0", shape, element, sizes)
-        + _empty("tau0", tau_shape, element, [*sizes[:-2], "k"])
-        + f"  %h, %tau = kx.qr ins(%a : {h}) outs(%h0, %tau0 : {h}, {tau})\n"
-        f"      {attributes} -> {h}, {tau}\n"
-        f"  return %h, %tau : {h}, {tau}\n"
-        "}\n"
-    )
 
 
 def matmul_text(

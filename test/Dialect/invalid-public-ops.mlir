@@ -175,9 +175,9 @@ func.func @qr_rank(%a: memref<4xf32>, %h: memref<4x4xf32>, %tau: memref<4xf32>) 
 
 // -----
 
-func.func @qr_f16(%a: memref<4x4xf16>, %h: memref<4x4xf32>, %tau: memref<4xf32>) {
-  // expected-error @+1 {{operand #0 must be}}
-  kx.qr ins(%a : memref<4x4xf16>) outs(%h, %tau : memref<4x4xf32>, memref<4xf32>)
+func.func @qr_f16(%a: memref<4x4xf16>, %h: memref<4x4xf16>, %tau: memref<4xf32>) {
+  // expected-error @+1 {{operand #1 must be}}
+  kx.qr ins(%a : memref<4x4xf16>) outs(%h, %tau : memref<4x4xf16>, memref<4xf32>)
   return
 }
 

@@ -77,7 +77,7 @@ func.func @split_width(
     %tau: memref<1x33xf32>,
     %v: memref<1x1x4096xf16>,
     %t: memref<1x1x2048xf16>) {
-  // expected-error @+1 {{splits at most 32 reflectors, but has 33}}
+  // expected-error @+1 {{V must have shape [1, 2, 4096], but has [1, 1, 4096]}}
   kx.build_wy ins(%h, %tau : memref<1x?x33xf32>, memref<1x33xf32>)
       outs(%v, %t : memref<1x1x4096xf16>, memref<1x1x2048xf16>)
   return
@@ -284,10 +284,10 @@ func.func @build_t(%tau: memref<1x4xf32>, %t: memref<1x8x4xf32>) {
 // -----
 
 func.func @kernel() {
-  // expected-error @+1 {{holds stages, matmuls, copies and fills on memrefs, but has 'memref.alloc'}}
+  // expected-error @+1 {{holds stages, matmuls, copies and fills on memrefs, but has 'memref.alloca'}}
   kx.kernel <warp> {
     // expected-note @+1 {{see the op here}}
-    %0 = memref.alloc() : memref<4xf32>
+    %0 = memref.alloca() : memref<4xf32>
   }
   return
 }

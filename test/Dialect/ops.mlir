@@ -8,7 +8,7 @@
 
 // RUN: %python %S/Inputs/set_version.py %S/Inputs/version-1.mlirbc 99 > %t
 // RUN: not kx-opt %t 2>&1 | FileCheck %s --check-prefix=NEWER
-// NEWER: the file holds version 99 of the kx dialect, but this build reads up to version 1
+// NEWER: the file holds version 99 of the kx dialect, but this build reads up to version 2
 
 !a = tensor<?x64x32xf32>
 !tau = tensor<?x32xf32>

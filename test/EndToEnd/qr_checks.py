@@ -3,8 +3,10 @@
 import numpy as np
 
 from kxtest.accuracy import judge_qr
+from kxtest.arrays import EPSILON, type_of
 from kxtest.inputs import CONSTANT_KINDS, KINDS, make_matrices, numpy_normal
-from kxtest.text import qr_text
+from kxtest.qr_text import qr_text
+from kxtest.reflectors import form_q
 from targets import run
 
 # For the sizes at which all the kinds would take too long.
@@ -20,22 +22,39 @@ def compile_qr(target, m, n, element="f32", schedules=None, **options):
     return target.compile(qr_text((None, m, n), element, schedules), **options)
 
 
-def assert_passes(a, h, tau, **options):
-    assert judge_qr(a, h, tau, **options).failures == []
+def assert_passes(a, *factors, **options):
+    assert judge_qr(a, *factors, **options).failures == []
 
 
 def assert_kinds_pass(program, m, n, element, kinds=KINDS, precision="full"):
-    """Factors a batch that holds one matrix of each kind."""
+    """Factors a batch of one matrix of each kind, into H and tau or Q and R."""
     a = np.concatenate(
         [matrices((1, m, n), element, kind, seed) for seed, kind in enumerate(kinds)]
     )
-    h, tau = run(program, a)
+    factors = run(program, a)
     failures = {
         kind: judge_qr(
-            *(each[index : index + 1] for each in (a, h, tau)),
+            *(each[index : index + 1] for each in (a, *factors)),
             precision,
             constant=kind in CONSTANT_KINDS,
         ).failures
         for index, kind in enumerate(kinds)
     }
     assert {kind: found for kind, found in failures.items() if found} == {}
+
+
+def complete_q(h, tau):
+    """Of a batch, in f64."""
+    batch, m, _ = h.shape
+    count = tau.shape[1]
+    square, taus = np.zeros((batch, m, m)), np.zeros((batch, m))
+    square[:, :, :count], taus[:, :count] = h[:, :, :count], tau
+    return form_q(square, taus)
+
+
+def assert_columns_close(actual, expected, eps_count, axis=-2):
+    """The error of each column, relative to its norm and in the result's eps."""
+    allowed = eps_count * EPSILON[type_of(actual)] * np.linalg.norm(expected, axis=axis)
+    assert actual.shape == expected.shape
+    errors = np.linalg.norm(actual.astype(np.float64) - expected, axis=axis)
+    assert (errors <= allowed).all(), np.max(errors / allowed)

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import scipy.io
 
-from kxtest import native
+from files import EXAMPLES, LONGLEY, TO_H_AND_TAU, load, save
 from kxtest.accuracy import MatmulReference, judge_qr
-from kxtest.text import qr_text
+from kxtest.qr_text import qr_text
 from qr_checks import assert_passes, compile_qr, matrices
 from targets import (
     CPU,
@@ -22,19 +22,7 @@ from targets import (
     on,
 )
 
-EXAMPLES = native.ROOT / "examples"
-LONGLEY = EXAMPLES / "data" / "longley.mtx"
 NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
-TO_H_AND_TAU = ("-o", "h.npy", "-o", "tau.npy")
-
-
-def load(folder, *names):
-    return [np.load(folder / f"{name}.npy") for name in names]
-
-
-def save(folder, **arrays):
-    for name, array in arrays.items():
-        np.save(folder / f"{name}.npy", array)
 
 
 @on(*DEVICES)
@@ -145,7 +133,17 @@ def test_too_little_gpu_memory(kx, target):
         ("run any.mlir --check", 2, "--check"),
         ("run missing.mlir", 1, "missing.mlir: No such file"),
         ("geqrf missing.npy", 1, "missing.npy: No such file"),
-        ("geqrf random:4x4xf16", 1, "4x4xf16"),
+        ("geqrf random:4x4xf8E5M2", 1, "4x4xf8E5M2"),
+        ("qr random:4x4xf32 --mode economic", 2, "'economic'"),
+        ("qr random:4x4xf32 --mode r -o q.npy -o r.npy", 2, "is 2, and of results 1"),
+        ("qr random:4x4xf32 --rcond 0", 2, "--rcond is for lstsq"),
+        ("geqrf random:4x4xf32 --positive", 2, "are for qr"),
+        ("lstsq random:4x3xf32", 2, "takes 2 inputs, but got 1"),
+        ("lstsq random:4x3xf32 random:4xf32 --rcond -1", 2, "--rcond is -1"),
+        ("lstsq random:4x3xf32 random:5x2xf32", 1, "4x3xf32 for 5x2xf32"),
+        ("lstsq random:2x4x3xf32 random:3x4x1xf32", 1, "the batch"),
+        ("lstsq random:4x3xf32 random:f32", 1, "4x3xf32 for f32"),
+        ("lstsq random:4x3xf32 random:4xf64", 1, "types differ"),
         ("geqrf random:4xf32", 1, "4xf32"),
         ("geqrf random:99999999x99999999xf64", 1, "does not fit"),
         ("matmul random:4x5xf32 random:6x4xf32", 1, "4x5xf32 by 6x4xf32"),
@@ -199,44 +197,6 @@ def test_an_output_keeps_its_link_and_its_mode(kx, tmp_path):
     kx("geqrf", LONGLEY, "--device=cpu", *TO_H_AND_TAU)
     assert load(tmp_path, "kept")[0].shape == (16, 7)
     assert (tmp_path / "kept.npy").stat().st_mode & 0o777 == 0o600
-
-
-@on(*DEVICES)
-def test_example_qr(kx, tmp_path, target):
-    a = matrices((5, 64, 32))
-    save(tmp_path, a=a)
-    kx("run", EXAMPLES / "qr.mlir", "a.npy", *TO_H_AND_TAU, *target.flags)
-    assert_passes(a, *load(tmp_path, "h", "tau"))
-
-
-@on(*DEVICES)
-def test_example_sketch(kx, tmp_path, target):
-    a, omega = matrices((1, 256, 96), "f64")[0], matrices((1, 96, 16), "f64", seed=1)[0]
-    save(tmp_path, a=a, omega=omega)
-    inputs = EXAMPLES / "sketch.mlir", "a.npy", "omega.npy"
-    kx("run", *inputs, *TO_H_AND_TAU, *target.flags)
-    assert_passes(*(each[None] for each in (a @ omega, *load(tmp_path, "h", "tau"))))
-
-
-@on(*DEVICES)
-def test_example_gram(kx, tmp_path, target):
-    g, state = matrices((1, 64, 128), "f16")[0], matrices((1, 64, 64), seed=1)[0]
-    save(tmp_path, g=g, state=state)
-    program = "run", EXAMPLES / "gram.mlir", *target.flags
-    kx(*program, "--entry=average", "g.npy", "state.npy", "-o", "new.npy")
-    kx(
-        *program,
-        "--entry=in_place",
-        "g.npy",
-        "state.npy",
-        "-o",
-        "same.npy",
-        "-o",
-        "s.npy",
-    )
-    reference = MatmulReference(g, g.T, state, alpha=0.125, beta=0.875)
-    assert all(reference.judge(d).failures == [] for d in load(tmp_path, "new", "s"))
-    assert_same_bits(load(tmp_path, "same"), [g])
 
 
 def test_the_entry_and_its_inputs_must_fit(kx):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from kxtest import native
-from kxtest.text import matmul_text, qr_text
+from kxtest.qr_text import apply_q_text, lstsq_text, qr_text, solve_text
+from kxtest.text import matmul_text
 from targets import (
     CPU,
     DEVICES,
@@ -44,6 +45,47 @@ def test_dynamic_sizes_that_differ_write_nothing(target):
     assert "17" in message
     assert "19" in message
     assert (d == 1).all()
+
+
+ANY = None, None, None
+
+
+@on(*DEVICES)
+@pytest.mark.parametrize(
+    ("text", "shapes", "cause"),
+    [
+        (
+            lstsq_text((None, None, 3), ANY, "f32"),
+            [(2, 17, 3), (2, 19, 1)],
+            "kx.lstsq: the shapes of A (2 x 17 x 3) and B (2 x 19 x 1)",
+        ),
+        (
+            apply_q_text((None, 8, 3), ANY, "f32"),
+            [(2, 8, 3), (3, 8, 1)],
+            "the shapes of A (2 x 8 x 3) and C (3 x 8 x 1)",
+        ),
+        (
+            apply_q_text((None, 8, 3), ANY, "f32", given=True, right=True),
+            [(2, 8, 3), (2, 3), (2, 8, 5)],
+            "kx.apply_q: the shapes of H (2 x 8 x 3) and C (2 x 8 x 5)",
+        ),
+        (
+            solve_text(ANY, ANY, "f32"),
+            [(1, 4, 5), (1, 4, 2)],
+            "the shapes of A (1 x 4 x 5) and its transpose (1 x 5 x 4)",
+        ),
+    ],
+    ids=["lstsq", "combined", "apply_q", "solve_triangular"],
+)
+def test_mismatched_shapes_are_both_given(target, text, shapes, cause):
+    program = target.compile(text)
+    inputs = [np.ones(shape, np.float32) for shape in shapes]
+    outputs = [np.ones(shapes[-1], np.float32)]
+    if "lstsq" in cause:
+        outputs = [np.ones((2, 3, 1), np.float32), np.ones(2, np.int32)]
+    assert cause in message_of(native.INVALID_ARGUMENT, program.query, inputs)
+    assert cause in message_of(native.INVALID_ARGUMENT, program.call, inputs, outputs)
+    assert all((each == 1).all() for each in outputs)
 
 
 @on(*DEVICES)

@@ -6,8 +6,9 @@ from kxtest import native
 from kxtest.accuracy import COLUMN_ERROR_FLOOR, MatmulReference
 from kxtest.arrays import EPSILON
 from kxtest.program import TorchCall
+from kxtest.qr_text import factors_text, qr_text
 from kxtest.reflectors import t_factor
-from kxtest.text import matmul_text, qr_text
+from kxtest.text import matmul_text
 from qr_checks import assert_passes
 from targets import (
     CUDA,
@@ -21,8 +22,8 @@ pytestmark = pytest.mark.xdist_group("huge")
 
 @pytest.fixture
 def torch():
-    if native.probe_gpu().total_bytes < 36 * 2**30:
-        pytest.skip("the GPU has less than 36 GiB")
+    if native.probe_gpu().total_bytes < 48 * 2**30:
+        pytest.skip("the GPU has less than 48 GiB")
     module = pytest.importorskip("torch")
     module.manual_seed(0)
     yield module
@@ -40,6 +41,14 @@ def test_qr_of_a_huge_batch(target, torch):
     a = torch.randn((540000, 64, 64), device="cuda")
     h, tau = call(target.compile(qr_text(a.shape, "f32")), a)
     assert_passes(a[999::1000], h[999::1000], tau[999::1000])
+
+
+@on(CUDA)
+@pytest.mark.parametrize("shape", [(540000, 64, 64), (24000, 300, 300)], ids=str)
+def test_q_and_r_of_a_huge_batch(target, torch, shape):
+    a = torch.randn(shape, device="cuda")
+    q, r = call(target.compile(factors_text(shape, "f32")), a)
+    assert_passes(a[999::1000], q[999::1000], r[999::1000])
 
 
 @on(CUDA)

@@ -5,7 +5,8 @@ import pytest
 
 from kxtest.accuracy import MatmulReference
 from kxtest.arrays import cast
-from kxtest.text import matmul_text, qr_text
+from kxtest.qr_text import qr_text
+from kxtest.text import matmul_text
 from matmul_checks import operands
 from qr_checks import assert_passes, matrices
 from targets import (

@@ -5,7 +5,7 @@ import pytest
 
 from kxtest.accuracy import lapack_geqrf
 from kxtest.arrays import EPSILON
-from kxtest.text import qr_text
+from kxtest.qr_text import qr_text
 from qr_checks import FEW_KINDS, assert_kinds_pass, assert_passes, compile_qr, matrices
 from targets import (
     CPU,

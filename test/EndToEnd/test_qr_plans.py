@@ -7,7 +7,7 @@ import pytest
 
 from kxtest.arrays import numpy_type
 from kxtest.program import Program
-from kxtest.text import qr_text
+from kxtest.qr_text import factors_text, lstsq_text, qr_text
 
 # Between them, these reach each kind of kernel on each chip.
 SHAPES = [
@@ -29,7 +29,27 @@ SHAPES = [
     ids=str,
 )
 def test_kernels_fit_and_assemble(chip, shape, element, tmp_path):
-    Program(qr_text(shape, element), "cuda", chip=chip, dump_dir=str(tmp_path))
+    assert_assembles(qr_text(shape, element), chip, tmp_path)
+
+
+@pytest.mark.skipif(not shutil.which("ptxas"), reason="no ptxas")
+@pytest.mark.parametrize("chip", ["sm_80", "sm_86", "sm_90a"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        factors_text((None, 30, 30), "bf16", positive=True),
+        factors_text((None, 500, 500), "f32", given=True, positive=True),
+        lstsq_text((None, 300, 600), (None, 300, 2), "f32"),
+        lstsq_text((None, 2000, 8), (None, 2000, 2), "f64"),
+    ],
+    ids=["small-q", "large-q", "wide-lstsq", "tall-lstsq"],
+)
+def test_kernels_of_q_and_the_solvers_assemble(chip, text, tmp_path):
+    assert_assembles(text, chip, tmp_path)
+
+
+def assert_assembles(text, chip, tmp_path):
+    Program(text, "cuda", chip=chip, dump_dir=str(tmp_path))
     kernels = list(tmp_path.glob("*.ptx"))
     assert kernels
     for kernel in kernels:

@@ -1,67 +1,12 @@
-"""Hand-written schedules with small capacities, so that small matrices reach the
-clusters, the partial blocks and the host branches that large ones do.
-"""
+"""kx.qr meets its gates under each hand-written schedule."""
 
 import pytest
 
-from kxtest.text import qr_text
+from kxtest.qr_text import qr_text
 from qr_checks import FEW_KINDS, assert_kinds_pass, assert_passes, matrices
+from schedules import SCHEDULES, STREAMED, TAIL, panel, schedule, update
 from targets import CPU_AS_HOPPER, CUDA_GENERATED, EMULATED_HOPPER, on
 
-TAIL = "tail = #kx.resident<lanes = 4 x 8, warps = 1 x 2, registers = 12 x 3>"
-STREAMED = "panel = #kx.streamed<columns = 8, warps = 2, blocks = 8>, outer = 16"
-
-
-def panel(warps, blocks=1):
-    tile = f"lanes = 4 x 8, warps = {warps} x 1, registers = 8 x 4, blocks = {blocks}"
-    return f"panel = #kx.resident<{tile}>, outer = 64"
-
-
-def gram(registers, blocks, outer=128):
-    tile = f"lanes = 4 x 8, warps = 8 x 1, registers = {registers} x 4"
-    return (
-        f"panel = #kx.resident<{tile}, blocks = {blocks}, gram = true>, outer = {outer}"
-    )
-
-
-def update(warps):
-    return f"update = #kx.fused_update<rows = 64, warps = {warps}>"
-
-
-def groups(rows, warps, blocks, strips=1):
-    shape = f"rows = {rows}, warps = {warps}, blocks = {blocks}, strips = {strips}"
-    return f"update = #kx.fused_update<columns = 64, {shape}>"
-
-
-def schedule(*parts):
-    return f"#kx.qr_schedule<{', '.join(parts)}>"
-
-
-STREAMED_GRAM = (
-    "panel = #kx.streamed<columns = 32, warps = 8, blocks = 8, gram = true>, outer = 32"
-)
-LOOK_AHEAD = schedule(
-    gram(8, 2, 64), groups(128, 8, 2), f"narrow_{update(5)}", "look_ahead = true", TAIL
-)
-
-# The schedule, then m and n, and the element type.
-SCHEDULES = {
-    "fused": (schedule(panel(6), update(3), TAIL), 171, 150, "f32"),
-    "fused-wide": (schedule(panel(4), update(2)), 101, 190, "f32"),
-    "groups": (schedule(panel(8), groups(128, 8, 1), TAIL), 225, 200, "f32"),
-    "groups-cluster": (schedule(panel(2, 4), groups(64, 4, 4), TAIL), 201, 135, "f32"),
-    # The 128 rows are one cluster of two, and there are more strips than clusters.
-    "groups-strips": (schedule(panel(4), groups(64, 4, 2, 9)), 97, 2200, "f32"),
-    "gram": (schedule(gram(16, 1), update(5), TAIL), 300, 140, "f32"),
-    "gram-cluster": (schedule(gram(8, 3), groups(192, 8, 2)), 531, 101, "f32"),
-    "gram-matmuls": (schedule(gram(8, 2, 64)), 300, 75, "f32"),
-    "gram-streamed": (schedule(STREAMED_GRAM), 1100, 43, "f32"),
-    "look-ahead": (LOOK_AHEAD, 271, 250, "f32"),
-    "matmuls": (schedule(panel(6), TAIL), 171, 150, "f32"),
-    "matmuls-cluster": (schedule(panel(2, 4)), 201, 135, "f64"),
-    "streamed": (schedule(STREAMED), 301, 43, "f32"),
-    "streamed-wide": (schedule(STREAMED), 43, 70, "f64"),
-}
 TARGETS = CPU_AS_HOPPER, EMULATED_HOPPER, CUDA_GENERATED
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from kxtest.program import TorchCall
-from kxtest.text import qr_text
+from kxtest.qr_text import qr_text
 from qr_checks import assert_passes
 from targets import CUDA
 

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from kxtest.text import matmul_text, qr_text
+from kxtest.qr_text import qr_text
+from kxtest.text import matmul_text
 from targets import CUDA, CUDA_CUBLASLT, Target, on
 
 EMULATED = Target("emulate", "sm_90a")

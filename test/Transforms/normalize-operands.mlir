@@ -116,8 +116,8 @@ func.func @shared_input(%a: !a, %b: !b, %d: !d) {
 !m = memref<1x?x?xf64>
 
 // CHECK-LABEL: @dynamic_qr
-// CHECK: kx.require {{.*}} "kx.qr: the shapes of A ({} x {} x {}) and H ({} x {} x {}) do not agree"
 // CHECK: %[[K:.*]] = arith.minsi
+// CHECK: kx.require {{.*}} "kx.qr: the shapes of A ({} x {} x {}) and H ({} x {} x {}) do not agree"
 // CHECK: %[[AGREE:.*]] = arith.cmpi eq, %[[K]],
 // CHECK: kx.require %[[AGREE]], "kx.qr: the shapes of A ({} x {} x {}) and tau ({} x {}) do not agree"
 func.func @dynamic_qr(%a: !m, %h: !m, %tau: memref<1x?xf64>) {

@@ -32,8 +32,8 @@ static const fltSemantics &getSemantics(KxType type) {
 }
 
 StringRef getTypeName(KxType type) {
-  static constexpr StringLiteral kNames[] = {"f16", "bf16",     "f32",
-                                             "f64", "f8E4M3FN", "f8E5M2"};
+  static constexpr StringLiteral kNames[] = {"f16",      "bf16",   "f32", "f64",
+                                             "f8E4M3FN", "f8E5M2", "i32"};
   return kNames[type];
 }
 
@@ -45,6 +45,8 @@ std::optional<KxType> parseType(StringRef name) {
 }
 
 int64_t getElementBytes(KxType type) {
+  if (type == KX_I32)
+    return 4;
   return APFloat::getSizeInBits(getSemantics(type)) / 8;
 }
 
@@ -125,6 +127,8 @@ double Array::get(int64_t index) const {
     return static_cast<const double *>(getData())[index];
   if (type == KX_F32)
     return static_cast<const float *>(getData())[index];
+  if (type == KX_I32)
+    return static_cast<const int32_t *>(getData())[index];
   APInt bits = type <= KX_BF16
                    ? APInt(16, static_cast<const uint16_t *>(getData())[index])
                    : APInt(8, static_cast<const uint8_t *>(getData())[index]);

@@ -17,7 +17,7 @@ namespace kx {
 
 using Shape = llvm::SmallVector<int64_t, KX_MAX_RANK>;
 
-/// Types are spelled as in MLIR.
+/// Types are spelled as in MLIR. i32 is only ever a result, and is not parsed.
 llvm::StringRef getTypeName(KxType type);
 std::optional<KxType> parseType(llvm::StringRef name);
 int64_t getElementBytes(KxType type);

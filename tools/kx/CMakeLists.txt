@@ -3,6 +3,7 @@
 find_package(ZLIB REQUIRED)
 add_executable(kx
   Array.cpp
+  CheckLstsq.cpp
   CheckMatmul.cpp
   CheckQr.cpp
   Commands.cpp
@@ -12,7 +13,9 @@ add_executable(kx
   Main.cpp
   MatrixMarket.cpp
   Npy.cpp
-  Options.cpp)
+  Operations.cpp
+  Options.cpp
+  Results.cpp)
 set_target_properties(kx PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_compile_definitions(kx PRIVATE KX_VERSION="${PROJECT_VERSION}")
 target_compile_options(kx PRIVATE -fno-exceptions -fno-rtti)

@@ -11,10 +11,13 @@
 
 namespace kx {
 
-/// Both print their measures, and fail if a gate does. They work in f64, and
+/// These print their measures, and fail if a gate does. They work in f64, and
 /// share no code with the kernels.
-llvm::Error checkQr(const Array &a, const Array &h, const Array &tau,
-                    bool fast);
+llvm::Error checkGeqrf(const Array &a, const Array &h, const Array &tau,
+                       bool fast);
+llvm::Error checkQr(const Array &a, const Array &q, const Array &r, bool fast);
+llvm::Error checkR(const Array &a, const Array &r, bool fast);
+llvm::Error checkLstsq(const Array &a, const Array &b, const Array &x);
 llvm::Error checkMatmul(const Array &a, const Array &b, const Array &c,
                         bool fast);
 
@@ -36,6 +39,31 @@ T dot(std::span<T> x, std::span<T> y) {
   return dot(x.first(half), y.first(half)) +
          dot(x.subspan(half), y.subspan(half));
 }
+
+/// The exponent of the largest entry. A zero column gets the smallest, so that
+/// anything but zeros in its place shows.
+template <typename T>
+int getExponent(std::span<T> x) {
+  double largest = 0x1p-1020;
+  for (T entry : x)
+    largest = std::fmax(largest, std::abs(entry));
+  return std::ilogb(std::fmin(largest, 0x1p1020));
+}
+
+template <typename T>
+void scale(std::span<T> x, int exponent) {
+  for (T &entry : x)
+    entry = std::ldexp(entry, exponent);
+}
+
+/// The s of the gates.
+inline double getCappedSize(int64_t rows, int64_t columns) {
+  return std::min<double>(std::max(rows, columns), 4096);
+}
+
+/// Prints a measure of matrix `member`, and fails if it is over its limit.
+llvm::Error report(const char *name, int64_t member, double value, double limit,
+                   const char *unit = "");
 
 /// A column-major matrix.
 template <typename T>

@@ -176,7 +176,7 @@ static Error checkOutputs(ArrayRef<std::string> paths,
 
 Expected<std::vector<Array>> execute(StringRef source, StringRef sourceName,
                                      ArrayRef<Array> inputs,
-                                     const Options &options) {
+                                     const Options &options, size_t unwritten) {
   Expected<Target> target = chooseTarget(options);
   if (!target)
     return target.takeError();
@@ -193,7 +193,8 @@ Expected<std::vector<Array>> execute(StringRef source, StringRef sourceName,
   Call call(target->device, **function);
   if (Error error = call.query(inputs))
     return error;
-  if (Error error = checkOutputs(options.outputs, call.getResults()))
+  if (Error error =
+          checkOutputs(options.outputs, call.getResults().drop_back(unwritten)))
     return error;
   if (Error error = call.allocateAndUpload(inputs))
     return error;

@@ -155,7 +155,8 @@ void printNpy(raw_ostream &os, const Array &array) {
   bool widen =
       array.getType() == KX_BF16 || getElementBytes(array.getType()) == 1;
   std::string dictionary =
-      formatv("{{'descr': '<f{0}', 'fortran_order': False, 'shape': (",
+      formatv("{{'descr': '<{0}{1}', 'fortran_order': False, 'shape': (",
+              array.getType() == KX_I32 ? 'i' : 'f',
               getElementBytes(widen ? KX_F32 : array.getType()));
   for (int64_t size : array.getShape())
     dictionary += std::to_string(size) + ",";

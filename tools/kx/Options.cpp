@@ -11,8 +11,11 @@ using namespace llvm;
 
 namespace kx {
 
-static constexpr const char *kOverview = R"(QR and matmul, compiled for the GPU
+static constexpr const char *kOverview =
+    R"(QR, least squares and matmul, compiled for the GPU
 
+  kx qr     A   [-o Q -o R] [--mode reduced|complete|r] [--positive]
+  kx lstsq  A B [-o X] [--rcond NUMBER]
   kx geqrf  A   [-o H -o TAU]
   kx matmul A B [-o C]
   kx run    PROGRAM.mlir [--entry NAME] [INPUT ...] [-o OUTPUT ...]
@@ -68,6 +71,13 @@ Expected<Options> parseOptions(int argc, char **argv) {
                           {"full", "fast"}, category);
   static Choice gemm("gemm", "Who runs matmuls",
                      {"auto", "cublaslt", "generated"}, category);
+  static Choice mode("mode", "The factors that 'qr' gives; by default reduced",
+                     {"", "reduced", "complete", "r"}, category);
+  static cl::opt<bool> positive(
+      "positive", ours, cl::desc("Make the diagonal of qr's R non-negative"));
+  static cl::opt<double> rcond(
+      "rcond", ours, cl::value_desc("number"),
+      cl::desc("For 'lstsq', a condition of 1 / this is rank-deficient"));
   static cl::opt<std::string> chip(
       "chip", ours, cl::value_desc("sm_NN"),
       cl::desc("The chip to plan for; by default the device's"));
@@ -91,11 +101,19 @@ Expected<Options> parseOptions(int argc, char **argv) {
   // LLVM prints some of its complaints itself, whatever stream it is given.
   if (!cl::ParseCommandLineOptions(argc, argv, kOverview, &errs()))
     return badUsage("the command line is not valid");
-  for (const Choice *choice : {&device, &dtype, &precision, &gemm})
+  for (const Choice *choice : {&device, &dtype, &precision, &gemm, &mode})
     if (Error error = choice->verify())
       return error;
   if (words.empty())
     return badUsage("no command was given");
+
+  if (!(rcond >= 0 && rcond < 1))
+    return badUsage("--rcond is {0:e}, and must be at least 0 and under 1",
+                    rcond.getValue());
+  if (words.front() != "qr" && (positive || !mode.get().empty()))
+    return badUsage("--mode and --positive are for qr");
+  if (words.front() != "lstsq" && rcond.getNumOccurrences())
+    return badUsage("--rcond is for lstsq");
 
   Options options{.command = words.front(),
                   .operands = {words.begin() + 1, words.end()},
@@ -106,10 +124,14 @@ Expected<Options> parseOptions(int argc, char **argv) {
                   .precision = precision.get(),
                   .entry = entry,
                   .tuningDb = tuningDb,
+                  .mode = mode.get(),
+                  .positive = positive,
                   .autotune = autotune,
                   .check = check,
                   .time = time,
                   .explain = explain};
+  if (rcond.getNumOccurrences())
+    options.rcond = rcond;
   if (device.get() == "cuda")
     options.device = KX_DEVICE_CUDA;
   else if (device.get() == "cpu")

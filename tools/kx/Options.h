@@ -19,7 +19,9 @@ struct Options {
   std::optional<KxDevice> device;
   std::optional<KxType> dtype;
   std::string chip, gemm, precision, entry, tuningDb;
-  bool autotune, check, time, explain;
+  std::string mode;
+  std::optional<double> rcond;
+  bool positive, autotune, check, time, explain;
 };
 
 /// Exits after --help and --version.

@@ -25,6 +25,8 @@ inline std::optional<KxType> getAbiType(Type element) {
     return KX_F8E4M3;
   if (isa<Float8E5M2Type>(element))
     return KX_F8E5M2;
+  if (element.isSignlessInteger(32))
+    return KX_I32;
   return std::nullopt;
 }
 

@@ -12,6 +12,9 @@ def ConvertKxToLoopsPass : Pass<"convert-kx-to-loops", "::mlir::func::FuncOp"> {
     memrefs with `scf` loops, and inlines each `kx.kernel`. Schedules are
     ignored. All arithmetic is in f64 and norms are scaled. The only extra
     memory is on the stack, and its size does not depend on the operands.
+
+    `kx.lstsq` and `kx.fused_qr` need temporaries, and so must have gone through
+    `--kx-decompose` and `--kx-tile-qr`.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
@@ -56,6 +59,7 @@ def ConvertKxToNVVMPass : Pass<"convert-kx-to-nvvm", "::mlir::ModuleOp"> {
     "::mlir::NVVM::NVVMDialect",
     "::mlir::arith::ArithDialect",
     "::mlir::gpu::GPUDialect",
+    "::mlir::math::MathDialect",
     "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect"
   ];

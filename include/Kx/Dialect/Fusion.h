@@ -7,6 +7,30 @@
 
 namespace mlir::kx {
 
+/// Whether `op` is on memrefs, and of a kind that a `kx.kernel` runs.
+bool isStage(Operation *op);
+
+/// Whether every array of a public op is a memref with one batch dimension,
+/// unit column stride and 32 bits or more.
+bool hasStageOperands(Operation *op);
+
+/// An op that reads a factorization has H, and maybe tau, as its first
+/// operands.
+inline unsigned countFactorOperands(Operation *op) {
+  return isa<ExtractROp>(op) ? 1 : 2;
+}
+
+/// The last op before `op` in its block that touches memory, or null.
+Operation *getPreviousEffect(Operation *op);
+
+/// The tile of a `kx.form_q` or `kx.apply_q` whose one schedule holds the whole
+/// of H. Null for any other op.
+ResidentAttr getWholeTile(Operation *op);
+
+/// Whether `op` can be the stage after `previous` in a kernel that holds the H
+/// of `panel` in registers: R, then Q applied, then Q formed.
+bool continuesTile(PanelQrOp panel, Operation *previous, Operation *op);
+
 /// Whether a panel's `schedule`, which may be null, says `gram`.
 bool triesGram(Attribute schedule);
 

@@ -52,6 +52,20 @@ inline int getElementBytes(Type type) {
   return static_cast<int>(type.getIntOrFloatBitWidth() / 8);
 }
 
+/// The type in which QR and the solvers compute on the elements of `array`.
+inline FloatType getComputeType(Value array) {
+  MLIRContext *context = array.getContext();
+  if (cast<ShapedType>(array.getType()).getElementType().isF64())
+    return Float64Type::get(context);
+  return Float32Type::get(context);
+}
+
+/// The ops that users write, which take tensors or memrefs.
+inline bool isPublicOp(Operation *op) {
+  return isa_and_present<KxDialect>(op->getDialect()) &&
+         isa<DestinationStyleOpInterface>(op);
+}
+
 } // namespace mlir::kx
 
 #endif // KX_DIALECT_KX_H

@@ -10,11 +10,11 @@ def Kx_Dialect : Dialect {
   let cppNamespace = "::mlir::kx";
   let summary = "Matmul and blocked Householder QR for NVIDIA GPUs";
   let description = [{
-    The dialect has three levels. The *public ops* (`kx.matmul`, `kx.qr`) say
-    what to compute. The *stages* (`kx.panel_qr`, `kx.build_wy`, `kx.apply_wy`)
-    are the steps of the blocked algorithm, grouped into launches by
-    `kx.kernel`. The *host and device ops* are what the conversions leave for
-    the runtime.
+    The dialect has three levels. The *public ops* (`kx.matmul`, `kx.qr`,
+    `kx.form_q`, `kx.lstsq` and their like) say what to compute. The *stages*
+    (`kx.panel_qr`, `kx.build_wy`, `kx.apply_wy` and others) are the steps of
+    the blocked algorithms, grouped into launches by `kx.kernel`. The *host and
+    device ops* are what the conversions leave for the runtime.
 
     Schedules are attributes. `--kx-plan` attaches them, and keeps any that an
     op already has.

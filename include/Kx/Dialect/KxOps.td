@@ -4,6 +4,7 @@
 #define KX_DIALECT_KXOPS_TD
 
 include "Kx/Dialect/KxPublicOps.td"
+include "Kx/Dialect/KxSolverOps.td"
 include "Kx/Dialect/KxStageOps.td"
 include "Kx/Dialect/KxHostOps.td"
 include "Kx/Dialect/KxDeviceOps.td"

@@ -13,7 +13,8 @@ class Kx_TensorOrMemRef<list<Type> elements>
                 "::mlir::ShapedType">;
 
 def Kx_MatmulOperand : Kx_TensorOrMemRef<Kx_MatmulTypes>;
-def Kx_QrOperand : Kx_TensorOrMemRef<[F32, F64]>;
+def Kx_QrOperand : Kx_TensorOrMemRef<[F16, BF16, F32, F64]>;
+def Kx_QrFactor : Kx_TensorOrMemRef<[F32, F64]>;
 
 class Kx_PublicOp<string mnemonic, list<Trait> traits = []>
     : Kx_Op<mnemonic, traits # [
@@ -147,6 +148,8 @@ def Kx_QrOp : Kx_PublicOp<"qr"> {
     A column that is exactly zero below the diagonal gives tau = 0 and keeps its
     diagonal entry. Any other gives a diagonal entry of the opposite sign.
 
+    An A of 16 bits is factored in f32, which is then the type of H and tau.
+
     The first of the `schedules` that applies at run time is used.
 
     ```mlir
@@ -156,7 +159,7 @@ def Kx_QrOp : Kx_PublicOp<"qr"> {
     ```
   }];
   let arguments = (ins
-    Kx_QrOperand:$a, Kx_QrOperand:$h, Kx_QrOperand:$tau,
+    Kx_QrOperand:$a, Kx_QrFactor:$h, Kx_QrFactor:$tau,
     OptionalAttr<Kx_PrecisionAttr>:$precision,
     OptionalAttr<Kx_QrScheduleListAttr>:$schedules);
   let assemblyFormat = [{

@@ -44,12 +44,14 @@ def Kx_BuildWyOp : Kx_StageOp<"build_wy"> {
     *Plain*, in the type of `h`: V is m x k, with its unit diagonal and zeros
     written out. T is k x k and upper triangular, zeros included.
 
-    *Split*, in f16, for f32 and k <= 32: V and T as the tensor cores read them
-    from shared memory, so that one bulk copy brings many rows there.
+    *Split*, in f16, for f32: V and T as the tensor cores read them from shared
+    memory, so that one bulk copy brings many rows there. Each 32 reflectors are
+    a block with a V and T of its own, and block i lacks the first 32 i rows.
 
-    - `t` is batch x 1 x 2048, and holds the 32 rows of T. `v` is batch x 1 x at
-      least 64 (32 + m'), where m' is m rounded up to a multiple of 32. It holds
-      32 rows of zeros and then m' rows of V. Both are padded with zeros.
+    - `t` is batch x blocks x 2048, and holds the 32 rows of each T. `v` is batch
+      x blocks x at least 64 (32 + m'), where m' is m rounded up to a multiple of
+      32. It holds 32 rows of zeros and then the rows of V. Both are padded with
+      zeros to whole 32 x 32 tiles.
     - An entry x is high = f16(1024 x) and low = f16(1024 x - high). The scale
       keeps the low parts out of f16's subnormal range.
     - A row is its 32 high parts and then its 32 low parts. Element j of row i
@@ -82,6 +84,8 @@ def Kx_ApplyWyOp : Kx_StageOp<"apply_wy"> {
     In the split form the op is one kernel. `v` and `t` have p rows, each a
     block of reflectors, and these are applied in turn. Block i acts on the rows
     from 32 i on. Each is aligned to 16 bytes.
+
+    With `inverse` the op undoes that update: D = Q C = C - V T V^T C.
   }];
   let arguments = (ins
     Arg<Kx_WyFactor, "V", [MemRead]>:$v,
@@ -89,11 +93,37 @@ def Kx_ApplyWyOp : Kx_StageOp<"apply_wy"> {
     Arg<Kx_Matrices, "batch x m x n", [MemRead]>:$c,
     Arg<Kx_Matrices, "batch x m x n", [MemWrite]>:$d,
     Arg<Optional<Kx_Matrices>, "batch x 2k x n", [MemRead, MemWrite]>:$work,
-    OptionalAttr<Kx_FusedUpdateAttr>:$schedule);
+    OptionalAttr<Kx_FusedUpdateAttr>:$schedule, UnitAttr:$inverse);
+  let useCustomPropertiesEncoding = 1;
   let assemblyFormat = [{
     `ins` `(` $v `,` $t `,` $c `:` type($v) `,` type($t) `,` type($c) `)`
     `outs` `(` $d `:` type($d) `)` (`work` `(` $work^ `:` type($work) `)`)?
     attr-dict
+  }];
+  let extraClassDeclaration = [{
+    bool isSplit() { return getV().getType().getElementType().isF16(); }
+  }];
+}
+
+def Kx_ExpandWyOp : Kx_StageOp<"expand_wy"> {
+  let summary = "One step of forming Q, from the last block to the first";
+  let description = [{
+    Sets the first `order` rows and the first `order` columns of `q` to those of
+    the identity, and then multiplies it by I - V T V^T, as a `kx.apply_wy` with
+    `inverse` does. `order` is at least the number of reflectors. The op skips
+    the work that the identity's zeros make needless.
+  }];
+  let arguments = (ins
+    Arg<Kx_WyFactor, "V", [MemRead]>:$v,
+    Arg<Kx_WyFactor, "T", [MemRead]>:$t,
+    Arg<Kx_Matrices, "batch x m x n, with n <= m", [MemRead, MemWrite]>:$q,
+    Index:$order,
+    Arg<Optional<Kx_Matrices>, "batch x 2k x n", [MemRead, MemWrite]>:$work,
+    OptionalAttr<Kx_FusedUpdateAttr>:$schedule);
+  let assemblyFormat = [{
+    `ins` `(` $v `,` $t `:` type($v) `,` type($t) `)`
+    `outs` `(` $q `:` type($q) `)` `order` `(` $order `)`
+    (`work` `(` $work^ `:` type($work) `)`)? attr-dict
   }];
   let extraClassDeclaration = [{
     bool isSplit() { return getV().getType().getElementType().isF16(); }
@@ -130,13 +160,82 @@ def Kx_BuildTOp : Kx_StageOp<"build_t"> {
   }];
 }
 
+def Kx_FlipColumnsOp : Kx_StageOp<"flip_columns"> {
+  let summary = "Gives Q the signs that make R's diagonal non-negative";
+  let description = [{
+    Negates column j of `q` if entry (j, j) of `h` is negative.
+  }];
+  let arguments = (ins
+    Arg<Kx_Matrices, "batch x m x k", [MemRead]>:$h,
+    Arg<Kx_Matrices, "batch x m x k", [MemRead, MemWrite]>:$q);
+  let assemblyFormat = [{
+    `ins` `(` $h `:` type($h) `)` `outs` `(` $q `:` type($q) `)` attr-dict
+  }];
+}
+
+def Kx_ConvertOp : Kx_StageOp<"convert"> {
+  let summary = "A copy that rounds or widens each element";
+  let description = [{
+    The operands have one shape, and any rank and strides. One is f32, and the
+    other has 16 bits.
+  }];
+  let arguments = (ins
+    Arg<MemRefOf<[F16, BF16, F32]>, "", [MemRead]>:$source,
+    Arg<MemRefOf<[F16, BF16, F32]>, "", [MemWrite]>:$target);
+  let assemblyFormat = [{
+    `ins` `(` $source `:` type($source) `)`
+    `outs` `(` $target `:` type($target) `)` attr-dict
+  }];
+}
+
+def Kx_ProbeRankOp : Kx_StageOp<"probe_rank"> {
+  let summary = "Sets up the triangular system that tests a rank";
+  let description = [{
+    The upper triangle of `u` becomes that of `r`, with columns of norm 1. The
+    first p rows of `g` become the identity, and the others fixed pseudo-random
+    numbers of variance 1 / p. So in the solution of U^T Z = G, the norm of row j
+    estimates that of column j of U^-1, and is exact for j < p.
+  }];
+  let arguments = (ins
+    Arg<Kx_Matrices, "batch x n x n", [MemRead]>:$r,
+    Arg<Kx_Matrices, "batch x n x n", [MemWrite]>:$u,
+    Arg<Kx_Matrices, "batch x n x p", [MemWrite]>:$g);
+  let assemblyFormat = [{
+    `ins` `(` $r `:` type($r) `)`
+    `outs` `(` $u `,` $g `:` type($u) `,` type($g) `)` attr-dict
+  }];
+}
+
+def Kx_ReportRankOp : Kx_StageOp<"report_rank"> {
+  let summary = "Names the first dependent column, and voids the solution";
+  let description = [{
+    `z` solves the system of `kx.probe_rank`. Column j is dependent if entry
+    (j, j) of `r` is zero, or if `rcond` is positive and the norm of row j of `z`
+    is not below 1 / `rcond`. `info` becomes 1 more than the first such j, and
+    `x` NaN. If there is none, `info` becomes 0 and `x` stays.
+  }];
+  let arguments = (ins
+    Arg<Kx_Matrices, "batch x n x n", [MemRead]>:$r,
+    Arg<Kx_Matrices, "batch x n x p", [MemRead]>:$z,
+    Arg<Kx_Matrices, "a batch of any matrices", [MemRead, MemWrite]>:$x,
+    Arg<MemRefRankOf<[I32], [1]>, "batch", [MemWrite]>:$info,
+    F64:$rcond);
+  let assemblyFormat = [{
+    `ins` `(` $r `,` $z `:` type($r) `,` type($z) `)`
+    `outs` `(` $x `,` $info `:` type($x) `,` type($info) `)`
+    `rcond` `(` $rcond `)` attr-dict
+  }];
+}
+
 def Kx_KernelOp : Kx_Op<"kernel", [
     NoRegionArguments, NoTerminator, RecursiveMemoryEffects, SingleBlock]> {
   let summary = "Stages that run as one launch";
   let description = [{
-    The region holds stages, `kx.matmul`, `memref.copy` or `linalg.fill`, and
-    means the same as running them in order. `owner` names the threads that
-    share one matrix of the batch; the stages' schedules say where it lives.
+    The region holds stages, public ops that need no more tiling, `memref.copy`
+    or `linalg.fill`, and means the same as running them in order. `owner` names
+    the threads that share one matrix of the batch; the stages' schedules say
+    where it lives. An H or tau that the region allocates never leaves the
+    registers.
 
     ```mlir
     kx.kernel <block> {

@@ -15,8 +15,14 @@ struct QrProblem {
   std::optional<int64_t> batch, rows, columns;
   Backend gemm = Backend::Auto;
   Precision precision = Precision::Full;
+  /// False if the reflectors are given.
+  bool factors = true;
+  /// The columns that Q is applied to, where that is known.
+  int64_t sides = 0;
+  bool formsQ = false;
 
-  static QrProblem of(QrOp op, Backend gemm);
+  /// Of a `kx.qr`, `kx.fused_qr`, `kx.form_q` or `kx.apply_q`.
+  static QrProblem of(Operation *op, Backend gemm);
 };
 
 /// Schedules in order of preference. The last takes every size that is left.
@@ -32,7 +38,7 @@ LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
                           const Chip &chip, Location loc);
 
 /// `schedule` in words.
-std::string describeSchedule(QrScheduleAttr schedule);
+std::string describeSchedule(QrScheduleAttr schedule, const QrProblem &problem);
 
 } // namespace mlir::kx
 

@@ -40,7 +40,8 @@ enum {
   KX_F32 = 2,
   KX_F64 = 3,
   KX_F8E4M3 = 4, /* MLIR's f8E4M3FN */
-  KX_F8E5M2 = 5
+  KX_F8E5M2 = 5,
+  KX_I32 = 6
 };
 
 /* An array in the memory of the context's device. Strides count elements. */

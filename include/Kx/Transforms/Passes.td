@@ -29,6 +29,27 @@ def KxRaiseLinalgPass : Pass<"kx-raise-linalg", "::mlir::func::FuncOp"> {
   ];
 }
 
+def KxCombinePass : Pass<"kx-combine", "::mlir::func::FuncOp"> {
+  let summary = "Merge a kx.qr with the ops that read it";
+  let description = [{
+    On tensors, a `kx.qr` becomes a `kx.fused_qr` that also does the work of up
+    to one each of these ops in its block:
+
+    - a reduced `kx.form_q`
+    - a reduced `kx.extract_r`
+    - a `kx.apply_q` from the left, whose C does not depend on the factorization
+
+    Tiling then gives them the factorization's own V and T, or its kernel if that
+    holds the whole matrix. H and tau are dropped unless another op reads them.
+    An op that names its own schedules is left alone.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::kx::KxDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+}
+
 def KxBufferizePass : Pass<"kx-bufferize", "::mlir::ModuleOp"> {
   let summary = "Bufferize tensors, with results as output arguments";
   let description = [{
@@ -70,8 +91,8 @@ def KxNormalizeOperandsPass
     : Pass<"kx-normalize-operands", "::mlir::func::FuncOp"> {
   let summary = "Bring the operands of public ops to the form that stages take";
   let description = [{
-    Gives every operand of `kx.matmul` and `kx.qr` one batch dimension and a
-    unit column stride, and checks dynamic shapes with `kx.require`.
+    Gives every operand of a public op one batch dimension and a unit column
+    stride, and checks dynamic shapes with `kx.require`.
 
     | operand | becomes |
     |---|---|
@@ -81,12 +102,30 @@ def KxNormalizeOperandsPass
     | several batch dimensions | one, if the matrices are evenly spaced |
     | column-major A or B of a matmul | its transpose, with the flag flipped |
     | any other strides | a packed temporary, copied in or out |
+    | 16 bits, except in a matmul | a packed f32 temporary, converted in or out |
 
     Where strides are dynamic, each call decides whether it needs the temporary.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
     "::mlir::kx::KxDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"
+  ];
+}
+
+def KxDecomposePass : Pass<"kx-decompose", "::mlir::func::FuncOp"> {
+  let summary = "Write least squares, and Q from the right, as other ops";
+  let description = [{
+    Takes normalized operands. A `kx.lstsq` becomes a factorization of A, or of
+    its transpose if it is wide, an application of Q, a triangular solve and the
+    test of the rank. A `kx.apply_q` from the right becomes one from the left, on
+    a transposed copy.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::linalg::LinalgDialect",
+    "::mlir::math::MathDialect",
     "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect"
   ];
@@ -148,11 +187,27 @@ def KxTileMatmulPass : Pass<"kx-tile-matmul", "::mlir::func::FuncOp"> {
 }
 
 def KxTileQrPass : Pass<"kx-tile-qr", "::mlir::func::FuncOp"> {
-  let summary = "Turn kx.qr into loops over stages";
+  let summary = "Turn kx.qr, kx.form_q and kx.apply_q into loops over stages";
   let description = [{
     Emits a host branch for each schedule that may apply, and in it the loops
     over outer blocks and panels. Temporaries are allocated before the loops, at
     their largest size.
+
+    A `kx.fused_qr` keeps V and T of every panel for its Q. Where a schedule holds
+    the whole matrix, `kx.form_q` and `kx.apply_q` stay, with that one schedule.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"
+  ];
+}
+
+def KxTileSolvePass : Pass<"kx-tile-solve", "::mlir::func::FuncOp"> {
+  let summary = "Turn large triangular solves into small ones and matmuls";
+  let description = [{
+    A `kx.solve_triangular` of an order above 128 becomes a loop that solves with
+    one diagonal block at a time, and subtracts its part from the rest of X.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
@@ -167,10 +222,12 @@ def KxExpandStagesPass : Pass<"kx-expand-stages", "::mlir::func::FuncOp"> {
     A plain `kx.apply_wy` becomes three `kx.matmul`. A plain `kx.build_wy` that
     does not follow its resident panel becomes `kx.unpack_v`, `kx.matmul` and
     `kx.build_t`. Sums over more than 8192 rows get the backend `generated`,
-    whose error does not grow with their length.
+    whose error does not grow with their length. A plain `kx.expand_wy` becomes
+    fills and matmuls.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
+    "::mlir::linalg::LinalgDialect",
     "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect"
   ];
@@ -179,8 +236,10 @@ def KxExpandStagesPass : Pass<"kx-expand-stages", "::mlir::func::FuncOp"> {
 def KxFuseStagesPass : Pass<"kx-fuse-stages", "::mlir::func::FuncOp"> {
   let summary = "Group stages into kx.kernel regions";
   let description = [{
-    A `kx.build_wy` joins the resident panel before it. Every other stage,
-    matmul, copy and fill becomes a kernel of its own.
+    A `kx.build_wy` joins the resident panel before it. So do `kx.extract_r`,
+    `kx.apply_q` on a few columns and `kx.form_q`, in this order, if they have the
+    panel's tile; a temporary H or tau that nothing else uses then moves into the
+    kernel. Every other stage, matmul, copy and fill becomes a kernel of its own.
   }];
   let dependentDialects = ["::mlir::kx::KxDialect"];
 }
@@ -194,7 +253,8 @@ def KxPackWorkspacePass : Pass<"kx-pack-workspace", "::mlir::func::FuncOp"> {
     shapes of a call rule out takes no bytes in that call.
 
     Every size must follow from the shapes of the function's arguments. A buffer
-    that is allocated in a loop must not outlive its iteration.
+    that is allocated in a loop must not outlive its iteration. One that is
+    allocated in a `kx.kernel` takes no memory.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",

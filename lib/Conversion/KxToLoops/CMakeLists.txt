@@ -4,5 +4,6 @@ kx_add_library(KxToLoops
   KxToLoops.cpp
   LoopBuilder.cpp
   Products.cpp
+  Solves.cpp
   LINK KxDialect
 )

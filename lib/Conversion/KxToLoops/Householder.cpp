@@ -11,13 +11,6 @@ namespace mlir::kx::loops {
 // Panels
 //===----------------------------------------------------------------------===//
 
-/// Returns a power of two that brings `largest` to within 2^-500 and 2^500,
-/// where a sum of squares neither overflows nor underflows.
-static Scalar getSafeScale(LoopBuilder &b, Scalar largest) {
-  Scalar up = select(largest < b.real(0x1p-400), b.real(0x1p600), b.real(1));
-  return select(b.real(0x1p400) < largest, b.real(0x1p-600), up);
-}
-
 /// LAPACK's larfg, on column `j` from the diagonal down.
 static void makeReflector(LoopBuilder &b, const Matrix &h, const Vector &tau,
                           Scalar j) {
@@ -41,29 +34,30 @@ static void makeReflector(LoopBuilder &b, const Matrix &h, const Vector &tau,
   });
 }
 
-/// C -= tau v (v^T C).
-static void applyReflector(LoopBuilder &b, const Vector &v, Scalar tau,
-                           const Matrix &c) {
-  combineRows(b, v, c, [&](Range strip, const Vector &dots) {
-    b.forEach(b.upTo(c.rows), [&](Scalar i) {
-      Scalar weight = tau * v(i);
-      b.forEach(strip, [&](Scalar j) {
-        Scalar change = weight * dots(j);
-        c.store(i, j, c(i, j) - change);
+/// Applies reflector `j` of `h` to `c`, which has all of its rows.
+static void applyReflector(LoopBuilder &b, const Matrix &h, Scalar j,
+                           Scalar tau, const Matrix &c) {
+  Matrix reflectors = getReflectors(b, h);
+  Matrix lower = c.block({j, h.rows}, b.upTo(c.columns));
+  Vector v{[&](Scalar i) { return reflectors(j + i, j); }};
+  b.when(tau.isNot(b.real(0)), [&] {
+    combineRows(b, v, lower, [&](Range strip, const Vector &dots) {
+      b.forEach(b.upTo(lower.rows), [&](Scalar i) {
+        Scalar weight = tau * v(i);
+        b.forEach(strip, [&](Scalar column) {
+          Scalar change = weight * dots(column);
+          lower.store(i, column, lower(i, column) - change);
+        });
       });
     });
   });
 }
 
 void factor(LoopBuilder &b, const Matrix &h, const Vector &tau) {
-  Matrix reflectors = getReflectors(b, h);
   b.forEach(b.upTo(min(h.rows, h.columns)), [&](Scalar j) {
     makeReflector(b, h, tau, j);
-    b.when(tau(j).isNot(b.real(0)), [&] {
-      Vector v{[&](Scalar i) { return reflectors(j + i, j); }};
-      Matrix trailing = h.block({j, h.rows}, {j + b.index(1), h.columns});
-      applyReflector(b, v, tau(j), trailing);
-    });
+    applyReflector(b, h, j, tau(j),
+                   h.block(b.upTo(h.rows), {j + b.index(1), h.columns}));
   });
 }
 
@@ -74,6 +68,54 @@ Matrix getReflectors(LoopBuilder &b, const Matrix &h) {
             Scalar stored = h(i, j);
             return select(j < i, stored, identity);
           }};
+}
+
+//===----------------------------------------------------------------------===//
+// R and Q
+//===----------------------------------------------------------------------===//
+
+static Scalar matchSign(LoopBuilder &b, Scalar entry, Scalar diagonal) {
+  return select(diagonal < b.real(0), -entry, entry);
+}
+
+void extractR(LoopBuilder &b, const Matrix &h, const Matrix &r, bool positive) {
+  b.forEachElement(r, [&](Scalar i, Scalar j) {
+    Scalar entry = h(i, j), row = min(i, j);
+    if (positive)
+      entry = matchSign(b, entry, h(row, row));
+    r.store(i, j, select(j < i, b.real(0), entry));
+  });
+}
+
+void flipColumns(LoopBuilder &b, const Matrix &h, const Matrix &q) {
+  b.forEachElement(q.block(b.upTo(q.rows), b.upTo(min(h.rows, h.columns))),
+                   [&](Scalar i, Scalar j) {
+                     q.store(i, j, matchSign(b, q(i, j), h(j, j)));
+                   });
+}
+
+void setIdentity(LoopBuilder &b, const Matrix &q, Scalar order) {
+  b.forEachElement(q, [&](Scalar i, Scalar j) {
+    b.when(min(i, j) < order, [&] {
+      Scalar zero = b.real(0);
+      q.store(i, j, select(i.isNot(j), zero, b.real(1)));
+    });
+  });
+}
+
+void formQ(LoopBuilder &b, const Matrix &h, const Vector &tau,
+           const Matrix &q) {
+  setIdentity(b, q, q.rows);
+  b.forEachBackward(b.upTo(min(h.rows, h.columns)), [&](Scalar j) {
+    applyReflector(b, h, j, tau(j), q.block(b.upTo(q.rows), {j, q.columns}));
+  });
+}
+
+void applyQ(LoopBuilder &b, const Matrix &h, const Vector &tau, const Matrix &c,
+            bool transpose) {
+  Range all = b.upTo(min(h.rows, h.columns));
+  auto reflect = [&](Scalar j) { applyReflector(b, h, j, tau(j), c); };
+  transpose ? b.forEach(all, reflect) : b.forEachBackward(all, reflect);
 }
 
 //===----------------------------------------------------------------------===//
@@ -100,13 +142,14 @@ void buildPlainWy(LoopBuilder &b, const Matrix &h, const Vector &tau,
 }
 
 void applyPlainWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
-                  const Matrix &c, const Matrix &d, const Matrix &work) {
+                  const Matrix &c, const Matrix &d, const Matrix &work,
+                  bool inverse) {
   Scalar k = v.columns;
   Range columns = b.upTo(c.columns);
   Matrix projected = work.block(b.upTo(k), columns);
   Matrix weights = work.block({k, k + k}, columns);
   multiply(b, v.transposed(), c, projected.store);
-  multiply(b, t.transposed(), projected, weights.store);
+  multiply(b, inverse ? t : t.transposed(), projected, weights.store);
   multiply(b, v, weights, [&](Scalar i, Scalar j, Scalar change) {
     d.store(i, j, c(i, j) - change);
   });
@@ -139,35 +182,37 @@ static Matrix joinParts(LoopBuilder &b, const Matrix &parts, Scalar block,
 
 void buildSplitWy(LoopBuilder &b, const Matrix &h, const Vector &tau,
                   const Matrix &v, const Matrix &t) {
-  Range used = b.upTo(h.columns);
-  Matrix plainV = getReflectors(b, h);
-  Matrix plainT = b.stackMatrix(kSplitWidth, kSplitWidth).block(used, used);
-  multiply(b, plainV.transposed(), plainV, plainT.store);
-  buildT(b, tau, plainT);
-
-  auto split = [&](const Matrix &plain, const Matrix &parts, int64_t first) {
+  for (const Matrix &parts : {v, t})
     b.forEachElement(parts,
                      [&](Scalar i, Scalar j) { parts.store(i, j, b.real(0)); });
-    copy(b, plain, joinParts(b, parts, b.index(0), first, plain.rows));
-  };
-  split(plainV, v, kSplitTile);
-  split(plainT, t, 0);
+  Matrix room = b.stackMatrix(kSplitWidth, kSplitWidth);
+  b.forEachPiece(b.upTo(h.columns), kSplitWidth, [&](Range columns) {
+    Scalar first = columns.begin, block = first / b.index(kSplitWidth);
+    Range used = b.upTo(columns.end - first);
+    Matrix plainV = getReflectors(b, h.block({first, h.rows}, columns));
+    Matrix plainT = room.block(used, used);
+    multiply(b, plainV.transposed(), plainV, plainT.store);
+    buildT(b, {[&](Scalar j) { return tau(first + j); }}, plainT);
+    copy(b, plainV, joinParts(b, v, block, kSplitTile, plainV.rows));
+    copy(b, plainT, joinParts(b, t, block, 0, plainT.rows));
+  });
 }
 
 void applySplitWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
-                  const Matrix &c, const Matrix &d) {
+                  const Matrix &c, const Matrix &d, bool inverse) {
   // As many columns as let the intermediates stay on the stack.
   constexpr int64_t kStripWidth = 32;
   Matrix work = b.stackMatrix(2 * kSplitWidth, kStripWidth);
   copy(b, c, d);
-  b.forEach(b.upTo(t.rows), [&](Scalar block) {
+  b.forEach(b.upTo(t.rows), [&](Scalar step) {
+    Scalar block = inverse ? t.rows - b.index(1) - step : step;
     Scalar width = b.index(kSplitWidth);
     Range rows{block * width, d.rows};
     Matrix blockV = joinParts(b, v, block, kSplitTile, rows.end - rows.begin);
     Matrix blockT = joinParts(b, t, block, 0, width);
     b.forEachPiece(b.upTo(d.columns), kStripWidth, [&](Range columns) {
       Matrix strip = d.block(rows, columns);
-      applyPlainWy(b, blockV, blockT, strip, strip, work);
+      applyPlainWy(b, blockV, blockT, strip, strip, work, inverse);
     });
   });
 }

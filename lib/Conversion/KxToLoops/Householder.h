@@ -13,6 +13,16 @@ void factor(LoopBuilder &b, const Matrix &h, const Vector &tau);
 /// The V of a factored panel: `h` below the diagonal, 1 on it and 0 above.
 Matrix getReflectors(LoopBuilder &b, const Matrix &h);
 
+void extractR(LoopBuilder &b, const Matrix &h, const Matrix &r, bool positive);
+void flipColumns(LoopBuilder &b, const Matrix &h, const Matrix &q);
+
+/// Sets the first `order` rows and columns of `q` to those of the identity.
+void setIdentity(LoopBuilder &b, const Matrix &q, Scalar order);
+/// LAPACK's org2r, and its orm2r from the left, in place.
+void formQ(LoopBuilder &b, const Matrix &h, const Vector &tau, const Matrix &q);
+void applyQ(LoopBuilder &b, const Matrix &h, const Vector &tau, const Matrix &c,
+            bool transpose);
+
 /// Turns the strict upper triangle of V^T V, in `t`, into LAPACK's T factor.
 void buildT(LoopBuilder &b, const Vector &tau, const Matrix &t);
 
@@ -24,9 +34,10 @@ void buildSplitWy(LoopBuilder &b, const Matrix &h, const Vector &tau,
 
 /// The two forms of `kx.apply_wy`.
 void applyPlainWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
-                  const Matrix &c, const Matrix &d, const Matrix &work);
+                  const Matrix &c, const Matrix &d, const Matrix &work,
+                  bool inverse);
 void applySplitWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
-                  const Matrix &c, const Matrix &d);
+                  const Matrix &c, const Matrix &d, bool inverse);
 
 } // namespace mlir::kx::loops
 

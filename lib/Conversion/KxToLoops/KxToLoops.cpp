@@ -9,6 +9,7 @@
 #include "Kx/Conversion/Passes.h"
 #include "Kx/Dialect/Kx.h"
 #include "Products.h"
+#include "Solves.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -79,9 +80,88 @@ static void lower(LoopBuilder &b, ApplyWyOp op) {
     Matrix v = b.matrix(op.getV(), batch), t = b.matrix(op.getT(), batch);
     Matrix c = b.matrix(op.getC(), batch), d = b.matrix(op.getD(), batch);
     if (op.isSplit())
-      applySplitWy(b, v, t, c, d);
+      applySplitWy(b, v, t, c, d, op.getInverse());
     else
-      applyPlainWy(b, v, t, c, d, b.matrix(op.getWork(), batch));
+      applyPlainWy(b, v, t, c, d, b.matrix(op.getWork(), batch),
+                   op.getInverse());
+  });
+}
+
+static void lower(LoopBuilder &b, ExpandWyOp op) {
+  b.forEachIndex(op.getQ(), 2, [&](ValueRange batch) {
+    Matrix v = b.matrix(op.getV(), batch), t = b.matrix(op.getT(), batch);
+    Matrix q = b.matrix(op.getQ(), batch);
+    setIdentity(b, q, {&b, op.getOrder()});
+    if (op.isSplit())
+      applySplitWy(b, v, t, q, q, /*inverse=*/true);
+    else
+      applyPlainWy(b, v, t, q, q, b.matrix(op.getWork(), batch),
+                   /*inverse=*/true);
+  });
+}
+
+static void lower(LoopBuilder &b, ExtractROp op) {
+  b.forEachIndex(op.getR(), 2, [&](ValueRange batch) {
+    Matrix h = b.matrix(op.getH(), batch);
+    extractR(b, h, b.matrix(op.getR(), batch), op.getPositive());
+  });
+}
+
+static void lower(LoopBuilder &b, FlipColumnsOp op) {
+  b.forEachIndex(op.getQ(), 2, [&](ValueRange batch) {
+    Matrix h = b.matrix(op.getH(), batch);
+    flipColumns(b, h, b.matrix(op.getQ(), batch));
+  });
+}
+
+static void lower(LoopBuilder &b, FormQOp op) {
+  b.forEachIndex(op.getQ(), 2, [&](ValueRange batch) {
+    Matrix h = b.matrix(op.getH(), batch), q = b.matrix(op.getQ(), batch);
+    formQ(b, h, b.vector(op.getTau(), batch), q);
+    if (op.getPositive())
+      flipColumns(b, h, q);
+  });
+}
+
+static void lower(LoopBuilder &b, ApplyQOp op) {
+  b.forEachIndex(op.getD(), 2, [&](ValueRange batch) {
+    Matrix h = b.matrix(op.getH(), batch), d = b.matrix(op.getD(), batch);
+    if (op.getC() != op.getD())
+      copy(b, b.matrix(op.getC(), batch), d);
+    applyQ(b, h, b.vector(op.getTau(), batch),
+           op.getRight() ? d.transposed() : d,
+           op.getTranspose() != op.getRight());
+  });
+}
+
+static void lower(LoopBuilder &b, SolveTriangularOp op) {
+  b.forEachIndex(op.getX(), 2, [&](ValueRange batch) {
+    auto view = [&](Value operand, bool transpose) {
+      Matrix matrix = b.matrix(operand, batch);
+      return transpose ? matrix.transposed() : matrix;
+    };
+    Matrix a = view(op.getA(), op.solvesTranspose()),
+           rhs = view(op.getB(), op.getRight());
+    substitute(b, a, rhs, view(op.getX(), op.getRight()), op.solvesForward(),
+               op.getUnitDiagonal());
+  });
+}
+
+static void lower(LoopBuilder &b, ProbeRankOp op) {
+  b.forEachIndex(op.getR(), 2, [&](ValueRange batch) {
+    Matrix r = b.matrix(op.getR(), batch), u = b.matrix(op.getU(), batch);
+    probeRank(b, r, u, b.matrix(op.getG(), batch));
+  });
+}
+
+static void lower(LoopBuilder &b, ReportRankOp op) {
+  b.forEachIndex(op.getR(), 2, [&](ValueRange batch) {
+    Matrix r = b.matrix(op.getR(), batch), z = b.matrix(op.getZ(), batch);
+    Scalar info =
+        reportRank(b, r, z, b.matrix(op.getX(), batch), {&b, op.getRcond()});
+    memref::StoreOp::create(
+        b, arith::IndexCastOp::create(b, b.getI32Type(), info.value),
+        op.getInfo(), batch);
   });
 }
 
@@ -106,9 +186,14 @@ static void lower(LoopBuilder &b, OpTy op) {
                                            region.front().getOperations());
 }
 
-static void lower(LoopBuilder &b, memref::CopyOp op) {
+template <typename OpTy>
+  requires llvm::is_one_of<OpTy, memref::CopyOp, ConvertOp>::value
+static void lower(LoopBuilder &b, OpTy op) {
   b.forEachIndex(op.getTarget(), 0, [&](ValueRange indices) {
     Value element = memref::LoadOp::create(b, op.getSource(), indices);
+    element = convertScalarToDtype(b, op.getLoc(), element,
+                                   getElementTypeOrSelf(op.getTarget()),
+                                   /*isUnsignedCast=*/false);
     memref::StoreOp::create(b, element, op.getTarget(), indices);
   });
 }
@@ -144,9 +229,15 @@ struct ConvertKxToLoopsPass
     StackPool pool;
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       return TypeSwitch<Operation *, LogicalResult>(op)
-          .Case<ApplyWyOp, BuildTOp, BuildWyOp, KernelOp, MatmulOp, OverlapOp,
-                PanelQrOp, QrOp, UnpackVOp, linalg::FillOp, memref::CopyOp>(
+          .Case<ApplyQOp, ApplyWyOp, BuildTOp, BuildWyOp, ConvertOp, ExpandWyOp,
+                ExtractROp, FlipColumnsOp, FormQOp, KernelOp, MatmulOp,
+                OverlapOp, PanelQrOp, ProbeRankOp, QrOp, ReportRankOp,
+                SolveTriangularOp, UnpackVOp, linalg::FillOp, memref::CopyOp>(
               [&](auto op) { return replaceWithLoops(op, pool); })
+          .Case<FusedQrOp, LstsqOp>([](Operation *op) {
+            return op->emitOpError(
+                "needs temporaries; run --kx-decompose and --kx-tile-qr first");
+          })
           .Default(success());
     });
     if (result.wasInterrupted())

@@ -73,6 +73,12 @@ Scalar copySign(Scalar magnitude, Scalar sign) {
   return emit<math::CopySignOp>(magnitude, sign);
 }
 
+Scalar toReal(Scalar index) {
+  LoopBuilder &b = *index.builder;
+  Value wide = arith::IndexCastOp::create(b, b.getI64Type(), index.value);
+  return {&b, arith::SIToFPOp::create(b, b.getF64Type(), wide)};
+}
+
 /// A 16-bit type is reached through f32, where a GPU keeps its sums.
 static Value narrow(Type type, Scalar x) {
   Value value = x.value;
@@ -137,7 +143,8 @@ Scalar LoopBuilder::sizeOf(Value memref, int64_t dimension) {
 
 Matrix Matrix::transposed() const {
   return {columns, rows,
-          [load = load](Scalar i, Scalar j) { return load(j, i); }};
+          [load = load](Scalar i, Scalar j) { return load(j, i); },
+          [store = store](Scalar i, Scalar j, Scalar x) { store(j, i, x); }};
 }
 
 Matrix Matrix::block(Range rowRange, Range columnRange) const {
@@ -246,6 +253,12 @@ static void emitLoop(LoopBuilder &b, Range range, int64_t step,
 
 void LoopBuilder::forEach(Range range, function_ref<void(Scalar)> body) {
   emitLoop(*this, range, 1, body);
+}
+
+void LoopBuilder::forEachBackward(Range range,
+                                  function_ref<void(Scalar)> body) {
+  Scalar mirror = range.begin + range.end - index(1);
+  forEach(range, [&](Scalar i) { body(mirror - i); });
 }
 
 void LoopBuilder::forEachPiece(Range range, int64_t width,

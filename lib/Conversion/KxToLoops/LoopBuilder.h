@@ -35,6 +35,7 @@ Scalar max(Scalar lhs, Scalar rhs);
 Scalar abs(Scalar x);
 Scalar sqrt(Scalar x);
 Scalar copySign(Scalar magnitude, Scalar sign);
+Scalar toReal(Scalar index);
 /// What is read back after `x` has been stored as a `type`.
 Scalar roundTo(Type type, Scalar x);
 
@@ -90,6 +91,7 @@ public:
   void forEach(Range range, function_ref<void(Scalar)> body);
   /// Cuts `range` into pieces of `width`, the last of which may be shorter.
   void forEachPiece(Range range, int64_t width, function_ref<void(Range)> body);
+  void forEachBackward(Range range, function_ref<void(Scalar)> body);
   /// Visits the elements row by row.
   void forEachElement(const Matrix &matrix,
                       function_ref<void(Scalar, Scalar)> body);

@@ -11,6 +11,10 @@ static constexpr int64_t kGroupSize = 128;
 /// The columns whose sums are kept on the stack at once.
 static constexpr int64_t kStripWidth = 128;
 
+/// A pass over a strip adds so many terms to so many rows, so that each load
+/// serves several products.
+static constexpr int kTile = 4;
+
 Scalar sum(LoopBuilder &b, Range range, function_ref<Scalar(Scalar)> term) {
   auto addTerm = [&](Scalar i, Scalar partial) { return partial + term(i); };
   auto addGroup = [&](Scalar first, Scalar total) {
@@ -20,35 +24,78 @@ Scalar sum(LoopBuilder &b, Range range, function_ref<Scalar(Scalar)> term) {
   return b.reduce(range, b.real(0), addGroup, kGroupSize);
 }
 
+Scalar getSafeScale(LoopBuilder &b, Scalar largest) {
+  Scalar up = select(largest < b.real(0x1p-400), b.real(0x1p600), b.real(1));
+  return select(b.real(0x1p400) < largest, b.real(0x1p-600), up);
+}
+
+/// Computes the first `height` rows of `lhs` `rhs` for a `strip` of columns,
+/// and returns them as a matrix on the stack. Rows that `lhs` lacks repeat its
+/// last one.
+static Matrix multiplyStrip(LoopBuilder &b, const Matrix &lhs, int height,
+                            const Matrix &rhs, Range strip) {
+  Matrix totals = b.stackMatrix(height, kStripWidth);
+  Matrix partials = b.stackMatrix(height, kStripWidth);
+  auto forEachSlot = [&](function_ref<void(Scalar, Scalar)> body) {
+    b.forEach(b.upTo(strip.end - strip.begin), [&](Scalar s) {
+      for (int i = 0; i < height; ++i)
+        body(b.index(i), s);
+    });
+  };
+  auto addTerms = [&](Scalar first, int count) {
+    SmallVector<Scalar> weights;
+    for (int i = 0; i < height; ++i)
+      for (int k = 0; k < count; ++k)
+        weights.push_back(
+            lhs(min(b.index(i), lhs.rows - b.index(1)), first + b.index(k)));
+    b.forEach(b.upTo(strip.end - strip.begin), [&](Scalar s) {
+      SmallVector<Scalar> entries;
+      for (int k = 0; k < count; ++k)
+        entries.push_back(rhs(first + b.index(k), strip.begin + s));
+      for (int i = 0; i < height; ++i) {
+        Scalar partial = partials(b.index(i), s);
+        for (int k = 0; k < count; ++k)
+          partial = partial + weights[i * count + k] * entries[k];
+        partials.store(b.index(i), s, partial);
+      }
+    });
+  };
+
+  forEachSlot([&](Scalar i, Scalar s) { totals.store(i, s, b.real(0)); });
+  b.forEachPiece(b.upTo(rhs.rows), kGroupSize, [&](Range group) {
+    forEachSlot([&](Scalar i, Scalar s) { partials.store(i, s, b.real(0)); });
+    Scalar rest = group.end - (group.end - group.begin) % b.index(kTile);
+    b.forEachPiece({group.begin, rest}, kTile,
+                   [&](Range terms) { addTerms(terms.begin, kTile); });
+    b.forEach({rest, group.end}, [&](Scalar k) { addTerms(k, 1); });
+    forEachSlot([&](Scalar i, Scalar s) {
+      totals.store(i, s, totals(i, s) + partials(i, s));
+    });
+  });
+  return totals;
+}
+
 void combineRows(LoopBuilder &b, const Vector &x, const Matrix &a,
                  function_ref<void(Range, const Vector &)> consume) {
-  Vector totals = b.stackVector(kStripWidth);
-  Vector partials = b.stackVector(kStripWidth);
+  Matrix row{b.index(1), a.rows, [&](Scalar, Scalar k) { return x(k); }};
   b.forEachPiece(b.upTo(a.columns), kStripWidth, [&](Range strip) {
-    Range slots = b.upTo(strip.end - strip.begin);
-    b.forEach(slots, [&](Scalar s) { totals.store(s, b.real(0)); });
-    b.forEachPiece(b.upTo(a.rows), kGroupSize, [&](Range group) {
-      b.forEach(slots, [&](Scalar s) { partials.store(s, b.real(0)); });
-      b.forEach(group, [&](Scalar i) {
-        Scalar weight = x(i);
-        b.forEach(slots, [&](Scalar s) {
-          Scalar term = weight * a(i, strip.begin + s);
-          partials.store(s, partials(s) + term);
-        });
-      });
-      b.forEach(slots,
-                [&](Scalar s) { totals.store(s, totals(s) + partials(s)); });
-    });
-    consume(strip, {[&](Scalar j) { return totals(j - strip.begin); }});
+    Matrix totals = multiplyStrip(b, row, 1, a, strip);
+    consume(strip,
+            {[&](Scalar j) { return totals(b.index(0), j - strip.begin); }});
   });
 }
 
 void multiply(LoopBuilder &b, const Matrix &lhs, const Matrix &rhs,
               ElementFn consume) {
-  b.forEach(b.upTo(lhs.rows), [&](Scalar i) {
-    Vector row{[&](Scalar k) { return lhs(i, k); }};
-    combineRows(b, row, rhs, [&](Range strip, const Vector &product) {
-      b.forEach(strip, [&](Scalar j) { consume(i, j, product(j)); });
+  b.forEachPiece(b.upTo(rhs.columns), kStripWidth, [&](Range strip) {
+    b.forEachPiece(b.upTo(lhs.rows), kTile, [&](Range rows) {
+      Matrix totals = multiplyStrip(b, lhs.block(rows, b.upTo(lhs.columns)),
+                                    kTile, rhs, strip);
+      b.forEach(rows, [&](Scalar i) {
+        b.forEach(strip, [&](Scalar j) {
+          consume(i, j, totals(i - rows.begin, j - strip.begin));
+        });
+      });
     });
   });
 }

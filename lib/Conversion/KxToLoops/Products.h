@@ -12,6 +12,10 @@ using ElementFn = function_ref<void(Scalar, Scalar, Scalar)>;
 
 Scalar sum(LoopBuilder &b, Range range, function_ref<Scalar(Scalar)> term);
 
+/// A power of two that brings `largest` to within 2^-500 and 2^500, where a sum
+/// of squares neither overflows nor underflows.
+Scalar getSafeScale(LoopBuilder &b, Scalar largest);
+
 /// Computes the row x^T A, for one strip of columns at a time, and hands each
 /// strip to `consume`, which may overwrite those columns of A.
 void combineRows(LoopBuilder &b, const Vector &x, const Matrix &a,

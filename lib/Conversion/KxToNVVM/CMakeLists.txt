@@ -6,6 +6,8 @@ kx_add_library(KxToNVVM
   LowerPlainStages.cpp
   MatmulLaunch.cpp
   ResidentStages.cpp
+  SolveStages.cpp
+  SplitStages.cpp
 
   LINK KxDialect KxKernels KxPlanning
 )

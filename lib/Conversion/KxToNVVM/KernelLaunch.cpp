@@ -20,6 +20,19 @@ std::string getTypeName(Type type) {
   return name;
 }
 
+int countBlocksThatFit(int threads, int registers) {
+  constexpr int kRegisterFile = 64 * 1024, kMostBlocks = 16,
+                kMostThreads = 1536;
+  return std::clamp(kRegisterFile / (threads * registers), 1,
+                    std::min(kMostBlocks, kMostThreads / threads));
+}
+
+LaunchGrid coverRows(Int teams, Int rows, int rowsPerWarp, int maxWarps) {
+  Int warps = ceilDiv(max(rows, 1), rowsPerWarp);
+  Int cluster = ceilDiv(warps, maxWarps);
+  return {teams * cluster, ceilDiv(warps, cluster) * kWarpSize, cluster};
+}
+
 KernelLaunch::KernelLaunch(Operation *op, KernelTable &kernels)
     : kernels(kernels), host(op->getLoc(), op->getBlock(), op->getIterator()),
       device(op->getLoc(), &body.emplaceBlock(), {}) {

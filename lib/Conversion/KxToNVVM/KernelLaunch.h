@@ -40,6 +40,14 @@ struct LaunchGrid {
   bool cooperative = false;
 };
 
+/// The blocks of a kernel that fit a multiprocessor's registers, if each thread
+/// needs `registers`.
+int countBlocksThatFit(int threads, int registers);
+
+/// One cluster for each of `teams`, with the fewest warps that hold `rows`, in
+/// the fewest blocks.
+LaunchGrid coverRows(Int teams, Int rows, int rowsPerWarp, int maxWarps);
+
 /// Builds a `kx.launch` before an op, and the kernel that it names. Each `pass`
 /// adds arguments on both sides, and returns them as the device sees them.
 class KernelLaunch {

@@ -1,11 +1,13 @@
 //===- KxToNVVM.cpp - From kx.kernel regions to kernels and launches ------===//
 
 #include "Kx/Conversion/Passes.h"
+#include "Kx/Dialect/Fusion.h"
 #include "Lowerings.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -15,23 +17,65 @@ namespace mlir::kx {
 #define GEN_PASS_DEF_CONVERTKXTONVVMPASS
 #include "Kx/Conversion/Passes.h.inc"
 
+/// A public op must be normalized, and only a tile's H and tau can stay in
+/// registers.
+static LogicalResult checkOperands(KernelOp kernel,
+                                   ArrayRef<Operation *> stages) {
+  for (Operation *stage : stages) {
+    auto apply = dyn_cast<ApplyQOp>(stage);
+    if (isPublicOp(stage) && !isa<MatmulOp>(stage) &&
+        (!hasStageOperands(stage) || (apply && apply.getRight())))
+      return stage->emitOpError(
+          "is not ready for a kernel; run "
+          "--kx-normalize-operands and --kx-decompose first");
+  }
+  auto panel = dyn_cast<PanelQrOp>(stages.front());
+  for (auto alloc : kernel.getRegion().getOps<memref::AllocOp>())
+    if (!panel || stages.size() == 1 || isa<BuildWyOp>(stages[1]) ||
+        alloc.getResult() == panel.getA() ||
+        (alloc.getResult() != panel.getH() &&
+         alloc.getResult() != panel.getTau()))
+      return alloc.emitOpError("is in a kernel, but is no H or tau that a "
+                               "resident panel hands on");
+  return success();
+}
+
 static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
-  Block &body = kernel.getRegion().front();
-  if (body.empty())
+  SmallVector<Operation *> stages;
+  for (Operation &op : kernel.getRegion().front())
+    if (!isa<memref::AllocOp, memref::DeallocOp>(op))
+      stages.push_back(&op);
+  if (stages.empty())
     return success();
-  Operation *first = &body.front();
-  if (auto panel = dyn_cast<PanelQrOp>(first))
-    if (isa_and_present<ResidentAttr>(panel.getScheduleAttr()))
-      return lowerResidentPanel(kernel, kernels);
-  if (Operation *second = first->getNextNode())
-    return second->emitOpError("cannot share a kernel with ")
+  if (failed(checkOperands(kernel, stages)))
+    return failure();
+  Operation *first = stages.front();
+  auto panel = dyn_cast<PanelQrOp>(first);
+  if (panel && isa_and_present<ResidentAttr>(panel.getScheduleAttr()))
+    return lowerResidentStages(kernel, stages, kernels);
+  if (stages.size() > 1)
+    return stages[1]->emitOpError("cannot share a kernel with ")
            << first->getName() << "; only a resident panel is followed";
+  if (getWholeTile(first))
+    return lowerResidentStages(kernel, stages, kernels);
 
   // By name, so that this library does not depend on linalg.
   if (first->getName().getStringRef() == "linalg.fill")
     return lowerFill(kernel, cast<DestinationStyleOpInterface>(first), kernels);
   return llvm::TypeSwitch<Operation *, LogicalResult>(first)
-      .Case([&](ApplyWyOp op) { return lowerFusedUpdate(kernel, op, kernels); })
+      .Case<ApplyWyOp, ExpandWyOp>(
+          [&](Operation *op) { return lowerFusedUpdate(kernel, op, kernels); })
+      .Case([&](BuildWyOp op) { return lowerSplitWy(kernel, op, kernels); })
+      .Case(
+          [&](SolveTriangularOp op) { return lowerSolve(kernel, op, kernels); })
+      .Case([&](ProbeRankOp op) { return lowerProbeRank(kernel, op, kernels); })
+      .Case(
+          [&](ReportRankOp op) { return lowerReportRank(kernel, op, kernels); })
+      .Case([&](ExtractROp op) { return lowerExtractR(kernel, op, kernels); })
+      .Case([&](FlipColumnsOp op) {
+        return lowerFlipColumns(kernel, op, kernels);
+      })
+      .Case([&](ConvertOp op) { return lowerConvert(kernel, op, kernels); })
       .Case(
           [&](PanelQrOp op) { return lowerStreamedPanel(kernel, op, kernels); })
       .Case([&](BuildTOp op) { return lowerBuildT(kernel, op, kernels); })
@@ -40,7 +84,7 @@ static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
       .Case([&](memref::CopyOp op) { return lowerCopy(kernel, op, kernels); })
       .Default([](Operation *op) {
         return op->emitOpError("has no generated kernel of its own; run "
-                               "--kx-expand-stages first");
+                               "--kx-tile-qr and --kx-expand-stages first");
       });
 }
 

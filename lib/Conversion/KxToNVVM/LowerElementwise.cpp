@@ -180,15 +180,53 @@ LogicalResult clearWords(KernelOp kernel, Value memref, Int count,
   return finishFill(launch, words, host.index(0));
 }
 
+/// A kernel that reads `source`, and writes all of `target`.
+static LogicalResult
+lowerMap(KernelOp kernel, KernelTable &kernels, const Twine &name, Value source,
+         Value target,
+         function_ref<void(const ElementTile &, const StridedArray &,
+                           const StridedArray &)>
+             emit) {
+  ElementwiseLaunch launch(kernel, kernels);
+  StridedArray from = launch.passArray(source, getElementTypeOrSelf(source));
+  StridedArray to = launch.passArray(target, getElementTypeOrSelf(target));
+  return launch.finish(name + "_" + getTypeName(getElementTypeOrSelf(target)),
+                       [&](const ElementTile &tile) { emit(tile, from, to); });
+}
+
+LogicalResult lowerConvert(KernelOp kernel, ConvertOp op,
+                           KernelTable &kernels) {
+  return lowerMap(kernel, kernels,
+                  "convert_" +
+                      getTypeName(getElementTypeOrSelf(op.getSource())),
+                  op.getSource(), op.getTarget(), emitCopy);
+}
+
 LogicalResult lowerUnpackV(KernelOp kernel, UnpackVOp op,
                            KernelTable &kernels) {
-  Type element = op.getH().getType().getElementType();
-  ElementwiseLaunch launch(kernel, kernels);
-  StridedArray h = launch.passArray(op.getH(), element);
-  StridedArray v = launch.passArray(op.getV(), element);
-  return launch.finish(
-      "unpack_v_" + getTypeName(element),
-      [&](const ElementTile &tile) { emitUnpackV(tile, h, v); });
+  return lowerMap(kernel, kernels, "unpack_v", op.getH(), op.getV(),
+                  emitUnpackV);
+}
+
+LogicalResult lowerFlipColumns(KernelOp kernel, FlipColumnsOp op,
+                               KernelTable &kernels) {
+  return lowerMap(kernel, kernels, "flip_columns", op.getH(), op.getQ(),
+                  emitFlipColumns);
+}
+
+LogicalResult lowerExtractR(KernelOp kernel, ExtractROp op,
+                            KernelTable &kernels) {
+  bool isInPlace = op.getH() == op.getR(), positive = op.getPositive();
+  return lowerMap(kernel, kernels,
+                  isInPlace  ? "clear_lower"
+                  : positive ? "extract_positive_r"
+                             : "extract_r",
+                  op.getH(), op.getR(),
+                  [&](const ElementTile &tile, const StridedArray &h,
+                      const StridedArray &r) {
+                    isInPlace ? emitClearLower(tile, r)
+                              : emitExtractR(tile, h, r, positive);
+                  });
 }
 
 } // namespace mlir::kx

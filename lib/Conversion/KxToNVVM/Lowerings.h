@@ -14,11 +14,21 @@
 
 namespace mlir::kx {
 
-/// A `kx.panel_qr` in registers, and the stages that follow it.
-LogicalResult lowerResidentPanel(KernelOp kernel, KernelTable &kernels);
+/// Stages that share one H in registers, which the first factors or loads.
+LogicalResult lowerResidentStages(KernelOp kernel, ArrayRef<Operation *> stages,
+                                  KernelTable &kernels);
 
-LogicalResult lowerFusedUpdate(KernelOp kernel, ApplyWyOp op,
+LogicalResult lowerSplitWy(KernelOp kernel, BuildWyOp op, KernelTable &kernels);
+/// `op` is a `kx.apply_wy` or a `kx.expand_wy`.
+LogicalResult lowerFusedUpdate(KernelOp kernel, Operation *op,
                                KernelTable &kernels);
+
+LogicalResult lowerSolve(KernelOp kernel, SolveTriangularOp op,
+                         KernelTable &kernels);
+LogicalResult lowerProbeRank(KernelOp kernel, ProbeRankOp op,
+                             KernelTable &kernels);
+LogicalResult lowerReportRank(KernelOp kernel, ReportRankOp op,
+                              KernelTable &kernels);
 
 LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
                                  KernelTable &kernels);
@@ -27,6 +37,11 @@ LogicalResult lowerBuildT(KernelOp kernel, BuildTOp op, KernelTable &kernels);
 LogicalResult lowerMatmul(KernelOp kernel, MatmulOp op, KernelTable &kernels);
 
 LogicalResult lowerUnpackV(KernelOp kernel, UnpackVOp op, KernelTable &kernels);
+LogicalResult lowerExtractR(KernelOp kernel, ExtractROp op,
+                            KernelTable &kernels);
+LogicalResult lowerFlipColumns(KernelOp kernel, FlipColumnsOp op,
+                               KernelTable &kernels);
+LogicalResult lowerConvert(KernelOp kernel, ConvertOp op, KernelTable &kernels);
 LogicalResult lowerCopy(KernelOp kernel, memref::CopyOp op,
                         KernelTable &kernels);
 /// `op` is a `linalg.fill`.

@@ -3,173 +3,221 @@
 #include "Lowerings.h"
 
 #include "Kx/Dialect/Fusion.h"
-#include "Kx/Kernels/Hardware/Cluster.h"
 #include "Kx/Kernels/Hardware/Threads.h"
-#include "Kx/Kernels/Qr/FusedUpdate.h"
 #include "Kx/Kernels/Qr/GramPanel.h"
-#include "Kx/Kernels/Qr/ResidentPanel.h"
+#include "Kx/Kernels/Qr/ResidentQ.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::kx {
 
-/// The blocks of a kernel that fit a multiprocessor's registers, if each thread
-/// needs `registers`.
-static int getResidentBlocks(int threads, int registers) {
-  constexpr int kRegisterFile = 64 * 1024, kMostBlocks = 16,
-                kMostThreads = 1536;
-  return std::clamp(kRegisterFile / (threads * registers), 1,
-                    std::min(kMostBlocks, kMostThreads / threads));
+namespace {
+
+class TileKernel {
+public:
+  TileKernel(KernelOp kernel, ArrayRef<Operation *> stages,
+             KernelTable &kernels);
+  LogicalResult lower();
+
+private:
+  template <typename OpTy>
+  static OpTy find(ArrayRef<Operation *> stages) {
+    auto found = llvm::find_if(stages, llvm::IsaPred<OpTy>);
+    return found == stages.end() ? OpTy() : cast<OpTy>(*found);
+  }
+
+  bool isStored(Value buffer) const {
+    return !kernel->isAncestor(buffer.getParentBlock()->getParentOp());
+  }
+  std::string getName();
+  LaunchGrid getGrid(Int teams);
+  Matrix getMine(OpOperand &use) const;
+  Bool tryGram(const TileLayout &layout);
+  TileDiagonal factor(Tile &tile, Int count);
+  void useFactors(Tile &tile, const TileDiagonal &diagonal, Int count);
+
+  KernelOp kernel;
+  KernelLaunch launch;
+  // The stages, in their order. Any may be null.
+  PanelQrOp panel;
+  BuildWyOp wy;
+  ExtractROp extract;
+  ApplyQOp apply;
+  FormQOp form;
+  ResidentAttr shape;
+  /// What the tile is loaded from: A, or with no panel H.
+  OpOperand &source;
+  DenseMap<OpOperand *, Batch> batches;
+  /// On the device: the team's matrix, whether the batch has it, and where the
+  /// columns of C are dealt out to teams, which of them it takes.
+  Int matrix, strip;
+  Bool exists;
+};
+
+} // namespace
+
+TileKernel::TileKernel(KernelOp kernel, ArrayRef<Operation *> stages,
+                       KernelTable &kernels)
+    : kernel(kernel), launch(kernel, kernels), panel(find<PanelQrOp>(stages)),
+      wy(find<BuildWyOp>(stages)), extract(find<ExtractROp>(stages)),
+      apply(find<ApplyQOp>(stages)), form(find<FormQOp>(stages)),
+      shape(panel ? cast<ResidentAttr>(panel.getScheduleAttr())
+                  : getWholeTile(stages.front())),
+      source(stages.front()->getOpOperand(0)) {
+  // Stages after the first find H and tau in registers.
+  for (Operation *stage : stages) {
+    size_t known = stage == stages.front() ? 0 : countFactorOperands(stage);
+    for (OpOperand &use : stage->getOpOperands().drop_front(known))
+      if (isStored(use.get()))
+        batches[&use] = launch.passBatch(use.get());
+  }
 }
 
-/// One cluster for each of `teams`, with the fewest warps that hold `rows`, in
-/// the fewest blocks.
-static LaunchGrid coverRows(Int teams, Int rows, int rowsPerWarp,
-                            int maxWarps) {
-  Int warps = ceilDiv(max(rows, 1), rowsPerWarp);
-  Int cluster = ceilDiv(warps, maxWarps);
-  return {teams * cluster, ceilDiv(warps, cluster) * kWarpSize, cluster};
+std::string TileKernel::getName() {
+  std::string name = panel ? "kx_panel" : "kx_tile";
+  if (panel && !isStored(panel.getH()))
+    name += "_no_h";
+  if (panel && !isStored(panel.getTau()))
+    name += "_no_tau";
+  if (wy)
+    name += wy.isSplit() ? "_split_wy" : "_wy";
+  if (extract)
+    name += extract.getPositive() ? "_positive_r" : "_r";
+  if (apply)
+    name += apply.getTranspose() ? "_qtc" : "_qc";
+  if (form)
+    name += form.getPositive() ? "_positive_q" : "_q";
+  return llvm::formatv("{0}_{1}_l{2}x{3}_w{4}x{5}_r{6}x{7}_b{8}{9}", name,
+                       getElementTypeOrSelf(source.get()), shape.getRowLanes(),
+                       shape.getColumnLanes(), shape.getRowWarps(),
+                       shape.getColumnWarps(), shape.getRowRegisters(),
+                       shape.getColumnRegisters(), shape.getBlocks(),
+                       shape.getGram() ? "_gram" : "");
 }
 
-LogicalResult lowerResidentPanel(KernelOp kernel, KernelTable &kernels) {
-  auto panel = cast<PanelQrOp>(kernel.getRegion().front().front());
-  auto shape = cast<ResidentAttr>(panel.getScheduleAttr());
-  Operation *next = panel->getNextNode();
-  auto wy = dyn_cast_if_present<BuildWyOp>(next);
-  if (next && (!wy || next->getNextNode() || getResidentPanel(wy) != panel))
-    return next->emitOpError("cannot share a kernel with this panel");
-
-  KernelLaunch launch(kernel, kernels);
+LaunchGrid TileKernel::getGrid(Int teams) {
   Builder &host = launch.getHost();
-  Int rows = launch.getSize(panel.getA(), 1);
-  Int columns = launch.getSize(panel.getA(), 2);
-  Int matrices =
-      select((rows > 0) & (columns > 0), launch.getSize(panel.getA(), 0), 0);
-  int teams = TileLayout::getTeamsPerBlock(shape);
-  int threads = TileLayout::getMaxThreads(shape);
-  LaunchGrid grid = TileLayout::splitsRows(shape)
-                        ? coverRows(matrices, rows, shape.getRowsPerWarp(),
-                                    shape.getRowWarps())
-                        : LaunchGrid{ceilDiv(matrices, teams),
-                                     host.index(threads), host.index(1)};
+  Int threads = host.index(TileLayout::getMaxThreads(shape));
+  if (!TileLayout::splitsRows(shape))
+    return {ceilDiv(teams, TileLayout::getTeamsPerBlock(shape)), threads,
+            host.index(1)};
+  LaunchGrid grid = coverRows(teams, launch.getSize(source.get(), 1),
+                              shape.getRowsPerWarp(), shape.getRowWarps());
   if (shape.getGram())
-    grid.threads = host.index(threads);
+    grid.threads = threads;
+  return grid;
+}
 
-  Type element = panel.getA().getType().getElementType();
-  StringRef form = !wy ? "" : wy.isSplit() ? "_split_wy" : "_wy";
-  int words = element.isF64() ? 2 : 1;
-  int registers =
-      words * (shape.getRowRegisters() + 6) * (shape.getColumnRegisters() + 1) +
-      16;
-  KernelInfo info{
-      llvm::formatv("kx_panel{0}_{1}_l{2}x{3}_w{4}x{5}_r{6}x{7}_b{8}{9}", form,
-                    element, shape.getRowLanes(), shape.getColumnLanes(),
-                    shape.getRowWarps(), shape.getColumnWarps(),
-                    shape.getRowRegisters(), shape.getColumnRegisters(),
-                    shape.getBlocks(), shape.getGram() ? "_gram" : ""),
-      threads, shape.getGram() ? 1 : getResidentBlocks(threads, registers)};
-  info.joinsLate = shape.getGram();
+/// A team past the batch's end stays in step with its warp, on no rows.
+Matrix TileKernel::getMine(OpOperand &use) const {
+  Matrix mine = batches.at(&use)[matrix];
+  mine.rows = select(exists, mine.rows, 0);
+  return mine;
+}
 
-  Batch a = launch.passBatch(panel.getA()), h = launch.passBatch(panel.getH());
-  Batch tau = launch.passBatch(panel.getTau());
-  Batch v = wy ? launch.passBatch(wy.getV()) : Batch();
-  Batch t = wy ? launch.passBatch(wy.getT()) : Batch();
+Bool TileKernel::tryGram(const TileLayout &layout) {
+  PanelOperands operands{getMine(source), getMine(panel.getHMutable()),
+                         getMine(panel.getTauMutable()).data};
+  if (wy)
+    operands.wy = {getMine(wy.getVMutable()).data,
+                   getMine(wy.getTMutable()).data};
+  return tryGramPanel({.rank = layout.block,
+                       .blocks = layout.blocks,
+                       .maxCluster = shape.getBlocks(),
+                       .slabs = shape.getRowsPerWarp() > kWarpSize ? 2 : 1,
+                       .hasWideMma = launch.getChip().hasWideF64Mma,
+                       .joinsLaunch = launch.getChip().hasDependentLaunch},
+                      operands);
+}
+
+TileDiagonal TileKernel::factor(Tile &tile, Int count) {
+  std::optional<Gram> gram;
+  if (wy)
+    gram.emplace(tile.layout, tile.getElementType());
+  TileDiagonal diagonal = factorTile(tile, count, gram ? &*gram : nullptr);
+  if (isStored(panel.getTau()))
+    diagonal.storeTau(tile.layout, getMine(panel.getTauMutable()));
+  if (isStored(panel.getH()))
+    tile.store(getMine(panel.getHMutable()));
+  if (gram)
+    storeWy(tile, getMine(source).rows, count, *gram, getMine(wy.getVMutable()),
+            getMine(wy.getTMutable()));
+  return diagonal;
+}
+
+void TileKernel::useFactors(Tile &tile, const TileDiagonal &diagonal,
+                            Int count) {
+  TileFactors factors(tile, diagonal, count);
+  if (extract)
+    factors.storeR(getMine(extract.getRMutable()), extract.getPositive());
+  if (apply) {
+    Builder &b = launch.getDevice();
+    int width = tile.layout.getColumnStep();
+    Matrix c = getMine(apply.getCMutable()).from(b.i32(0), strip * width);
+    Matrix d = getMine(apply.getDMutable()).from(b.i32(0), strip * width);
+    factors.applyQ(c, d, apply.getTranspose(),
+                   panel ? ceilDiv(c.columns, width).toI32() : b.i32(1));
+  }
+  if (form)
+    factors.formQ(getMine(form.getQMutable()), form.getPositive());
+}
+
+LogicalResult TileKernel::lower() {
+  Builder &host = launch.getHost();
+  // With no panel to wait for, each few columns of C get a team of their own.
+  bool spreadsC = apply && !panel;
+  Int strips =
+      spreadsC
+          ? ceilDiv(launch.getSize(apply.getC(), 2),
+                    int64_t{shape.getColumnLanes()} * shape.getColumnWarps())
+          : host.index(1);
+  Bool hasWork = launch.getSize(source.get(), 1) > 0;
+  if (!apply && !form)
+    hasWork = hasWork & (launch.getSize(source.get(), 2) > 0);
+  LaunchGrid grid =
+      getGrid(select(hasWork, launch.getSize(source.get(), 0) * strips, 0));
+  Int teamsPerMatrix =
+      spreadsC ? launch.pass(strips) : launch.getDevice().i64(1);
+
+  bool usesGram = panel && shape.getGram();
+  int threads = TileLayout::getMaxThreads(shape);
+  int words = getComputeType(source.get()).isF64() ? 2 : 1;
+  int registers = words * (shape.getRowRegisters() + 6) *
+                      (shape.getColumnRegisters() + (apply ? 2 : 1)) +
+                  16;
+  KernelInfo info{getName(), threads,
+                  usesGram ? 1 : countBlocksThatFit(threads, registers)};
+  info.joinsLate = usesGram;
   return launch.finish(info, grid, [&](Builder &b) {
     TileLayout layout(b, shape);
-    // A team past the batch's end stays in step with its warp, on no rows.
-    Bool exists = teams > 1 ? layout.team < a.size : b.boolean(true);
-    auto mine = [&](const Batch &batch) {
-      Matrix matrix = batch[layout.team];
-      matrix.rows = select(exists, matrix.rows, 0);
-      return matrix;
-    };
-    Bool isDone = b.boolean(false);
-    if (shape.getGram()) {
-      PanelOperands operands{mine(a), mine(h), mine(tau).data};
-      if (wy)
-        operands.wy = {mine(v).data, mine(t).data};
-      isDone =
-          tryGramPanel({.rank = layout.block,
-                        .blocks = layout.blocks,
-                        .maxCluster = shape.getBlocks(),
-                        .slabs = shape.getRowsPerWarp() > kWarpSize ? 2 : 1,
-                        .hasWideMma = kernels.chip.hasWideF64Mma,
-                        .joinsLaunch = kernels.chip.hasDependentLaunch},
-                       operands);
-    }
-    b.when(!isDone, [&] {
-      Int count = tau.first.columns.toI32();
-      std::optional<Gram> gram;
-      if (wy)
-        gram.emplace(layout, element);
-      Tile tile(layout, mine(a));
-      factorTile(tile, count, mine(tau), gram ? &*gram : nullptr);
-      tile.store(mine(h));
-      if (gram)
-        storeWy(tile, mine(a).rows, count, *gram, mine(v), mine(t));
+    const Batch &all = batches.at(&source);
+    matrix = layout.team / teamsPerMatrix;
+    strip = layout.team % teamsPerMatrix;
+    exists = TileLayout::getTeamsPerBlock(shape) > 1 ? matrix < all.size
+                                                     : b.boolean(true);
+    b.when(!(usesGram ? tryGram(layout) : b.boolean(false)), [&] {
+      Int count = min(all.first.rows, all.first.columns).toI32();
+      Tile tile(layout, getMine(source));
+      TileDiagonal diagonal =
+          panel ? factor(tile, count)
+                : TileDiagonal::load(layout, getMine(source),
+                                     getMine(apply ? apply.getTauMutable()
+                                                   : form.getTauMutable()));
+      useFactors(tile, diagonal, count);
     });
   });
 }
 
-LogicalResult lowerFusedUpdate(KernelOp kernel, ApplyWyOp op,
-                               KernelTable &kernels) {
-  FusedUpdateAttr shape = op.getScheduleAttr();
-  if (!shape || !op.isSplit())
-    return op.emitOpError("is a kernel only in the split form and with a "
-                          "schedule; --kx-expand-stages takes the plain form");
-  if (shape.usesWarpgroups() && !kernels.chip.hasWarpgroupMma)
-    return op.emitOpError("needs wgmma for strips of 64 columns, but ")
-           << kernels.chip.name << " has none";
-
-  KernelLaunch launch(kernel, kernels);
-  Int perMatrix = ceilDiv(launch.getSize(op.getC(), 2), shape.getColumns());
-  Int strips = launch.getSize(op.getC(), 0) * perMatrix;
-  LaunchGrid grid = coverRows(strips, launch.getSize(op.getC(), 1),
-                              shape.getRows(), shape.getGroups());
-  KernelInfo info{llvm::formatv("kx_update_c{0}_r{1}_w{2}_b{3}_p{4}",
-                                shape.getColumns(), shape.getRows(),
-                                shape.getWarps(), shape.getBlocks(),
-                                shape.getProducts()),
-                  shape.getWarps() * kWarpSize};
-  if (shape.usesWarpgroups()) {
-    info.maxThreads += kCopyWarps * kWarpSize;
-    info.joinsLate = true;
-    grid.threads = launch.getHost().index(info.maxThreads);
-    // Whole waves of clusters, as few as `strips` allows.
-    Int wave = kernels.chip.getResidentClusters(grid.cluster);
-    grid.blocks =
-        min(ceilDiv(strips, wave * shape.getStrips()) * wave, strips) *
-        grid.cluster;
-  } else {
-    info.minBlocks = getResidentBlocks(info.maxThreads, shape.getRows() + 104);
-    info.sharedBytesPerWarp = getStripBytesPerWarp(shape);
+LogicalResult lowerResidentStages(KernelOp kernel, ArrayRef<Operation *> stages,
+                                  KernelTable &kernels) {
+  auto panel = dyn_cast<PanelQrOp>(stages.front());
+  for (auto [previous, stage] : llvm::zip(stages, stages.drop_front())) {
+    auto wy = dyn_cast<BuildWyOp>(stage);
+    if (wy ? getResidentPanel(wy) != panel
+           : !continuesTile(panel, previous, stage))
+      return stage->emitOpError("cannot share a kernel with this panel");
   }
-
-  Batch v = launch.passBatch(op.getV()), t = launch.passBatch(op.getT());
-  Batch c = launch.passBatch(op.getC()), d = launch.passBatch(op.getD());
-  Int stripsPerMatrix = launch.pass(perMatrix);
-  Int clusters = launch.pass(grid.blocks / grid.cluster);
-  return launch.finish(info, grid, [&](Builder &b) {
-    // The strips of a matrix run together, and find its V in L2.
-    Int first = getBlockIndex(b);
-    if (shape.getBlocks() > 1)
-      first = first / getClusterSize(b);
-    Int count = stripsPerMatrix.toI32(), step = clusters.toI32();
-    auto getStrip = [&](Int index) {
-      Int strip = first + index * step, matrix = strip / count;
-      Int column = (strip % count).toI64() * shape.getColumns();
-      return StripOperands{v[matrix], t[matrix],
-                           c[matrix].from(b.i32(0), column),
-                           d[matrix].from(b.i32(0), column)};
-    };
-    if (!shape.usesWarpgroups())
-      return applyWyToStrip(shape, getStrip(b.i32(0)));
-    applyWyInWarpgroups(shape,
-                        {ceilDiv(c.size.toI32() * count - first, step),
-                         getStrip, c.first.rows.toI32(),
-                         min(c.first.columns, shape.getColumns()).toI32(),
-                         t.first.rows.toI32()});
-  });
+  return TileKernel(kernel, stages, kernels).lower();
 }
 
 } // namespace mlir::kx

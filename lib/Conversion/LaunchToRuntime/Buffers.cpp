@@ -35,7 +35,7 @@ FailureOr<SmallVector<Parameter>> host::getParameters(func::FuncOp function) {
     auto type = dyn_cast<MemRefType>(argument.getType());
     if (!type || !getAbiType(type.getElementType()))
       return refuse()
-             << "ranked arrays of f8E4M3FN, f8E5M2, f16, bf16, f32 or f64";
+             << "ranked arrays of f8E4M3FN, f8E5M2, f16, bf16, f32, f64 or i32";
     if (type.getRank() > KX_MAX_RANK)
       return refuse() << "arrays of rank " << KX_MAX_RANK << " or less";
     if (!type.isStrided() || type.getMemorySpace())

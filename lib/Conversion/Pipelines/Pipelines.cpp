@@ -29,11 +29,14 @@ using namespace mlir::kx;
 static void addSchedulingPasses(OpPassManager &pm,
                                 const KxPlanPassOptions &plan, Device device) {
   pm.addNestedPass<func::FuncOp>(createKxRaiseLinalgPass());
+  pm.addNestedPass<func::FuncOp>(createKxCombinePass());
   pm.addPass(createKxBufferizePass());
   OpPassManager &functions = pm.nest<func::FuncOp>();
   functions.addPass(createKxNormalizeOperandsPass());
+  functions.addPass(createKxDecomposePass());
   functions.addPass(createKxPlanPass(plan));
   functions.addPass(createKxTileQrPass());
+  functions.addPass(createKxTileSolvePass());
   functions.addPass(createKxExpandStagesPass());
   // A QR's matmuls have new sizes in every panel, so timing would never pay,
   // and copies of their operands would break its bound on the workspace.
@@ -46,6 +49,9 @@ static void addSchedulingPasses(OpPassManager &pm,
   functions.addPass(createCanonicalizerPass());
   functions.addPass(createCSEPass());
   functions.addPass(createKxFuseStagesPass());
+  // On the CPU, what a kernel keeps in registers needs memory too.
+  if (device == Device::Cpu)
+    functions.addPass(createConvertKxToLoopsPass());
   functions.addPass(createKxPackWorkspacePass());
 }
 
@@ -99,7 +105,6 @@ void kx::buildLowerToCpuPipeline(OpPassManager &pm,
                        .precision = options.precision,
                        .explain = options.explain},
                       Device::Cpu);
-  pm.addNestedPass<func::FuncOp>(createConvertKxToLoopsPass());
   addHostPasses(pm, Device::Cpu);
 }
 

@@ -57,7 +57,9 @@ void ElementTile::assign(const StridedArray &target,
 void emitCopy(const ElementTile &tile, const StridedArray &source,
               const StridedArray &target) {
   tile.assign(target, [&](int item) {
-    return tile.locate(source, item).loadIf(tile.isInside(item));
+    return tile.locate(source, item)
+        .loadIf(tile.isInside(item))
+        .to(target.data.getElementType());
   });
 }
 
@@ -78,6 +80,42 @@ void emitSplit(const ElementTile &tile, const StridedArray &source,
                   rests[item] = rests[item] - rounded.to(rests[item].getType());
                   return rounded;
                 });
+}
+
+/// `entry`, negated if the diagonal entry of `h` is negative that lies in the
+/// item's row (`dimension` 1) or column (2).
+static Real matchSign(const ElementTile &tile, int item, Real entry,
+                      const StridedArray &h, int dimension, Bool isValid) {
+  Ptr diagonal = h.data + (tile.getIndex(item, 0) * h.strides[0] +
+                           tile.getIndex(item, dimension) * (h.strides[1] + 1));
+  return select(diagonal.loadIf(isValid) < 0, -entry, entry);
+}
+
+void emitExtractR(const ElementTile &tile, const StridedArray &h,
+                  const StridedArray &r, bool positive) {
+  tile.assign(r, [&](int item) {
+    Bool isStored = tile.isInside(item) &
+                    (tile.getIndex(item, 1) <= tile.getIndex(item, 2));
+    Real entry = tile.locate(h, item).loadIf(isStored);
+    return positive ? matchSign(tile, item, entry, h, 1, isStored) : entry;
+  });
+}
+
+void emitClearLower(const ElementTile &tile, const StridedArray &r) {
+  Real zero = r.data.getBuilder().real(r.data.getElementType(), 0);
+  for (int item = 0; item < ElementTile::kItems; ++item)
+    tile.locate(r, item).storeIf(
+        tile.isInside(item) & (tile.getIndex(item, 1) > tile.getIndex(item, 2)),
+        zero);
+}
+
+void emitFlipColumns(const ElementTile &tile, const StridedArray &h,
+                     const StridedArray &q) {
+  tile.assign(q, [&](int item) {
+    Bool isInside = tile.isInside(item);
+    return matchSign(tile, item, tile.locate(q, item).loadIf(isInside), h, 2,
+                     isInside);
+  });
 }
 
 void emitUnpackV(const ElementTile &tile, const StridedArray &h,

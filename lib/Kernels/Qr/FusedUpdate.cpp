@@ -35,16 +35,15 @@ namespace {
 
 class StripUpdate {
 public:
-  StripUpdate(FusedUpdateAttr shape, const Matrix &v, const Matrix &t,
-              Int rows);
-  void run(const Matrix &c, const Matrix &d);
+  StripUpdate(FusedUpdateAttr shape, const StripOperands &operands);
+  void run();
 
 private:
   SplitBlock getChunkOfV(int chunk) const {
     return SplitBlock(myV + int64_t{chunk} * SplitBlock::kElements);
   }
-  void fetchT(Int block);
-  void fetchV(Int block, int chunk);
+  void fetchT(Int step);
+  void fetchV(Int step, int chunk);
 
   Ptr getPosting(Int source, Int quad) const {
     return postings +
@@ -57,22 +56,21 @@ private:
   SmallVector<ColumnScale> equilibrate(Strip &strip);
   void postProjection(Strip &strip);
   SmallVector<SplitSlab> shareCoefficients();
-  void subtract(Strip &strip, ArrayRef<SplitSlab> y, Int nextBlock);
+  void subtract(Strip &strip, ArrayRef<SplitSlab> y, Int nextStep);
 
   Builder &b;
   FusedUpdateAttr shape;
-  Matrix v, t;
-  Int lane, warp, warps, firstRow, blockCount, rows;
+  const StripOperands &operands;
+  Int lane, warp, warps, firstRow, rows;
   Ptr sharedT, sharedY, postings, myV;
 };
 
 } // namespace
 
-StripUpdate::StripUpdate(FusedUpdateAttr shape, const Matrix &v,
-                         const Matrix &t, Int rows)
-    : b(v.data.getBuilder()), shape(shape), v(v), t(t), lane(getLaneIndex(b)),
-      warp(getWarpIndex(b)), warps(getBlockSize(b) / kWarpSize),
-      blockCount(t.rows.toI32()), rows(rows.toI32()) {
+StripUpdate::StripUpdate(FusedUpdateAttr shape, const StripOperands &operands)
+    : b(operands.blocks.getBuilder()), shape(shape), operands(operands),
+      lane(getLaneIndex(b)), warp(getWarpIndex(b)),
+      warps(getBlockSize(b) / kWarpSize), rows(operands.c.rows.toI32()) {
   firstRow = warp * shape.getRows();
 
   constexpr int kRowBytes = 128;
@@ -84,17 +82,18 @@ StripUpdate::StripUpdate(FusedUpdateAttr shape, const Matrix &v,
   myV = (perWarp + warp * bytes + kSumBytes).as(b.getF16Type());
 }
 
-void StripUpdate::fetchT(Int block) {
-  b.when(block < blockCount, [&] {
-    SplitBlock(sharedT).copyFrom(t.getRow(block), getThreadIndex(b),
-                                 getBlockSize(b));
+void StripUpdate::fetchT(Int step) {
+  b.when(step < operands.blocks, [&] {
+    SplitBlock(sharedT).copyFrom(operands.t.getRow(operands.getBlock(step)),
+                                 getThreadIndex(b), getBlockSize(b));
   });
 }
 
-void StripUpdate::fetchV(Int block, int chunk) {
-  b.when(block < blockCount, [&] {
-    getChunkOfV(chunk).copyInWarp(locateRowsOfV(
-        v, block, firstRow + int64_t{chunk} * Strip::kChunkRows, rows));
+void StripUpdate::fetchV(Int step, int chunk) {
+  b.when(step < operands.blocks, [&] {
+    getChunkOfV(chunk).copyInWarp(
+        locateRowsOfV(operands.v, operands.getBlock(step),
+                      firstRow + int64_t{chunk} * Strip::kChunkRows, rows));
   });
   commitCopies(b);
 }
@@ -178,7 +177,8 @@ SmallVector<SplitSlab> StripUpdate::shareCoefficients() {
     Slab w = collect(slab * kSlabQuads, kSlabQuads, std::plus<>());
     SplitSlab y = SplitSlab::fromProduct(
         SplitBlock(sharedT)
-            .multiply(SplitSlab::fromProduct(w), /*transpose=*/false)
+            .multiply(SplitSlab::fromProduct(w),
+                      /*transpose=*/operands.kind != UpdateKind::Forward)
             .front());
     Ints words = y.high;
     words.append(y.low);
@@ -196,13 +196,13 @@ SmallVector<SplitSlab> StripUpdate::shareCoefficients() {
   return y;
 }
 
-void StripUpdate::subtract(Strip &strip, ArrayRef<SplitSlab> y, Int nextBlock) {
+void StripUpdate::subtract(Strip &strip, ArrayRef<SplitSlab> y, Int nextStep) {
   Real factor = b.f32(-1 / kSplitScale);
   for (int chunk = 0; chunk < strip.getChunks(); ++chunk) {
     SmallVector<Slab> products =
         getChunkOfV(chunk).multiply(y, /*transpose=*/true, shape.getProducts());
     syncWarp(b);
-    fetchV(nextBlock, chunk);
+    fetchV(nextStep, chunk);
     for (int slab = 0; slab < Strip::kSlabs; ++slab)
       for (int i = 0; i < kSlabRegisters; ++i) {
         Var<Real> &entry = strip.at(chunk, slab, i);
@@ -211,7 +211,8 @@ void StripUpdate::subtract(Strip &strip, ArrayRef<SplitSlab> y, Int nextBlock) {
   }
 }
 
-void StripUpdate::run(const Matrix &c, const Matrix &d) {
+void StripUpdate::run() {
+  Matrix c = operands.getSource(shape.getColumns()), d = operands.d;
   Bool isVector = c.hasRowsAlignedTo(16) & d.hasRowsAlignedTo(16) &
                   (min(c.columns, shape.getColumns()) % 4 == 0);
   Strip strip(c.from(firstRow, b.i32(0)), shape.getRows(), isVector);
@@ -219,13 +220,18 @@ void StripUpdate::run(const Matrix &c, const Matrix &d) {
   fetchT(b.i32(0));
   for (int chunk = 0; chunk < strip.getChunks(); ++chunk)
     fetchV(b.i32(0), chunk);
+  if (operands.kind == UpdateKind::Expand)
+    for (int r = 0; r < strip.getRows(); ++r)
+      for (int j = 0; j < strip.getColumns(); ++j)
+        strip(r, j) = operands.getInitial(
+            strip(r, j), firstRow + strip.getRow(r), strip.getColumn(j));
   SmallVector<ColumnScale> scales = equilibrate(strip);
 
-  b.forRange(blockCount, [&](Int block) {
+  b.forRange(operands.blocks, [&](Int step) {
     postProjection(strip);
     SmallVector<SplitSlab> y = shareCoefficients();
-    fetchT(block + 1);
-    subtract(strip, y, block + 1);
+    fetchT(step + 1);
+    subtract(strip, y, step + 1);
   });
 
   for (int column = 0; column < strip.getColumns(); ++column)
@@ -236,8 +242,7 @@ void StripUpdate::run(const Matrix &c, const Matrix &d) {
 }
 
 void applyWyToStrip(FusedUpdateAttr shape, const StripOperands &operands) {
-  StripUpdate(shape, operands.v, operands.t, operands.c.rows)
-      .run(operands.c, operands.d);
+  StripUpdate(shape, operands).run();
 }
 
 } // namespace mlir::kx

@@ -4,31 +4,18 @@
 // with every column give its norm, the update's coefficients and a column of
 // V^T V. Reflectors stay unnormalized in the tile until the end.
 //
-// Registers cannot be indexed at run time. So the columns are cut into
-// segments, within which column j is in one known register and row j in one of
-// a few, and each segment is a loop of its own.
-//
 //===----------------------------------------------------------------------===//
 
 #include "Kx/Kernels/Qr/ResidentPanel.h"
 
 #include "Kx/Kernels/Hardware/Threads.h"
 #include "Kx/Kernels/Qr/Reflector.h"
+#include "Segments.h"
 #include "TeamExchange.h"
 
 namespace mlir::kx {
 
 namespace {
-
-struct Segment {
-  int end;
-  /// The register of the segment's columns.
-  int column;
-  /// The registers that may hold its diagonal, inclusive.
-  int firstDiagonal, lastDiagonal;
-  /// The first registers that still take part.
-  int firstRow, firstColumn;
-};
 
 /// For each live column register, x^T c and the entry in row j.
 struct Products {
@@ -41,11 +28,10 @@ public:
   Factorization(Tile &tile, const Gram *gram);
 
   void run(Int count);
-  void finish(Int count, const Matrix &tauRow);
+  TileDiagonal finish();
 
 private:
   void equilibrate();
-  Segment getSegment(int begin) const;
   /// Returns whether column j was zero from the diagonal down.
   Bool step(const Segment &segment);
   void skipZeroRest(Int count);
@@ -89,22 +75,6 @@ void Factorization::equilibrate() {
   }
 }
 
-Segment Factorization::getSegment(int begin) const {
-  // Short segments skip more finished rows, and long ones make less code.
-  int length = layout.shape.getMaxColumns() > 64 ? 16 : 8;
-  int rowStep = layout.getRowStep(), columnStep = layout.getColumnStep();
-  Segment segment;
-  segment.column = begin / columnStep;
-  segment.end = std::min({(begin / length + 1) * length,
-                          (segment.column + 1) * columnStep,
-                          layout.shape.getRowsPerWarp()});
-  segment.firstDiagonal = begin / rowStep;
-  segment.lastDiagonal = (segment.end - 1) / rowStep;
-  segment.firstRow = layout.splitsRows() ? 0 : segment.firstDiagonal;
-  segment.firstColumn = gram ? 0 : segment.column;
-  return segment;
-}
-
 /// Of a thread's live `column`, the register that holds row j in some thread.
 Real Factorization::pickRow(const Segment &segment,
                             ArrayRef<Real> column) const {
@@ -113,19 +83,6 @@ Real Factorization::pickRow(const Segment &segment,
     picked = select(j >= int64_t{r} * layout.getRowStep(),
                     column[r - segment.firstRow], picked);
   return picked;
-}
-
-/// A few chains side by side, to hide the latency of each.
-static Real dot(ArrayRef<Real> lhs, ArrayRef<Real> rhs) {
-  size_t chains = lhs.size() > 8 ? 2 : 1;
-  Reals sums;
-  for (size_t i = 0; i < lhs.size(); ++i) {
-    if (i < chains)
-      sums.push_back(lhs[i] * rhs[i]);
-    else
-      sums[i % chains] = fma(lhs[i], rhs[i], sums[i % chains]);
-  }
-  return sum(sums);
 }
 
 /// Clears `x`, which is column j, down to the diagonal, and multiplies.
@@ -137,8 +94,9 @@ Products Factorization::multiply(const Segment &segment,
     entry = select(layout.getRow(r) > j, entry, 0);
   }
 
+  int firstColumn = gram ? 0 : segment.column;
   Reals dots(tile.getColumns(), zero), pivots = dots;
-  for (int c = segment.firstColumn; c < tile.getColumns(); ++c) {
+  for (int c = firstColumn; c < tile.getColumns(); ++c) {
     Reals column = tile.getColumn(c, segment.firstRow);
     dots[c] = dot(x, column);
     pivots[c] = pickRow(segment, column);
@@ -150,8 +108,8 @@ Products Factorization::multiply(const Segment &segment,
     // Column j may be in another warp, so each sums its squares for itself.
     dots.push_back(dot(x, x) + floor);
     pivots.push_back(alpha);
-    exchange.reduce(MutableArrayRef(dots).drop_front(segment.firstColumn), add,
-                    MutableArrayRef(pivots).drop_front(segment.firstColumn), j);
+    exchange.reduce(MutableArrayRef(dots).drop_front(firstColumn), add,
+                    MutableArrayRef(pivots).drop_front(firstColumn), j);
     return {dots, pivots, pivots.back(), dots.back()};
   }
 
@@ -243,10 +201,7 @@ void Factorization::skipZeroRest(Int count) {
 
 void Factorization::run(Int count) {
   equilibrate();
-  int most =
-      std::min(layout.shape.getMaxColumns(), layout.shape.getRowsPerWarp());
-  for (int begin = 0; begin < most;) {
-    Segment segment = getSegment(begin);
+  for (const Segment &segment : getSegments(layout)) {
     Int end = min(count, segment.end);
     b.when(j < end, [&] {
       Var<Bool> wasZero = b.boolean(false);
@@ -254,34 +209,50 @@ void Factorization::run(Int count) {
         wasZero = step(segment);
         return j < end;
       });
-      if (layout.splitsRows() && begin == 0)
+      if (layout.splitsRows() && segment.begin == 0)
         b.when(wasZero & (j < count), [&] { skipZeroRest(count); });
     });
-    begin = segment.end;
   }
 }
 
-void Factorization::finish(Int count, const Matrix &tauRow) {
+TileDiagonal Factorization::finish() {
   for (int c = 0; c < tile.getColumns(); ++c) {
     for (int r = 0; r < tile.getRows(); ++r) {
       Real entry = select(layout.isOnDiagonal(r, c), beta(c), tile(r, c));
       tile(r, c) = entry * select(layout.isBelowDiagonal(r, c), vScale(c),
                                   scales[c].backward);
     }
-    Int column = layout.getColumn(c);
-    b.when(layout.getRow(0) == 0, [&] {
-      (tauRow.data + column)
-          .storeIf((column < count) & (tauRow.rows > 0), tau(c));
-      if (gram)
-        gram->at(column, column).store(tau(c));
-    });
+    if (gram)
+      gram->at(layout.getColumn(c), layout.getColumn(c))
+          .storeIf(layout.getRow(0) == 0, tau(c));
   }
+  return {tau.read(), beta.read()};
 }
 
-void factorTile(Tile &tile, Int count, const Matrix &tau, const Gram *gram) {
+TileDiagonal factorTile(Tile &tile, Int count, const Gram *gram) {
   Factorization factorization(tile, gram);
   factorization.run(count);
-  factorization.finish(count, tau);
+  return factorization.finish();
+}
+
+void TileDiagonal::storeTau(const TileLayout &layout, const Matrix &row) const {
+  layout.getBuilder().when((layout.getRow(0) == 0) & (row.rows > 0), [&] {
+    for (int c = 0; c < static_cast<int>(tau.size()); ++c)
+      (row.data + layout.getColumn(c))
+          .storeIf(layout.getColumn(c) < row.columns, tau[c]);
+  });
+}
+
+TileDiagonal TileDiagonal::load(const TileLayout &layout, const Matrix &h,
+                                const Matrix &tauRow) {
+  TileDiagonal diagonal;
+  for (int c = 0; c < layout.shape.getColumnRegisters(); ++c) {
+    Int j = layout.getColumn(c);
+    Bool exists = (j < tauRow.columns) & (tauRow.rows > 0);
+    diagonal.tau.push_back((tauRow.data + j).loadIf(exists));
+    diagonal.signs.push_back((h.getRow(j) + j).loadIf(exists));
+  }
+  return diagonal;
 }
 
 } // namespace mlir::kx

@@ -3,6 +3,7 @@
 #include "Kx/Kernels/Qr/ResidentPanel.h"
 
 #include "Kx/Kernels/Hardware/Threads.h"
+#include "RowOfT.h"
 #include "SplitForm.h"
 
 namespace mlir::kx {
@@ -19,26 +20,6 @@ Gram::Gram(const TileLayout &layout, Type element) {
   if (teams > 1)
     data = data + layout.warp * (int64_t{columns} * stride);
   mine = layout.getRow(0) < layout.getRowStep();
-}
-
-/// Row `lane` of T, by larft's recurrence, in which rows are independent.
-static Reals computeRowOfT(const TileLayout &layout, Int count,
-                           const Gram &gram) {
-  Builder &b = layout.getBuilder();
-  int columns = layout.shape.getMaxColumns();
-  Reals row;
-  for (int k = 0; k < columns; ++k) {
-    int first = k - k % kVector;
-    Reals products =
-        gram.at(b.i32(k), b.i32(first)).loadVector(columns - first);
-    Real tau = products[k - first];
-    row.resize(columns, tau.constant(0));
-    // Until here, row[k] was the sum of T(lane, i) v_i^T v_k over i < k.
-    row[k] = select(layout.lane == k, tau, select(count > k, -tau * row[k], 0));
-    for (int j = k + 1; j < columns; ++j)
-      row[j] = fma(row[k], products[j - first], row[j]);
-  }
-  return row;
 }
 
 /// The split form lists the reflectors thread by thread, so that each thread
@@ -91,7 +72,10 @@ void storeWy(Tile &tile, Int rows, Int count, const Gram &gram, const Matrix &v,
 
   b.when(gram.isMine(), [&] {
     syncWarp(b);
-    Reals row = computeRowOfT(layout, count, gram);
+    Reals row = computeRowOfT(layout.shape.getMaxColumns(), count,
+                              [&](int row, int column) {
+                                return gram.at(b.i32(row), b.i32(column));
+                              });
     if (isSplit)
       return b.when(rows > 0, [&] {
         padSplitV(v.data, rows, layout.lane, kWarpSize);

@@ -64,6 +64,16 @@ void Strip::store(const Matrix &target) const {
       [&] { forEachRow(target, 1, storeElements); });
 }
 
+Int Strip::getRow(int r) const {
+  return getLaneIndex(isVector.getBuilder()) % 4 * 2 + (r / 2 * 8 + r % 2);
+}
+
+Int Strip::getColumn(int c) const {
+  Int group = getLaneIndex(isVector.getBuilder()) / 4;
+  return select(isVector, group * kColumns + c,
+                group + int64_t{c} * kColumnGroups);
+}
+
 Slab Strip::getSlab(int chunk, int slab) {
   Slab elements;
   for (int i = 0; i < kSlabRegisters; ++i)

@@ -19,6 +19,10 @@ public:
   Strip(const Matrix &source, int rows, Bool isVector);
   void store(const Matrix &target) const;
 
+  /// Where register (r, c) lies in the source.
+  Int getRow(int r) const;
+  Int getColumn(int c) const;
+
   int getChunks() const { return getRows() / 8; }
   Slab getSlab(int chunk, int slab);
   /// Element `i` of a slab.

@@ -89,7 +89,8 @@ void StripFeed::fetchTurn(const StripOperands &operands, Int block, Int step,
 }
 
 /// That time is too short for a read from memory, too.
-void StripFeed::prefetchBlock(const StripOperands &operands, Int block) const {
+void StripFeed::prefetchStep(const StripOperands &operands, Int step) const {
+  Int block = operands.getBlock(step);
   Int first = max(begin, block * kSplitWidth);
   b.when((getLaneIndex(b) == 0) & (first < end), [&] {
     prefetch(locateRowsOfV(operands.v, block, first, strips.rows),
@@ -99,19 +100,20 @@ void StripFeed::prefetchBlock(const StripOperands &operands, Int block) const {
 }
 
 void StripFeed::fetchReflectors() const {
+  Var<Int> stepsBefore = b.i32(0);
   b.forRange(strips.count, [&](Int strip) {
     StripOperands operands = strips.get(strip);
-    b.forRange(strips.blocks, [&](Int block) {
+    b.forRange(operands.blocks, [&](Int step) {
       for (int turn = 0; turn < turns; ++turn)
-        fetchTurn(operands, block, strip * strips.blocks + block, turn);
+        fetchTurn(operands, operands.getBlock(step), stepsBefore + step, turn);
       b.when(
-          block + 1 < strips.blocks,
-          [&] { prefetchBlock(operands, block + 1); },
+          step + 1 < operands.blocks, [&] { prefetchStep(operands, step + 1); },
           [&] {
             b.when(strip + 1 < strips.count,
-                   [&] { prefetchBlock(strips.get(strip + 1), b.i32(0)); });
+                   [&] { prefetchStep(strips.get(strip + 1), b.i32(0)); });
           });
     });
+    stepsBefore = stepsBefore + operands.blocks;
   });
 }
 
@@ -121,7 +123,8 @@ void StripFeed::copyStrips(Int copier) const {
   Int tiles = ceilDiv(max(end - begin, 0), kChunkRows) * 4;
   b.forRange(strips.count + 2, [&](Int strip) {
     Matrix target = strips.get(max(strip - 2, 0)).d.from(begin, b.i32(0));
-    Matrix source = strips.get(strip).c.from(begin, b.i32(0));
+    Matrix source =
+        strips.get(strip).getSource(2 * kTileOrder).from(begin, b.i32(0));
     getSwapped().wait((strip + 1) & 1);
     b.forRange(copier, tiles, b.i32(kStripCopiers), [&](Int tile) {
       Int row = tile / 2 * kTileOrder, column = tile % 2 * kTileOrder;

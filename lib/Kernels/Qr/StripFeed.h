@@ -57,7 +57,7 @@ private:
   }
   void fetchTurn(const StripOperands &operands, Int block, Int step,
                  int turn) const;
-  void prefetchBlock(const StripOperands &operands, Int block) const;
+  void prefetchStep(const StripOperands &operands, Int step) const;
   void fetchReflectors() const;
   void copyStrips(Int copier) const;
 

@@ -32,10 +32,10 @@ static constexpr int kQuads = kSlabRegisters / 4;
 /// How two warpgroups and the copying warps share the register file.
 static constexpr RegisterShares kRegisters{.compute = 224, .help = 56};
 
-/// `lhs` times the split rows at `tile`, 32 wide, or times the transpose of 64
-/// of them. The result carries `kSplitScale`.
-static Reals multiply(const SplitSlab &lhs, Ptr tile, bool transpose,
-                      int terms) {
+/// `lhs` times the split rows at `tile`, or times their transpose, with
+/// `columns` columns. The result carries `kSplitScale`.
+static Reals multiply(const SplitSlab &lhs, Ptr tile, bool transpose, int terms,
+                      int columns = kSplitWidth) {
   constexpr int kDepth = 16, kLow = kRowBytes / 2;
   Ints registers;
   SmallVector<int> offsets;
@@ -51,8 +51,7 @@ static Reals multiply(const SplitSlab &lhs, Ptr tile, bool transpose,
     addTerm(lhs.high, kLow);
   }
   addTerm(lhs.high, 0);
-  return multiplyInWarpgroup(registers, tile, offsets,
-                             transpose ? StripFeed::kChunkRows : kSplitWidth,
+  return multiplyInWarpgroup(registers, tile, offsets, columns,
                              /*transposed=*/!transpose);
 }
 
@@ -67,6 +66,7 @@ private:
   /// Which of the thread's two adjacent columns register `i` belongs to.
   static int getColumnOf(int i) { return i / 2 % 2; }
   void swap(Registers<Real> &strip, ArrayRef<Real> backward) const;
+  void setIdentity(Registers<Real> &strip, const StripOperands &operands) const;
   Reals equilibrate(Registers<Real> &strip);
   Bool isReflected(Int block, int turn) const;
   Reals project(const Registers<Real> &strip, Int block, Int step);
@@ -120,6 +120,21 @@ void WarpgroupUpdate::swap(Registers<Real> &strip,
     b.when((feed.getFirstRow(turn) < feed.getEndRow()) &
                (right * kOrder < strips.columns),
            [&] { swapChunk(turn); });
+}
+
+void WarpgroupUpdate::setIdentity(Registers<Real> &strip,
+                                  const StripOperands &operands) const {
+  for (int turn = 0; turn < turns; ++turn) {
+    Int first = feed.getFirstRow(turn);
+    b.when((first < feed.getEndRow()) &
+               (min(first, operands.column) < operands.order),
+           [&] {
+             for (int i = 0; i < kChunkRegisters; ++i)
+               strip(turn, i) = operands.getInitial(
+                   strip(turn, i), first + thread % 4 * 2 + (i / 4 * 8 + i % 2),
+                   column + getColumnOf(i));
+           });
+  }
 }
 
 /// Scales the thread's two columns, and returns the factors that undo it.
@@ -186,8 +201,8 @@ void WarpgroupUpdate::subtract(Registers<Real> &strip, Int block,
   Real factor = b.f32(-1 / kSplitScale);
   for (int turn = 0; turn < turns; ++turn) {
     b.when(isReflected(block, turn), [&] {
-      Reals product =
-          multiply(y, feed.getV(turn), /*transpose=*/true, shape.getProducts());
+      Reals product = multiply(y, feed.getV(turn), /*transpose=*/true,
+                               shape.getProducts(), StripFeed::kChunkRows);
       for (int i = 0; i < kChunkRegisters; ++i)
         strip(turn, i) = fma(product[i], factor, strip(turn, i));
     });
@@ -199,15 +214,22 @@ void WarpgroupUpdate::compute() {
   passDependentLaunch(b);
   Registers<Real> strip(turns, kChunkRegisters, b.f32(0));
   feed.exchangeStrip(b.i32(0), [&] { swap(strip, {}); });
+  Var<Int> stepsBefore = b.i32(0);
   b.forRange(strips.count, [&](Int index) {
+    StripOperands operands = strips.get(index);
+    if (strips.kind == UpdateKind::Expand)
+      setIdentity(strip, operands);
     Reals backward = equilibrate(strip);
-    b.forRange(strips.blocks, [&](Int block) {
-      SplitSlab w = SplitSlab::fromProduct(
-          project(strip, block, index * strips.blocks + block));
+    b.forRange(operands.blocks, [&](Int step) {
+      Int block = operands.getBlock(step);
+      SplitSlab w =
+          SplitSlab::fromProduct(project(strip, block, stepsBefore + step));
       subtract(strip, block,
-               SplitSlab::fromProduct(
-                   multiply(w, feed.getT(), /*transpose=*/false, 3)));
+               SplitSlab::fromProduct(multiply(
+                   w, feed.getT(),
+                   /*transpose=*/strips.kind != UpdateKind::Forward, 3)));
     });
+    stepsBefore = stepsBefore + operands.blocks;
     feed.exchangeStrip(index + 1, [&] { swap(strip, backward); });
   });
 }

@@ -56,6 +56,7 @@ private:
   SmallVector<Field> fields;
 };
 
+/// Converts each element to the target's type.
 void emitCopy(const ElementTile &tile, const StridedArray &source,
               const StridedArray &target);
 void emitFill(const ElementTile &tile, Scalar value,
@@ -64,7 +65,14 @@ void emitFill(const ElementTile &tile, Scalar value,
 /// largest first. Three are exact from 2^-110 up.
 void emitSplit(const ElementTile &tile, const StridedArray &source,
                const StridedArray &target, int parts, Int partStride);
-/// `kx.unpack_v`, on a batch x m x k space.
+
+// These are on a space of batch x rows x columns.
+void emitExtractR(const ElementTile &tile, const StridedArray &h,
+                  const StridedArray &r, bool positive);
+/// `kx.extract_r` in place.
+void emitClearLower(const ElementTile &tile, const StridedArray &r);
+void emitFlipColumns(const ElementTile &tile, const StridedArray &h,
+                     const StridedArray &q);
 void emitUnpackV(const ElementTile &tile, const StridedArray &h,
                  const StridedArray &v);
 

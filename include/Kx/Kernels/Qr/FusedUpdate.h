@@ -8,10 +8,39 @@
 
 namespace mlir::kx {
 
+/// `kx.apply_wy` without and with `inverse`, and `kx.expand_wy`.
+enum class UpdateKind { Forward, Inverse, Expand };
+
 /// A strip is the first columns of `c`, and goes to `d`. `v` and `t` are in the
-/// split form.
+/// split form. The numbers are i32.
 struct StripOperands {
+  UpdateKind kind;
   Matrix v, t, c, d;
+  /// The blocks of reflectors that change the strip.
+  Int blocks;
+  /// For `Expand`: the strip's first column in Q, and the identity's order.
+  Int column, order;
+
+  /// The block that is applied in `step`.
+  Int getBlock(Int step) const {
+    return kind == UpdateKind::Forward ? step : blocks - 1 - step;
+  }
+
+  /// `c`, but with no rows if none of its first `width` columns is needed.
+  Matrix getSource(int width) const {
+    Matrix source = c;
+    if (kind == UpdateKind::Expand)
+      source.rows =
+          select(column + min(c.columns, width).toI32() > order, c.rows, 0);
+    return source;
+  }
+
+  /// What entry (i, j) of the strip starts as, if `loaded` was read there.
+  Real getInitial(Real loaded, Int i, Int j) const {
+    Int top = select(column + j < order, i.constant(INT32_MAX), order);
+    return select(i >= top, loaded,
+                  select(i == column + j, loaded.constant(1), 0));
+  }
 };
 
 /// The shared memory that `applyWyToStrip` needs for each launched warp.
@@ -20,12 +49,13 @@ int getStripBytesPerWarp(FusedUpdateAttr shape);
 /// Updates a strip of 32 columns, with the warps of one block.
 void applyWyToStrip(FusedUpdateAttr shape, const StripOperands &operands);
 
-/// The strips of one block or cluster, which all have the same rows and blocks.
+/// The strips of one block or cluster, which all have the same rows.
 struct StripList {
+  UpdateKind kind;
   Int count;
   function_ref<StripOperands(Int)> get;
-  /// As i32: the rows and columns of C, and the blocks of reflectors.
-  Int rows, columns, blocks;
+  /// As i32: the rows of C, and the most columns of a strip.
+  Int rows, columns;
 };
 
 /// The warps that `applyWyInWarpgroups` needs beside those of its schedule.

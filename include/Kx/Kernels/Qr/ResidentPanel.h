@@ -24,9 +24,20 @@ private:
   Bool mine;
 };
 
-/// Turns `tile` into H with `count` reflectors (an i32, the same in all lanes),
-/// and stores their factors in the one row of `tau`. Fills `gram`, if given.
-void factorTile(Tile &tile, Int count, const Matrix &tau, const Gram *gram);
+/// For each of a thread's columns, tau and a number with the sign of R's
+/// diagonal entry. Both are zero beyond the last reflector.
+struct TileDiagonal {
+  Reals tau, signs;
+
+  /// In memory, tau is a matrix of one row.
+  static TileDiagonal load(const TileLayout &layout, const Matrix &h,
+                           const Matrix &tauRow);
+  void storeTau(const TileLayout &layout, const Matrix &row) const;
+};
+
+/// Turns `tile` into H with `count` reflectors (an i32, the same in all lanes).
+/// Fills `gram`, if given.
+TileDiagonal factorTile(Tile &tile, Int count, const Gram *gram);
 
 /// Stores V and T of a factored tile of `rows` rows, in the form that their
 /// type names. This overwrites the tile.

@@ -1,0 +1,209 @@
+//===- KxSolverOps.td - What users do with a factorization -*- tablegen -*-===//
+//
+// All take leading batch dimensions, which are the same for all operands. They
+// compute in f32 or f64, and where that is f32 any matrix but H may have 16
+// bits.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KX_DIALECT_KXSOLVEROPS_TD
+#define KX_DIALECT_KXSOLVEROPS_TD
+
+include "Kx/Dialect/KxPublicOps.td"
+
+def Kx_ExtractROp : Kx_PublicOp<"extract_r"> {
+  let summary = "The R of a factorization, with its zeros";
+  let description = [{
+    R is the m x n matrix H on and above its diagonal, and zero below. It has
+    min(m, n) rows, or m if it is `complete`. It may be H itself, unless it is
+    `positive`, and may have 16 bits if H is f32.
+
+    With `positive`, each row whose diagonal entry is negative changes its sign.
+    The Q of a `kx.form_q` with `positive` goes with that R.
+
+    ```mlir
+    %r = kx.extract_r ins(%h : tensor<64x32xf32>) outs(%r0 : tensor<32x32xf32>)
+                      -> tensor<32x32xf32>
+    ```
+  }];
+  let arguments = (ins Kx_QrFactor:$h, Kx_QrOperand:$r,
+                       UnitAttr:$complete, UnitAttr:$positive);
+  let assemblyFormat = [{
+    `ins` `(` $h `:` type($h) `)` `outs` `(` $r `:` type($r) `)`
+    attr-dict (`->` type($results)^)?
+  }];
+  let extraClassDeclaration = [{
+    MutableOperandRange getDpsInitsMutable() { return getRMutable(); }
+  }];
+}
+
+def Kx_FormQOp : Kx_PublicOp<"form_q"> {
+  let summary = "The Q of a factorization, as LAPACK's orgqr";
+  let description = [{
+    H (m x n) and tau are those of `kx.qr`. Q has the first min(m, n) columns of
+    the reflectors' product, or all m if it is `complete`. It may have 16 bits
+    if H is f32.
+
+    With `positive`, column j changes its sign if entry (j, j) of H is negative.
+
+    The `schedules` are those of a `kx.qr`. One with only a `tail` forms Q in
+    that tile. Any other applies blocks of reflectors by its `update`, or else
+    by matmuls. Q always has full precision.
+
+    ```mlir
+    %q = kx.form_q ins(%h, %tau : tensor<64x32xf32>, tensor<32xf32>)
+                   outs(%q0 : tensor<64x32xf32>) -> tensor<64x32xf32>
+    ```
+  }];
+  let arguments = (ins
+    Kx_QrFactor:$h, Kx_QrFactor:$tau, Kx_QrOperand:$q,
+    UnitAttr:$complete, UnitAttr:$positive,
+    OptionalAttr<Kx_QrScheduleListAttr>:$schedules);
+  let assemblyFormat = [{
+    `ins` `(` $h `,` $tau `:` type($h) `,` type($tau) `)`
+    `outs` `(` $q `:` type($q) `)` attr-dict (`->` type($results)^)?
+  }];
+  let extraClassDeclaration = [{
+    MutableOperandRange getDpsInitsMutable() { return getQMutable(); }
+  }];
+}
+
+def Kx_ApplyQOp : Kx_PublicOp<"apply_q"> {
+  let summary = "D = op(Q) C or C op(Q), as LAPACK's ormqr";
+  let description = [{
+    H (m x n) and tau are those of `kx.qr`, and stand for the complete m x m Q.
+    op(Q) is its transpose with `transpose`. It multiplies C from the left, or
+    with `right` from the right. D has C's shape, and may be C itself. Either
+    may have 16 bits if H is f32. The `schedules` are as in `kx.form_q`.
+
+    ```mlir
+    %d = kx.apply_q
+        ins(%h, %tau, %c : tensor<64x32xf32>, tensor<32xf32>, tensor<64x4xf32>)
+        outs(%d0 : tensor<64x4xf32>) {transpose} -> tensor<64x4xf32>
+    ```
+  }];
+  let arguments = (ins
+    Kx_QrFactor:$h, Kx_QrFactor:$tau, Kx_QrOperand:$c, Kx_QrOperand:$d,
+    UnitAttr:$right, UnitAttr:$transpose,
+    OptionalAttr<Kx_QrScheduleListAttr>:$schedules);
+  let assemblyFormat = [{
+    `ins` `(` $h `,` $tau `,` $c `:` type($h) `,` type($tau) `,` type($c) `)`
+    `outs` `(` $d `:` type($d) `)` attr-dict (`->` type($results)^)?
+  }];
+  let extraClassDeclaration = [{
+    MutableOperandRange getDpsInitsMutable() { return getDMutable(); }
+  }];
+}
+
+def Kx_SolveTriangularOp : Kx_PublicOp<"solve_triangular"> {
+  let summary = "Solves op(A) X = B or X op(A) = B, as BLAS's trsm";
+  let description = [{
+    A is square, and only its upper triangle is used, or its `lower` one. With
+    `unit_diagonal` its diagonal counts as ones. op(A) is its transpose with
+    `transpose`, and stands on the left of X, or with `right` on the right. X
+    has B's shape, and may be B itself. All are f64, or else the solve is in
+    f32 and any may have 16 bits.
+
+    A zero on the diagonal gives infinities or NaN, and no error.
+
+    ```mlir
+    %x = kx.solve_triangular ins(%r, %b : tensor<32x32xf32>, tensor<32x4xf32>)
+                             outs(%x0 : tensor<32x4xf32>) -> tensor<32x4xf32>
+    ```
+  }];
+  let arguments = (ins
+    Kx_QrOperand:$a, Kx_QrOperand:$b, Kx_QrOperand:$x,
+    UnitAttr:$lower, UnitAttr:$right, UnitAttr:$transpose,
+    UnitAttr:$unit_diagonal);
+  let assemblyFormat = [{
+    `ins` `(` $a `,` $b `:` type($a) `,` type($b) `)`
+    `outs` `(` $x `:` type($x) `)` attr-dict (`->` type($results)^)?
+  }];
+  let extraClassDeclaration = [{
+    /// With `right`, the system is op(A)^T X^T = B^T. Whether the matrix on the
+    /// left of that X or X^T is A's transpose, and whether it is lower
+    /// triangular, so that the first unknowns are found first.
+    bool solvesTranspose() { return getTranspose() != getRight(); }
+    bool solvesForward() { return getLower() != solvesTranspose(); }
+    MutableOperandRange getDpsInitsMutable() { return getXMutable(); }
+  }];
+}
+
+def Kx_LstsqOp : Kx_PublicOp<"lstsq"> {
+  let summary = "Least squares by QR, as LAPACK's gels, with a test of the rank";
+  let description = [{
+    A is m x n, B is m x r and X is n x r. If m >= n, each column of X minimises
+    the 2-norm of A x - b. Otherwise it is the shortest solution of A x = b. All
+    are f64, or else the solve is in f32 and any may have 16 bits. It always has
+    full precision.
+
+    `info` has an i32 for each matrix, which stays on the device: 0, or the
+    number, from 1, of the first column that depends on those before it. That
+    matrix's X is then NaN. For m < n it is the number of a row.
+
+    With D the columns' norms, column j is dependent unless column j of D R^-1
+    has a 2-norm below 1 / `rcond`. Beyond 32 columns that norm is an estimate.
+    `rcond` is 4 sqrt(max(m, n)) eps by default. If it is 0, only an exact zero
+    on R's diagonal counts.
+
+    ```mlir
+    %x, %info = kx.lstsq ins(%a, %b : tensor<8x64x32xf32>, tensor<8x64x1xf32>)
+                         outs(%x0, %info0 : tensor<8x32x1xf32>, tensor<8xi32>)
+                         -> tensor<8x32x1xf32>, tensor<8xi32>
+    ```
+  }];
+  let arguments = (ins
+    Kx_QrOperand:$a, Kx_QrOperand:$b, Kx_QrOperand:$x,
+    Kx_TensorOrMemRef<[I32]>:$info, Optional<F64>:$rcond);
+  let assemblyFormat = [{
+    `ins` `(` $a `,` $b `:` type($a) `,` type($b) `)`
+    `outs` `(` $x `,` $info `:` type($x) `,` type($info) `)`
+    (`rcond` `(` $rcond^ `)`)? attr-dict (`->` type($results)^)?
+  }];
+  let extraClassDeclaration = [{
+    MutableOperandRange getDpsInitsMutable() { return {*this, 2, 2}; }
+  }];
+}
+
+def Kx_FusedQrOp : Kx_PublicOp<"fused_qr", [AttrSizedOperandSegments]> {
+  let summary = "A `kx.qr` together with the ops that read it";
+  let description = [{
+    `--kx-combine` writes this op. It computes only the outputs that it has, and
+    on tensors returns them in this order:
+
+    | output | is that of |
+    |---|---|
+    | `h`, `tau` | `kx.qr`, with the `precision` and the `schedules` |
+    | `q` | `kx.form_q`, reduced, with `positive` |
+    | `r` | `kx.extract_r`, reduced, with `positive` |
+    | `d` | `kx.apply_q` on `c`, from the left, with `transpose` |
+
+    ```mlir
+    %q, %r = kx.fused_qr ins(%a : tensor<64x32xf32>)
+                         q(%q0 : tensor<64x32xf32>) r(%r0 : tensor<32x32xf32>)
+                         -> tensor<64x32xf32>, tensor<32x32xf32>
+    ```
+  }];
+  let arguments = (ins
+    Kx_QrOperand:$a, Optional<Kx_QrOperand>:$c,
+    Optional<Kx_QrFactor>:$h, Optional<Kx_QrFactor>:$tau,
+    Optional<Kx_QrOperand>:$q, Optional<Kx_QrOperand>:$r,
+    Optional<Kx_QrOperand>:$d,
+    UnitAttr:$positive, UnitAttr:$transpose,
+    OptionalAttr<Kx_PrecisionAttr>:$precision,
+    OptionalAttr<Kx_QrScheduleListAttr>:$schedules);
+  let assemblyFormat = [{
+    `ins` `(` $a `:` type($a) `)` (`c` `(` $c^ `:` type($c) `)`)?
+    (`h` `(` $h^ `:` type($h) `)`)? (`tau` `(` $tau^ `:` type($tau) `)`)?
+    (`q` `(` $q^ `:` type($q) `)`)? (`r` `(` $r^ `:` type($r) `)`)?
+    (`d` `(` $d^ `:` type($d) `)`)? attr-dict (`->` type($results)^)?
+  }];
+  let extraClassDeclaration = [{
+    MutableOperandRange getDpsInitsMutable() {
+      unsigned inputs = getC() ? 2 : 1;
+      return {*this, inputs, getNumOperands() - inputs};
+    }
+  }];
+}
+
+#endif // KX_DIALECT_KXSOLVEROPS_TD

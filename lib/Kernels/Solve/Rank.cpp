@@ -1,0 +1,132 @@
+//===- Rank.cpp - kx.probe_rank and kx.report_rank ------------------------===//
+
+#include "Kx/Kernels/Solve/Rank.h"
+
+#include "Kx/Dialect/Probes.h"
+#include "Kx/Kernels/Hardware/Math.h"
+#include "Kx/Kernels/Qr/ColumnTeam.h"
+#include "Kx/Kernels/Qr/Reflector.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace mlir::kx {
+
+/// The entries that a thread loads before it waits for any.
+static constexpr int kLoadsInFlight = 8;
+
+static Real toReal(Int number) {
+  Builder &b = number.getBuilder();
+  return {b, b.emit<arith::SIToFPOp>(b.getF64Type(), number.getValue())};
+}
+
+/// Visits entries `begin`, `begin` + `step` ... below `end`, which are `stride`
+/// apart, as f64. It may visit some zeros beyond them.
+static void sweep(Ptr data, Int stride, Int begin, Int end, int64_t step,
+                  function_ref<void(Int, Real)> visit) {
+  Builder &b = data.getBuilder();
+  b.forRange(begin, end, b.i32(kLoadsInFlight * step), [&](Int first) {
+    Reals entries;
+    for (int i = 0; i < kLoadsInFlight; ++i) {
+      Int index = first + i * step;
+      entries.push_back((data + index * stride).loadIf(index < end));
+    }
+    for (int i = 0; i < kLoadsInFlight; ++i)
+      visit(first + i * step, entries[i].to(b.getF64Type()));
+  });
+}
+
+static void normalizeColumn(ColumnTeam &team, const Matrix &r, const Matrix &u,
+                            Int column) {
+  Builder &b = column.getBuilder();
+  Int rows = select(column < r.columns, column + 1, 0);
+  auto sweepColumn = [&](function_ref<void(Int, Real)> visit) {
+    sweep(r.data + column, r.rowStride, team.getRowInBlock(), rows,
+          team.getRowsPerBlock(), visit);
+  };
+  Var<Real> largest = b.real(b.getF64Type(), 0), squares = largest;
+  sweepColumn([&](Int, Real x) { largest = max(largest, abs(x)); });
+  Real scale = ColumnScale::of(team.allReduce(largest, [](Real x, Real y) {
+                 return max(x, y);
+               })).forward;
+  sweepColumn(
+      [&](Int, Real x) { squares = fma(x * scale, x * scale, squares); });
+  Real inverse = estimateInverseRoot(team.allReduce(squares, std::plus<>()));
+  sweepColumn([&](Int row, Real x) {
+    (u.getRow(row) + column)
+        .storeIf(row < rows, (x * scale * inverse).to(u.getElementType()));
+  });
+}
+
+void probeRank(int warps, const Matrix &r, const Matrix &u, const Matrix &g,
+               Int first, Real spread) {
+  Builder &b = first.getBuilder();
+  ColumnTeam team(b, kWarpSize, warps, {b.i32(0), b.i32(1)});
+  normalizeColumn(team, r, u, first + team.getColumn());
+
+  Int end = min(first + kWarpSize, g.rows.toI32()), probes = g.columns.toI32();
+  b.forRange(first + team.getRowInBlock(), end, b.i32(warps), [&](Int row) {
+    b.forRange(team.getColumn(), probes, b.i32(kWarpSize), [&](Int probe) {
+      Var<Real> entry = select(row == probe, spread.constant(1), 0);
+      b.when(row >= probes, [&] {
+        Int hash = hashProbe(row * g.columns + probe,
+                             [&](int64_t x) { return b.i64(x); });
+        entry = (toReal(hash) * (1.0 / kProbeModulus) - 0.5) * spread;
+      });
+      (g.getRow(row) + probe).store(entry.to(g.getElementType()));
+    });
+  });
+}
+
+/// The squared norm of row `top` + lane of `z`, times `factor`. Eight lanes
+/// read a row together, and a group takes the rows of its own lanes in turn.
+static Real sumSquares(const Matrix &z, Int top, Real factor) {
+  constexpr int kGroup = 8;
+  Builder &b = top.getBuilder();
+  Int lane = getLaneIndex(b), first = top + (lane & -kGroup);
+  Registers<Real> sums(kGroup, 1, factor.constant(0));
+  b.forRange(lane % kGroup, z.columns.toI32(), b.i32(kGroup), [&](Int probe) {
+    Reals entries;
+    for (int i = 0; i < kGroup; ++i)
+      entries.push_back(
+          (z.getRow(first + i) + probe).loadIf(first + i < z.rows));
+    for (int i = 0; i < kGroup; ++i) {
+      Real entry = entries[i].to(factor.getType()) * factor;
+      sums(i) = fma(entry, entry, sums(i));
+    }
+  });
+  Real mine = factor.constant(0);
+  for (int i = 0; i < kGroup; ++i) {
+    for (int laneMask = 1; laneMask < kGroup; laneMask *= 2)
+      sums(i) = sums(i) + shuffleXor(sums(i), laneMask);
+    mine = select(lane % kGroup == i, sums(i), mine);
+  }
+  return mine;
+}
+
+void reportRank(const Matrix &r, const Matrix &z, const Matrix &x, Ptr info,
+                Real rcond) {
+  Builder &b = rcond.getBuilder();
+  Int lane = getLaneIndex(b), order = r.rows.toI32(), step = b.i32(kWarpSize);
+  Var<Int> first = order;
+  b.forRange(b.i32(0), order, step, [&](Int top) {
+    Int j = top + lane;
+    Real diagonal = (r.getRow(j) + j).loadIf(j < order);
+    Real squares = sumSquares(z, top, rcond);
+    Bool isDependent = (diagonal == 0) | ((rcond > 0) & !(squares < 1));
+    first = select(isDependent, min(first, j), first);
+  });
+  for (int laneMask = 1; laneMask < kWarpSize; laneMask *= 2)
+    first = min(
+        first,
+        shuffleXor(Real::fromBits(first, b.getF32Type()), laneMask).getBits());
+
+  info.storeIf(lane == 0, select(first < order, first + 1, 0));
+  b.when(first < order, [&] {
+    b.forRange(lane.toI64(), x.rows * x.columns, step.toI64(), [&](Int i) {
+      (x.getRow(i / x.columns) + i % x.columns)
+          .store(b.real(x.getElementType(), NAN));
+    });
+  });
+}
+
+} // namespace mlir::kx
