@@ -126,9 +126,6 @@ static constexpr StreamedRow kStreamed{16, 8, 4, false, 128};
 static constexpr StreamedRow kStreamedGram{32, 8, 1, true, 128};
 
 QrTable getQrTable(Type element, const Chip &chip) {
-  if (element.isF64())
-    return {kWholeF64, kBlockedF64, kGeneralWholeF64, kBlockedF64[1],
-            kTail128,  kTail128,    kStreamed};
   QrTable table{kWholeF32,
                 kBlockedPortable,
                 kGeneralWholeF32,
@@ -136,9 +133,17 @@ QrTable getQrTable(Type element, const Chip &chip) {
                 kTail128,
                 kTail160,
                 chip.hasFastF64 ? kStreamedGram : kStreamed};
-  if (chip.hasWarpgroupMma) {
+  if (element.isF64()) {
+    table = {kWholeF64, kBlockedF64, kGeneralWholeF64, kBlockedF64[1],
+             kTail128,  kTail128,    kStreamed};
+  } else if (chip.hasWarpgroupMma) {
     table.blocked = kBlockedHopper;
     table.generalBlocked = kGeneralHopper;
+  }
+  // Reference loops have no capacity, so the streamed row serves every size.
+  if (chip.isCpu()) {
+    table.generalWhole = {};
+    table.generalBlocked = {};
   }
   return table;
 }

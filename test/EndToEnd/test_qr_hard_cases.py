@@ -82,8 +82,8 @@ def check_operands(program, m, n):
     assert_passes(a, *clean)
     for view in strided_copies(a):
         assert_same_bits(program(view), clean)
-    broadcast = program(np.broadcast_to(a[:1], (2, m, n)))
-    assert_same_bits(broadcast, [each[[0, 0]] for each in clean])
+    broadcast = program(np.broadcast_to(a[:1], a.shape))
+    assert_same_bits(broadcast, [each[[0, 0, 0, 0]] for each in clean])
 
     views = [padded(a), padded(clean[1])]
     assert_passes(a, *program(a, outputs=views))

@@ -14,7 +14,15 @@ from kxtest.inputs import CONSTANT_KINDS, KINDS
 from kxtest.qr_text import apply_q_text, factors_text, lstsq_text, qr_text
 from qr_checks import assert_columns_close, assert_passes, complete_q, matrices
 from schedules import SCHEDULES, TILES
-from targets import CPU_AS_HOPPER, CUDA, EMULATED_HOPPER, on, run, strided_copies
+from targets import (
+    CPU_AS_HOPPER,
+    CUDA,
+    DEVICES,
+    EMULATED_HOPPER,
+    on,
+    run,
+    strided_copies,
+)
 
 TARGETS = CPU_AS_HOPPER, EMULATED_HOPPER, CUDA
 # With no schedule, the planner chooses.
@@ -84,7 +92,7 @@ def test_random_application(target, seed):
     assert_columns_close(d / units, (q.mT if transpose else q) @ (c / units), 32)
 
 
-@on(*TARGETS)
+@on(*DEVICES)
 @pytest.mark.parametrize("seed", range(200, 204))
 def test_random_least_squares(target, seed):
     problem = Problem(seed, planned=True)

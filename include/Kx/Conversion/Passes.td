@@ -9,8 +9,9 @@ def ConvertKxToLoopsPass : Pass<"convert-kx-to-loops", "::mlir::func::FuncOp"> {
   let summary = "Lower ops and stages to reference loops for the CPU";
   let description = [{
     Replaces the public ops, the stages, `memref.copy` and `linalg.fill` on
-    memrefs with `scf` loops, and inlines each `kx.kernel`. Schedules are
-    ignored. All arithmetic is in f64 and norms are scaled. The only extra
+    memrefs with `scf` loops in an `scf.execute_region`, and inlines each
+    `kx.kernel`. Schedules are ignored.
+    All arithmetic is in f64 and norms are scaled. The only extra
     memory is on the stack, and its size does not depend on the operands.
 
     `kx.lstsq` and `kx.fused_qr` need temporaries, and so must have gone through
@@ -22,6 +23,17 @@ def ConvertKxToLoopsPass : Pass<"convert-kx-to-loops", "::mlir::func::FuncOp"> {
     "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect"
   ];
+}
+
+def KxOutlineLoopsPass : Pass<"kx-outline-loops", "::mlir::ModuleOp"> {
+  let summary = "Move each op's reference loops into a function of their own";
+  let description = [{
+    Takes the `scf.execute_region` ops that `--convert-kx-to-loops` leaves, after
+    `--convert-kx-to-runtime`. LLVM's time grows faster than a function's size,
+    and most of these functions are equal and need compiling only once.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect",
+                           "::mlir::func::FuncDialect"];
 }
 
 def ConvertKxToCublasLtPass

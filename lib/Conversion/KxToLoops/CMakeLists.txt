@@ -3,6 +3,7 @@ kx_add_library(KxToLoops
   Householder.cpp
   KxToLoops.cpp
   LoopBuilder.cpp
+  OutlineLoops.cpp
   Products.cpp
   Solves.cpp
   LINK KxDialect

@@ -178,12 +178,12 @@ static void lower(LoopBuilder &b, BuildTOp op) {
   });
 }
 
-template <typename OpTy>
-  requires llvm::is_one_of<OpTy, KernelOp, OverlapOp>::value
-static void lower(LoopBuilder &b, OpTy op) {
+static LogicalResult inlineRegions(Operation *op) {
   for (Region &region : op->getRegions())
     op->getBlock()->getOperations().splice(op->getIterator(),
                                            region.front().getOperations());
+  op->erase();
+  return success();
 }
 
 template <typename OpTy>
@@ -217,7 +217,11 @@ static LogicalResult replaceWithLoops(OpTy op, StackPool &pool) {
       return op.emitOpError() << "needs ranked memrefs, but has " << type;
   }
   LoopBuilder builder(op, pool);
+  auto scope =
+      scf::ExecuteRegionOp::create(builder, TypeRange(), /*no_inline=*/true);
+  builder.createBlock(&scope.getRegion());
   lower(builder, op);
+  scf::YieldOp::create(builder);
   op.erase();
   return success();
 }
@@ -230,10 +234,11 @@ struct ConvertKxToLoopsPass
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       return TypeSwitch<Operation *, LogicalResult>(op)
           .Case<ApplyQOp, ApplyWyOp, BuildTOp, BuildWyOp, ConvertOp, ExpandWyOp,
-                ExtractROp, FlipColumnsOp, FormQOp, KernelOp, MatmulOp,
-                OverlapOp, PanelQrOp, ProbeRankOp, QrOp, ReportRankOp,
-                SolveTriangularOp, UnpackVOp, linalg::FillOp, memref::CopyOp>(
+                ExtractROp, FlipColumnsOp, FormQOp, MatmulOp, PanelQrOp,
+                ProbeRankOp, QrOp, ReportRankOp, SolveTriangularOp, UnpackVOp,
+                linalg::FillOp, memref::CopyOp>(
               [&](auto op) { return replaceWithLoops(op, pool); })
+          .Case<KernelOp, OverlapOp>(inlineRegions)
           .Case<FusedQrOp, LstsqOp>([](Operation *op) {
             return op->emitOpError(
                 "needs temporaries; run --kx-decompose and --kx-tile-qr first");

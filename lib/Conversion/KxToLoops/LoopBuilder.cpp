@@ -218,6 +218,7 @@ Value LoopBuilder::allocateOnStack(ArrayRef<int64_t> shape) {
     InsertionGuard guard(*this);
     setInsertionPointToStart(&stackScope->getRegion(0).front());
     buffers.push_back(memref::AllocaOp::create(*this, type));
+    buffers.back().getDefiningOp()->setAttr(kPooledAttrName, getUnitAttr());
   }
   return buffers[next];
 }

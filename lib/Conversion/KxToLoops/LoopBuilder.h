@@ -68,6 +68,9 @@ struct Matrix {
 /// another, so they share it.
 using StackPool = DenseMap<std::pair<Operation *, Type>, SmallVector<Value>>;
 
+/// Marks a `memref.alloca` of the pool.
+inline constexpr StringLiteral kPooledAttrName = "kx.pooled";
+
 class LoopBuilder : public ImplicitLocOpBuilder {
 public:
   /// Emits before `op`.

@@ -17,6 +17,7 @@
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Func/Transforms/Passes.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
@@ -58,6 +59,10 @@ static void addSchedulingPasses(OpPassManager &pm,
 /// What runs on functions alone stays out of the emulator's long kernels.
 static void addHostPasses(OpPassManager &pm, Device device) {
   pm.addPass(createConvertKxToRuntimePass({.device = device}));
+  if (device == Device::Cpu) {
+    pm.addPass(createKxOutlineLoopsPass());
+    pm.addPass(func::createDuplicateFunctionEliminationPass());
+  }
   OpPassManager &functions = pm.nest<func::FuncOp>();
   functions.addPass(memref::createExpandStridedMetadataPass());
   functions.addPass(createLowerAffinePass());

@@ -1,12 +1,12 @@
 // RUN: kx-opt %s --convert-kx-to-loops --split-input-file --verify-diagnostics \
-// RUN:   | FileCheck %s --implicit-check-not=memref.alloc --implicit-check-not=kx.
+// RUN:   | FileCheck %s --implicit-check-not=memref.alloc --implicit-check-not=" kx."
 
 !m = memref<?x?x?xf32>
 
 // The only memory is on the stack, of static size, outside the loops and shared
 // by the ops.
 // CHECK-LABEL: @stack_only
-// CHECK-COUNT-2: memref.alloca() : memref<4x128xf64>
+// CHECK-COUNT-2: memref.alloca() {kx.pooled} : memref<4x128xf64>
 // CHECK: scf.for
 func.func @stack_only(%a: !m, %d: !m, %begin: index, %end: index, %step: index) {
   scf.for %i = %begin to %end step %step {

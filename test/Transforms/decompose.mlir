@@ -1,0 +1,49 @@
+// RUN: kx-opt %s --kx-decompose --split-input-file --verify-diagnostics | FileCheck %s
+
+// CHECK-LABEL: @tall
+// CHECK: kx.fused_qr ins(%arg0 : {{.*}}) c(%arg1 : {{.*}}) r(%[[R:[a-z_0-9]*]] : {{.*}}) d({{.*}}) {precision = #kx.precision<full>, transpose}
+// CHECK: kx.solve_triangular ins(%[[R]], {{.*}}) outs(%arg2 :
+// CHECK: kx.probe_rank ins(%[[R]] : {{.*}}) outs({{.*}} : memref<2x40x40xf32>, memref<2x40x32xf32>)
+// CHECK: kx.solve_triangular {{.*}} {transpose}
+// CHECK: kx.report_rank {{.*}} outs(%arg2, %arg3 : {{.*}}) rcond(%arg4)
+func.func @tall(%a: memref<2x64x40xf32>, %b: memref<2x64x1xf32>, %x: memref<2x40x1xf32>, %info: memref<2xi32>, %rcond: f64) {
+  kx.lstsq ins(%a, %b : memref<2x64x40xf32>, memref<2x64x1xf32>)
+           outs(%x, %info : memref<2x40x1xf32>, memref<2xi32>) rcond(%rcond)
+  return
+}
+
+// The default rcond is 4 sqrt(64) eps.
+// CHECK-LABEL: @wide
+// CHECK: memref.transpose %arg0
+// CHECK: kx.qr
+// CHECK: kx.solve_triangular {{.*}} {transpose}
+// CHECK: linalg.fill
+// CHECK: kx.apply_q {{.*}} outs(%arg2 : memref<2x64x1xf32>){{$}}
+// CHECK: %[[RCOND:.*]] = arith.constant 3.814697265625E-6 : f64
+// CHECK: kx.report_rank {{.*}} rcond(%[[RCOND]])
+func.func @wide(%a: memref<2x4x64xf32>, %b: memref<2x4x1xf32>, %x: memref<2x64x1xf32>, %info: memref<2xi32>) {
+  kx.lstsq ins(%a, %b : memref<2x4x64xf32>, memref<2x4x1xf32>)
+           outs(%x, %info : memref<2x64x1xf32>, memref<2xi32>)
+  return
+}
+
+!m = memref<?x?x?xf64>
+
+// CHECK-LABEL: @right
+// CHECK: memref.copy
+// CHECK: kx.apply_q {{.*}} {transpose}
+// CHECK: memref.copy {{.*}}, %arg2
+func.func @right(%h: !m, %tau: memref<?x?xf64>, %c: !m) {
+  kx.apply_q ins(%h, %tau, %c : !m, memref<?x?xf64>, !m) outs(%c : !m) {right}
+  return
+}
+
+// -----
+
+!m = memref<4x4xf32>
+
+func.func @no_batch(%a: !m, %x: !m, %info: memref<i32>) {
+  // expected-error @+1 {{run --kx-bufferize and --kx-normalize-operands first}}
+  kx.lstsq ins(%a, %a : !m, !m) outs(%x, %info : !m, memref<i32>)
+  return
+}

@@ -1,0 +1,60 @@
+// RUN: kx-opt %s --kx-plan --kx-tile-qr --canonicalize --cse --kx-fuse-stages | FileCheck %s
+
+!small = memref<9x16x16xf32>
+!tau = memref<9x16xf32>
+
+// One kernel does it all, and H and tau take no memory.
+// CHECK-LABEL: @small
+// CHECK-NEXT: kx.kernel <lanes> {
+// CHECK-COUNT-2: memref.alloc
+// CHECK-NEXT: kx.panel_qr
+// CHECK-NEXT: kx.extract_r
+// CHECK-NEXT: kx.apply_q
+// CHECK-NEXT: kx.form_q
+// CHECK-NOT: kx.kernel
+func.func @small(%a: !small, %c: !small, %q: !small, %r: !small) {
+  kx.fused_qr ins(%a : !small) c(%c : !small) q(%q : !small) r(%r : !small) d(%c : !small)
+  return
+}
+
+// A kernel has no barrier between its store of R and a load of it.
+// CHECK-LABEL: @q_times_r
+// CHECK: kx.extract_r
+// CHECK-NEXT: }
+// CHECK-NEXT: kx.kernel <lanes> {
+// CHECK-NEXT: kx.apply_q
+func.func @q_times_r(%a: !small, %tau: !tau, %r: !small) {
+  kx.qr ins(%a : !small) outs(%a, %tau : !small, !tau)
+  kx.extract_r ins(%a : !small) outs(%r : !small)
+  kx.apply_q ins(%a, %tau, %r : !small, !tau, !small) outs(%r : !small)
+  return
+}
+
+!large = memref<640x512x512xf32>
+
+// H is factored in R's memory. Q takes the V and T of the panels, and only the
+// tail's four blocks are built afresh.
+// CHECK-LABEL: @large
+// CHECK: memref.alloc() : memref<640x16x34816xf16>
+// CHECK: scf.for
+// CHECK: kx.build_wy ins({{.*}} : memref<640x128x128xf32, {{.*}}) outs({{.*}} : memref<640x4x34816xf16,
+// CHECK: kx.extract_r ins(%arg2 : {{.*}}) outs(%arg2 :
+// CHECK-NOT: scf.for
+// CHECK: kx.expand_wy {{.*}} order(%c512)
+func.func @large(%a: !large, %q: !large, %r: !large) {
+  kx.fused_qr ins(%a : !large) q(%q : !large) r(%r : !large)
+  return
+}
+
+!h = memref<2x1000x300xf64>
+!c = memref<2x1000x5xf64>
+
+// CHECK-LABEL: @plain
+// CHECK: scf.for
+// CHECK: kx.build_wy
+// CHECK: scf.for
+// CHECK: kx.apply_wy {{.*}} work({{.*}}) {inverse}
+func.func @plain(%h: !h, %tau: memref<2x300xf64>, %c: !c) {
+  kx.apply_q ins(%h, %tau, %c : !h, memref<2x300xf64>, !c) outs(%c : !c)
+  return
+}
