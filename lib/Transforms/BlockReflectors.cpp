@@ -10,7 +10,10 @@ namespace mlir::kx {
 
 /// No panel waits for these updates, so they are wide. A cluster still gains
 /// from a new launch after so many reflectors, which deals out the rows afresh.
-static constexpr int kMinClusterOuter = 256;
+static constexpr int kMinClusterOuter = 512;
+/// A cluster's second strip hides its copies. With more, the clusters finish
+/// unevenly, as Q's strips differ in their work.
+static constexpr int kClusterStrips = 2;
 
 Value getWorkWindow(Value work, Int reflectors, Int columns) {
   return work ? getWindow(work,
@@ -36,13 +39,14 @@ BlockReflectors::BlockReflectors(Value h, Value tau, QrScheduleAttr schedule,
       outer(schedule.getOuter()), m(getSize(b, h, 1)), k(getSize(b, tau, 1)) {
   Int batch = getSize(b, h, 0);
   if (update) {
+    bool isCluster = update.getBlocks() > 1;
     // With one product, Q would miss even the gate of `fast`.
-    update = FusedUpdateAttr::get(b.getContext(), update.getColumns(),
-                                  update.getRows(), update.getWarps(),
-                                  update.getBlocks(), update.getStrips(),
-                                  /*products=*/3);
-    outer = update.getBlocks() == 1 ? update.getMaxRows()
-                                    : std::max(outer, kMinClusterOuter);
+    update = FusedUpdateAttr::get(
+        b.getContext(), update.getColumns(), update.getRows(),
+        update.getWarps(), update.getBlocks(),
+        isCluster ? kClusterStrips : update.getStrips(),
+        /*products=*/3);
+    outer = isCluster ? std::max(outer, kMinClusterOuter) : update.getMaxRows();
     Int panels = ceilDiv(k, kSplitWidth);
     v = allocate({batch, panels, getSplitLength(m)}, b.getF16Type());
     t = allocate({batch, panels, b.index(kSplitTile)}, b.getF16Type());

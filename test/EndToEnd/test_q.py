@@ -95,6 +95,19 @@ def test_combined_apply(target, name, transpose):
     assert_columns_close(d, (q.mT if transpose else q) @ c, 64)
 
 
+@on(EMULATED_HOPPER, CUDA)
+@pytest.mark.parametrize("transpose", [False, True])
+def test_more_reflectors_than_one_launch_takes(target, transpose):
+    h, tau = lapack_geqrf(matrices((1, 600, 550)))
+    c, q = matrices((1, 600, 3), seed=1), complete_q(h, tau)
+    options = {"given": True, "transpose": transpose}
+    program = target.compile(apply_q_text(h.shape, c.shape, "f32", **options))
+    assert_columns_close(run(program, h, tau, c)[0], (q.mT if transpose else q) @ c, 32)
+    if transpose:
+        program = target.compile(factors_text(h.shape, "f32", given=True))
+        assert_columns_close(program(h, tau)[0], q[:, :, :550], 32)
+
+
 @on(*DEVICES)
 @pytest.mark.parametrize("size", [(12, 7), (300, 290)], ids=str)
 @pytest.mark.parametrize("transpose", [False, True])
