@@ -29,6 +29,14 @@ include(TableGen)
 include(AddLLVM)
 include(AddMLIR)
 include(AddKx)
+# As in LLVM, whatever the distribution's custom.
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "The folder of installed libraries")
+include(GNUInstallDirs)
+
+# An installed tree may be moved. It finds MLIR where the build did.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set(CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/${bin_to_lib})
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
 include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
@@ -43,3 +51,4 @@ if(KX_BUILD_TESTS)
   add_subdirectory(test)
 endif()
 add_subdirectory(docs)
+include(Package)

@@ -44,14 +44,27 @@ target_precompile_headers(KxPrecompiled PRIVATE
   <mlir/Pass/PassManager.h>
   <mlir/Transforms/DialectConversion.h>)
 
-# kx_add_library(<name> <source>... [LINK <library>...])
+# kx_export(<target>)
+# Installs the library KxNAME, which the package then calls Kx::NAME.
+function(kx_export target)
+  string(REGEX REPLACE "^Kx" "" name ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  install(TARGETS ${target} EXPORT KxTargets
+    INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+endfunction()
+
+# kx_add_library(<name> <source>... [LINK <library>...] [INTERNAL])
 # A position-independent archive that includes MLIR but does not link it: only
-# final targets choose between the shared and the static MLIR.
+# final targets choose between the shared and the static MLIR. An INTERNAL one is
+# not installed.
 function(kx_add_library name)
-  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  cmake_parse_arguments(ARG "INTERNAL" "" "LINK" ${ARGN})
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
   add_dependencies(${name} KxGeneratedHeaders)
   kx_set_compiler_options(${name})
   target_precompile_headers(${name} REUSE_FROM KxPrecompiled)
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
+  if(NOT ARG_INTERNAL)
+    kx_export(${name})
+  endif()
 endfunction()

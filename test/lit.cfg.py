@@ -45,6 +45,10 @@ for name in ("CUDA_HOME", "CUDA_VISIBLE_DEVICES", "HOME", "KX_TEST_DATA"):
 config.substitutions += [
     ("%python", config.python),
     ("%kx_source_dir", config.kx_source_dir),
+    (
+        "%mlir_opt_with_kx",
+        f"mlir-opt --load-dialect-plugin={config.kx_binary_dir}/lib/KxPlugin.so",
+    ),
     ("%kx_binary_dir", config.kx_binary_dir),
     ("%llvm_lib_dir", config.llvm_lib_dir),
 ]

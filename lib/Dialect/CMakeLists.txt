@@ -10,5 +10,6 @@ kx_add_library(KxDialect
   KxPublicOps.cpp
   KxSolverOps.cpp
   KxStageOps.cpp
+  TilingInterfaceImpl.cpp
   Verification.cpp
 )

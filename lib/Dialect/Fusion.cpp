@@ -12,12 +12,14 @@ static constexpr int kMaxFusedTurns = 4;
 
 bool isStage(Operation *op) {
   // By name, so that the dialect does not depend on linalg.
-  bool isFill = op->getName().getStringRef() == "linalg.fill";
+  bool isLinalg = op->getName().getDialectNamespace() == "linalg" &&
+                  isa<DestinationStyleOpInterface>(op) &&
+                  op->getNumRegions() == 1;
   return op->getNumResults() == 0 &&
-         (isFill || isa<ApplyQOp, ApplyWyOp, BuildTOp, BuildWyOp, ConvertOp,
-                        ExpandWyOp, ExtractROp, FlipColumnsOp, FormQOp,
-                        MatmulOp, PanelQrOp, ProbeRankOp, ReportRankOp,
-                        SolveTriangularOp, UnpackVOp, memref::CopyOp>(op));
+         (isLinalg || isa<ApplyQOp, ApplyWyOp, BuildTOp, BuildWyOp, ConvertOp,
+                          ExpandWyOp, ExtractROp, FlipColumnsOp, FormQOp,
+                          MatmulOp, PanelQrOp, ProbeRankOp, ReportRankOp,
+                          SolveTriangularOp, UnpackVOp, memref::CopyOp>(op));
 }
 
 bool hasStageOperands(Operation *op) {

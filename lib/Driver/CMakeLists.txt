@@ -1,6 +1,10 @@
 kx_add_library(KxDriverCore
   Driver.cpp
+  HostCode.cpp
   Jit.cpp
+  Library/CInterface.cpp
+  Library/Library.cpp
+  Lowering.cpp
   Options.cpp
   Tuner/Arrays.cpp
   Tuner/Checks.cpp
@@ -9,8 +13,15 @@ kx_add_library(KxDriverCore
   Tuner/Tuner.cpp
 
   LINK KxInitAll
+  INTERNAL
 )
-target_include_directories(KxDriverCore PRIVATE .)
+target_include_directories(KxDriverCore PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
+
+# A compiled library's interface is built where Kx's headers may not be.
+set(abi_header ${PROJECT_SOURCE_DIR}/include/Kx/Runtime/Abi.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${abi_header})
+file(READ ${abi_header} abi)
+file(CONFIGURE OUTPUT AbiText.inc CONTENT "R\"abi(@abi@)abi\"\n" @ONLY)
 
 # kx_add_driver(<target> [EXCLUDE_FROM_ALL])
 # A libKxDriver.so that has yet to choose its MLIR.
@@ -27,6 +38,7 @@ endfunction()
 
 kx_add_driver(KxDriver)
 target_link_libraries(KxDriver PRIVATE MLIR LLVM)
+install(TARGETS KxDriver)
 
 # The same library for hosts that have no LLVM. The imported static targets name
 # the shared libLLVM and z3, so the linker picks from the archives themselves.

@@ -3,18 +3,14 @@
 #include "Kx/Driver/Driver.h"
 
 #include "Jit.h"
-#include "Options.h"
+#include "Library/Library.h"
+#include "Lowering.h"
 #include "Tuner/Tuner.h"
 
 #include "Kx/Conversion/ElementTypes.h"
-#include "Kx/Conversion/Pipelines.h"
 #include "Kx/InitAll.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Parser/Parser.h"
-#include "mlir/Pass/PassManager.h"
-#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -36,53 +32,6 @@ struct KxProgram {
   std::unique_ptr<Jit> jit;
 };
 
-namespace {
-/// A public function as its author wrote it.
-struct Signature {
-  StringAttr name;
-  Location loc;
-  SmallVector<Type> inputs, outputs;
-};
-} // namespace
-
-static void addPasses(PassManager &pm, const Options &options) {
-  auto setCommon = [&](auto &pipeline) {
-    pipeline.chip = options.chip;
-    pipeline.precision = options.precision;
-    pipeline.explain = true;
-  };
-  if (options.device == KX_DEVICE_CPU) {
-    LowerToCpuOptions pipeline;
-    setCommon(pipeline);
-    return buildLowerToCpuPipeline(pm, pipeline);
-  }
-  LowerToCudaOptions pipeline;
-  setCommon(pipeline);
-  pipeline.gemm = options.gemm;
-  pipeline.autotune = options.autotune;
-  pipeline.emulate = options.device == KX_DEVICE_EMULATE;
-  pipeline.dumpDir = options.dumpDir;
-  pipeline.tuningDb = options.tuningDb;
-  pipeline.platform = options.platform;
-  buildLowerToCudaPipeline(pm, pipeline);
-}
-
-static SmallVector<Signature> getSignatures(ModuleOp module) {
-  SmallVector<Signature> signatures;
-  for (auto function : module.getOps<func::FuncOp>()) {
-    if (!function.isPublic())
-      continue;
-    Signature signature{function.getSymNameAttr(), function.getLoc()};
-    for (auto [i, type] : llvm::enumerate(function.getArgumentTypes()))
-      (function.getArgAttr(i, KxDialect::kOutputAttrName) ? signature.outputs
-                                                          : signature.inputs)
-          .push_back(type);
-    llvm::append_range(signature.outputs, function.getResultTypes());
-    signatures.push_back(std::move(signature));
-  }
-  return signatures;
-}
-
 /// The pipeline has refused every type that does not fit.
 static std::vector<KxArrayType> describe(ArrayRef<Type> types) {
   std::vector<KxArrayType> arrays;
@@ -100,10 +49,8 @@ static std::vector<KxArrayType> describe(ArrayRef<Type> types) {
 static LogicalResult addFunction(KxProgram &program,
                                  const Signature &signature) {
   std::string name = signature.name.str();
-  void *entry = program.jit->lookup(name, signature.loc);
-  void *query =
-      entry ? program.jit->lookup(name + "_query", signature.loc) : nullptr;
-  if (!query)
+  FailureOr<Jit::Function> code = program.jit->lookup(name, signature.loc);
+  if (failed(code))
     return failure();
   KxProgram::Function &function = program.functions.emplace_back(
       name, describe(signature.inputs), describe(signature.outputs));
@@ -112,17 +59,15 @@ static LogicalResult addFunction(KxProgram &program,
                    int32_t(function.outputs.size()),
                    function.inputs.data(),
                    function.outputs.data(),
-                   reinterpret_cast<KxEntry>(entry),
-                   reinterpret_cast<KxQuery>(query)};
+                   code->entry,
+                   code->query};
   return success();
 }
 
 static LogicalResult compile(KxProgram &program, ModuleOp module,
                              const Options &options) {
-  PassManager pm(module.getContext(), ModuleOp::getOperationName());
-  addPasses(pm, options);
   SmallVector<Signature> signatures = getSignatures(module);
-  if (failed(pm.run(module)))
+  if (failed(lowerToLLVM(module, options)))
     return failure();
   program.jit = Jit::create(module, options.device);
   if (!program.jit)
@@ -153,9 +98,9 @@ withModule(const char *source, int64_t sourceBytes, const char *sourceName,
 
   DialectRegistry registry;
   registerKxDialects(registry);
-  registerBuiltinDialectTranslation(registry);
-  registerLLVMDialectTranslation(registry);
   MLIRContext context(registry);
+  // For the custom calls of JAX.
+  context.allowUnregisteredDialects();
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(
@@ -195,6 +140,16 @@ KxStatus kxProgramTune(const char *source, int64_t sourceBytes,
                                            if (report)
                                              report(user, line.str().c_str());
                                          });
+                    });
+}
+
+KxStatus kxProgramWriteLibrary(const char *source, int64_t sourceBytes,
+                               const char *sourceName,
+                               const KxCompileOptions *options,
+                               const char *path, KxProgram **program) {
+  return withModule(source, sourceBytes, sourceName, options, *program,
+                    [&](ModuleOp module, const Options &parsed) {
+                      return library::write(module, parsed, path ? path : "");
                     });
 }
 

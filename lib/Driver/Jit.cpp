@@ -1,15 +1,13 @@
 //===- Jit.cpp - Host code in this process's memory -----------------------===//
 
 #include "Jit.h"
+#include "HostCode.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
-#include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/TargetSelect.h"
 
 #include <dlfcn.h>
-#include <mutex>
 
 using namespace mlir;
 using namespace mlir::kx;
@@ -17,32 +15,6 @@ namespace orc = llvm::orc;
 
 /// Keeps a user's @memcpy or @sqrt apart from the C library's.
 constexpr StringLiteral kPublicPrefix = "kx.public.";
-
-/// Only the CPU's code does the arithmetic. For a GPU the host just launches,
-/// and the emulator's kernels are too long to be worth optimising.
-static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
-                     KxDevice device) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager callGraphs;
-  llvm::ModuleAnalysisManager modules;
-  // The loops that matter are unrolled already, and the others are many.
-  llvm::PipelineTuningOptions tuning;
-  tuning.LoopUnrolling = tuning.LoopInterleaving = false;
-  llvm::PassBuilder builder(&machine, tuning);
-  builder.registerLoopAnalyses(loops);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerCGSCCAnalyses(callGraphs);
-  builder.registerModuleAnalyses(modules);
-  builder.crossRegisterProxies(loops, functions, callGraphs, modules);
-
-  llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(
-      passes,
-      device == KX_DEVICE_CPU ? "default<O2>" : "function(early-cse,adce)"));
-  if (device != KX_DEVICE_EMULATE)
-    passes.run(module, modules);
-}
 
 /// Resolves symbols in what this library links: the runtime, libm, libc and
 /// libgcc. A search of the process would miss them under RTLD_LOCAL.
@@ -65,23 +37,11 @@ static llvm::Expected<orc::JITDylibSP> linkOwnLibraries(orc::LLJIT &engine) {
 
 static llvm::Expected<std::unique_ptr<orc::LLJIT>>
 createEngine(llvm::Module &module, KxDevice device) {
-  static std::once_flag initialized;
-  std::call_once(initialized, [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
-  });
   auto host = orc::JITTargetMachineBuilder::detectHost();
   if (!host)
     return host.takeError();
-  host->setCodeGenOptLevel(device == KX_DEVICE_CPU
-                               ? llvm::CodeGenOptLevel::Default
-                               : llvm::CodeGenOptLevel::None);
-  auto machine = host->createTargetMachine();
-  if (!machine)
+  if (auto machine = prepareHostCode(module, *host, device); !machine)
     return machine.takeError();
-  module.setTargetTriple((*machine)->getTargetTriple());
-  module.setDataLayout((*machine)->createDataLayout());
-  optimize(module, **machine, device);
   return orc::LLJITBuilder()
       .setJITTargetMachineBuilder(std::move(*host))
       .setProcessSymbolsJITDylibSetup(linkOwnLibraries)
@@ -127,11 +87,16 @@ std::unique_ptr<Jit> Jit::create(ModuleOp module, KxDevice device) {
   return jit;
 }
 
-void *Jit::lookup(const Twine &name, Location loc) {
-  auto address = engine->lookup((kPublicPrefix + name).str());
-  if (address)
-    return address->toPtr<void *>();
-  emitError(loc) << "cannot load @" << name << ": " << errors
-                 << toString(address.takeError());
-  return nullptr;
+FailureOr<Jit::Function> Jit::lookup(StringRef name, Location loc) {
+  auto refuse = [&](llvm::Error error) -> LogicalResult {
+    return emitError(loc) << "cannot load @" << name << ": " << errors
+                          << toString(std::move(error));
+  };
+  auto entry = engine->lookup((kPublicPrefix + name).str());
+  if (!entry)
+    return refuse(entry.takeError());
+  auto query = engine->lookup((kPublicPrefix + name + "_query").str());
+  if (!query)
+    return refuse(query.takeError());
+  return Function{entry->toPtr<KxEntry>(), query->toPtr<KxQuery>()};
 }

@@ -20,8 +20,12 @@ public:
   static std::unique_ptr<Jit> create(ModuleOp module, KxDevice device);
   ~Jit();
 
-  /// The address of a public function, or null after a diagnostic at `loc`.
-  void *lookup(const Twine &name, Location loc);
+  struct Function {
+    KxEntry entry = nullptr;
+    KxQuery query = nullptr;
+  };
+  /// A failure is a diagnostic at `loc`.
+  FailureOr<Function> lookup(StringRef name, Location loc);
 
 private:
   Jit();

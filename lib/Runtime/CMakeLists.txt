@@ -35,3 +35,6 @@ target_link_libraries(KxRuntime PRIVATE KxRuntimeEmulator)
 # The compiler links this too.
 add_library(KxTuningFile STATIC TuningFile.cpp)
 target_link_libraries(KxRuntime PRIVATE KxTuningFile)
+
+kx_export(KxRuntime)
+kx_export(KxTuningFile)

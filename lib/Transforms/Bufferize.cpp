@@ -13,6 +13,7 @@
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
 #include "mlir/Dialect/Bufferization/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/IR/Iterators.h"
@@ -162,11 +163,15 @@ static LogicalResult runOneShot(func::FuncOp function) {
     if (copy.getSource() == copy.getTarget() || isSameView)
       copy.erase();
   });
+  WalkResult result = function.walk([&](scf::ForallOp loop) -> WalkResult {
+    rewriter.setInsertionPoint(loop);
+    return scf::forallToForLoop(rewriter, loop);
+  });
   function.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
     if (isOpTriviallyDead(op))
       op->erase();
   });
-  return success();
+  return failure(result.wasInterrupted());
 }
 
 /// Moves each `kx.result_shape`, with its operands, ahead of all the work.

@@ -6,12 +6,14 @@ kx_add_library(KxTransforms
   Copies.cpp
   Decompose.cpp
   ExpandStages.cpp
+  FuseLinalg.cpp
   FuseStages.cpp
   NormalizeOperands.cpp
   Normalizer.cpp
   PackWorkspace.cpp
   Plan.cpp
   QrTiling.cpp
+  RaiseJax.cpp
   RaiseLinalg.cpp
   RaiseTail.cpp
   ShapeComputation.cpp

@@ -6,6 +6,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -169,13 +170,44 @@ static void normalize(OpTy op) {
   shapes.takeViews();
 }
 
+/// Requires the operands to agree on the extent of each loop.
+static void checkLoops(linalg::LinalgOp op) {
+  Normalizer normalizer(op);
+  auto getName = [](OpOperand &use) {
+    return "operand " + std::to_string(use.getOperandNumber());
+  };
+  // For each loop, the first operand that has it, and its extent there.
+  SmallVector<std::pair<OpOperand *, Value>> loops(op.getNumLoops());
+  for (OpOperand &use : op->getOpOperands()) {
+    if (!isa<MemRefType>(use.get().getType()))
+      continue;
+    std::string name = getName(use);
+    Operand operand = normalizer.describe(name, use.get());
+    for (auto [index, size] : llvm::zip_equal(
+             op.getMatchingIndexingMap(&use).getResults(), operand.sizes)) {
+      auto loop = dyn_cast<AffineDimExpr>(index);
+      if (!loop)
+        continue;
+      auto &[first, extent] = loops[loop.getPosition()];
+      if (first)
+        normalizer.requireEqual(
+            normalizer.describe(getName(*first), first->get()), extent, operand,
+            size);
+      else
+        std::tie(first, extent) = std::pair(&use, size);
+    }
+  }
+}
+
 namespace {
 struct KxNormalizeOperandsPass
     : kx::impl::KxNormalizeOperandsPassBase<KxNormalizeOperandsPass> {
   void runOnOperation() override {
     SmallVector<Operation *> ops;
     getOperation().walk([&](Operation *op) {
-      if (isPublicOp(op) && !isa<KernelOp>(op->getParentOp()))
+      auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
+      if ((isPublicOp(op) || (linalgOp && linalgOp.hasPureBufferSemantics())) &&
+          !isa<KernelOp>(op->getParentOp()))
         ops.push_back(op);
     });
     for (Operation *op : ops) {
@@ -186,7 +218,8 @@ struct KxNormalizeOperandsPass
       Operation *previous = op->getPrevNode();
       TypeSwitch<Operation *>(op)
           .Case<ApplyQOp, ExtractROp, FormQOp, FusedQrOp, LstsqOp, MatmulOp,
-                QrOp, SolveTriangularOp>([](auto typed) { normalize(typed); });
+                QrOp, SolveTriangularOp>([](auto typed) { normalize(typed); })
+          .Case<linalg::LinalgOp>(checkLoops);
       eraseDeadOpsBetween(previous, op);
     }
   }

@@ -12,7 +12,9 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Dominance.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
+#include "mlir/Interfaces/ValueBoundsOpInterface.h"
 
 namespace mlir::kx {
 #define GEN_PASS_DEF_KXPACKWORKSPACEPASS
@@ -113,6 +115,19 @@ static Interval getLifetime(memref::AllocOp alloc, ArrayRef<Operation *> users,
   return lifetime;
 }
 
+/// Upstream bounds a select only if it can tell which of its values is larger.
+static FailureOr<int64_t> findUpperBound(Value size) {
+  auto choice = size.getDefiningOp<arith::SelectOp>();
+  if (!choice)
+    return ValueBoundsConstraintSet::computeConstantBound(
+        presburger::BoundType::UB, size, nullptr, /*closedUB=*/true);
+  FailureOr<int64_t> first = findUpperBound(choice.getTrueValue());
+  FailureOr<int64_t> second = findUpperBound(choice.getFalseValue());
+  if (failed(first) || failed(second))
+    return failure();
+  return std::max(*first, *second);
+}
+
 /// Returns the size of `alloc`, rounded up to the alignment. It is 0 in a call
 /// whose shapes lead to another branch.
 static FailureOr<Value> computeBytes(ImplicitLocOpBuilder &builder,
@@ -129,9 +144,14 @@ static FailureOr<Value> computeBytes(ImplicitLocOpBuilder &builder,
 
   Value bytes = arith::ConstantIndexOp::create(builder, staticBytes);
   for (Value size : alloc.getDynamicSizes()) {
-    if (failed(hoistShapeComputation(size, function, point)))
-      return refuse(alloc) << "its size does not follow from the shapes of the "
-                           << "arguments";
+    if (failed(hoistShapeComputation(size, function, point))) {
+      FailureOr<int64_t> bound = findUpperBound(size);
+      if (failed(bound))
+        return refuse(alloc) << "its size does not follow from the shapes of "
+                             << "the arguments";
+      size =
+          arith::ConstantIndexOp::create(builder, std::max<int64_t>(*bound, 0));
+    }
     bytes = builder.createOrFold<arith::MulIOp>(size, bytes);
   }
   Value unit = arith::ConstantIndexOp::create(builder, KX_WORKSPACE_ALIGNMENT);
@@ -258,11 +278,18 @@ static LogicalResult packWorkspace(func::FuncOp function) {
   for (Operation *dealloc : deallocs)
     dealloc->erase();
   Operation *last = workspace;
+  DominanceInfo dominance(function);
   for (auto [alloc, lifetime, begin, end] : temporaries) {
-    builder.setInsertionPointAfter(last);
-    last = memref::ViewOp::create(builder, alloc.getLoc(), alloc.getType(),
-                                  workspace, begin, alloc.getDynamicSizes());
-    alloc->replaceAllUsesWith(last);
+    bool isHoisted = llvm::all_of(alloc.getDynamicSizes(), [&](Value size) {
+      return dominance.properlyDominates(size, workspace);
+    });
+    builder.setInsertionPointAfter(isHoisted ? last : alloc);
+    auto view =
+        memref::ViewOp::create(builder, alloc.getLoc(), alloc.getType(),
+                               workspace, begin, alloc.getDynamicSizes());
+    if (isHoisted)
+      last = view;
+    alloc->replaceAllUsesWith(view);
     alloc.erase();
   }
   eraseDeadOpsBetween(nullptr, workspace);

@@ -6,17 +6,19 @@
 #include "Kx/Transforms/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Remarks.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::kx {
 
 #define GEN_PASS_DEF_KXPLANPASS
 #include "Kx/Transforms/Passes.h.inc"
 
-static void explainMatmul(MatmulOp op, const GemmProblem &problem,
-                          const Chip &chip, StringRef origin) {
-  InFlightDiagnostic remark = emitRemark(op.getLoc());
-  remark << "kx.matmul on " << chip.name << origin << ": ";
+static std::string describeMatmul(MatmulOp op, const GemmProblem &problem,
+                                  const Chip &chip) {
+  std::string text;
+  llvm::raw_string_ostream remark(text);
   if (chip.isCpu())
     remark << "reference loops, in place of ";
   for (Attribute schedule : op.getSchedulesAttr()) {
@@ -34,11 +36,28 @@ static void explainMatmul(MatmulOp op, const GemmProblem &problem,
   }
   if (!chip.isCpu() && problem.backend != op.getBackend())
     remark << "; cuBLASLt lacks its types or its epilogue";
+  return text;
 }
 
 namespace {
 struct KxPlan : impl::KxPlanPassBase<KxPlan> {
   using Base::Base;
+
+  void report(Operation *op, StringRef origin,
+              function_ref<std::string()> describe) {
+    auto getText = [&] {
+      return (op->getName().getStringRef() + " on " + chip + origin + ": " +
+              describe())
+          .str();
+    };
+    if (explain)
+      emitRemark(op->getLoc(), getText());
+    if (auto remark = remark::analysis(op->getLoc(),
+                                       remark::RemarkOpts::name("Schedule")
+                                           .category(getArgument())
+                                           .function(getOperation().getName())))
+      remark << remark::metric("Choice", getText());
+  }
 
   /// Gives `op` the database's choice, unless it has its own or that choice is
   /// for another back end. Returns what a remark says of that.
@@ -74,10 +93,11 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
          op.getSchedulesAttr().template getAsRange<QrScheduleAttr>()) {
       if (failed(checkQrFits(schedule, problem.element, target, op.getLoc())))
         return failure();
-      if (explain)
-        emitRemark(op.getLoc())
-            << OpTy::getOperationName() << " on " << target.name << origin
-            << ": " << describeSchedule(schedule, problem) << ": " << schedule;
+      report(op, origin, [&] {
+        return llvm::formatv("{0}: {1}", describeSchedule(schedule, problem),
+                             Attribute(schedule))
+            .str();
+      });
     }
     return success();
   }
@@ -104,8 +124,8 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
       schedules.push_back(listGemms(problem, target).front());
     op.setSchedulesAttr(ArrayAttr::get(&getContext(), schedules));
 
-    if (explain && op->getAttrDictionary() != before)
-      explainMatmul(op, problem, target, origin);
+    if (op->getAttrDictionary() != before)
+      report(op, origin, [&] { return describeMatmul(op, problem, target); });
     for (Attribute schedule : ArrayRef(schedules).drop_back())
       if (failed(checkGemmFits(cast<WarpgroupGemmAttr>(schedule), problem,
                                target, op.getLoc())))

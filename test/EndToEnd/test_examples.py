@@ -87,3 +87,14 @@ def test_example_kalman(example, target):
     assert_columns_close(new_x, x + gain @ (z - c @ x), 64)
     expected = np.linalg.cholesky(p - gain @ c @ p).mT
     np.testing.assert_allclose(new_s, expected, rtol=0, atol=1e-5)
+
+
+@on(*DEVICES)
+def test_example_orthogonal_iteration(example, target):
+    g, q = matrices((1, 96, 96))[0], np.linalg.qr(matrices((1, 96, 8), seed=1)[0]).Q
+    a = g @ g.T / 96 + np.eye(96, dtype=np.float32)
+    new_q, values = example(target, "orthogonal_iteration", a=a, q=q)
+    product = np.float64(a) @ q
+    expected, r = np.linalg.qr(product - 0.5 * q)
+    assert_columns_close(new_q, expected * np.sign(np.diag(r)), 32)
+    np.testing.assert_allclose(values, (q * product).sum(0), rtol=1e-6)

@@ -40,6 +40,9 @@ class Problem:
         self.m, self.n = (draw.randint(1, min(most, 260)) for most in (most_m, most_n))
         self.batch = draw.randint(1, 3)
         self._is_dynamic = [draw.random() < 0.4 for _ in range(3)]
+        if planned:
+            # Dynamic sizes take dozens of kernels, and are left to the example.
+            self._is_dynamic[1:] = False, False
 
     def make(self, kind, columns=None):
         shape = self.batch, self.m, columns or self.n

@@ -137,6 +137,21 @@ TEST_F(Launch, CodeForAnotherChipIsRefused) {
   EXPECT_EQ(launch(), KX_SUCCESS);
 }
 
+TEST_F(Launch, ALibraryTakesTheNearestChip) {
+  const char *chips[] = {"sm_86", "sm_90a", "sm_90", "sm_120"};
+  int32_t index = -1;
+  for (auto [capability, expected] :
+       {std::pair(86, 0), {89, 0}, {90, 1}, {100, 2}, {121, 3}}) {
+    state.capability = capability;
+    EXPECT_EQ(kxChooseChip(&context, chips, 4, &index), KX_SUCCESS);
+    EXPECT_EQ(index, expected) << capability;
+  }
+  state.capability = 80;
+  kxChooseChip(&context, chips, 2, &index);
+  expectFailure(KX_UNAVAILABLE,
+                "has code for sm_86, sm_90a, but this GPU is sm_80");
+}
+
 TEST_F(Launch, ACubinOfAnotherGenerationIsNotTried) {
   setCubin("cubin");
   launch();

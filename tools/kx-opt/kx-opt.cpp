@@ -9,10 +9,9 @@
 int main(int argc, char **argv) {
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
-  mlir::kx::registerKxPasses();
 
   mlir::DialectRegistry registry;
-  mlir::kx::registerKxDialects(registry);
+  mlir::kx::registerKx(registry);
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Kx optimizer driver\n", registry));
 }

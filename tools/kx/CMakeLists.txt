@@ -25,3 +25,4 @@ target_precompile_headers(kx PRIVATE
   <llvm/Support/FormatVariadic.h>)
 target_link_options(kx PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 target_link_libraries(kx PRIVATE KxDriver KxRuntime LLVMSupport ZLIB::ZLIB)
+install(TARGETS kx EXPORT KxTargets)

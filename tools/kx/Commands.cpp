@@ -76,6 +76,18 @@ static Error runProgram(const Options &options) {
   return deliver(*results, names, options);
 }
 
+static Error runCompile(const Options &options) {
+  if (options.operands.size() != 1 || options.outputs.size() != 1)
+    return badUsage("compile takes 1 program, and one -o libNAME.so");
+  if (!options.entry.empty() || options.check || options.time || options.dtype)
+    return badUsage("compile takes no --entry, --check, --time or --dtype");
+  StringRef path = options.operands.front();
+  auto source = MemoryBuffer::getFile(path);
+  if (!source)
+    return failure("{0}: {1}", path, source.getError().message());
+  return writeLibrary((*source)->getBuffer(), path, options);
+}
+
 static Error runTune(Options options) {
   if (options.operands.size() != 1)
     return badUsage("tune takes 1 program, but got {0} operands",
@@ -99,6 +111,8 @@ static Error runTune(Options options) {
 Error runCommand(const Options &options) {
   if (options.command == "tune")
     return runTune(options);
+  if (options.command == "compile")
+    return runCompile(options);
   if (options.command == "run")
     return runProgram(options);
   auto [operation, count] =
@@ -110,7 +124,7 @@ Error runCommand(const Options &options) {
           .Default({});
   if (!operation)
     return badUsage("unknown command '{0}'; the commands are qr, lstsq, geqrf, "
-                    "matmul, run and tune",
+                    "matmul, run, compile and tune",
                     options.command);
   if (options.operands.size() != count)
     return badUsage("{0} takes {1}, but got {2}", options.command,

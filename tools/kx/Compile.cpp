@@ -52,6 +52,20 @@ static Error loadTuningDatabase(const Target &target, const Options &options) {
   return failure("{0}", StringRef(context.message));
 }
 
+static Error report(KxStatus status, const KxProgram *handle,
+                    StringRef sourceName, const Options &options) {
+  StringRef diagnostics = kxProgramDiagnostics(handle);
+  if (status == KX_INVALID_ARGUMENT)
+    return badUsage("{0}", diagnostics.rtrim().drop_front(
+                               diagnostics.starts_with("error: ") ? 7 : 0));
+  errs() << diagnostics;
+  if (status != KX_SUCCESS)
+    return failure("{0} does not compile", sourceName);
+  if (options.explain)
+    outs() << kxProgramExplanation(handle);
+  return Error::success();
+}
+
 Expected<Program> compile(StringRef source, StringRef sourceName,
                           const Target &target, const Options &options) {
   if (Error error = loadTuningDatabase(target, options))
@@ -65,18 +79,35 @@ Expected<Program> compile(StringRef source, StringRef sourceName,
   std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   Program program(handle, kxProgramDestroy);
 
-  StringRef diagnostics = kxProgramDiagnostics(handle);
-  if (status == KX_INVALID_ARGUMENT)
-    return badUsage("{0}", diagnostics.rtrim().drop_front(
-                               diagnostics.starts_with("error: ") ? 7 : 0));
-  errs() << diagnostics;
-  if (status != KX_SUCCESS)
-    return failure("{0} does not compile", sourceName);
-  if (options.explain)
-    outs() << kxProgramExplanation(handle);
+  if (Error error = report(status, handle, sourceName, options))
+    return error;
   if (options.time)
     outs() << formatv("compiled in {0:f2} s\n", time.count());
   return program;
+}
+
+Error writeLibrary(StringRef source, StringRef sourceName,
+                   const Options &options) {
+  // A library may be for a GPU that this machine lacks.
+  Target target{options.device.value_or(KX_DEVICE_CUDA), options.chip};
+  KxContext context;
+  kxInitContext(&context, KX_DEVICE_CUDA);
+  KxDeviceInfo gpu;
+  if (target.device == KX_DEVICE_CUDA && target.chip.empty())
+    target.chip =
+        kxProbeCuda(&context, &gpu) == KX_SUCCESS ? gpu.chip : "sm_90a";
+
+  KxCompileOptions compileOptions = getCompileOptions(target, options);
+  KxProgram *handle = nullptr;
+  KxStatus status = kxProgramWriteLibrary(
+      source.data(), std::ssize(source), sourceName.str().c_str(),
+      &compileOptions, options.outputs.front().c_str(), &handle);
+  Program program(handle, kxProgramDestroy);
+  if (Error error = report(status, handle, sourceName, options))
+    return error;
+  outs() << "wrote " << options.outputs.front() << " and its header"
+         << (target.chip.empty() ? "" : ", for " + target.chip) << "\n";
+  return Error::success();
 }
 
 Error tune(StringRef source, StringRef sourceName, const Options &options) {

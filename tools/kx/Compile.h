@@ -26,6 +26,10 @@ llvm::Expected<Program> compile(llvm::StringRef source,
                                 llvm::StringRef sourceName,
                                 const Target &target, const Options &options);
 
+/// Writes the library that the options' one output names, and its header.
+llvm::Error writeLibrary(llvm::StringRef source, llvm::StringRef sourceName,
+                         const Options &options);
+
 /// Prints its progress.
 llvm::Error tune(llvm::StringRef source, llvm::StringRef sourceName,
                  const Options &options);

@@ -19,6 +19,7 @@ static constexpr const char *kOverview =
   kx geqrf  A   [-o H -o TAU]
   kx matmul A B [-o C]
   kx run    PROGRAM.mlir [--entry NAME] [INPUT ...] [-o OUTPUT ...]
+  kx compile PROGRAM.mlir -o libNAME.so [--chip sm_NN,...]
   kx tune   PROGRAM.mlir [--tuning-db FILE]
 
 An input is a .npy file, a Matrix Market file (either may be gzipped), or

@@ -61,6 +61,10 @@ def ConvertKxToNVVMPass : Pass<"convert-kx-to-nvvm", "::mlir::ModuleOp"> {
     Each kernel is an `llvm.func` in a `gpu.module` of its own, named after its
     stages and schedule. Sizes and strides are arguments, so that regions with
     the same name share one kernel.
+
+    A structured linalg op may hold arith, math, `affine.apply`, `linalg.index`
+    and `memref.load`. Transcendental functions are upstream's approximations in
+    f32, and are refused in f64.
   }];
   let options = [
     Option<"chip", "chip", "std::string", [{"sm_90a"}],
@@ -69,6 +73,7 @@ def ConvertKxToNVVMPass : Pass<"convert-kx-to-nvvm", "::mlir::ModuleOp"> {
   let dependentDialects = [
     "::mlir::LLVM::LLVMDialect",
     "::mlir::NVVM::NVVMDialect",
+    "::mlir::affine::AffineDialect",
     "::mlir::arith::ArithDialect",
     "::mlir::gpu::GPUDialect",
     "::mlir::math::MathDialect",
@@ -111,7 +116,7 @@ def ConvertKxToRuntimePass : Pass<"convert-kx-to-runtime", "::mlir::ModuleOp"> {
   let summary = "Give functions the ABI, and turn host ops into runtime calls";
   let description = [{
     Each public function NAME becomes the `NAME` and `NAME_query` of
-    `Kx/Runtime/Abi.h`. Its arguments are ranked memrefs of floats; those marked
+    `Kx/Runtime/Abi.h`. Its arguments are ranked memrefs of floats or i32; those marked
     `kx.output` are the outputs and all others the inputs.
 
     A call checks every buffer against its type and layout, then every

@@ -47,6 +47,9 @@ struct LowerToCpuOptions : PassPipelineOptions<LowerToCpuOptions> {
                        llvm::cl::desc("Describe each schedule in a remark")};
 };
 
+/// The first passes of both pipelines, for a pass manager on a func.func.
+void buildRaisingPipeline(OpPassManager &functions);
+
 /// `--kx-lower-to-cuda`, for a pass manager on a builtin.module.
 void buildLowerToCudaPipeline(OpPassManager &pm,
                               const LowerToCudaOptions &options);

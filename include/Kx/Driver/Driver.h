@@ -73,6 +73,14 @@ KX_DRIVER_API KxStatus kxProgramTune(const char *source, int64_t sourceBytes,
                                      KxReport report, void *user,
                                      KxProgram **program);
 
+/* Writes the source's functions to `path`, which is FOLDER/libNAME.so, and
+ * their declarations to FOLDER/NAME.h. The options' `chip` may be a list with
+ * commas.
+ * `*program` has diagnostics and no functions. */
+KX_DRIVER_API KxStatus kxProgramWriteLibrary(
+    const char *source, int64_t sourceBytes, const char *sourceName,
+    const KxCompileOptions *options, const char *path, KxProgram **program);
+
 /* Errors and warnings with their locations, in whole lines. May be empty. */
 KX_DRIVER_API const char *kxProgramDiagnostics(const KxProgram *program);
 

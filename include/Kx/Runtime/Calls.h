@@ -43,6 +43,12 @@ KxStatus kxFail(KxContext *context, const char *message, const int64_t *values,
 
 /*===- Kernels ------------------------------------------------------------===*/
 
+/* Sets `index` to the best of `count` chips, such as "sm_80", whose code runs
+ * on the thread's GPU: its own, or else the newest older one that is portable.
+ */
+KxStatus kxChooseChip(KxContext *context, const char *const *chips,
+                      int32_t count, int32_t *index);
+
 #define KX_KERNEL_VERSION 1
 
 /* A generated kernel. It lives in writable static memory, with `state` null at

@@ -5,6 +5,27 @@
 
 include "mlir/Pass/PassBase.td"
 
+def KxRaiseJaxPass : Pass<"kx-raise-jax", "::mlir::func::FuncOp"> {
+  let summary = "Turn JAX's custom calls for QR into kx.qr and kx.form_q";
+  let description = [{
+    Matches `stablehlo.custom_call` and `mhlo.custom_call` by name, so they may
+    be unregistered ops in the generic form.
+
+    | `call_target_name` | becomes |
+    |---|---|
+    | `Qr`, `cusolver_geqrf_ffi`, `lapack_?geqrf_ffi` | `kx.qr` |
+    | `ProductOfElementaryHouseholderReflectors`, `cusolver_orgqr_ffi`, `lapack_?orgqr_ffi` | `kx.form_q` |
+
+    The calls' layouts and aliases say nothing about values, and are dropped. A
+    call on other types than f32 and f64 stays as it is.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::kx::KxDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+}
+
 def KxRaiseLinalgPass : Pass<"kx-raise-linalg", "::mlir::func::FuncOp"> {
   let summary = "Turn linalg's matmuls and their elementwise tails into kx.matmul";
   let description = [{
@@ -25,6 +46,22 @@ def KxRaiseLinalgPass : Pass<"kx-raise-linalg", "::mlir::func::FuncOp"> {
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
     "::mlir::kx::KxDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def KxFuseLinalgPass : Pass<"kx-fuse-linalg", "::mlir::func::FuncOp"> {
+  let summary = "Merge the linalg ops between Kx's ops into few kernels' worth";
+  let description = [{
+    Applies upstream's patterns to ops on tensors: `linalg.softmax` is
+    decomposed, named ops other than fills are generalized, and an elementwise
+    op is fused into its only consumer.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect",
+    "::mlir::arith::ArithDialect",
+    "::mlir::linalg::LinalgDialect",
+    "::mlir::math::MathDialect",
     "::mlir::tensor::TensorDialect"
   ];
 }
@@ -56,7 +93,8 @@ def KxBufferizePass : Pass<"kx-bufferize", "::mlir::ModuleOp"> {
     Inlines every call and runs one-shot bufferization with read-only tensor
     arguments. Each result of a function becomes a trailing memref argument
     marked `kx.output`, which the op that computes the result writes directly.
-    Arguments that are memrefs already keep their types.
+    Arguments that are memrefs already keep their types. An `scf.forall` becomes
+    an `scf.for`, as the host enqueues its work in turn.
 
     A tensor argument becomes a memref with dynamic strides and offset. So does
     a result, but its last stride is 1. A call checks that the caller's buffers
@@ -92,7 +130,8 @@ def KxNormalizeOperandsPass
   let summary = "Bring the operands of public ops to the form that stages take";
   let description = [{
     Gives every operand of a public op one batch dimension and a unit column
-    stride, and checks dynamic shapes with `kx.require`.
+    stride, and checks dynamic shapes with `kx.require`. It checks those of linalg
+    ops too.
 
     | operand | becomes |
     |---|---|
@@ -141,6 +180,9 @@ def KxPlanPass : Pass<"kx-plan", "::mlir::func::FuncOp"> {
     An op of static shape that names no schedule and no algorithm takes its entry
     of `tuning-db`, if that is for the chip and the `platform`. Without a
     `platform`, the database must have at most one for the chip.
+
+    Each choice goes to MLIR's remark engine, as an analysis of the category
+    `kx-plan`. With `explain` it is a diagnostic too.
   }];
   let options = [
     Option<"chip", "chip", "std::string", [{"sm_90a"}],
@@ -239,7 +281,8 @@ def KxFuseStagesPass : Pass<"kx-fuse-stages", "::mlir::func::FuncOp"> {
     A `kx.build_wy` joins the resident panel before it. So do `kx.extract_r`,
     `kx.apply_q` on a few columns and `kx.form_q`, in this order, if they have the
     panel's tile; a temporary H or tau that nothing else uses then moves into the
-    kernel. Every other stage, matmul, copy and fill becomes a kernel of its own.
+    kernel. Every other stage, matmul, copy and linalg op becomes a kernel of its
+    own.
   }];
   let dependentDialects = ["::mlir::kx::KxDialect"];
 }
@@ -252,7 +295,8 @@ def KxPackWorkspacePass : Pass<"kx-pack-workspace", "::mlir::func::FuncOp"> {
     those of consecutive ops, and those of different branches. A branch that the
     shapes of a call rule out takes no bytes in that call.
 
-    Every size must follow from the shapes of the function's arguments. A buffer
+    Every size must follow from the shapes of the function's arguments, or have a
+    constant upper bound, as the last tile of a loop does. A buffer
     that is allocated in a loop must not outlive its iteration. One that is
     allocated in a `kx.kernel` takes no memory.
   }];

@@ -1,7 +1,9 @@
 kx_add_library(KxToNVVM
   KernelLaunch.cpp
   KxToNVVM.cpp
+  LinalgBody.cpp
   LowerElementwise.cpp
+  LowerLinalg.cpp
   LowerMatmul.cpp
   LowerPlainStages.cpp
   MatmulLaunch.cpp

@@ -4,9 +4,11 @@
 #include "Kx/Dialect/Fusion.h"
 #include "Lowerings.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -59,9 +61,6 @@ static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
   if (getWholeTile(first))
     return lowerResidentStages(kernel, stages, kernels);
 
-  // By name, so that this library does not depend on linalg.
-  if (first->getName().getStringRef() == "linalg.fill")
-    return lowerFill(kernel, cast<DestinationStyleOpInterface>(first), kernels);
   return llvm::TypeSwitch<Operation *, LogicalResult>(first)
       .Case<ApplyWyOp, ExpandWyOp>(
           [&](Operation *op) { return lowerFusedUpdate(kernel, op, kernels); })
@@ -82,6 +81,9 @@ static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
       .Case([&](MatmulOp op) { return lowerMatmul(kernel, op, kernels); })
       .Case([&](UnpackVOp op) { return lowerUnpackV(kernel, op, kernels); })
       .Case([&](memref::CopyOp op) { return lowerCopy(kernel, op, kernels); })
+      .Case([&](linalg::FillOp op) { return lowerFill(kernel, op, kernels); })
+      .Case(
+          [&](linalg::LinalgOp op) { return lowerLinalg(kernel, op, kernels); })
       .Default([](Operation *op) {
         return op->emitOpError("has no generated kernel of its own; run "
                                "--kx-tile-qr and --kx-expand-stages first");

@@ -44,6 +44,8 @@ LogicalResult lowerFlipColumns(KernelOp kernel, FlipColumnsOp op,
 LogicalResult lowerConvert(KernelOp kernel, ConvertOp op, KernelTable &kernels);
 LogicalResult lowerCopy(KernelOp kernel, memref::CopyOp op,
                         KernelTable &kernels);
+/// `op` is any structured op of linalg.
+LogicalResult lowerLinalg(KernelOp kernel, Operation *op, KernelTable &kernels);
 /// `op` is a `linalg.fill`.
 LogicalResult lowerFill(KernelOp kernel, DestinationStyleOpInterface op,
                         KernelTable &kernels);

@@ -19,6 +19,8 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Func/Transforms/Passes.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
@@ -26,11 +28,19 @@
 using namespace mlir;
 using namespace mlir::kx;
 
+void kx::buildRaisingPipeline(OpPassManager &functions) {
+  functions.addPass(createKxRaiseJaxPass());
+  functions.addPass(createConvertElementwiseToLinalgPass());
+  functions.addPass(createKxRaiseLinalgPass());
+  functions.addPass(createKxFuseLinalgPass());
+}
+
 /// From the public ops to kx.kernel regions on views of one workspace.
 static void addSchedulingPasses(OpPassManager &pm,
                                 const KxPlanPassOptions &plan, Device device) {
-  pm.addNestedPass<func::FuncOp>(createKxRaiseLinalgPass());
-  pm.addNestedPass<func::FuncOp>(createKxCombinePass());
+  OpPassManager &tensors = pm.nest<func::FuncOp>();
+  buildRaisingPipeline(tensors);
+  tensors.addPass(createKxCombinePass());
   pm.addPass(createKxBufferizePass());
   OpPassManager &functions = pm.nest<func::FuncOp>();
   functions.addPass(createKxNormalizeOperandsPass());
@@ -51,8 +61,10 @@ static void addSchedulingPasses(OpPassManager &pm,
   functions.addPass(createCSEPass());
   functions.addPass(createKxFuseStagesPass());
   // On the CPU, what a kernel keeps in registers needs memory too.
-  if (device == Device::Cpu)
+  if (device == Device::Cpu) {
     functions.addPass(createConvertKxToLoopsPass());
+    functions.addPass(createConvertLinalgToLoopsPass());
+  }
   functions.addPass(createKxPackWorkspacePass());
 }
 
@@ -62,7 +74,14 @@ static void addHostPasses(OpPassManager &pm, Device device) {
   if (device == Device::Cpu) {
     pm.addPass(createKxOutlineLoopsPass());
     pm.addPass(func::createDuplicateFunctionEliminationPass());
+    // The processor has no arithmetic on 16 bits.
+    pm.addPass(math::createMathExtendToSupportedTypes());
+    pm.addPass(arith::createArithEmulateUnsupportedFloats(
+        {.sourceTypeStrs = {"bf16", "f16"}, .targetTypeStr = "f32"}));
   }
+  pm.addNestedPass<func::FuncOp>(createConvertMathToLLVMPass());
+  if (device == Device::Cpu)
+    pm.addPass(createConvertMathToLibmPass());
   OpPassManager &functions = pm.nest<func::FuncOp>();
   functions.addPass(memref::createExpandStridedMetadataPass());
   functions.addPass(createLowerAffinePass());
@@ -70,11 +89,8 @@ static void addHostPasses(OpPassManager &pm, Device device) {
   functions.addPass(arith::createArithExpandOpsPass({.includeBf16 = true}));
   functions.addPass(createCSEPass());
   functions.addPass(createSCFToControlFlowPass());
-  functions.addPass(createConvertMathToLLVMPass());
   functions.addPass(createArithToLLVMConversionPass());
   functions.addPass(createUBToLLVMConversionPass());
-  if (device == Device::Cpu)
-    pm.addPass(createConvertMathToLibmPass());
   pm.addPass(createFinalizeMemRefToLLVMConversionPass());
   pm.addPass(createConvertFuncToLLVMPass());
   pm.addPass(createConvertControlFlowToLLVMPass());

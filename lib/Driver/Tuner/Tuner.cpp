@@ -6,6 +6,7 @@
 
 #include "Tuner/Tuner.h"
 
+#include "Kx/Conversion/Pipelines.h"
 #include "Kx/Planning/PlanQr.h"
 #include "Kx/Planning/PlanWarpgroupGemm.h"
 #include "Kx/Planning/Tuned.h"
@@ -253,7 +254,7 @@ static LogicalResult tuneOp(Operation *op, const std::string &key,
 static FailureOr<std::vector<std::pair<std::string, Operation *>>>
 findProblems(ModuleOp module, const Options &options, ReportFn report) {
   PassManager pm(module.getContext(), ModuleOp::getOperationName());
-  pm.addNestedPass<func::FuncOp>(createKxRaiseLinalgPass());
+  buildRaisingPipeline(pm.nest<func::FuncOp>());
   pm.addPass(createKxBufferizePass());
   pm.addNestedPass<func::FuncOp>(createKxNormalizeOperandsPass());
   pm.addNestedPass<func::FuncOp>(

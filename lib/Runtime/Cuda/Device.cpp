@@ -4,6 +4,8 @@
 #include "Kx/Runtime/Runtime.h"
 
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 
 using namespace kx::runtime;
 
@@ -122,4 +124,33 @@ KxStatus kxProbeCuda(KxContext *context, KxDeviceInfo *info) {
   info->freeBytes = static_cast<int64_t>(freeBytes);
   info->driverVersion = version;
   return KX_SUCCESS;
+}
+
+KxStatus kxChooseChip(KxContext *context, const char *const *chips,
+                      int32_t count, int32_t *index) {
+  cu::Device device = 0;
+  DeviceLimits limits{};
+  if (context->status || enterDevice(*context, device) ||
+      getLimits(*context, device, limits))
+    return context->status;
+  long best = 0;
+  for (int32_t i = 0; i < count; ++i) {
+    char *suffix = nullptr;
+    long capability = std::strtol(chips[i] + std::strlen("sm_"), &suffix, 10);
+    bool isSpecific = *suffix != 0;
+    long rank = 2 * capability + isSpecific;
+    if (rank > best && (isSpecific ? capability == limits.capability
+                                   : capability <= limits.capability)) {
+      best = rank;
+      *index = i;
+    }
+  }
+  if (best)
+    return KX_SUCCESS;
+  std::string names;
+  for (int32_t i = 0; i < count; ++i)
+    names += (i ? ", " : "") + std::string(chips[i]);
+  return fail(*context, KX_UNAVAILABLE,
+              "the library has code for %s, but this GPU is sm_%d",
+              names.c_str(), limits.capability);
 }

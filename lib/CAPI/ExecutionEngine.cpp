@@ -1,0 +1,83 @@
+//===- ExecutionEngine.cpp - The C API that compiles and runs -------------===//
+
+#include "kx-c/ExecutionEngine.h"
+#include "kx-c/Pipelines.h"
+
+#include "Jit.h"
+#include "Lowering.h"
+
+#include "Kx/Runtime/Runtime.h"
+
+#include "mlir/CAPI/IR.h"
+#include "mlir/CAPI/Pass.h"
+#include "mlir/CAPI/Support.h"
+#include "llvm/ADT/StringMap.h"
+
+using namespace mlir;
+using namespace mlir::kx;
+
+namespace {
+struct Engine {
+  std::unique_ptr<Jit> jit;
+  llvm::StringMap<Jit::Function> functions;
+};
+} // namespace
+
+DEFINE_C_API_PTR_METHODS(MlirKxExecutionEngine, Engine)
+
+/// The options that the device implies. Those that follow them take precedence.
+static std::string getDefaultOptions(KxDevice device) {
+  KxContext context;
+  kxInitContext(&context, device);
+  KxDeviceInfo gpu;
+  if (device == KX_DEVICE_CUDA && kxProbeCuda(&context, &gpu) == KX_SUCCESS)
+    return "chip=" + std::string(gpu.chip) + " ";
+  return device == KX_DEVICE_EMULATE ? "emulate=true " : "";
+}
+
+static LogicalResult lower(ModuleOp module, KxDevice device, StringRef given) {
+  if (device < KX_DEVICE_CUDA || device > KX_DEVICE_EMULATE)
+    return emitError(module.getLoc()) << "unknown device " << device;
+  PassManager pm(module.getContext(), ModuleOp::getOperationName());
+  std::string options = getDefaultOptions(device) + given.str();
+  auto add = device == KX_DEVICE_CPU ? mlirKxAddLowerToCpuPipeline
+                                     : mlirKxAddLowerToCudaPipeline;
+  if (failed(unwrap(add(wrap(static_cast<OpPassManager *>(&pm)),
+                        wrap(StringRef(options).trim()), nullptr, nullptr))))
+    return emitError(module.getLoc())
+           << "'" << given << "' are not options of this device's pipeline";
+  return pm.run(module);
+}
+
+MlirKxExecutionEngine mlirKxExecutionEngineCreate(MlirModule source,
+                                                  KxDevice device,
+                                                  MlirStringRef options) {
+  OwningOpRef<ModuleOp> module = unwrap(source).clone();
+  auto engine = std::make_unique<Engine>();
+  if (succeeded(lower(*module, device, unwrap(options))))
+    engine->jit = Jit::create(*module, device);
+  if (!engine->jit)
+    return {nullptr};
+  for (const Signature &signature : getSignatures(unwrap(source))) {
+    FailureOr<Jit::Function> function =
+        engine->jit->lookup(signature.name, signature.loc);
+    if (failed(function))
+      return {nullptr};
+    engine->functions[signature.name] = *function;
+  }
+  return wrap(engine.release());
+}
+
+void mlirKxExecutionEngineDestroy(MlirKxExecutionEngine engine) {
+  delete unwrap(engine);
+}
+
+KxEntry mlirKxExecutionEngineLookupEntry(MlirKxExecutionEngine engine,
+                                         MlirStringRef name) {
+  return unwrap(engine)->functions.lookup(unwrap(name)).entry;
+}
+
+KxQuery mlirKxExecutionEngineLookupQuery(MlirKxExecutionEngine engine,
+                                         MlirStringRef name) {
+  return unwrap(engine)->functions.lookup(unwrap(name)).query;
+}

@@ -1,0 +1,172 @@
+//===- TilingInterfaceImpl.cpp - Tiles and result shapes ------------------===//
+
+#include "Kx/Dialect/TilingInterfaceImpl.h"
+
+#include "Kx/Dialect/Epilogue.h"
+#include "Kx/Dialect/Kx.h"
+#include "Verification.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/StructuredOpsUtils.h"
+#include "mlir/Interfaces/TilingInterface.h"
+
+using namespace mlir;
+using namespace mlir::kx;
+
+using Sizes = SmallVector<OpFoldResult>;
+
+static Sizes getSizes(OpBuilder &b, Location loc, Value array) {
+  return isa<TensorType>(array.getType())
+             ? tensor::getMixedSizes(b, loc, array)
+             : memref::getMixedSizes(b, loc, array);
+}
+
+/// An operand that is matrices, and has the op's whole batch.
+static Value getBatched(Operation *op) {
+  auto matmul = dyn_cast<MatmulOp>(op);
+  return matmul ? matmul.getD() : op->getOperand(0);
+}
+
+static size_t getBatchRank(Operation *op) {
+  return getShape(getBatched(op)).size() - 2;
+}
+
+/// Whether the whole batch uses all of an operand.
+static bool isShared(OpOperand &use) {
+  auto matmul = dyn_cast<MatmulOp>(use.getOwner());
+  if (!isa<ShapedType>(use.get().getType()))
+    return true;
+  if (!matmul)
+    return false;
+  bool isExtra = llvm::is_contained(
+      llvm::make_pointer_range(matmul.getExtrasMutable()), &use);
+  return isExtra ? !hasBatch(use.get()) : getShape(use.get()).size() == 2;
+}
+
+/// The part of `array` that belongs to a tile of the batch.
+static void getPosition(OpBuilder &b, Location loc, Value array,
+                        ArrayRef<OpFoldResult> batchOffsets,
+                        ArrayRef<OpFoldResult> batchSizes, Sizes &offsets,
+                        Sizes &sizes) {
+  sizes = getSizes(b, loc, array);
+  offsets.assign(sizes.size(), b.getIndexAttr(0));
+  llvm::copy(batchOffsets, offsets.begin());
+  llvm::copy(batchSizes, sizes.begin());
+}
+
+static Value getInit(Operation *op, unsigned result) {
+  return cast<DestinationStyleOpInterface>(op).getDpsInits()[result];
+}
+
+namespace {
+template <typename OpTy>
+struct BatchTiling : TilingInterface::ExternalModel<BatchTiling<OpTy>, OpTy> {
+  SmallVector<utils::IteratorType> getLoopIteratorTypes(Operation *op) const {
+    return SmallVector<utils::IteratorType>(getBatchRank(op),
+                                            utils::IteratorType::parallel);
+  }
+
+  SmallVector<Range> getIterationDomain(Operation *op, OpBuilder &b) const {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(op);
+    Sizes sizes = getSizes(b, op->getLoc(), getBatched(op));
+    return llvm::map_to_vector(
+        ArrayRef(sizes).drop_back(2), [&](OpFoldResult size) {
+          return Range{b.getIndexAttr(0), size, b.getIndexAttr(1)};
+        });
+  }
+
+  FailureOr<TilingResult>
+  getTiledImplementation(Operation *op, OpBuilder &b,
+                         ArrayRef<OpFoldResult> batchOffsets,
+                         ArrayRef<OpFoldResult> batchSizes) const {
+    // The parts of a matmul are laid out for its whole batch.
+    if (auto matmul = dyn_cast<MatmulOp>(op);
+        matmul && !matmul.getParts().empty())
+      return failure();
+    Location loc = op->getLoc();
+    TilingResult result;
+    // One buffer that is two operands stays one. A tensor does not, as a loop
+    // redirects the slices of the destinations.
+    DenseMap<Value, Value> slices;
+    Operation *tiled = op->clone();
+    for (OpOperand &use : tiled->getOpOperands()) {
+      if (isShared(use))
+        continue;
+      Value array = use.get(), &slice = slices[array];
+      if (!slice || isa<TensorType>(array.getType())) {
+        Sizes offsets, sizes;
+        getPosition(b, loc, array, batchOffsets, batchSizes, offsets, sizes);
+        Sizes strides(sizes.size(), b.getIndexAttr(1));
+        if (isa<TensorType>(array.getType()))
+          slice = tensor::ExtractSliceOp::create(b, loc, array, offsets, sizes,
+                                                 strides);
+        else
+          slice =
+              memref::SubViewOp::create(b, loc, array, offsets, sizes, strides);
+        result.generatedSlices.push_back(slice.getDefiningOp());
+      }
+      use.set(slice);
+    }
+    for (OpResult value : tiled->getResults())
+      value.setType(getInit(tiled, value.getResultNumber()).getType());
+    result.tiledOps.push_back(b.insert(tiled));
+    llvm::append_range(result.tiledValues, tiled->getResults());
+    return result;
+  }
+
+  LogicalResult getResultTilePosition(Operation *op, OpBuilder &b,
+                                      unsigned result,
+                                      ArrayRef<OpFoldResult> batchOffsets,
+                                      ArrayRef<OpFoldResult> batchSizes,
+                                      Sizes &offsets, Sizes &sizes) const {
+    getPosition(b, op->getLoc(), getInit(op, result), batchOffsets, batchSizes,
+                offsets, sizes);
+    return success();
+  }
+
+  /// Computes the whole matrices that a consumer's tile is a part of.
+  FailureOr<TilingResult>
+  generateResultTileValue(Operation *op, OpBuilder &b, unsigned number,
+                          ArrayRef<OpFoldResult> offsets,
+                          ArrayRef<OpFoldResult> sizes) const {
+    size_t rank = getBatchRank(op);
+    FailureOr<TilingResult> result = getTiledImplementation(
+        op, b, offsets.take_front(rank), sizes.take_front(rank));
+    if (failed(result))
+      return failure();
+    Sizes inner(offsets), strides(sizes.size(), b.getIndexAttr(1));
+    std::fill_n(inner.begin(), rank, b.getIndexAttr(0));
+    result->tiledValues = {b.createOrFold<tensor::ExtractSliceOp>(
+        op->getLoc(), result->tiledValues[number], inner, sizes, strides)};
+    return result;
+  }
+};
+
+template <typename OpTy>
+struct ResultShapes
+    : ReifyRankedShapedTypeOpInterface::ExternalModel<ResultShapes<OpTy>,
+                                                      OpTy> {
+  LogicalResult reifyResultShapes(Operation *op, OpBuilder &b,
+                                  ReifiedRankedShapedTypeDims &shapes) const {
+    for (unsigned result = 0; result < op->getNumResults(); ++result)
+      shapes.push_back(getSizes(b, op->getLoc(), getInit(op, result)));
+    return success();
+  }
+};
+} // namespace
+
+template <typename... OpTys>
+static void attachModels(MLIRContext &context) {
+  (OpTys::template attachInterface<BatchTiling<OpTys>, ResultShapes<OpTys>>(
+       context),
+   ...);
+}
+
+void kx::registerTilingInterfaceExternalModels(DialectRegistry &registry) {
+  registry.addExtension(+[](MLIRContext *context, KxDialect *) {
+    attachModels<ApplyQOp, ExtractROp, FormQOp, FusedQrOp, LstsqOp, MatmulOp,
+                 QrOp, SolveTriangularOp>(*context);
+  });
+}

@@ -1,0 +1,21 @@
+//===- HostCode.h - LLVM IR made ready for the host -------------*- C++ -*-===//
+
+#ifndef KX_LIB_DRIVER_HOSTCODE_H
+#define KX_LIB_DRIVER_HOSTCODE_H
+
+#include "Kx/Runtime/Abi.h"
+
+#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
+#include "llvm/IR/Module.h"
+
+namespace mlir::kx {
+
+/// Sets the level of optimisation that suits `device` in `host`, optimises
+/// `module` for it, and returns the machine that generates its code.
+llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
+prepareHostCode(llvm::Module &module, llvm::orc::JITTargetMachineBuilder &host,
+                KxDevice device);
+
+} // namespace mlir::kx
+
+#endif // KX_LIB_DRIVER_HOSTCODE_H

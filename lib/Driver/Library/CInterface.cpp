@@ -1,0 +1,282 @@
+//===- CInterface.cpp - The C text around a library's functions -----------===//
+//
+// Of the user's text, only identifiers reach it.
+//
+//===----------------------------------------------------------------------===//
+
+#include "CInterface.h"
+
+#include "Kx/Conversion/ElementTypes.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using llvm::formatv;
+
+namespace mlir::kx::library {
+
+/// The text of Kx/Runtime/Abi.h.
+static constexpr const char *kAbiHeader =
+#include "AbiText.inc"
+    ;
+
+static constexpr const char *kHeaderStart =
+    R"(/* Written by `kx compile`, for {1}.
+ *
+ * Arrays are packed, row-major and in the device's memory. A function enqueues
+ * its work on `stream`, a CUstream or cudaStream_t, and may be captured in a
+ * graph. Its workspace is aligned to {2} bytes. All are thread-safe, and return
+ * 0, or else a KxStatus. */
+
+#ifndef KX_LIBRARY_{0}_H
+#define KX_LIBRARY_{0}_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/* The cause of the failure of this thread's last call, or an empty string. */
+const char *{0}_last_error(void);
+)";
+
+static constexpr const char *kSourceStart = R"(
+#include <string.h>
+
+void kxInitContext(KxContext *, KxDevice);
+KxStatus kxChooseChip(KxContext *, const char *const *, int32_t, int32_t *);
+KxStatus kxFail(KxContext *, const char *, const int64_t *, int32_t);
+
+static _Thread_local KxContext context;
+static const char *const chips[] = {{"{1}"};
+
+const char *{0}_last_error(void) {{ return context.status ? context.message : ""; }
+
+/* Packs the inputs' strides, picks the chip, and describes the outputs. */
+static KxStatus prepare(const KxQuery *queries, KxBuffer *inputs, int count,
+                        KxBuffer *outputs, int64_t *bytes, int32_t *chip) {{
+  kxInitContext(&context, {2});
+  for (KxBuffer *input = inputs; input != inputs + count; ++input) {{
+    uint64_t stride = 1;
+    for (int i = input->rank - 1; i >= 0; --i) {{
+      input->strides[i] = (int64_t)stride;
+      stride *= input->sizes[i] ? input->sizes[i] : 1;
+    }
+  }
+  *chip = 0;
+  if ({3} > 1 && kxChooseChip(&context, chips, {3}, chip))
+    return context.status;
+  return queries[*chip](&context, inputs, outputs, bytes);
+}
+)";
+
+static constexpr const char *kWorkspaceBody = R"(
+{0} {{
+  {1}
+  return prepare({2}, workspace_bytes, &chip);
+}
+)";
+
+static constexpr const char *kSizesBody = R"(
+{0} {{
+  {1}
+  int64_t bytes, number = output;
+  if (prepare({2}, &bytes, &chip))
+    return context.status;
+  if (output < 0 || output >= {3})
+    return kxFail(&context, "there is no output {{}", &number, 1);
+  memcpy(sizes, outputs[output].sizes, outputs[output].rank * sizeof *sizes);
+  return KX_SUCCESS;
+}
+)";
+
+static constexpr const char *kEntryBody = R"(
+{0} {{
+  {1}
+  int64_t bytes;
+  if (prepare({2}, &bytes, &chip))
+    return context.status;
+{3}  context.stream = stream;
+  context.workspace = workspace;
+  context.workspaceBytes = workspace_bytes;
+  return entries{4}[chip](&context, inputs, outputs);
+}
+)";
+
+static std::string toIdentifier(StringRef name) {
+  std::string identifier = name.str();
+  std::ranges::replace_if(
+      identifier, [](char c) { return !llvm::isAlnum(c); }, '_');
+  return identifier;
+}
+
+FailureOr<CInterface>
+CInterface::create(StringRef name, ArrayRef<Signature> functions,
+                   KxDevice device, ArrayRef<StringRef> chips, Location loc) {
+  if (name.empty() || !llvm::isAlpha(name.front()))
+    return emitError(loc) << "the library's name '" << name
+                          << "' must start with a letter";
+  CInterface interface;
+  interface.prefix = toIdentifier(name);
+  interface.functions = functions;
+  interface.device = device;
+  interface.chips = chips;
+  llvm::StringSet<> taken{interface.prefix + "_last_error"};
+  for (const Signature &function : functions)
+    for (const char *suffix : {"", "_workspace", "_output_sizes"})
+      if (std::string symbol = interface.getName(function) + suffix;
+          !taken.insert(symbol).second)
+        return emitError(function.loc) << "this function needs the C name "
+                                       << symbol << ", which is taken";
+  return interface;
+}
+
+std::string CInterface::getEntryName(size_t chip, size_t function) {
+  return formatv("kxChip{0}Function{1}", chip, function);
+}
+
+std::string CInterface::getName(const Signature &function) const {
+  return prefix + "_" + toIdentifier(function.name);
+}
+
+/// Floats that C lacks are `void`.
+static StringRef getCType(Type array) {
+  Type element = getElementTypeOrSelf(array);
+  return element.isF32()       ? "float"
+         : element.isF64()     ? "double"
+         : element.isInteger() ? "int32_t"
+                               : "void";
+}
+
+static std::string getSizeName(size_t input, size_t dimension) {
+  return formatv("input{0}_size{1}", input, dimension);
+}
+
+/// The dynamic sizes of the inputs as parameters, each followed by a comma.
+static std::string declareDynamicSizes(const Signature &function) {
+  std::string text;
+  for (auto [input, type] : llvm::enumerate(function.inputs))
+    for (auto [dimension, size] :
+         llvm::enumerate(cast<ShapedType>(type).getShape()))
+      if (ShapedType::isDynamic(size))
+        text += "\n    int64_t " + getSizeName(input, dimension) + ",";
+  return text;
+}
+
+static bool hasDynamicOutput(const Signature &function) {
+  return llvm::any_of(function.outputs, [](Type type) {
+    return !cast<ShapedType>(type).hasStaticShape();
+  });
+}
+
+std::string CInterface::declareWorkspace(const Signature &function) const {
+  return formatv("int32_t {0}_workspace({1}\n    int64_t *workspace_bytes)",
+                 getName(function), declareDynamicSizes(function));
+}
+
+std::string CInterface::declareSizes(const Signature &function) const {
+  return formatv(
+      "int32_t {0}_output_sizes({1}\n    int32_t output, int64_t *sizes)",
+      getName(function), declareDynamicSizes(function));
+}
+
+std::string CInterface::declareEntry(const Signature &function) const {
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  auto declare = [&](StringRef role, ArrayRef<Type> arrays) {
+    for (auto [index, type] : llvm::enumerate(arrays)) {
+      auto shaped = cast<ShapedType>(type);
+      bool isConstant = role == "input" && isa<TensorType>(type);
+      os << formatv(
+          "\n    {0}{1} *{2}{3}, /* {4} */", isConstant ? "const " : "",
+          getCType(type), role, index,
+          RankedTensorType::get(shaped.getShape(), shaped.getElementType()));
+    }
+  };
+  os << "int32_t " << getName(function) << "(";
+  declare("input", function.inputs);
+  declare("output", function.outputs);
+  os << declareDynamicSizes(function)
+     << "\n    void *workspace, int64_t workspace_bytes, void *stream)";
+  return text;
+}
+
+void CInterface::printHeader(raw_ostream &os) const {
+  os << formatv(
+      kHeaderStart, prefix,
+      (device == KX_DEVICE_EMULATE ? "the emulator of " : "") +
+          (device == KX_DEVICE_CPU ? "the CPU" : llvm::join(chips, ", ")),
+      KX_WORKSPACE_ALIGNMENT);
+  for (const Signature &function : functions) {
+    os << "\n" << declareWorkspace(function) << ";\n\n";
+    if (hasDynamicOutput(function))
+      os << "/* Writes a size for each dimension of one output. */\n"
+         << declareSizes(function) << ";\n\n";
+    os << declareEntry(function) << ";\n";
+  }
+  os << "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n";
+}
+
+/// The local variables that `prepare` takes. C has no empty arrays, so each has
+/// one element more.
+static std::string declareBuffers(const Signature &function) {
+  std::string text = "KxBuffer inputs[] = {";
+  for (auto [input, type] : llvm::enumerate(function.inputs)) {
+    auto shaped = cast<ShapedType>(type);
+    SmallVector<std::string> sizes;
+    for (auto [dimension, size] : llvm::enumerate(shaped.getShape()))
+      sizes.push_back(ShapedType::isDynamic(size)
+                          ? getSizeName(input, dimension)
+                          : std::to_string(size));
+    text += formatv("{{0, {0}, {1}, {{{2}}}, ",
+                    *getAbiType(shaped.getElementType()), shaped.getRank(),
+                    sizes.empty() ? "0" : llvm::join(sizes, ", "));
+  }
+  return text + formatv("{{0}}, outputs[{0} + 1] = {{{{0}};\n  int32_t chip;",
+                        function.outputs.size())
+                    .str();
+}
+
+void CInterface::printFunction(raw_ostream &os, size_t index) const {
+  const Signature &function = functions[index];
+  std::string entries, queries, pointers;
+  for (size_t chip = 0; chip < chips.size(); ++chip) {
+    std::string entry = getEntryName(chip, index);
+    os << formatv(
+        "\nKxStatus {0}(KxContext *, const KxBuffer *, const KxBuffer *);\n"
+        "KxStatus {0}_query(KxContext *, const KxBuffer *, KxBuffer *, int64_t "
+        "*);\n",
+        entry);
+    entries += entry + ", ";
+    queries += entry + "_query, ";
+  }
+  os << formatv("static const KxEntry entries{0}[] = {{{1}};\nstatic const "
+                "KxQuery queries{0}[] = {{{2}};\n",
+                index, entries, queries);
+  for (auto [role, count] : {std::pair("input", function.inputs.size()),
+                             {"output", function.outputs.size()}})
+    for (size_t i = 0; i < count; ++i)
+      pointers += formatv("  {0}s[{1}].data = (void *){0}{1};\n", role, i);
+
+  std::string buffers = declareBuffers(function);
+  std::string arguments = formatv("queries{0}, inputs, {1}, outputs", index,
+                                  function.inputs.size());
+  os << formatv(kWorkspaceBody, declareWorkspace(function), buffers, arguments);
+  if (hasDynamicOutput(function))
+    os << formatv(kSizesBody, declareSizes(function), buffers, arguments,
+                  function.outputs.size());
+  os << formatv(kEntryBody, declareEntry(function), buffers, arguments,
+                pointers, index);
+}
+
+void CInterface::printSource(raw_ostream &os) const {
+  os << kAbiHeader
+     << formatv(kSourceStart, prefix, llvm::join(chips, "\", \""), device,
+                chips.size());
+  for (size_t index = 0; index < functions.size(); ++index)
+    printFunction(os, index);
+}
+
+} // namespace mlir::kx::library

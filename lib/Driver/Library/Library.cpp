@@ -1,0 +1,181 @@
+//===- Library.cpp - A program as a shared library and a header -----------===//
+//
+// A plan suits one chip, so the program is compiled once for each, to an object
+// of its own. The system's C compiler adds the interface, and links.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Library.h"
+
+#include "CInterface.h"
+#include "HostCode.h"
+
+#include "Kx/Runtime/Runtime.h"
+
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Program.h"
+#include "llvm/TargetParser/Host.h"
+
+#include <dlfcn.h>
+
+namespace sys = llvm::sys;
+
+namespace mlir::kx::library {
+
+static LogicalResult check(llvm::Error error, Location loc) {
+  if (error)
+    return emitError(loc) << "cannot write the library: "
+                          << toString(std::move(error));
+  return success();
+}
+
+static LogicalResult writeFile(StringRef path, Location loc,
+                               function_ref<void(raw_ostream &)> print) {
+  return check(llvm::writeToOutput(path,
+                                   [&](raw_ostream &os) {
+                                     print(os);
+                                     return llvm::Error::success();
+                                   }),
+               loc);
+}
+
+/// Gives the functions the names that the interface expects, and hides the
+/// rest.
+static void renameSymbols(llvm::Module &module, ArrayRef<Signature> functions,
+                          size_t chip) {
+  constexpr StringLiteral kPrefix = "kx.public.";
+  for (llvm::GlobalObject &object : module.global_objects())
+    if (!object.isDeclaration() && object.hasExternalLinkage()) {
+      object.setName(kPrefix + object.getName());
+      object.setLinkage(llvm::GlobalValue::InternalLinkage);
+    }
+  for (auto [index, signature] : llvm::enumerate(functions))
+    for (const char *suffix : {"", "_query"}) {
+      llvm::Function *function = module.getFunction(
+          (kPrefix + signature.name.getValue() + suffix).str());
+      function->setName(CInterface::getEntryName(chip, index) + suffix);
+      function->setLinkage(llvm::GlobalValue::ExternalLinkage);
+      function->setVisibility(llvm::GlobalValue::HiddenVisibility);
+    }
+}
+
+/// The object runs on any processor of this machine's architecture.
+static LogicalResult writeObject(ModuleOp source, const Options &options,
+                                 size_t chip, StringRef path) {
+  OwningOpRef<ModuleOp> module = source.clone();
+  if (failed(lowerToLLVM(*module, options)))
+    return failure();
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated =
+      translateModuleToLLVMIR(*module, context);
+  if (!translated)
+    return failure();
+  renameSymbols(*translated, getSignatures(source), chip);
+
+  llvm::orc::JITTargetMachineBuilder host{
+      llvm::Triple(sys::getProcessTriple())};
+  host.setRelocationModel(llvm::Reloc::PIC_)
+      .setCodeModel(llvm::CodeModel::Small);
+  auto machine = prepareHostCode(*translated, host, options.device);
+  if (!machine)
+    return check(machine.takeError(), source.getLoc());
+  auto object = llvm::orc::SimpleCompiler(**machine)(*translated);
+  if (!object)
+    return check(object.takeError(), source.getLoc());
+  return writeFile(path, source.getLoc(),
+                   [&](raw_ostream &os) { os << (*object)->getBuffer(); });
+}
+
+/// The library looks for the runtime beside itself, and then where it is now.
+static LogicalResult link(ArrayRef<std::string> inputs, StringRef output,
+                          Location loc) {
+  std::string name = sys::Process::GetEnv("CC").value_or("cc");
+  llvm::ErrorOr<std::string> compiler = sys::findProgramByName(name);
+  Dl_info runtime;
+  SmallString<128> folder;
+  if (!compiler)
+    return emitError(loc) << "cannot link the library: the C compiler '" << name
+                          << "' was not found; install one, or name it in CC";
+  if (!dladdr(reinterpret_cast<void *>(&kxInitContext), &runtime) ||
+      sys::fs::real_path(sys::path::parent_path(runtime.dli_fname), folder))
+    return emitError(loc)
+           << "cannot link the library: libKxRuntime.so was not found";
+
+  SmallVector<StringRef> command{*compiler, "-shared", "-fPIC",
+                                 "-O2",     "-o",      output};
+  llvm::append_range(command, inputs);
+  command.append(
+      {"-L", folder, "-lKxRuntime", "-lm", "-Xlinker", "--no-undefined"});
+  for (StringRef place : {StringRef("$ORIGIN"), folder.str()})
+    command.append({"-Xlinker", "-rpath", "-Xlinker", place});
+  std::string log = (output + ".log").str(), cause;
+  if (sys::ExecuteAndWait(*compiler, command, /*Env=*/std::nullopt,
+                          {StringRef(), StringRef(log), StringRef(log)},
+                          /*SecondsToWait=*/0, /*MemoryLimit=*/0, &cause) == 0)
+    return success();
+  auto report = llvm::MemoryBuffer::getFile(log);
+  return emitError(loc) << "cannot link the library: " << *compiler
+                        << " failed: " << cause
+                        << (report ? (*report)->getBuffer().rtrim() : "");
+}
+
+LogicalResult write(ModuleOp module, const Options &options, StringRef path) {
+  Location loc = UnknownLoc::get(module.getContext());
+  StringRef name = sys::path::filename(path);
+  if (!name.consume_front("lib") || !name.consume_back(".so"))
+    return emitError(loc) << "the library must be called libNAME.so, but is '"
+                          << path << "'";
+  SmallVector<Signature> functions = getSignatures(module);
+  if (functions.empty())
+    return emitError(loc) << "the program has no public function";
+  SmallVector<StringRef> chips;
+  StringRef(options.chip).split(chips, ',');
+  if (chips.size() > 1 && options.device != KX_DEVICE_CUDA)
+    return emitError(loc) << "only a library for cuda can hold several chips";
+  FailureOr<CInterface> interface =
+      CInterface::create(name, functions, options.device, chips, loc);
+  if (failed(interface))
+    return failure();
+
+  // Beside the library, so that finished files can be renamed into place.
+  SmallString<128> library(path), work;
+  std::error_code error = sys::fs::make_absolute(library);
+  if (error || (error = sys::fs::createUniqueDirectory(library + ".tmp", work)))
+    return check(llvm::createFileError(path, error), loc);
+  llvm::scope_exit removeWork([&] { (void)sys::fs::remove_directories(work); });
+  auto locate = [&](const Twine &file) { return (work + "/" + file).str(); };
+
+  SmallVector<std::string> inputs;
+  for (auto [index, chip] : llvm::enumerate(chips)) {
+    Options single = options;
+    single.chip = chip;
+    inputs.push_back(locate(Twine(index) + ".o"));
+    if (failed(writeObject(module, single, index, inputs.back())))
+      return failure();
+  }
+  inputs.push_back(locate("interface.c"));
+  if (failed(writeFile(inputs.back(), loc,
+                       [&](raw_ostream &os) { interface->printSource(os); })) ||
+      failed(writeFile(locate("header"), loc,
+                       [&](raw_ostream &os) { interface->printHeader(os); })) ||
+      failed(link(inputs, locate("library"), loc)))
+    return failure();
+
+  std::string header =
+      (sys::path::parent_path(library) + "/" + name + ".h").str();
+  for (StringRef target : {library.str(), StringRef(header)})
+    if (sys::fs::exists(target) && !sys::fs::is_regular_file(target))
+      return emitError(loc)
+             << "cannot write the library: " << target << " is not a file";
+  if ((error = sys::fs::rename(locate("library"), library)) ||
+      (error = sys::fs::rename(locate("header"), header)))
+    return check(llvm::createFileError(path, error), loc);
+  return success();
+}
+
+} // namespace mlir::kx::library

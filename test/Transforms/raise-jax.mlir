@@ -1,0 +1,36 @@
+// RUN: kx-opt %s --allow-unregistered-dialect --kx-raise-jax --canonicalize | FileCheck %s
+
+!a = tensor<?x8x4xf32>
+!tau = tensor<?x4xf32>
+
+// CHECK-LABEL: @reduced
+// CHECK: %[[QR:.*]]:2 = kx.qr ins(%arg0 :
+// CHECK: %[[Q:.*]] = kx.form_q ins(%[[QR]]#0, %[[QR]]#1 : {{.*}}) -> tensor<?x8x4xf32>
+// CHECK: return %[[Q]]
+func.func @reduced(%a: !a) -> !a {
+  %0:2 = "stablehlo.custom_call"(%a) <{call_target_name = "Qr"}> : (!a) -> (!a, !tau)
+  %1 = "mhlo.custom_call"(%0#0, %0#1) {call_target_name = "ProductOfElementaryHouseholderReflectors"} : (!a, !tau) -> !a
+  return %1 : !a
+}
+
+// CHECK-LABEL: @padded
+// CHECK: tensor.extract_slice %arg0[0, 0] [8, 4]
+// CHECK: kx.form_q {{.*}} {complete} -> tensor<8x8xf64>
+func.func @padded(%h: tensor<8x8xf64>, %tau: tensor<4xf64>) -> tensor<8x8xf64> {
+  %0 = "stablehlo.custom_call"(%h, %tau) <{call_target_name = "cusolver_orgqr_ffi",
+      operand_layouts = [dense<[0, 1]> : tensor<2xindex>, dense<0> : tensor<1xindex>],
+      output_operand_aliases = [#stablehlo.output_operand_alias<output_tuple_indices = [], operand_index = 0, operand_tuple_indices = []>]}>
+      : (tensor<8x8xf64>, tensor<4xf64>) -> tensor<8x8xf64>
+  return %0 : tensor<8x8xf64>
+}
+
+!z = tensor<4x4xcomplex<f32>>
+
+// CHECK-LABEL: @left_alone
+// CHECK-NOT: kx.
+// CHECK-COUNT-2: stablehlo.custom_call
+func.func @left_alone(%z: !z, %a: !a) {
+  %0:2 = "stablehlo.custom_call"(%z) <{call_target_name = "Qr"}> : (!z) -> (!z, tensor<4xcomplex<f32>>)
+  %1:2 = "stablehlo.custom_call"(%a) <{call_target_name = "cusolver_getrf_ffi"}> : (!a) -> (!a, !tau)
+  return
+}
