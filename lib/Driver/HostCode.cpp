@@ -2,8 +2,10 @@
 
 #include "HostCode.h"
 
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
 
 #include <mutex>
 
@@ -33,6 +35,26 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
     passes.run(module, modules);
 }
 
+/// The code generator rounds to bf16 through this routine, which libgcc lacks
+/// before version 13.
+static void defineRoundingToBf16(llvm::Module &module) {
+  llvm::IRBuilder<> b(module.getContext());
+  llvm::Function *function = llvm::Function::Create(
+      llvm::FunctionType::get(b.getBFloatTy(), b.getFloatTy(),
+                              /*isVarArg=*/false),
+      llvm::Function::InternalLinkage, "__truncsfbf2", module);
+  llvm::appendToCompilerUsed(module, function);
+  b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "", function));
+  llvm::Value *x = function->getArg(0),
+              *bits = b.CreateBitCast(x, b.getInt32Ty());
+  llvm::Value *isOdd = b.CreateAnd(b.CreateLShr(bits, 16), 1);
+  llvm::Value *rounded = b.CreateLShr(
+      b.CreateAdd(bits, b.CreateAdd(isOdd, b.getInt32(0x7FFF))), 16);
+  rounded = b.CreateSelect(b.CreateFCmpUNO(x, x), b.getInt32(0x7FC0), rounded);
+  b.CreateRet(
+      b.CreateBitCast(b.CreateTrunc(rounded, b.getInt16Ty()), b.getBFloatTy()));
+}
+
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
 mlir::kx::prepareHostCode(llvm::Module &module,
                           llvm::orc::JITTargetMachineBuilder &host,
@@ -51,5 +73,7 @@ mlir::kx::prepareHostCode(llvm::Module &module,
   module.setTargetTriple((*machine)->getTargetTriple());
   module.setDataLayout((*machine)->createDataLayout());
   optimize(module, **machine, device);
+  if (device == KX_DEVICE_CPU)
+    defineRoundingToBf16(module);
   return machine;
 }

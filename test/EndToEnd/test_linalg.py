@@ -190,6 +190,15 @@ def test_arithmetic_on_sixteen_bits(target, element):
 
 
 @on(*DEVICES)
+def test_integers_round_to_bf16(target):
+    a, result = "tensor<600xi32>", "tensor<600xbf16>"
+    body = f"%r = arith.sitofp %a : {a} to {result}"
+    x = np.arange(-300, 300, dtype=np.int32) * 7
+    (r,) = run(target.compile(function(f"%a: {a}", result, body)), x)
+    np.testing.assert_array_equal(cast(r, "f32"), cast(cast(x, "bf16"), "f32"))
+
+
+@on(*DEVICES)
 def test_a_scalar_of_the_host(target):
     body = f"""{SIZES}
     %count = arith.index_cast %n : index to i32

@@ -16,9 +16,9 @@ namespace mlir::kx {
 
 /// The functions of the math dialect that the card has instructions for,
 static constexpr StringRef kNative[] = {
-    "absf",     "absi",  "ceil",      "copysign", "ctlz",  "ctpop",
-    "cttz",     "floor", "fma",       "isfinite", "isinf", "isnan",
-    "isnormal", "round", "roundeven", "rsqrt",    "sqrt",  "trunc"};
+    "absf",  "absi",      "ceil",  "copysign", "ctlz",  "ctpop",
+    "cttz",  "floor",     "fma",   "isfinite", "isinf", "isnan",
+    "round", "roundeven", "rsqrt", "sqrt",     "trunc"};
 /// those that upstream approximates in f32,
 static constexpr StringRef kApproximated[] = {
     "acos", "asin",  "atan", "atan2", "cbrt", "cos", "erf", "erfc",
@@ -48,9 +48,27 @@ static LogicalResult checkTypes(Operation *op) {
   return success();
 }
 
+static LogicalResult checkDivisors(Operation *op, AffineMap map) {
+  auto visit = [](AffineExpr expression) {
+    auto binary = dyn_cast<AffineBinaryOpExpr>(expression);
+    auto divisor =
+        binary ? dyn_cast<AffineConstantExpr>(binary.getRHS()) : nullptr;
+    bool divides = expression.getKind() != AffineExprKind::Add &&
+                   expression.getKind() != AffineExprKind::Mul;
+    return WalkResult(failure(divides && divisor && divisor.getValue() <= 0));
+  };
+  for (AffineExpr result : map.getResults())
+    if (result.walk(visit).wasInterrupted())
+      return op->emitOpError("divides by a number that is not positive, in ")
+             << AffineMapAttr::get(map);
+  return success();
+}
+
 static LogicalResult checkScalarOp(Operation *op) {
   if (failed(checkTypes(op)))
     return failure();
+  if (auto apply = dyn_cast<affine::AffineApplyOp>(op))
+    return checkDivisors(op, apply.getMap());
   StringRef name = op->getName().stripDialect();
   if (isa<math::MathDialect>(op->getDialect())) {
     bool isComposed = llvm::is_contained(kApproximated, name) ||
@@ -63,8 +81,7 @@ static LogicalResult checkScalarOp(Operation *op) {
   }
   // The card's remainder of floats is not exact.
   if ((isa<arith::ArithDialect>(op->getDialect()) && !isa<arith::RemFOp>(op)) ||
-      isa<affine::AffineApplyOp, linalg::IndexOp, linalg::YieldOp,
-          memref::LoadOp>(op))
+      isa<linalg::IndexOp, linalg::YieldOp, memref::LoadOp>(op))
     return success();
   return op->emitOpError("has no lowering for the GPU");
 }
@@ -72,6 +89,9 @@ static LogicalResult checkScalarOp(Operation *op) {
 LogicalResult LinalgBody::check(linalg::LinalgOp op) {
   if (failed(checkTypes(op)))
     return failure();
+  for (AffineMap map : op.getIndexingMapsArray())
+    if (failed(checkDivisors(op, map)))
+      return failure();
   for (Operation &step : *op.getBlock())
     if (failed(checkScalarOp(&step)))
       return failure();

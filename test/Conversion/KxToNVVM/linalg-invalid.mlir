@@ -32,3 +32,14 @@ func.func @scatter(%a: memref<4x4xf32>, %b: memref<7xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @negative_divisor(%a: memref<4xindex>) {
+  linalg.map ins(%a : memref<4xindex>) outs(%a : memref<4xindex>) (%i: index, %unused: index) {
+    // expected-error @+1 {{divides by a number that is not positive}}
+    %j = affine.apply affine_map<(i) -> (i mod -2)>(%i)
+    linalg.yield %j : index
+  }
+  return
+}
