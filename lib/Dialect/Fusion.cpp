@@ -35,7 +35,8 @@ bool hasStageOperands(Operation *op) {
 
 Operation *getPreviousEffect(Operation *op) {
   Operation *previous = op->getPrevNode();
-  while (previous && isMemoryEffectFree(previous))
+  while (previous && (isMemoryEffectFree(previous) ||
+                      isa<memref::AllocOp, memref::DeallocOp>(previous)))
     previous = previous->getPrevNode();
   return previous;
 }
@@ -65,6 +66,22 @@ bool continuesTile(PanelQrOp panel, Operation *previous, Operation *op) {
          ShapedType::isStatic(columns) &&
          columns <= int64_t{kMaxFusedTurns} * tile.getColumnLanes() *
                         tile.getColumnWarps();
+}
+
+bool followsInWarp(PanelQrOp panel, Operation *op) {
+  constexpr int64_t kLanes = 32;
+  auto tile = dyn_cast_if_present<ResidentAttr>(panel.getScheduleAttr());
+  if (!tile || tile.getOwner() > Owner::Warp ||
+      !isa<ProbeRankOp, ReportRankOp, SolveTriangularOp>(op))
+    return false;
+  // The first two operands have the order, and the right-hand sides.
+  return llvm::all_of(op->getOperands().take_front(2), [&](Value operand) {
+    auto type = cast<MemRefType>(operand.getType());
+    return type.getElementType() == panel.getH().getType().getElementType() &&
+           llvm::all_of(type.getShape().take_back(2), [](int64_t size) {
+             return size >= 1 && size <= kLanes;
+           });
+  });
 }
 
 bool triesGram(Attribute schedule) {

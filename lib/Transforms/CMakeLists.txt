@@ -17,6 +17,7 @@ kx_add_library(KxTransforms
   RaiseLinalg.cpp
   RaiseTail.cpp
   ShapeComputation.cpp
+  StageOrder.cpp
   TileMatmul.cpp
   TileQr.cpp
   TileSolve.cpp

@@ -5,6 +5,7 @@ import pytest
 
 from kxtest.accuracy import judge_lstsq
 from kxtest.arrays import EPSILON, cast
+from kxtest.program import Program
 from kxtest.qr_text import lstsq_text
 from qr_checks import assert_columns_close, matrices
 from targets import CPU, CUDA, DEVICES, EMULATED_HOPPER, GPU_BACK_ENDS, case, on, run
@@ -23,6 +24,8 @@ def solve(target, a, b=None, rcond=None):
         for target in DEVICES
         for size, element in [
             ((64, 32, 1), "f32"),
+            ((4, 3, 2), "f64"),
+            ((30, 20, 9), "f64"),
             ((20, 20, 300), "f64"),
             ((7, 30, 2), "f32"),
             ((300, 140, 40), "f32"),
@@ -87,6 +90,24 @@ def test_the_first_dependent_column_or_row_is_named(target):
     a[4] *= 2.0 ** np.linspace(-100, 100, 150).round()
     assert solve(target, a)[1].tolist() == [0, 1, 71, 150, 0]
     assert solve(target, a[:4].mT)[1].tolist() == [0, 1, 71, 150]
+
+
+@on(EMULATED_HOPPER, CUDA)
+@pytest.mark.sanitize
+def test_one_kernel_takes_a_batch_of_tiny_problems(target, tmp_path):
+    a, b = matrices((45, 7, 3), kind="wellconditioned"), matrices((45, 7, 2), seed=1)
+    a[::4, :, 1] = a[::4, :, 0]
+    text = lstsq_text((None, 7, 3), (None, 7, 2), "f32")
+    x, info = run(target.compile(text), a, b)
+    is_deficient = np.arange(45) % 4 == 0
+    np.testing.assert_array_equal(info, 2 * is_deficient)
+    assert np.isnan(x[is_deficient]).all()
+    assert judge_lstsq(*(each[~is_deficient] for each in (a, b, x))).failures == []
+
+    Program(text, "cuda", dump_dir=str(tmp_path))
+    assert (
+        len([path for path in tmp_path.glob("*.ptx") if "copy" not in path.name]) == 1
+    )
 
 
 @on(*DEVICES)

@@ -58,3 +58,20 @@ func.func @plain(%h: !h, %tau: memref<2x300xf64>, %c: !c) {
   kx.apply_q ins(%h, %tau, %c : !h, memref<2x300xf64>, !c) outs(%c : !c)
   return
 }
+
+!shifted = memref<8x16x16xf32, strided<[256, 16, 1], offset: 256>>
+
+// A solve joins if each of its matrices waits only for the same warp's.
+// CHECK-LABEL: @solves
+// CHECK: kx.panel_qr
+// CHECK-NEXT: kx.solve_triangular
+// CHECK-NEXT: }
+// CHECK: kx.kernel <grid> {
+// CHECK-NEXT: kx.solve_triangular
+func.func @solves(%a: !small, %tau: !tau, %b: !small, %c: !shifted) {
+  kx.qr ins(%a : !small) outs(%a, %tau : !small, !tau)
+  kx.solve_triangular ins(%a, %b : !small, !small) outs(%b : !small)
+  %next = memref.subview %a[1, 0, 0] [8, 16, 16] [1, 1, 1] : !small to !shifted
+  kx.solve_triangular ins(%next, %c : !shifted, !shifted) outs(%c : !shifted)
+  return
+}

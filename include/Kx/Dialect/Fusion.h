@@ -20,16 +20,26 @@ inline unsigned countFactorOperands(Operation *op) {
   return isa<ExtractROp>(op) ? 1 : 2;
 }
 
-/// The last op before `op` in its block that touches memory, or null.
+/// The last op before `op` in its block that reads or writes memory, or null.
 Operation *getPreviousEffect(Operation *op);
 
 /// The tile of a `kx.form_q` or `kx.apply_q` whose one schedule holds the whole
 /// of H. Null for any other op.
 ResidentAttr getWholeTile(Operation *op);
 
+/// Whether `op` is of a kind that can take H and tau in registers.
+inline bool isTileStage(Operation *op) {
+  return isa<ApplyQOp, ExtractROp, FormQOp, PanelQrOp>(op);
+}
+
 /// Whether `op` can be the stage after `previous` in a kernel that holds the H
 /// of `panel` in registers: R, then Q applied, then Q formed.
 bool continuesTile(PanelQrOp panel, Operation *previous, Operation *op);
+
+/// Whether `op` is a triangular solve or a part of a rank's test that one warp
+/// does for a whole matrix, and the warps of `panel` each hold whole matrices.
+/// Such stages may end the panel's kernel.
+bool followsInWarp(PanelQrOp panel, Operation *op);
 
 /// Whether a panel's `schedule`, which may be null, says `gram`.
 bool triesGram(Attribute schedule);

@@ -281,7 +281,8 @@ def KxFuseStagesPass : Pass<"kx-fuse-stages", "::mlir::func::FuncOp"> {
     A `kx.build_wy` joins the resident panel before it. So do `kx.extract_r`,
     `kx.apply_q` on a few columns and `kx.form_q`, in this order, if they have the
     panel's tile; a temporary H or tau that nothing else uses then moves into the
-    kernel. Every other stage, matmul, copy and linalg op becomes a kernel of its
+    kernel. If a warp holds the matrix, the triangular solves and rank tests that
+    read its results join too, up to the order 32. Every other stage, matmul, copy and linalg op becomes a kernel of its
     own.
   }];
   let dependentDialects = ["::mlir::kx::KxDialect"];

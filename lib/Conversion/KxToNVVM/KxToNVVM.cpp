@@ -33,7 +33,12 @@ static LogicalResult checkOperands(KernelOp kernel,
   }
   auto panel = dyn_cast<PanelQrOp>(stages.front());
   for (auto alloc : kernel.getRegion().getOps<memref::AllocOp>())
-    if (!panel || stages.size() == 1 || isa<BuildWyOp>(stages[1]) ||
+    if (!panel || stages.size() == 1 ||
+        llvm::any_of(alloc->getUsers(),
+                     [](Operation *user) {
+                       return !isTileStage(user) &&
+                              !isa<memref::DeallocOp>(user);
+                     }) ||
         alloc.getResult() == panel.getA() ||
         (alloc.getResult() != panel.getH() &&
          alloc.getResult() != panel.getTau()))
@@ -65,11 +70,8 @@ static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
       .Case<ApplyWyOp, ExpandWyOp>(
           [&](Operation *op) { return lowerFusedUpdate(kernel, op, kernels); })
       .Case([&](BuildWyOp op) { return lowerSplitWy(kernel, op, kernels); })
-      .Case(
-          [&](SolveTriangularOp op) { return lowerSolve(kernel, op, kernels); })
-      .Case([&](ProbeRankOp op) { return lowerProbeRank(kernel, op, kernels); })
-      .Case(
-          [&](ReportRankOp op) { return lowerReportRank(kernel, op, kernels); })
+      .Case<ProbeRankOp, ReportRankOp, SolveTriangularOp>(
+          [&](Operation *op) { return lowerWarpStage(kernel, op, kernels); })
       .Case([&](ExtractROp op) { return lowerExtractR(kernel, op, kernels); })
       .Case([&](FlipColumnsOp op) {
         return lowerFlipColumns(kernel, op, kernels);

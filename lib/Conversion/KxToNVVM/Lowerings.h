@@ -23,12 +23,9 @@ LogicalResult lowerSplitWy(KernelOp kernel, BuildWyOp op, KernelTable &kernels);
 LogicalResult lowerFusedUpdate(KernelOp kernel, Operation *op,
                                KernelTable &kernels);
 
-LogicalResult lowerSolve(KernelOp kernel, SolveTriangularOp op,
-                         KernelTable &kernels);
-LogicalResult lowerProbeRank(KernelOp kernel, ProbeRankOp op,
+/// `op` is a triangular solve, or a part of a rank's test.
+LogicalResult lowerWarpStage(KernelOp kernel, Operation *op,
                              KernelTable &kernels);
-LogicalResult lowerReportRank(KernelOp kernel, ReportRankOp op,
-                              KernelTable &kernels);
 
 LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
                                  KernelTable &kernels);

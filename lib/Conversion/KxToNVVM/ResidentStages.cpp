@@ -1,15 +1,20 @@
 //===- ResidentStages.cpp - Launches that keep a matrix in registers ------===//
 
 #include "Lowerings.h"
+#include "WarpStage.h"
 
 #include "Kx/Dialect/Fusion.h"
 #include "Kx/Kernels/Hardware/Threads.h"
 #include "Kx/Kernels/Qr/GramPanel.h"
 #include "Kx/Kernels/Qr/ResidentQ.h"
+#include "Kx/Kernels/Solve/Triangular.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::kx {
+
+/// What a triangular solve needs in f32.
+static constexpr int kSolveRegisters = 128;
 
 namespace {
 
@@ -35,6 +40,7 @@ private:
   Bool tryGram(const TileLayout &layout);
   TileDiagonal factor(Tile &tile, Int count);
   void useFactors(Tile &tile, const TileDiagonal &diagonal, Int count);
+  void solve(const TileLayout &layout);
 
   KernelOp kernel;
   KernelLaunch launch;
@@ -44,6 +50,7 @@ private:
   ExtractROp extract;
   ApplyQOp apply;
   FormQOp form;
+  SmallVector<WarpStage> solves;
   ResidentAttr shape;
   /// What the tile is loaded from: A, or with no panel H.
   OpOperand &source;
@@ -66,6 +73,10 @@ TileKernel::TileKernel(KernelOp kernel, ArrayRef<Operation *> stages,
       source(stages.front()->getOpOperand(0)) {
   // Stages after the first find H and tau in registers.
   for (Operation *stage : stages) {
+    if (panel && followsInWarp(panel, stage)) {
+      solves.push_back(WarpStage::of(stage, launch));
+      continue;
+    }
     size_t known = stage == stages.front() ? 0 : countFactorOperands(stage);
     for (OpOperand &use : stage->getOpOperands().drop_front(known))
       if (isStored(use.get()))
@@ -87,6 +98,8 @@ std::string TileKernel::getName() {
     name += apply.getTranspose() ? "_qtc" : "_qc";
   if (form)
     name += form.getPositive() ? "_positive_q" : "_q";
+  for (const WarpStage &stage : solves)
+    name += "_" + stage.name;
   return llvm::formatv("{0}_{1}_l{2}x{3}_w{4}x{5}_r{6}x{7}_b{8}{9}", name,
                        getElementTypeOrSelf(source.get()), shape.getRowLanes(),
                        shape.getColumnLanes(), shape.getRowWarps(),
@@ -162,6 +175,22 @@ void TileKernel::useFactors(Tile &tile, const TileDiagonal &diagonal,
     factors.formQ(getMine(form.getQMutable()), form.getPositive());
 }
 
+/// A warp takes its teams' matrices in turn, and reads them back from memory.
+void TileKernel::solve(const TileLayout &layout) {
+  Builder &b = launch.getDevice();
+  int lanes = shape.getRowLanes() * shape.getColumnLanes();
+  Ptr staging = allocateStaging(b, getComputeType(source.get()),
+                                TileLayout::getMaxThreads(shape) / kWarpSize);
+  Int first = layout.team - layout.lane / lanes;
+  b.forRange(b.i32(kWarpSize / lanes), [&](Int turn) {
+    for (const WarpStage &stage : solves) {
+      syncWarp(b);
+      b.when(first + turn < stage.batch,
+             [&] { stage.emit(first + turn, b.i64(0), staging); });
+    }
+  });
+}
+
 LogicalResult TileKernel::lower() {
   Builder &host = launch.getHost();
   // With no panel to wait for, each few columns of C get a team of their own.
@@ -185,6 +214,8 @@ LogicalResult TileKernel::lower() {
   int registers = words * (shape.getRowRegisters() + 6) *
                       (shape.getColumnRegisters() + (apply ? 2 : 1)) +
                   16;
+  if (!solves.empty())
+    registers = std::max(registers, words * kSolveRegisters);
   KernelInfo info{getName(), threads,
                   usesGram ? 1 : countBlocksThatFit(threads, registers)};
   info.joinsLate = usesGram;
@@ -205,6 +236,8 @@ LogicalResult TileKernel::lower() {
                                                    : form.getTauMutable()));
       useFactors(tile, diagonal, count);
     });
+    if (!solves.empty())
+      solve(layout);
   });
 }
 
@@ -214,7 +247,8 @@ LogicalResult lowerResidentStages(KernelOp kernel, ArrayRef<Operation *> stages,
   for (auto [previous, stage] : llvm::zip(stages, stages.drop_front())) {
     auto wy = dyn_cast<BuildWyOp>(stage);
     if (wy ? getResidentPanel(wy) != panel
-           : !continuesTile(panel, previous, stage))
+           : !continuesTile(panel, previous, stage) &&
+                 !followsInWarp(panel, stage))
       return stage->emitOpError("cannot share a kernel with this panel");
   }
   return TileKernel(kernel, stages, kernels).lower();

@@ -35,22 +35,28 @@ static void sweep(Ptr data, Int stride, Int begin, Int end, int64_t step,
   });
 }
 
-static void normalizeColumn(ColumnTeam &team, const Matrix &r, const Matrix &u,
-                            Int column) {
+/// Each of `warps` warps takes every so many rows.
+static void normalizeColumn(int warps, Int warp, const Matrix &r,
+                            const Matrix &u, Int column) {
   Builder &b = column.getBuilder();
+  std::optional<ColumnTeam> team;
+  if (warps > 1)
+    team.emplace(b, kWarpSize, warps, Sharers{b.i32(0), b.i32(1)});
+  auto allReduce = [&](Real value, ColumnTeam::Combine combine) {
+    return team ? team->allReduce(value, combine) : value;
+  };
   Int rows = select(column < r.columns, column + 1, 0);
   auto sweepColumn = [&](function_ref<void(Int, Real)> visit) {
-    sweep(r.data + column, r.rowStride, team.getRowInBlock(), rows,
-          team.getRowsPerBlock(), visit);
+    sweep(r.data + column, r.rowStride, warp, rows, warps, visit);
   };
   Var<Real> largest = b.real(b.getF64Type(), 0), squares = largest;
   sweepColumn([&](Int, Real x) { largest = max(largest, abs(x)); });
-  Real scale = ColumnScale::of(team.allReduce(largest, [](Real x, Real y) {
+  Real scale = ColumnScale::of(allReduce(largest, [](Real x, Real y) {
                  return max(x, y);
                })).forward;
   sweepColumn(
       [&](Int, Real x) { squares = fma(x * scale, x * scale, squares); });
-  Real inverse = estimateInverseRoot(team.allReduce(squares, std::plus<>()));
+  Real inverse = estimateInverseRoot(allReduce(squares, std::plus<>()));
   sweepColumn([&](Int row, Real x) {
     (u.getRow(row) + column)
         .storeIf(row < rows, (x * scale * inverse).to(u.getElementType()));
@@ -60,12 +66,12 @@ static void normalizeColumn(ColumnTeam &team, const Matrix &r, const Matrix &u,
 void probeRank(int warps, const Matrix &r, const Matrix &u, const Matrix &g,
                Int first, Real spread) {
   Builder &b = first.getBuilder();
-  ColumnTeam team(b, kWarpSize, warps, {b.i32(0), b.i32(1)});
-  normalizeColumn(team, r, u, first + team.getColumn());
+  Int lane = getLaneIndex(b), warp = warps > 1 ? getWarpIndex(b) : b.i32(0);
+  normalizeColumn(warps, warp, r, u, first + lane);
 
   Int end = min(first + kWarpSize, g.rows.toI32()), probes = g.columns.toI32();
-  b.forRange(first + team.getRowInBlock(), end, b.i32(warps), [&](Int row) {
-    b.forRange(team.getColumn(), probes, b.i32(kWarpSize), [&](Int probe) {
+  b.forRange(first + warp, end, b.i32(warps), [&](Int row) {
+    b.forRange(lane, probes, b.i32(kWarpSize), [&](Int probe) {
       Var<Real> entry = select(row == probe, spread.constant(1), 0);
       b.when(row >= probes, [&] {
         Int hash = hashProbe(row * g.columns + probe,

@@ -48,7 +48,7 @@ struct View {
 class Substitution {
 public:
   Substitution(TriangularForm form, const Matrix &a, const Matrix &rhs,
-               const Matrix &x, Int first, int warps);
+               const Matrix &x, Int first, Ptr staging);
   void run();
 
 private:
@@ -71,14 +71,12 @@ private:
 
 Substitution::Substitution(TriangularForm form, const Matrix &a,
                            const Matrix &rhs, const Matrix &x, Int first,
-                           int warps)
+                           Ptr staging)
     : b(first.getBuilder()), form(form), lane(getLaneIndex(b)),
       order(a.rows.toI32()), side(first + lane),
       hasSide(side < (form.right ? x.rows : x.columns)),
       a(View::of(a, form.transposeA)), rhs(View::of(rhs, form.right)),
-      solution(View::of(x, form.right)),
-      staged(allocateShared(b, a.getElementType(), warps * kOrder * kStride)) {
-  staged = staged + getWarpIndex(b) * (kOrder * kStride);
+      solution(View::of(x, form.right)), staged(staging) {
   if (form.forward)
     return;
   this->a.reverseColumns(order);
@@ -166,9 +164,14 @@ void Substitution::run() {
   });
 }
 
+Ptr allocateStaging(Builder &b, Type element, int warps) {
+  return allocateShared(b, element, warps * kOrder * kStride) +
+         getWarpIndex(b) * (kOrder * kStride);
+}
+
 void solveInWarp(TriangularForm form, const Matrix &a, const Matrix &b,
-                 const Matrix &x, Int first, int warps) {
-  Substitution(form, a, b, x, first, warps).run();
+                 const Matrix &x, Int first, Ptr staging) {
+  Substitution(form, a, b, x, first, staging).run();
 }
 
 } // namespace mlir::kx

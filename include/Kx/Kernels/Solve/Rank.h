@@ -7,9 +7,9 @@
 
 namespace mlir::kx {
 
-/// A block of `warps` warps writes 32 columns of U and as many rows of G, from
-/// `first` on. A random entry of G lies in a range of the width `spread`, an
-/// f64.
+/// One warp, or a whole block of `warps`, writes 32 columns of U and as many
+/// rows of G, from `first` on. A random entry of G lies in a range of the width
+/// `spread`, an f64.
 void probeRank(int warps, const Matrix &r, const Matrix &u, const Matrix &g,
                Int first, Real spread);
 

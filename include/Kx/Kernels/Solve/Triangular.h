@@ -13,10 +13,14 @@ struct TriangularForm {
   bool transposeA, forward, right, unitDiagonal;
 };
 
+/// Reserves shared memory for each of a block's `warps`, and returns this
+/// one's.
+Ptr allocateStaging(Builder &b, Type element, int warps);
+
 /// Solves for 32 sides from `first` on, which are columns or, from the right,
-/// rows. The block has `warps` warps.
+/// rows.
 void solveInWarp(TriangularForm form, const Matrix &a, const Matrix &b,
-                 const Matrix &x, Int first, int warps);
+                 const Matrix &x, Int first, Ptr staging);
 
 } // namespace mlir::kx
 
