@@ -144,9 +144,12 @@ LogicalResult write(ModuleOp module, const Options &options, StringRef path) {
 
   // Beside the library, so that finished files can be renamed into place.
   SmallString<128> library(path), work;
-  std::error_code error = sys::fs::make_absolute(library);
-  if (error || (error = sys::fs::createUniqueDirectory(library + ".tmp", work)))
-    return check(llvm::createFileError(path, error), loc);
+  auto succeeds = [&](std::error_code error) {
+    return !error || succeeded(check(llvm::createFileError(path, error), loc));
+  };
+  if (!succeeds(sys::fs::make_absolute(library)) ||
+      !succeeds(sys::fs::createUniqueDirectory(library + ".tmp", work)))
+    return failure();
   llvm::scope_exit removeWork([&] { (void)sys::fs::remove_directories(work); });
   auto locate = [&](const Twine &file) { return (work + "/" + file).str(); };
 
@@ -172,10 +175,8 @@ LogicalResult write(ModuleOp module, const Options &options, StringRef path) {
     if (sys::fs::exists(target) && !sys::fs::is_regular_file(target))
       return emitError(loc)
              << "cannot write the library: " << target << " is not a file";
-  if ((error = sys::fs::rename(locate("library"), library)) ||
-      (error = sys::fs::rename(locate("header"), header)))
-    return check(llvm::createFileError(path, error), loc);
-  return success();
+  return success(succeeds(sys::fs::rename(locate("library"), library)) &&
+                 succeeds(sys::fs::rename(locate("header"), header)));
 }
 
 } // namespace mlir::kx::library
