@@ -2,8 +2,9 @@
 
 #include "HostCode.h"
 
+#include "Kx/Conversion/LLVMPasses.h"
+
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
@@ -13,26 +14,15 @@
 /// and the emulator's kernels are too long to be worth optimising.
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine,
                      KxDevice device) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager callGraphs;
-  llvm::ModuleAnalysisManager modules;
+  if (device == KX_DEVICE_EMULATE)
+    return;
   // The loops that matter are unrolled already, and the others are many.
   llvm::PipelineTuningOptions tuning;
   tuning.LoopUnrolling = tuning.LoopInterleaving = false;
-  llvm::PassBuilder builder(&machine, tuning);
-  builder.registerLoopAnalyses(loops);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerCGSCCAnalyses(callGraphs);
-  builder.registerModuleAnalyses(modules);
-  builder.crossRegisterProxies(loops, functions, callGraphs, modules);
-
-  llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(
-      passes,
-      device == KX_DEVICE_CPU ? "default<O2>" : "function(early-cse,adce)"));
-  if (device != KX_DEVICE_EMULATE)
-    passes.run(module, modules);
+  mlir::kx::runLLVMPasses(module, machine,
+                          device == KX_DEVICE_CPU ? "default<O2>"
+                                                  : "function(early-cse,adce)",
+                          tuning);
 }
 
 /// The code generator rounds to bf16 through this routine, which libgcc lacks
@@ -53,6 +43,12 @@ static void defineRoundingToBf16(llvm::Module &module) {
   rounded = b.CreateSelect(b.CreateFCmpUNO(x, x), b.getInt32(0x7FC0), rounded);
   b.CreateRet(
       b.CreateBitCast(b.CreateTrunc(rounded, b.getInt16Ty()), b.getBFloatTy()));
+}
+
+void mlir::kx::prefixDefinitions(llvm::Module &module) {
+  for (llvm::GlobalObject &object : module.global_objects())
+    if (!object.isDeclaration() && !object.hasAppendingLinkage())
+      object.setName(kPublicPrefix + object.getName());
 }
 
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>

@@ -10,6 +10,12 @@
 
 namespace mlir::kx {
 
+inline constexpr llvm::StringLiteral kPublicPrefix = "kx.public.";
+
+/// Keeps a user's @memcpy or @sqrt apart from the C library's, by putting
+/// `kPublicPrefix` before the name of all that `module` defines.
+void prefixDefinitions(llvm::Module &module);
+
 /// Sets the level of optimisation that suits `device` in `host`, optimises
 /// `module` for it, and returns the machine that generates its code.
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>

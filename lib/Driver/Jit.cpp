@@ -13,9 +13,6 @@ using namespace mlir;
 using namespace mlir::kx;
 namespace orc = llvm::orc;
 
-/// Keeps a user's @memcpy or @sqrt apart from the C library's.
-constexpr StringLiteral kPublicPrefix = "kx.public.";
-
 /// Resolves symbols in what this library links: the runtime, libm, libc and
 /// libgcc. A search of the process would miss them under RTLD_LOCAL.
 static llvm::Expected<orc::JITDylibSP> linkOwnLibraries(orc::LLJIT &engine) {
@@ -61,9 +58,7 @@ std::unique_ptr<Jit> Jit::create(ModuleOp module, KxDevice device) {
       translateModuleToLLVMIR(module, *context);
   if (!translated)
     return nullptr;
-  for (llvm::GlobalObject &object : translated->global_objects())
-    if (!object.isDeclaration() && !object.hasAppendingLinkage())
-      object.setName(kPublicPrefix + object.getName());
+  prefixDefinitions(*translated);
 
   std::unique_ptr<Jit> jit(new Jit);
   auto fail = [&](llvm::Error error) {

@@ -31,14 +31,11 @@ QrProblem QrProblem::of(Operation *op, Backend gemm) {
     return std::max<int64_t>(c.getShape().back(), 0);
   };
   if (auto fused = dyn_cast<FusedQrOp>(op)) {
-    problem.formsQ = fused.getQ() != nullptr;
     problem.sides = fused.getC() ? countSides(fused.getC().getType()) : 0;
   } else if (auto apply = dyn_cast<ApplyQOp>(op)) {
     problem.sides = countSides(apply.getC().getType());
-  } else if (auto form = dyn_cast<FormQOp>(op)) {
-    problem.formsQ = true;
-    if (form.getComplete())
-      problem.columns = problem.rows;
+  } else if (auto form = dyn_cast<FormQOp>(op); form && form.getComplete()) {
+    problem.columns = problem.rows;
   }
   return problem;
 }

@@ -91,8 +91,7 @@ void LeastSquares::solveWide() {
 Value LeastSquares::getRcond() {
   if (op.getRcond())
     return op.getRcond();
-  Value rows =
-      b.emit<arith::SIToFPOp>(b.getF64Type(), max(m, n).toI64().getValue());
+  Value rows = max(m, n).toF64().getValue();
   double eps =
       std::ldexp(1.0, 1 - static_cast<int>(element.getFPMantissaWidth()));
   return (Real(b, b.emit<math::SqrtOp>(rows)) * (4 * eps)).getValue();

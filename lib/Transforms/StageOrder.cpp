@@ -26,20 +26,6 @@ static void collectBuffers(Value memref, SmallVectorImpl<Value> &buffers) {
   buffers.push_back(isKnown ? memref : Value());
 }
 
-bool isIndependent(ArrayRef<Operation *> stages, Operation *op) {
-  SmallVector<Value> written, touched;
-  for (Operation *stage : stages)
-    for (Value operand : stage->getOperands())
-      if (hasEffect<MemoryEffects::Write>(stage, operand))
-        collectBuffers(operand, written);
-  for (Value operand : op->getOperands().drop_front(countFactorOperands(op)))
-    collectBuffers(operand, touched);
-  return !llvm::is_contained(written, Value()) &&
-         llvm::none_of(touched, [&](Value buffer) {
-           return !buffer || llvm::is_contained(written, buffer);
-         });
-}
-
 static bool mayOverlap(Value first, Value second) {
   SmallVector<Value> some, others;
   collectBuffers(first, some);
@@ -48,6 +34,16 @@ static bool mayOverlap(Value first, Value second) {
          llvm::any_of(others, [&](Value buffer) {
            return !buffer || llvm::is_contained(some, buffer);
          });
+}
+
+bool isIndependent(ArrayRef<Operation *> stages, Operation *op) {
+  for (Operation *stage : stages)
+    for (Value earlier : stage->getOperands())
+      for (Value later : op->getOperands().drop_front(countFactorOperands(op)))
+        if (hasEffect<MemoryEffects::Write>(stage, earlier) &&
+            mayOverlap(earlier, later))
+          return false;
+  return true;
 }
 
 /// Goes back through the views in which each matrix keeps its number.

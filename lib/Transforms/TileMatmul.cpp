@@ -81,11 +81,7 @@ Operand::Operand(Builder &b, Value buffer, bool hasDepthAsRows,
 Value Operand::allocate(Int count, Type element) const {
   Int stride =
       roundUp(columns, TensorMap::kRowBytes / getElementBytes(element));
-  Value room = memref::AllocOp::create(
-      b,
-      getAsOpFoldResult(
-          ValueRange{count.getValue(), rows.getValue(), stride.getValue()}),
-      element);
+  Value room = kx::allocate({count, rows, stride}, element);
   return reinterpret(b, room, {matrices * parts, rows, columns},
                      {rows * stride, stride, b.index(1)});
 }

@@ -6,6 +6,7 @@ import pytest
 from kxtest import native
 from kxtest.qr_text import apply_q_text, lstsq_text, qr_text, solve_text
 from kxtest.text import matmul_text
+from matmul_checks import ANY
 from targets import (
     CPU,
     DEVICES,
@@ -45,9 +46,6 @@ def test_dynamic_sizes_that_differ_write_nothing(target):
     assert "17" in message
     assert "19" in message
     assert (d == 1).all()
-
-
-ANY = None, None, None
 
 
 @on(*DEVICES)

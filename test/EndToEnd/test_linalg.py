@@ -6,6 +6,7 @@ import scipy.special
 
 from kxtest import native
 from kxtest.arrays import EPSILON, cast
+from matmul_checks import normal
 from qr_checks import assert_passes, matrices
 from targets import (
     CUDA,
@@ -26,10 +27,6 @@ def function(arguments, result, body):
     )
 
 
-def normal(*shape, seed=0):
-    return np.random.default_rng(seed).standard_normal(shape).astype(np.float32)
-
-
 MATRIX, VECTOR = "tensor<?x?xf32>", "tensor<?xf32>"
 SIZES = f"""
     %c0 = arith.constant 0 : index
@@ -48,11 +45,11 @@ def test_transpose_broadcast_and_elementwise_at_any_strides(target):
     %r = math.absf %s : {MATRIX}"""
     program = target.compile(function(f"%a: {MATRIX}, %v: {VECTOR}", MATRIX, body))
     for m, n in [(37, 50), (1, 1), (0, 3)]:
-        a, v = normal(m, n), normal(m, seed=1)
+        a, v = normal((m, n), "f32"), normal(m, "f32", seed=1)
         for view in (a, *strided_copies(a)):
             np.testing.assert_array_equal(run(program, view, v)[0], abs(a.T - v))
     with pytest.raises(native.KxError, match=r"\(4 x 5\) and operand 1 \(3\)"):
-        program(normal(4, 5), normal(3))
+        program(normal((4, 5), "f32"), normal(3, "f32"))
 
 
 @on(*DEVICES)
@@ -66,8 +63,8 @@ def test_reductions_start_from_their_destination(target, axis, combiner):
     for shape in [(1, 5000), (5000, 1), (70, 33), (300, 7), (3, 0), (0, 3)]:
         # Sums of small integers are exact in any order.
         a, v = (
-            (8 * normal(*shape)).round(),
-            (8 * normal(shape[1 - axis], seed=1)).round(),
+            (8 * normal(shape, "f32")).round(),
+            (8 * normal(shape[1 - axis], "f32", seed=1)).round(),
         )
         expected = (
             a.sum(axis) + v
@@ -117,7 +114,7 @@ def test_argmax_and_a_gather(target):
       linalg.yield %label : f32
     }} -> {best}"""
     program = target.compile(function(f"%a: {a}, %labels: tensor<40xf32>", best, body))
-    x, labels = normal(9, 40), normal(40, seed=1)
+    x, labels = normal((9, 40), "f32"), normal(40, "f32", seed=1)
     np.testing.assert_array_equal(run(program, x, labels)[0], labels[x.argmax(1)])
 
 
@@ -131,7 +128,7 @@ def test_slices_concatenation_and_padding(target):
     ^bb0(%i: index, %j: index):
       tensor.yield %zero : f32
     }} : {MATRIX} to {MATRIX}"""
-    a = normal(5, 3)
+    a = normal((5, 3), "f32")
     (r,) = run(target.compile(function(f"%a: {MATRIX}", MATRIX, body)), a)
     np.testing.assert_array_equal(r, np.pad(np.c_[a[:, 1], a], [(1, 0), (0, 2)]))
 
@@ -141,7 +138,7 @@ def test_softmax(target):
     a = "tensor<6x300xf32>"
     body = f"""%e = tensor.empty() : {a}
     %r = linalg.softmax dimension(1) ins(%a : {a}) outs(%e : {a}) -> {a}"""
-    x = normal(6, 300)
+    x = normal((6, 300), "f32")
     (r,) = run(target.compile(function(f"%a: {a}", a, body)), x)
     np.testing.assert_allclose(r, scipy.special.softmax(np.float64(x), 1), rtol=2e-6)
 
@@ -183,7 +180,7 @@ def test_arithmetic_on_sixteen_bits(target, element):
     """Two roundings at most: the CPU may leave out the one in between."""
     a = f"tensor<500x{element}>"
     body = f"%p = arith.mulf %a, %b : {a}\n%r = arith.divf %p, %c : {a}"
-    x, y, z = (cast(normal(500, seed=seed), element) for seed in range(3))
+    x, y, z = (cast(normal(500, "f32", seed=seed), element) for seed in range(3))
     (r,) = run(target.compile(function(f"%a: {a}, %b: {a}, %c: {a}", a, body)), x, y, z)
     exact = cast(x, "f64") * cast(y, "f64") / cast(z, "f64")
     np.testing.assert_allclose(cast(r, "f64"), exact, EPSILON[element], 2.0**-20)
@@ -207,7 +204,7 @@ def test_a_scalar_of_the_host(target):
       %y = arith.divf %x, %divisor : f32
       linalg.yield %y : f32
     }}"""
-    a = normal(4, 7)
+    a = normal((4, 7), "f32")
     (r,) = run(target.compile(function(f"%a: {MATRIX}", MATRIX, body)), a)
     np.testing.assert_array_equal(r, a / np.float32(7))
 

@@ -7,6 +7,7 @@ import pytest
 
 from kxtest.arrays import EPSILON, cast
 from kxtest.qr_text import solve_text
+from matmul_checks import ANY
 from qr_checks import matrices
 from targets import DEVICES, assert_same_bits, on, run
 
@@ -16,7 +17,6 @@ FORMS = [
     ("unit_diagonal",),
     ("lower", "right", "unit_diagonal"),
 ]
-ANY = None, None, None
 
 
 def make_system(order, sides, element, flags):

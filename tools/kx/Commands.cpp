@@ -52,22 +52,29 @@ static Expected<std::vector<Array>> loadInputs(ArrayRef<std::string> names,
   return inputs;
 }
 
+static Expected<std::string> readProgram(StringRef path) {
+  auto source = MemoryBuffer::getFile(path);
+  if (!source)
+    return failure("{0}: {1}", path, source.getError().message());
+  return (*source)->getBuffer().str();
+}
+
 static Error runProgram(const Options &options) {
   if (options.operands.empty())
     return badUsage("run takes a program, and then its inputs");
   if (options.check)
     return badUsage("--check is not for run, whose results it does not know");
   StringRef path = options.operands.front();
-  auto source = MemoryBuffer::getFile(path);
+  Expected<std::string> source = readProgram(path);
   if (!source)
-    return failure("{0}: {1}", path, source.getError().message());
+    return source.takeError();
   Expected<std::vector<Array>> inputs =
       loadInputs(ArrayRef(options.operands).drop_front(), options.dtype);
   if (!inputs)
     return inputs.takeError();
 
   Expected<std::vector<Array>> results =
-      execute((*source)->getBuffer(), path, *inputs, options);
+      execute(*source, path, *inputs, options);
   if (!results)
     return results.takeError();
   std::vector<std::string> names(results->size());
@@ -82,10 +89,10 @@ static Error runCompile(const Options &options) {
   if (!options.entry.empty() || options.check || options.time || options.dtype)
     return badUsage("compile takes no --entry, --check, --time or --dtype");
   StringRef path = options.operands.front();
-  auto source = MemoryBuffer::getFile(path);
+  Expected<std::string> source = readProgram(path);
   if (!source)
-    return failure("{0}: {1}", path, source.getError().message());
-  return writeLibrary((*source)->getBuffer(), path, options);
+    return source.takeError();
+  return writeLibrary(*source, path, options);
 }
 
 static Error runTune(Options options) {
@@ -96,12 +103,12 @@ static Error runTune(Options options) {
     return badUsage(
         "tune takes no -o, --entry or --check; name its file with --tuning-db");
   StringRef path = options.operands.front();
-  auto source = MemoryBuffer::getFile(path);
+  Expected<std::string> source = readProgram(path);
   if (!source)
-    return failure("{0}: {1}", path, source.getError().message());
+    return source.takeError();
   if (options.tuningDb.empty())
     options.tuningDb = "kx-tuning.db";
-  if (Error error = tune((*source)->getBuffer(), path, options))
+  if (Error error = tune(*source, path, options))
     return error;
   outs() << "To run with the winners, pass --tuning-db " << options.tuningDb
          << "\n";

@@ -232,9 +232,9 @@ def Kx_KernelOp : Kx_Op<"kernel", [
   let summary = "Stages that run as one launch";
   let description = [{
     The region holds stages, public ops that need no more tiling, `memref.copy`
-    or `linalg.fill`, and means the same as running them in order. `owner` names
-    the threads that share one matrix of the batch; the stages' schedules say
-    where it lives. An H or tau that the region allocates never leaves the
+    or an op of linalg, and means the same as running them in order. `owner`
+    names the threads that share one matrix of the batch; the stages' schedules
+    say where it lives. An H or tau that the region allocates never leaves the
     registers.
 
     ```mlir

@@ -19,7 +19,6 @@ struct QrProblem {
   bool factors = true;
   /// The columns that Q is applied to, where that is known.
   int64_t sides = 0;
-  bool formsQ = false;
 
   /// Of a `kx.qr`, `kx.fused_qr`, `kx.form_q` or `kx.apply_q`.
   static QrProblem of(Operation *op, Backend gemm);

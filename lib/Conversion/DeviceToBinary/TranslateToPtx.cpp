@@ -2,11 +2,12 @@
 
 #include "Ptx.h"
 
+#include "Kx/Conversion/LLVMPasses.h"
+
 #include "mlir/Target/LLVM/ModuleToObject.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -56,26 +57,6 @@ createTargetMachine(StringRef chip, StringRef features) {
   return machine;
 }
 
-/// Emitters unroll and schedule by themselves, and ptxas optimises again, so a
-/// clean-up in about linear time is all that is wanted here.
-static void simplify(llvm::Module &module, llvm::TargetMachine &machine) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager callGraphs;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine);
-  builder.registerLoopAnalyses(loops);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerCGSCCAnalyses(callGraphs);
-  builder.registerModuleAnalyses(modules);
-  builder.crossRegisterProxies(loops, functions, callGraphs, modules);
-
-  llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(
-      passes, "function(sroa,early-cse,instsimplify,simplifycfg,adce)"));
-  passes.run(module, modules);
-}
-
 FailureOr<std::string> kx::translateToPtx(Operation *module, StringRef chip) {
   StringRef isa = getIsaFeature(chip);
   if (isa.empty())
@@ -90,7 +71,10 @@ FailureOr<std::string> kx::translateToPtx(Operation *module, StringRef chip) {
     return failure();
   translated->setTargetTriple(machine->getTargetTriple());
   translated->setDataLayout(machine->createDataLayout());
-  simplify(*translated, *machine);
+  // Emitters unroll and schedule by themselves, and ptxas optimises again, so a
+  // clean-up in about linear time is all that is wanted here.
+  runLLVMPasses(*translated, *machine,
+                "function(sroa,early-cse,instsimplify,simplifycfg,adce)");
 
   auto ptx = LLVM::ModuleToObject::translateModuleToISA(
       *translated, *machine, [&] { return emitError(module->getLoc()); });

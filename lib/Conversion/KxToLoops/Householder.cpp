@@ -204,8 +204,7 @@ void applySplitWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
   constexpr int64_t kStripWidth = 32;
   Matrix work = b.stackMatrix(2 * kSplitWidth, kStripWidth);
   copy(b, c, d);
-  b.forEach(b.upTo(t.rows), [&](Scalar step) {
-    Scalar block = inverse ? t.rows - b.index(1) - step : step;
+  auto applyBlock = [&](Scalar block) {
     Scalar width = b.index(kSplitWidth);
     Range rows{block * width, d.rows};
     Matrix blockV = joinParts(b, v, block, kSplitTile, rows.end - rows.begin);
@@ -214,7 +213,9 @@ void applySplitWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
       Matrix strip = d.block(rows, columns);
       applyPlainWy(b, blockV, blockT, strip, strip, work, inverse);
     });
-  });
+  };
+  Range all = b.upTo(t.rows);
+  inverse ? b.forEachBackward(all, applyBlock) : b.forEach(all, applyBlock);
 }
 
 } // namespace mlir::kx::loops

@@ -7,7 +7,6 @@
 #include "Kx/Kernels/Solve/Rank.h"
 #include "Kx/Kernels/Solve/Triangular.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -38,9 +37,7 @@ static WarpStage prepare(SolveTriangularOp op, KernelLaunch &launch) {
 /// With more than one of `warps`, a part takes a block.
 static WarpStage prepare(ProbeRankOp op, KernelLaunch &launch, int warps = 1) {
   Builder &host = launch.getHost();
-  Real probes(host, host.emit<arith::SIToFPOp>(
-                        host.getF64Type(),
-                        launch.getSize(op.getG(), 2).toI64().getValue()));
+  Real probes = launch.getSize(op.getG(), 2).toF64();
   Batch r = launch.passBatch(op.getR()), u = launch.passBatch(op.getU());
   Batch g = launch.passBatch(op.getG());
   // A uniform range of width w has the variance w^2 / 12.

@@ -148,8 +148,7 @@ LogicalResult lowerFusedUpdate(KernelOp kernel, Operation *op,
     };
     if (!shape.usesWarpgroups())
       return applyWyToStrip(shape, getStrip(b.i32(0)));
-    applyWyInWarpgroups(shape, {update.kind,
-                                ceilDiv(c.size.toI32() * count - first, step),
+    applyWyInWarpgroups(shape, {ceilDiv(c.size.toI32() * count - first, step),
                                 getStrip, c.first.rows.toI32(),
                                 min(c.first.columns, width).toI32()});
   });

@@ -48,16 +48,14 @@ static LogicalResult writeFile(StringRef path, Location loc,
 /// rest.
 static void renameSymbols(llvm::Module &module, ArrayRef<Signature> functions,
                           size_t chip) {
-  constexpr StringLiteral kPrefix = "kx.public.";
+  prefixDefinitions(module);
   for (llvm::GlobalObject &object : module.global_objects())
-    if (!object.isDeclaration() && object.hasExternalLinkage()) {
-      object.setName(kPrefix + object.getName());
+    if (!object.isDeclaration() && object.hasExternalLinkage())
       object.setLinkage(llvm::GlobalValue::InternalLinkage);
-    }
   for (auto [index, signature] : llvm::enumerate(functions))
     for (const char *suffix : {"", "_query"}) {
       llvm::Function *function = module.getFunction(
-          (kPrefix + signature.name.getValue() + suffix).str());
+          (kPublicPrefix + signature.name.getValue() + suffix).str());
       function->setName(CInterface::getEntryName(chip, index) + suffix);
       function->setLinkage(llvm::GlobalValue::ExternalLinkage);
       function->setVisibility(llvm::GlobalValue::HiddenVisibility);
@@ -65,8 +63,9 @@ static void renameSymbols(llvm::Module &module, ArrayRef<Signature> functions,
 }
 
 /// The object runs on any processor of this machine's architecture.
-static LogicalResult writeObject(ModuleOp source, const Options &options,
-                                 size_t chip, StringRef path) {
+static LogicalResult writeObject(ModuleOp source, ArrayRef<Signature> functions,
+                                 const Options &options, size_t chip,
+                                 StringRef path) {
   OwningOpRef<ModuleOp> module = source.clone();
   if (failed(lowerToLLVM(*module, options)))
     return failure();
@@ -75,7 +74,7 @@ static LogicalResult writeObject(ModuleOp source, const Options &options,
       translateModuleToLLVMIR(*module, context);
   if (!translated)
     return failure();
-  renameSymbols(*translated, getSignatures(source), chip);
+  renameSymbols(*translated, functions, chip);
 
   llvm::orc::JITTargetMachineBuilder host{
       llvm::Triple(sys::getProcessTriple())};
@@ -158,7 +157,7 @@ LogicalResult write(ModuleOp module, const Options &options, StringRef path) {
     Options single = options;
     single.chip = chip;
     inputs.push_back(locate(Twine(index) + ".o"));
-    if (failed(writeObject(module, single, index, inputs.back())))
+    if (failed(writeObject(module, functions, single, index, inputs.back())))
       return failure();
   }
   inputs.push_back(locate("interface.c"));

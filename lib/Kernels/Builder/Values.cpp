@@ -47,6 +47,11 @@ Int Int::to(Type type) const {
 Int Int::toI32() const { return to(builder->getI32Type()); }
 Int Int::toI64() const { return to(builder->getI64Type()); }
 
+Real Int::toF64() const {
+  return emit<arith::SIToFPOp, Real>(*this, builder->getF64Type(),
+                                     toI64().getValue());
+}
+
 Int Int::constant(int64_t number) const {
   return builder->integer(getType(), number);
 }

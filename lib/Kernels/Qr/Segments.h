@@ -1,5 +1,4 @@
 //===- Segments.h - A tile's columns, in runs of one loop -------*- C++ -*-===//
-//-*-===//
 //
 // Registers cannot be indexed at run time. Within a segment, column j is in one
 // known register and row j in one of a few.

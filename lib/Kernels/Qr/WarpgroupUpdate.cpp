@@ -217,7 +217,7 @@ void WarpgroupUpdate::compute() {
   Var<Int> stepsBefore = b.i32(0);
   b.forRange(strips.count, [&](Int index) {
     StripOperands operands = strips.get(index);
-    if (strips.kind == UpdateKind::Expand)
+    if (operands.kind == UpdateKind::Expand)
       setIdentity(strip, operands);
     Reals backward = equilibrate(strip);
     b.forRange(operands.blocks, [&](Int step) {
@@ -227,7 +227,7 @@ void WarpgroupUpdate::compute() {
       subtract(strip, block,
                SplitSlab::fromProduct(multiply(
                    w, feed.getT(),
-                   /*transpose=*/strips.kind != UpdateKind::Forward, 3)));
+                   /*transpose=*/operands.kind != UpdateKind::Forward, 3)));
     });
     stepsBefore = stepsBefore + operands.blocks;
     feed.exchangeStrip(index + 1, [&] { swap(strip, backward); });

@@ -7,17 +7,10 @@
 #include "Kx/Kernels/Qr/ColumnTeam.h"
 #include "Kx/Kernels/Qr/Reflector.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-
 namespace mlir::kx {
 
 /// The entries that a thread loads before it waits for any.
 static constexpr int kLoadsInFlight = 8;
-
-static Real toReal(Int number) {
-  Builder &b = number.getBuilder();
-  return {b, b.emit<arith::SIToFPOp>(b.getF64Type(), number.getValue())};
-}
 
 /// Visits entries `begin`, `begin` + `step` ... below `end`, which are `stride`
 /// apart, as f64. It may visit some zeros beyond them.
@@ -76,7 +69,7 @@ void probeRank(int warps, const Matrix &r, const Matrix &u, const Matrix &g,
       b.when(row >= probes, [&] {
         Int hash = hashProbe(row * g.columns + probe,
                              [&](int64_t x) { return b.i64(x); });
-        entry = (toReal(hash) * (1.0 / kProbeModulus) - 0.5) * spread;
+        entry = (hash.toF64() * (1.0 / kProbeModulus) - 0.5) * spread;
       });
       (g.getRow(row) + probe).store(entry.to(g.getElementType()));
     });

@@ -98,6 +98,13 @@ KxStatus kx::runtime::isCapturing(KxContext &context, bool &capturing) {
   return context.status;
 }
 
+CodeTarget::CodeTarget(const char *chip) {
+  char *suffix = nullptr;
+  capability =
+      std::strtol(chip + std::strcspn(chip, "0123456789"), &suffix, 10);
+  isSpecific = *suffix == 'a';
+}
+
 KxStatus kxProbeCuda(KxContext *context, KxDeviceInfo *info) {
   *info = {};
   cu::Device device = 0;
@@ -135,12 +142,9 @@ KxStatus kxChooseChip(KxContext *context, const char *const *chips,
     return context->status;
   long best = 0;
   for (int32_t i = 0; i < count; ++i) {
-    char *suffix = nullptr;
-    long capability = std::strtol(chips[i] + std::strlen("sm_"), &suffix, 10);
-    bool isSpecific = *suffix != 0;
-    long rank = 2 * capability + isSpecific;
-    if (rank > best && (isSpecific ? capability == limits.capability
-                                   : capability <= limits.capability)) {
+    CodeTarget target(chips[i]);
+    long rank = 2 * target.capability + target.isSpecific;
+    if (rank > best && target.runsOn(limits.capability)) {
       best = rank;
       *index = i;
     }

@@ -35,6 +35,19 @@ struct DeviceLimits {
 
 KxStatus getLimits(KxContext &context, cu::Device device, DeviceLimits &limits);
 
+/// What code was compiled for, from a name such as "sm_90a".
+struct CodeTarget {
+  explicit CodeTarget(const char *chip);
+
+  /// PTX runs on its own and every later chip, but "sm_90a" only on its own.
+  bool runsOn(int gpu) const {
+    return isSpecific ? gpu == capability : gpu >= capability;
+  }
+
+  long capability;
+  bool isSpecific;
+};
+
 KxStatus isCapturing(KxContext &context, bool &capturing);
 
 /// While it lives, the thread's one-time set-up does not abort the capture of a

@@ -9,8 +9,6 @@
 #include "Cuda/Module.h"
 
 #include <atomic>
-#include <cstdlib>
-#include <cstring>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -55,17 +53,14 @@ static LoadedKernel *findLoaded(KxKernel &kernel, cu::Device device) {
   return loaded;
 }
 
-/// PTX runs on its own and every later chip, but "sm_90a" only on its own. A
-/// cubin also needs the same major version.
+/// A cubin needs a GPU of the same major version.
 static std::optional<Module::Code> getUsableCode(const char *chip,
                                                  int capability) {
-  const char *digits = chip + std::strcspn(chip, "0123456789");
-  char *suffix = nullptr;
-  long needed = std::strtol(digits, &suffix, 10);
-  if (*suffix == 'a' ? capability != needed : capability < needed)
+  CodeTarget target(chip);
+  if (!target.runsOn(capability))
     return std::nullopt;
-  return capability / 10 == needed / 10 ? Module::Code::CubinOrPtx
-                                        : Module::Code::Ptx;
+  return capability / 10 == target.capability / 10 ? Module::Code::CubinOrPtx
+                                                   : Module::Code::Ptx;
 }
 
 static KxStatus setAttribute(KxContext &context, const LoadedKernel &loaded,

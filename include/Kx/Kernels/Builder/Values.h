@@ -13,6 +13,7 @@
 namespace mlir::kx {
 
 class Builder;
+class Real;
 
 /// A value of any type, with the builder that made it.
 class Scalar {
@@ -43,6 +44,7 @@ public:
   Int to(Type type) const;
   Int toI32() const;
   Int toI64() const;
+  Real toF64() const;
   Int constant(int64_t number) const;
 };
 

@@ -51,7 +51,6 @@ void applyWyToStrip(FusedUpdateAttr shape, const StripOperands &operands);
 
 /// The strips of one block or cluster, which all have the same rows.
 struct StripList {
-  UpdateKind kind;
   Int count;
   function_ref<StripOperands(Int)> get;
   /// As i32: the rows of C, and the most columns of a strip.
