@@ -1,4 +1,12 @@
 cmake_minimum_required(VERSION 3.22)
+
+# Under pip nobody names a compiler, and the one that comes with MLIR is quicker.
+if(SKBUILD AND NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  find_program(KX_CLANG clang++-22)
+  if(KX_CLANG)
+    set(CMAKE_CXX_COMPILER ${KX_CLANG})
+  endif()
+endif()
 project(Kx VERSION 0.1.0 LANGUAGES C CXX)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -16,9 +24,13 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 option(KX_BUILD_TESTS "Build Kx's tests" ON)
+option(KX_BUILD_PYTHON "Build the Python package, which needs nanobind and jaxlib" OFF)
 
-find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
-if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+find_package(MLIR CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT MLIR_FOUND)
+  message(FATAL_ERROR "Kx is built with MLIR 22, which was not found. Run "
+    "scripts/kx once to install it, or set MLIR_DIR.")
+elseif(NOT LLVM_VERSION_MAJOR EQUAL 22)
   message(FATAL_ERROR
     "Kx needs MLIR 22, but ${MLIR_DIR} holds ${LLVM_PACKAGE_VERSION}")
 endif()
@@ -46,6 +58,9 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter
 add_subdirectory(include/Kx)
 add_subdirectory(lib)
 add_subdirectory(tools)
+if(KX_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(KX_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)

@@ -95,7 +95,7 @@ configure() {
   fi
   has ccache && flags+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
   if echo 'int main() {}' | "$(find_cxx)" -fuse-ld=lld -x c++ - -o /dev/null &>/dev/null; then
-    for kind in EXE SHARED; do flags+=("-DCMAKE_${kind}_LINKER_FLAGS=-fuse-ld=lld"); done
+    for kind in EXE SHARED MODULE; do flags+=("-DCMAKE_${kind}_LINKER_FLAGS=-fuse-ld=lld"); done
   fi
   cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING "${flags[@]}" >&2
 }
@@ -109,13 +109,35 @@ build() {
   ninja -C "$build" -j "$jobs" "$@" >&2
 }
 
-# The Python tools of the tests and the linters stay inside the build folder.
-make_venv() {
-  local requirements=$root/scripts/requirements.txt
-  cmp -s "$requirements" "$venv/requirements.txt" && return
-  need python3-venv python3 -c 'import ensurepip'
+# install_tools NAME...: installs each scripts/requirements/NAME.txt. Python's
+# tools stay inside the build folder.
+install_tools() {
+  local name file
+  for name; do
+    file=$root/scripts/requirements/$name.txt
+    cmp -s "$file" "$venv/$name.txt" && continue
+    need python3-venv python3 -c 'import ensurepip'
+    install_missing
+    [[ -d $venv ]] || python3 -m venv "$venv" >&2
+    "$venv/bin/python" -m pip install -q --disable-pip-version-check -r "$file" >&2
+    cp "$file" "$venv/"
+  done
+}
+
+need_python_headers() {
+  need python3-dev python3 -c 'import os, sysconfig
+assert os.path.exists(sysconfig.get_path("include") + "/Python.h")'
+}
+
+# Builds every target, the Python package among them.
+build_all() {
+  install_tools build
+  need_python_headers
+  need_build_tools
   install_missing
-  python3 -m venv "$venv" >&2
-  "$venv/bin/python" -m pip install -q --disable-pip-version-check -r "$requirements" >&2
-  cp "$requirements" "$venv/"
+  configure
+  grep -qx 'KX_BUILD_PYTHON:BOOL=ON' "$build/CMakeCache.txt" ||
+    cmake -B "$build" -S "$root" --log-level=WARNING -DKX_BUILD_PYTHON=ON \
+      "-DPython_EXECUTABLE=$venv/bin/python" >&2
+  build all
 }

@@ -18,6 +18,16 @@ using namespace mlir::kx;
 
 namespace {
 struct Engine {
+  llvm::Error load(StringRef object, ModuleOp source) {
+    if (llvm::Error error = Jit::load(object).moveInto(jit))
+      return error;
+    for (const Signature &signature : getSignatures(source))
+      if (llvm::Error error =
+              jit->lookup(signature.name).moveInto(functions[signature.name]))
+        return error;
+    return llvm::Error::success();
+  }
+
   std::unique_ptr<Jit> jit;
   llvm::StringMap<Jit::Function> functions;
 };
@@ -53,17 +63,15 @@ MlirKxExecutionEngine mlirKxExecutionEngineCreate(MlirModule source,
                                                   KxDevice device,
                                                   MlirStringRef options) {
   OwningOpRef<ModuleOp> module = unwrap(source).clone();
-  auto engine = std::make_unique<Engine>();
-  if (succeeded(lower(*module, device, unwrap(options))))
-    engine->jit = Jit::create(*module, device);
-  if (!engine->jit)
+  if (failed(lower(*module, device, unwrap(options))))
     return {nullptr};
-  for (const Signature &signature : getSignatures(unwrap(source))) {
-    FailureOr<Jit::Function> function =
-        engine->jit->lookup(signature.name, signature.loc);
-    if (failed(function))
-      return {nullptr};
-    engine->functions[signature.name] = *function;
+  FailureOr<std::string> object = Jit::compile(*module, device);
+  if (failed(object))
+    return {nullptr};
+  auto engine = std::make_unique<Engine>();
+  if (llvm::Error error = engine->load(*object, unwrap(source))) {
+    emitError(module->getLoc()) << toString(std::move(error));
+    return {nullptr};
   }
   return wrap(engine.release());
 }

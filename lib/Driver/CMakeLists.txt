@@ -1,6 +1,8 @@
 kx_add_library(KxDriverCore
+  CacheEntry.cpp
   Driver.cpp
   HostCode.cpp
+  Image.cpp
   Jit.cpp
   Library/CInterface.cpp
   Library/Library.cpp
@@ -23,7 +25,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${abi_header})
 file(READ ${abi_header} abi)
 file(CONFIGURE OUTPUT AbiText.inc CONTENT "R\"abi(@abi@)abi\"\n" @ONLY)
 
-# kx_add_driver(<target> [EXCLUDE_FROM_ALL])
+# kx_add_driver(<target> [EXCLUDE_FROM_ALL <source>...])
 # A libKxDriver.so that has yet to choose its MLIR.
 function(kx_add_driver target)
   add_library(${target} SHARED ${ARGN} $<TARGET_OBJECTS:KxDriverCore>)
@@ -31,8 +33,9 @@ function(kx_add_driver target)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME KxDriver LINK_DEPENDS ${exports})
   # Compiled code calls the runtime, libm and libgcc; the driver itself may not.
+  # The compile cache knows a build by its id.
   target_link_options(${target} PRIVATE
-    LINKER:--version-script=${exports} LINKER:--no-as-needed)
+    LINKER:--version-script=${exports} LINKER:--no-as-needed,--build-id=sha1)
   target_link_libraries(${target} PRIVATE KxInitAll KxRuntime ${CMAKE_DL_LIBS})
 endfunction()
 
@@ -42,7 +45,8 @@ install(TARGETS KxDriver)
 
 # The same library for hosts that have no LLVM. The imported static targets name
 # the shared libLLVM and z3, so the linker picks from the archives themselves.
-kx_add_driver(KxDriverStatic EXCLUDE_FROM_ALL)
+add_library(KxArc4Random OBJECT Arc4Random.c)
+kx_add_driver(KxDriverStatic EXCLUDE_FROM_ALL $<TARGET_OBJECTS:KxArc4Random>)
 file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
 target_link_libraries(KxDriverStatic PRIVATE
   -Wl,--start-group ${archives} -Wl,--end-group
@@ -52,4 +56,4 @@ target_link_options(KxDriverStatic PRIVATE
   LINKER:--gc-sections,--no-undefined,--strip-all)
 set_target_properties(KxDriverStatic PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/static
-  BUILD_RPATH $ORIGIN)
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH OFF)

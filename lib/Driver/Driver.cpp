@@ -2,100 +2,83 @@
 
 #include "Kx/Driver/Driver.h"
 
+#include "CacheEntry.h"
 #include "Jit.h"
 #include "Library/Library.h"
-#include "Lowering.h"
 #include "Tuner/Tuner.h"
 
-#include "Kx/Conversion/ElementTypes.h"
 #include "Kx/InitAll.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/SourceMgr.h"
 
-#include <deque>
-
 using namespace mlir;
 using namespace mlir::kx;
 
 struct KxProgram {
-  /// What a KxFunction points into.
-  struct Function {
-    std::string name;
-    std::vector<KxArrayType> inputs, outputs;
-    KxFunction view;
-  };
+  /// Makes the image's functions callable, and drops its object.
+  KxStatus load();
 
-  std::string diagnostics, explanation;
-  std::deque<Function> functions;
+  Image image;
+  bool wasCached = false;
   std::unique_ptr<Jit> jit;
+  /// These point into the image and the JIT.
+  std::vector<KxFunction> functions;
 };
 
-/// The pipeline has refused every type that does not fit.
-static std::vector<KxArrayType> describe(ArrayRef<Type> types) {
-  std::vector<KxArrayType> arrays;
-  for (Type type : types) {
-    auto shaped = cast<ShapedType>(type);
-    KxArrayType array{*getAbiType(shaped.getElementType()),
-                      int32_t(shaped.getRank())};
-    for (auto [i, size] : llvm::enumerate(shaped.getShape()))
-      array.sizes[i] = ShapedType::isDynamic(size) ? KX_DYNAMIC_SIZE : size;
-    arrays.push_back(array);
+static KxStatus refuse(KxProgram &program, KxStatus status, llvm::Error error) {
+  program.functions.clear();
+  program.image.diagnostics += "error: " + toString(std::move(error)) + "\n";
+  return status;
+}
+
+KxStatus KxProgram::load() {
+  if (llvm::Error error =
+          Jit::load(std::exchange(image.object, {})).moveInto(jit))
+    return refuse(*this, KX_COMPILE_ERROR, std::move(error));
+  for (const Image::Function &function : image.functions) {
+    llvm::Expected<Jit::Function> code = jit->lookup(function.name);
+    if (!code)
+      return refuse(*this, KX_COMPILE_ERROR, code.takeError());
+    functions.push_back({function.name.c_str(), int32_t(function.inputs.size()),
+                         int32_t(function.outputs.size()),
+                         function.inputs.data(), function.outputs.data(),
+                         code->entry, code->query});
   }
-  return arrays;
+  return KX_SUCCESS;
 }
 
-static LogicalResult addFunction(KxProgram &program,
-                                 const Signature &signature) {
-  std::string name = signature.name.str();
-  FailureOr<Jit::Function> code = program.jit->lookup(name, signature.loc);
-  if (failed(code))
-    return failure();
-  KxProgram::Function &function = program.functions.emplace_back(
-      name, describe(signature.inputs), describe(signature.outputs));
-  function.view = {function.name.c_str(),
-                   int32_t(function.inputs.size()),
-                   int32_t(function.outputs.size()),
-                   function.inputs.data(),
-                   function.outputs.data(),
-                   code->entry,
-                   code->query};
-  return success();
-}
+namespace {
+/// The arguments of one call, once checked.
+struct Request {
+  /// Calls `use` on the parsed source, with diagnostics going to the program.
+  KxStatus withModule(function_ref<LogicalResult(ModuleOp)> use) const;
 
-static LogicalResult compile(KxProgram &program, ModuleOp module,
-                             const Options &options) {
-  SmallVector<Signature> signatures = getSignatures(module);
-  if (failed(lowerToLLVM(module, options)))
-    return failure();
-  program.jit = Jit::create(module, options.device);
-  if (!program.jit)
-    return failure();
-  for (const Signature &signature : signatures)
-    if (failed(addFunction(program, signature))) {
-      program.functions.clear();
-      return failure();
-    }
-  return success();
-}
+  StringRef source, sourceName;
+  Options options;
+  KxProgram &program;
+};
+} // namespace
 
-/// Calls `use` on the parsed source, with diagnostics going to a new program.
-static KxStatus
-withModule(const char *source, int64_t sourceBytes, const char *sourceName,
-           const KxCompileOptions *given, KxProgram *&program,
-           function_ref<LogicalResult(ModuleOp, const Options &)> use) {
+/// Makes a new program, and has `serve` fill it if the arguments are sound.
+static KxStatus withRequest(const char *source, int64_t sourceBytes,
+                            const char *sourceName,
+                            const KxCompileOptions *given, KxProgram *&program,
+                            function_ref<KxStatus(const Request &)> serve) {
   program = new KxProgram;
-  llvm::raw_string_ostream diagnostics(program->diagnostics);
   llvm::Expected<Options> options =
       source && sourceBytes >= 0 && given
           ? Options::parse(*given)
           : llvm::createStringError("the source or the options are missing");
-  if (!options) {
-    diagnostics << "error: " << toString(options.takeError()) << "\n";
-    return KX_INVALID_ARGUMENT;
-  }
+  if (!options)
+    return refuse(*program, KX_INVALID_ARGUMENT, options.takeError());
+  return serve({StringRef(source, sourceBytes),
+                sourceName && *sourceName ? sourceName : "<source>", *options,
+                *program});
+}
 
+KxStatus Request::withModule(function_ref<LogicalResult(ModuleOp)> use) const {
   DialectRegistry registry;
   registerKxDialects(registry);
   MLIRContext context(registry);
@@ -104,61 +87,87 @@ withModule(const char *source, int64_t sourceBytes, const char *sourceName,
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(
-          StringRef(source, sourceBytes),
-          sourceName && *sourceName ? sourceName : "<source>"),
-      SMLoc());
+      llvm::MemoryBuffer::getMemBufferCopy(source, sourceName), SMLoc());
+  llvm::raw_string_ostream diagnostics(program.image.diagnostics);
   SourceMgrDiagnosticHandler printer(sources, &context, diagnostics);
   ScopedDiagnosticHandler remarks(&context, [&](Diagnostic &diagnostic) {
     if (diagnostic.getSeverity() != DiagnosticSeverity::Remark)
       return failure();
-    program->explanation += diagnostic.str() + "\n";
+    program.image.explanation += diagnostic.str() + "\n";
     return success();
   });
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
-  return module && succeeded(use(*module, *options)) ? KX_SUCCESS
-                                                     : KX_COMPILE_ERROR;
+  return module && succeeded(use(*module)) ? KX_SUCCESS : KX_COMPILE_ERROR;
+}
+
+static KxStatus compile(const Request &request, bool usesCache) {
+  KxProgram &program = request.program;
+  std::optional<CacheEntry> entry =
+      usesCache ? CacheEntry::find(request.source, request.sourceName,
+                                   request.options)
+                : std::nullopt;
+  if (std::optional<Image> image = entry ? entry->read() : std::nullopt) {
+    program.image = std::move(*image);
+    program.wasCached = true;
+    return program.load();
+  }
+  if (KxStatus status = request.withModule([&](ModuleOp module) {
+        return program.image.compile(module, request.options);
+      }))
+    return status;
+  if (entry)
+    entry->write(program.image);
+  return program.load();
 }
 
 KxStatus kxProgramCompile(const char *source, int64_t sourceBytes,
                           const char *sourceName,
                           const KxCompileOptions *options,
                           KxProgram **program) {
-  return withModule(source, sourceBytes, sourceName, options, *program,
-                    [&](ModuleOp module, const Options &parsed) {
-                      return compile(**program, module, parsed);
-                    });
+  return withRequest(source, sourceBytes, sourceName, options, *program,
+                     [&](const Request &request) {
+                       return compile(request, options->usesCache);
+                     });
 }
 
 KxStatus kxProgramTune(const char *source, int64_t sourceBytes,
                        const char *sourceName, const KxCompileOptions *options,
                        KxReport report, void *user, KxProgram **program) {
-  return withModule(source, sourceBytes, sourceName, options, *program,
-                    [&](ModuleOp module, const Options &parsed) {
-                      return tuner::tune(module, parsed,
-                                         [&](const Twine &line) {
-                                           if (report)
-                                             report(user, line.str().c_str());
-                                         });
-                    });
+  auto tell = [&](const Twine &line) {
+    if (report)
+      report(user, line.str().c_str());
+  };
+  return withRequest(source, sourceBytes, sourceName, options, *program,
+                     [&](const Request &request) {
+                       return request.withModule([&](ModuleOp module) {
+                         return tuner::tune(module, request.options, tell);
+                       });
+                     });
 }
 
 KxStatus kxProgramWriteLibrary(const char *source, int64_t sourceBytes,
                                const char *sourceName,
                                const KxCompileOptions *options,
                                const char *path, KxProgram **program) {
-  return withModule(source, sourceBytes, sourceName, options, *program,
-                    [&](ModuleOp module, const Options &parsed) {
-                      return library::write(module, parsed, path ? path : "");
-                    });
+  return withRequest(source, sourceBytes, sourceName, options, *program,
+                     [&](const Request &request) {
+                       return request.withModule([&](ModuleOp module) {
+                         return library::write(module, request.options,
+                                               path ? path : "");
+                       });
+                     });
 }
 
 const char *kxProgramDiagnostics(const KxProgram *program) {
-  return program->diagnostics.c_str();
+  return program->image.diagnostics.c_str();
 }
 
 const char *kxProgramExplanation(const KxProgram *program) {
-  return program->explanation.c_str();
+  return program->image.explanation.c_str();
+}
+
+int32_t kxProgramWasCached(const KxProgram *program) {
+  return program->wasCached;
 }
 
 int32_t kxProgramNumFunctions(const KxProgram *program) {
@@ -168,7 +177,7 @@ int32_t kxProgramNumFunctions(const KxProgram *program) {
 const KxFunction *kxProgramFunction(const KxProgram *program, int32_t index) {
   if (index < 0 || index >= kxProgramNumFunctions(program))
     return nullptr;
-  return &program->functions[index].view;
+  return &program->functions[index];
 }
 
 void kxProgramDestroy(KxProgram *program) { delete program; }

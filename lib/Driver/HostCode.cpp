@@ -4,6 +4,7 @@
 
 #include "Kx/Conversion/LLVMPasses.h"
 
+#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
@@ -45,31 +46,39 @@ static void defineRoundingToBf16(llvm::Module &module) {
       b.CreateBitCast(b.CreateTrunc(rounded, b.getInt16Ty()), b.getBFloatTy()));
 }
 
+void mlir::kx::initializeHostTarget() {
+  static std::once_flag initialized;
+  std::call_once(initialized, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
+}
+
 void mlir::kx::prefixDefinitions(llvm::Module &module) {
   for (llvm::GlobalObject &object : module.global_objects())
     if (!object.isDeclaration() && !object.hasAppendingLinkage())
       object.setName(kPublicPrefix + object.getName());
 }
 
-llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
-mlir::kx::prepareHostCode(llvm::Module &module,
-                          llvm::orc::JITTargetMachineBuilder &host,
-                          KxDevice device) {
-  static std::once_flag initialized;
-  std::call_once(initialized, [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
-  });
+llvm::Expected<std::string>
+mlir::kx::emitObject(llvm::Module &module,
+                     llvm::orc::JITTargetMachineBuilder host, KxDevice device) {
+  initializeHostTarget();
   host.setCodeGenOptLevel(device == KX_DEVICE_CPU
                               ? llvm::CodeGenOptLevel::Default
                               : llvm::CodeGenOptLevel::None);
+  host.setRelocationModel(llvm::Reloc::PIC_)
+      .setCodeModel(llvm::CodeModel::Small);
   auto machine = host.createTargetMachine();
   if (!machine)
-    return machine;
+    return machine.takeError();
   module.setTargetTriple((*machine)->getTargetTriple());
   module.setDataLayout((*machine)->createDataLayout());
   optimize(module, **machine, device);
   if (device == KX_DEVICE_CPU)
     defineRoundingToBf16(module);
-  return machine;
+  auto object = llvm::orc::SimpleCompiler(**machine)(module);
+  if (!object)
+    return object.takeError();
+  return (*object)->getBuffer().str();
 }

@@ -12,15 +12,18 @@ namespace mlir::kx {
 
 inline constexpr llvm::StringLiteral kPublicPrefix = "kx.public.";
 
+/// Registers the host with LLVM, once.
+void initializeHostTarget();
+
 /// Keeps a user's @memcpy or @sqrt apart from the C library's, by putting
 /// `kPublicPrefix` before the name of all that `module` defines.
 void prefixDefinitions(llvm::Module &module);
 
-/// Sets the level of optimisation that suits `device` in `host`, optimises
-/// `module` for it, and returns the machine that generates its code.
-llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
-prepareHostCode(llvm::Module &module, llvm::orc::JITTargetMachineBuilder &host,
-                KxDevice device);
+/// Optimises `module` as suits `device`, and returns it as a relocatable,
+/// position-independent object for `host`.
+llvm::Expected<std::string> emitObject(llvm::Module &module,
+                                       llvm::orc::JITTargetMachineBuilder host,
+                                       KxDevice device);
 
 } // namespace mlir::kx
 

@@ -6,12 +6,16 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/IR/IRBuilder.h"
 
 #include <dlfcn.h>
 
 using namespace mlir;
 using namespace mlir::kx;
 namespace orc = llvm::orc;
+
+static constexpr StringLiteral kInitialize = "kx.initialize";
+static constexpr StringLiteral kFinalize = "kx.finalize";
 
 /// Resolves symbols in what this library links: the runtime, libm, libc and
 /// libgcc. A search of the process would miss them under RTLD_LOCAL.
@@ -32,66 +36,91 @@ static llvm::Expected<orc::JITDylibSP> linkOwnLibraries(orc::LLJIT &engine) {
   return &libraries;
 }
 
-static llvm::Expected<std::unique_ptr<orc::LLJIT>>
-createEngine(llvm::Module &module, KxDevice device) {
+/// Replaces the module's list of constructors or destructors by a function that
+/// calls them, since nothing else runs those of a loaded object.
+static void gather(llvm::Module &module, StringRef list,
+                   llvm::iterator_range<orc::CtorDtorIterator> entries,
+                   StringRef name) {
+  llvm::IRBuilder<> b(module.getContext());
+  llvm::Function *function = llvm::Function::Create(
+      llvm::FunctionType::get(b.getVoidTy(), /*isVarArg=*/false),
+      llvm::Function::ExternalLinkage, name, module);
+  b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "", function));
+  for (orc::CtorDtorIterator::Element entry : entries)
+    b.CreateCall(entry.Func);
+  b.CreateRetVoid();
+  if (llvm::GlobalVariable *variable = module.getNamedGlobal(list))
+    variable->eraseFromParent();
+}
+
+FailureOr<std::string> Jit::compile(ModuleOp module, KxDevice device) {
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated =
+      translateModuleToLLVMIR(module, context);
+  if (!translated)
+    return failure();
+  prefixDefinitions(*translated);
+  gather(*translated, "llvm.global_ctors", orc::getConstructors(*translated),
+         kInitialize);
+  gather(*translated, "llvm.global_dtors", orc::getDestructors(*translated),
+         kFinalize);
+
   auto host = orc::JITTargetMachineBuilder::detectHost();
-  if (!host)
-    return host.takeError();
-  if (auto machine = prepareHostCode(module, *host, device); !machine)
-    return machine.takeError();
-  return orc::LLJITBuilder()
-      .setJITTargetMachineBuilder(std::move(*host))
-      .setProcessSymbolsJITDylibSetup(linkOwnLibraries)
-      .create();
+  llvm::Expected<std::string> object =
+      host ? emitObject(*translated, *host, device) : host.takeError();
+  if (!object)
+    return emitError(module.getLoc())
+           << "cannot compile the host code: " << toString(object.takeError());
+  return std::move(*object);
 }
 
 Jit::Jit() = default;
 
 Jit::~Jit() {
-  if (engine)
-    llvm::consumeError(engine->deinitialize(engine->getMainJITDylib()));
+  if (finalize)
+    finalize();
 }
 
-std::unique_ptr<Jit> Jit::create(ModuleOp module, KxDevice device) {
-  auto context = std::make_unique<llvm::LLVMContext>();
-  std::unique_ptr<llvm::Module> translated =
-      translateModuleToLLVMIR(module, *context);
-  if (!translated)
-    return nullptr;
-  prefixDefinitions(*translated);
+template <typename Pointer>
+llvm::Error Jit::find(const Twine &symbol, Pointer &pointer) {
+  auto address = engine->lookup(symbol.str());
+  if (!address)
+    return llvm::createStringError("cannot load the host code: " + errors +
+                                   toString(address.takeError()));
+  pointer = address->toPtr<Pointer>();
+  return llvm::Error::success();
+}
 
+llvm::Expected<std::unique_ptr<Jit>> Jit::load(StringRef object) {
+  initializeHostTarget();
   std::unique_ptr<Jit> jit(new Jit);
-  auto fail = [&](llvm::Error error) {
-    emitError(module.getLoc()) << "cannot load the host code: " << jit->errors
-                               << toString(std::move(error));
-    return nullptr;
-  };
-  if (llvm::Error error =
-          createEngine(*translated, device).moveInto(jit->engine))
-    return fail(std::move(error));
-  orc::LLJIT &engine = *jit->engine;
-  engine.getExecutionSession().setErrorReporter(
+  if (llvm::Error error = orc::LLJITBuilder()
+                              .setPlatformSetUp(orc::setUpInactivePlatform)
+                              .setProcessSymbolsJITDylibSetup(linkOwnLibraries)
+                              .create()
+                              .moveInto(jit->engine))
+    return error;
+  jit->engine->getExecutionSession().setErrorReporter(
       [&errors = jit->errors](llvm::Error error) {
         errors += toString(std::move(error)) + "; ";
       });
-  if (llvm::Error error =
-          engine.addIRModule({std::move(translated), std::move(context)}))
-    return fail(std::move(error));
-  if (llvm::Error error = engine.initialize(engine.getMainJITDylib()))
-    return fail(std::move(error));
+  if (llvm::Error error = jit->engine->addObjectFile(
+          llvm::MemoryBuffer::getMemBufferCopy(object)))
+    return error;
+  void (*initialize)() = nullptr;
+  if (llvm::Error error = jit->find(kInitialize, initialize))
+    return error;
+  initialize();
+  if (llvm::Error error = jit->find(kFinalize, jit->finalize))
+    return error;
   return jit;
 }
 
-FailureOr<Jit::Function> Jit::lookup(StringRef name, Location loc) {
-  auto refuse = [&](llvm::Error error) -> LogicalResult {
-    return emitError(loc) << "cannot load @" << name << ": " << errors
-                          << toString(std::move(error));
-  };
-  auto entry = engine->lookup((kPublicPrefix + name).str());
-  if (!entry)
-    return refuse(entry.takeError());
-  auto query = engine->lookup((kPublicPrefix + name + "_query").str());
-  if (!query)
-    return refuse(query.takeError());
-  return Function{entry->toPtr<KxEntry>(), query->toPtr<KxQuery>()};
+llvm::Expected<Jit::Function> Jit::lookup(StringRef name) {
+  Function function;
+  if (llvm::Error error = find(kPublicPrefix + name, function.entry))
+    return error;
+  if (llvm::Error error = find(kPublicPrefix + name + "_query", function.query))
+    return error;
+  return function;
 }

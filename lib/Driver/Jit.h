@@ -6,6 +6,7 @@
 #include "Kx/Runtime/Abi.h"
 
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/Support/Error.h"
 
 namespace llvm::orc {
 class LLJIT;
@@ -16,21 +17,27 @@ namespace mlir::kx {
 /// A lowered module's machine code. Its destructors run when it goes.
 class Jit {
 public:
-  /// `module` is in the LLVM dialect. Failures are diagnostics.
-  static std::unique_ptr<Jit> create(ModuleOp module, KxDevice device);
+  /// Returns the object of a module in the LLVM dialect, for this very
+  /// processor. Failures are diagnostics.
+  static FailureOr<std::string> compile(ModuleOp module, KxDevice device);
+
+  static llvm::Expected<std::unique_ptr<Jit>> load(StringRef object);
   ~Jit();
 
   struct Function {
     KxEntry entry = nullptr;
     KxQuery query = nullptr;
   };
-  /// A failure is a diagnostic at `loc`.
-  FailureOr<Function> lookup(StringRef name, Location loc);
+  llvm::Expected<Function> lookup(StringRef name);
 
 private:
   Jit();
 
+  template <typename Pointer>
+  llvm::Error find(const Twine &symbol, Pointer &pointer);
+
   std::unique_ptr<llvm::orc::LLJIT> engine;
+  void (*finalize)() = nullptr;
   /// The causes of failures, which ORC reports apart from the failures.
   std::string errors;
 };

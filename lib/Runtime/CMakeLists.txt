@@ -27,7 +27,7 @@ target_link_libraries(KxRuntime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 target_link_options(KxRuntime PRIVATE LINKER:--version-script=${exports})
-set_target_properties(KxRuntime PROPERTIES LINK_DEPENDS ${exports})
+set_target_properties(KxRuntime PROPERTIES LINK_DEPENDS ${exports} INSTALL_RPATH "")
 
 add_subdirectory(Emulator)
 target_link_libraries(KxRuntime PRIVATE KxRuntimeEmulator)

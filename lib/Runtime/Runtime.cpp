@@ -1,6 +1,7 @@
 //===- Runtime.cpp - Handing a host's requests to the back end ------------===//
 
 #include "Backend.h"
+#include "Types.h"
 
 #include <cinttypes>
 
@@ -38,6 +39,8 @@ static KxStatus release(KxContext *context, T *resource,
 void kxInitContext(KxContext *context, KxDevice device) {
   *context = {.version = KX_ABI_VERSION, .device = device};
 }
+
+int64_t kxGetElementBytes(KxType type) { return bytesOf(type); }
 
 KxStatus kxAllocate(KxContext *context, int64_t bytes, void **pointer) {
   *pointer = nullptr;

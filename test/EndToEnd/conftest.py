@@ -2,18 +2,25 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from kxtest import native
 
+sys.path.insert(0, str(native.PREFIX / "python"))
 pytest.register_assert_rewrite("matmul_checks", "qr_checks", "targets")
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not native.probe_gpu():
         pytest.skip("no GPU")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_compile_cache(tmp_path_factory):
+    os.environ["KX_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture

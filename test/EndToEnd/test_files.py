@@ -8,8 +8,8 @@ import pytest
 import scipy.io
 import scipy.sparse
 
+from kx._ir import tensor_type
 from kxtest.arrays import type_of
-from kxtest.text import tensor
 
 BANNER = "%%MatrixMarket matrix "
 CLEAN = BANNER + "coordinate real general\n2 3 3\n1 1 15\n2 1 -0.25\n2 3 4\n"
@@ -22,7 +22,9 @@ def assert_reads_as(kx, tmp_path):
 
     def check(content, expected):
         (tmp_path / "input").write_bytes(content)
-        argument = tensor(expected.shape, type_of(expected)).replace("tensor", "memref")
+        argument = tensor_type(expected.shape, type_of(expected)).replace(
+            "tensor", "memref"
+        )
         (tmp_path / "keep.mlir").write_text(
             f"func.func @keep(%a: {argument}) {{ return }}"
         )

@@ -16,7 +16,10 @@ add_executable(kx
   Operations.cpp
   Options.cpp
   Results.cpp)
-set_target_properties(kx PROPERTIES CXX_VISIBILITY_PRESET hidden)
+# The bundle and the wheel copy it, so its search path has no padding, which would
+# name the working directory.
+set_target_properties(kx PROPERTIES CXX_VISIBILITY_PRESET hidden
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/${bin_to_lib}")
 target_compile_definitions(kx PRIVATE KX_VERSION="${PROJECT_VERSION}")
 target_compile_options(kx PRIVATE -fno-exceptions -fno-rtti)
 target_precompile_headers(kx PRIVATE
@@ -24,5 +27,5 @@ target_precompile_headers(kx PRIVATE
   <llvm/Support/Error.h>
   <llvm/Support/FormatVariadic.h>)
 target_link_options(kx PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
-target_link_libraries(kx PRIVATE KxDriver KxRuntime LLVMSupport ZLIB::ZLIB)
+target_link_libraries(kx PRIVATE KxArc4Random KxDriver KxRuntime LLVMSupport ZLIB::ZLIB)
 install(TARGETS kx EXPORT KxTargets)

@@ -40,7 +40,8 @@ static KxCompileOptions getCompileOptions(const Target &target,
           .chip = target.chip.c_str(),
           .gemm = options.gemm.c_str(),
           .precision = options.precision.c_str(),
-          .tuningDb = options.tuningDb.c_str()};
+          .tuningDb = options.tuningDb.c_str(),
+          .usesCache = true};
 }
 
 static Error loadTuningDatabase(const Target &target, const Options &options) {
@@ -82,7 +83,8 @@ Expected<Program> compile(StringRef source, StringRef sourceName,
   if (Error error = report(status, handle, sourceName, options))
     return error;
   if (options.time)
-    outs() << formatv("compiled in {0:f2} s\n", time.count());
+    outs() << formatv("compiled in {0:f2} s{1}\n", time.count(),
+                      kxProgramWasCached(handle) ? ", from the cache" : "");
   return program;
 }
 

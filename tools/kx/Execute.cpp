@@ -34,9 +34,8 @@ public:
   /// This is when the emulator reports a write outside a buffer.
   Error release();
 
-  ArrayRef<KxBuffer> getResults() const {
-    return outputs.empty() ? inputs : outputs;
-  }
+  /// A function that has none gives back its arrays.
+  std::vector<KxBuffer> getResults() const;
 
 private:
   Error check(KxStatus status) const {
@@ -45,9 +44,12 @@ private:
     return failure("{0}", StringRef(context.message));
   }
 
+  Error allocate(int64_t bytes, void *&pointer);
+
   const KxFunction &function;
   KxContext context{};
   std::vector<KxBuffer> inputs, outputs;
+  std::vector<void *> allocations;
 };
 
 } // namespace
@@ -75,22 +77,43 @@ Error Call::query(ArrayRef<Array> arrays) {
                               &context.workspaceBytes));
 }
 
+std::vector<KxBuffer> Call::getResults() const {
+  std::vector<KxBuffer> results = outputs;
+  for (auto [index, buffer] : enumerate(inputs))
+    if (outputs.empty() && !function.inputs[index].isScalar)
+      results.push_back(buffer);
+  return results;
+}
+
+Error Call::allocate(int64_t bytes, void *&pointer) {
+  if (Error error = check(kxAllocate(&context, bytes, &pointer)))
+    return error;
+  allocations.push_back(pointer);
+  return Error::success();
+}
+
 Error Call::allocateAndUpload(ArrayRef<Array> arrays) {
-  for (KxBuffer &buffer : concat<KxBuffer>(inputs, outputs)) {
+  for (auto [index, buffer, array] : enumerate(inputs, arrays)) {
+    if (function.inputs[index].isScalar) {
+      buffer.data = array.getData();
+      continue;
+    }
+    if (Error error = allocate(array.getBytes(), buffer.data))
+      return error;
+    if (Error error = check(
+            kxUpload(&context, buffer.data, array.getData(), array.getBytes())))
+      return error;
+  }
+  for (KxBuffer &buffer : outputs) {
     std::optional<int64_t> bytes =
         getPackedBytes(getShape(buffer), getElementBytes(buffer.type));
     if (!bytes)
       return failure("no memory can hold {0}",
                      formatType(getShape(buffer), buffer.type));
-    if (Error error = check(kxAllocate(&context, *bytes, &buffer.data)))
+    if (Error error = allocate(*bytes, buffer.data))
       return error;
   }
-  for (auto [buffer, array] : zip_equal(inputs, arrays))
-    if (Error error = check(
-            kxUpload(&context, buffer.data, array.getData(), array.getBytes())))
-      return error;
-  return check(
-      kxAllocate(&context, context.workspaceBytes, &context.workspace));
+  return allocate(context.workspaceBytes, context.workspace);
 }
 
 Error Call::run() {
@@ -137,9 +160,9 @@ Error Call::printTime() {
 }
 
 Error Call::release() {
-  KxStatus status = kxFree(&context, std::exchange(context.workspace, nullptr));
-  for (KxBuffer &buffer : concat<KxBuffer>(inputs, outputs))
-    status |= kxFree(&context, std::exchange(buffer.data, nullptr));
+  KxStatus status = KX_SUCCESS;
+  for (void *pointer : std::exchange(allocations, {}))
+    status |= kxFree(&context, pointer);
   return check(status);
 }
 
@@ -193,8 +216,9 @@ Expected<std::vector<Array>> execute(StringRef source, StringRef sourceName,
   Call call(target->device, **function);
   if (Error error = call.query(inputs))
     return error;
-  if (Error error =
-          checkOutputs(options.outputs, call.getResults().drop_back(unwritten)))
+  if (Error error = checkOutputs(
+          options.outputs,
+          ArrayRef<KxBuffer>(call.getResults()).drop_back(unwritten)))
     return error;
   if (Error error = call.allocateAndUpload(inputs))
     return error;

@@ -30,6 +30,15 @@ inline std::optional<KxType> getAbiType(Type element) {
   return std::nullopt;
 }
 
+/// Whether an argument of this type is a number in the host's memory.
+inline bool isAbiScalar(Type type) { return type.isF32() || type.isF64(); }
+
+/// The sizes of the KxBuffer that passes an array or a scalar.
+inline ArrayRef<int64_t> getAbiShape(Type type) {
+  return isAbiScalar(type) ? ArrayRef<int64_t>()
+                           : cast<ShapedType>(type).getShape();
+}
+
 } // namespace mlir::kx
 
 #endif // KX_CONVERSION_ELEMENTTYPES_H

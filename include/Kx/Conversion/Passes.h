@@ -15,6 +15,10 @@ enum class Device : KxDevice {
   Emulate = KX_DEVICE_EMULATE
 };
 
+/// The assembler that `--kx-compile-kernels` runs. Looks on PATH, then in
+/// $CUDA_HOME or, if that is unset, /usr/local/cuda.
+std::optional<std::string> findPtxas();
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "Kx/Conversion/Passes.h.inc"

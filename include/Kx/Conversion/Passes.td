@@ -99,8 +99,9 @@ def ConvertKxDeviceToLLVMPass
 def KxCompileKernelsPass : Pass<"kx-compile-kernels", "::mlir::ModuleOp"> {
   let summary = "Replace each gpu.module by a gpu.binary of PTX and a cubin";
   let description = [{
-    The PTX has the oldest ISA version, from 8.1 on, that knows the module's
-    chip. It uses no libdevice, and fuses no multiply and add by itself.
+    The PTX has the oldest ISA version, from 8.0 on, that knows the module's
+    chip and instructions. It uses no libdevice, and fuses no multiply and add
+    by itself.
 
     A cubin is added if `ptxas` is on `PATH`, or in `$CUDA_HOME/bin` (by default
     `/usr/local/cuda/bin`). It is an error if `ptxas` fails, or reports that it

@@ -1,7 +1,7 @@
 /*===- Driver.h - Compile a program and get its entries -----------*- C -*-===*\
 |*
 |* The interface of libKxDriver. It is INTERNAL and UNSTABLE: it serves the `kx`
-|* command, the tests and the benchmark, and may change in any release.
+|* command, the Python package and the tests, and may change in any release.
 |*
 |* All functions are thread-safe. Every pointer that a program hands out lives
 |* until kxProgramDestroy.
@@ -31,12 +31,14 @@ typedef struct KxCompileOptions {
   const char *precision; /* "full" or "fast" */
   const char *dumpDir;   /* for each kernel's PTX and ptxas report */
   const char *tuningDb;  /* a file, which kxProgramTune writes */
+  int32_t usesCache;     /* the folder that docs/python.md describes */
 } KxCompileOptions;
 
 typedef struct KxArrayType {
   KxType type;
   int32_t rank;
   int64_t sizes[KX_MAX_RANK]; /* or KX_DYNAMIC_SIZE */
+  int64_t isScalar;           /* a number in the host's memory */
 } KxArrayType;
 
 /* A public function. One that is written on memrefs takes all its arguments as
@@ -86,6 +88,9 @@ KX_DRIVER_API const char *kxProgramDiagnostics(const KxProgram *program);
 
 /* The schedules that were chosen and why, in whole lines. May be empty. */
 KX_DRIVER_API const char *kxProgramExplanation(const KxProgram *program);
+
+/* Whether the code was read from the cache, and not compiled. */
+KX_DRIVER_API int32_t kxProgramWasCached(const KxProgram *program);
 
 KX_DRIVER_API int32_t kxProgramNumFunctions(const KxProgram *program);
 

@@ -44,7 +44,9 @@ enum {
   KX_I32 = 6
 };
 
-/* An array in the memory of the context's device. Strides count elements. */
+/* An array in the memory of the context's device. Strides count elements. An
+ * argument of type f32 or f64 is a buffer of rank 0 in the host's memory, which
+ * the entry has read when it returns. */
 typedef struct KxBuffer {
   void *data;
   KxType type;

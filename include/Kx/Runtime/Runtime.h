@@ -32,7 +32,22 @@ typedef struct KxDeviceInfo {
  * there is no driver or no GPU. */
 KxStatus kxProbeCuda(KxContext *context, KxDeviceInfo *info);
 
+/* Makes the GPU numbered `ordinal` the thread's. A current CUDA context that is
+ * on it stays, and otherwise its primary context takes over. `previous` is set
+ * for kxRestoreGpu, even on failure. */
+KxStatus kxSelectGpu(KxContext *context, int32_t ordinal, void **previous);
+
+/* Undoes kxSelectGpu. Like the two that free, it keeps an earlier failure. */
+KxStatus kxRestoreGpu(KxContext *context, void *previous);
+
+/* Names one more folder in which to look for cuBLASLt. The search happens once,
+ * at the first product. */
+void kxAddCublasLtFolder(const char *folder);
+
 /*===- Memory -------------------------------------------------------------===*/
+
+/* 0 for an unknown type. */
+int64_t kxGetElementBytes(KxType type);
 
 /* The memory is aligned to KX_WORKSPACE_ALIGNMENT; 0 bytes give null. */
 KxStatus kxAllocate(KxContext *context, int64_t bytes, void **pointer);

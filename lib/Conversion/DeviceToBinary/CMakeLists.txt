@@ -4,5 +4,6 @@ kx_add_library(KxDeviceToBinary
   LLVMPasses.cpp
   Ptxas.cpp
   TranslateToPtx.cpp
+  WriteFile.cpp
   LINK KxDialect KxInlinePtx
 )

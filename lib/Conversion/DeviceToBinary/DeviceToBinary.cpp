@@ -3,6 +3,7 @@
 #include "Ptx.h"
 
 #include "Kx/Conversion/Passes.h"
+#include "Kx/Conversion/WriteFile.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -57,10 +58,7 @@ LogicalResult KxCompileKernelsPass::dump(gpu::GPUModuleOp module,
   SmallString<128> path(dumpDir.getValue());
   llvm::sys::path::append(path, llvm::sys::path::filename(module.getName()) +
                                     extension);
-  if (llvm::Error error = llvm::writeToOutput(path, [&](raw_ostream &os) {
-        os << text;
-        return llvm::Error::success();
-      }))
+  if (llvm::Error error = writeFile(path, text))
     return emitError(module.getLoc())
            << "cannot write " << toString(std::move(error));
   return success();

@@ -5,16 +5,12 @@
 
 #include "mlir/IR/Operation.h"
 
-#include <optional>
 #include <string>
 
 namespace mlir::kx {
 
 /// Compiles a gpu.module in the LLVM and NVVM dialects. Thread-safe.
 FailureOr<std::string> translateToPtx(Operation *module, StringRef chip);
-
-/// Looks on PATH, then in $CUDA_HOME or, if that is unset, /usr/local/cuda.
-std::optional<std::string> findPtxas();
 
 struct Assembled {
   std::string cubin;

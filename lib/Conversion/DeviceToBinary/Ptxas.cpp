@@ -2,6 +2,9 @@
 
 #include "Ptx.h"
 
+#include "Kx/Conversion/Passes.h"
+#include "Kx/Conversion/WriteFile.h"
+
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -38,10 +41,7 @@ FailureOr<kx::Assembled> kx::assemblePtx(StringRef ptxas, StringRef ptx,
   std::string input = (folder + "/kernel.ptx").str();
   std::string output = (folder + "/kernel.cubin").str();
   std::string log = (folder + "/report.txt").str();
-  if (llvm::Error error = llvm::writeToOutput(input, [&](raw_ostream &os) {
-        os << ptx;
-        return llvm::Error::success();
-      }))
+  if (llvm::Error error = writeFile(input, ptx))
     return emitError(loc) << "cannot write " << toString(std::move(error));
 
   std::string failure;

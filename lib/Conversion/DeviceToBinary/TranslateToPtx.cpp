@@ -16,11 +16,21 @@
 
 using namespace mlir;
 
-/// The oldest ISA that has the chip, so that old drivers load the code. Kernels
-/// use st.async, which needs 8.1.
-static StringRef getIsaFeature(StringRef chip) {
+static bool storesAsynchronously(Operation *module) {
+  return module
+      ->walk([](LLVM::InlineAsmOp op) {
+        return op.getAsmString().contains("st.async") ? WalkResult::interrupt()
+                                                      : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+/// The oldest ISA that has the chip and the module's instructions, so that old
+/// drivers load the code. Every driver that the runtime accepts reads 8.0.
+static StringRef getIsaFeature(Operation *module, StringRef chip) {
   return llvm::StringSwitch<StringRef>(chip)
-      .Cases({"sm_80", "sm_86", "sm_87", "sm_89", "sm_90", "sm_90a"}, "+ptx81")
+      .Cases({"sm_80", "sm_86", "sm_87", "sm_89", "sm_90", "sm_90a"},
+             storesAsynchronously(module) ? "+ptx81" : "+ptx80")
       .Cases({"sm_100", "sm_100a"}, "+ptx86")
       .Cases({"sm_120", "sm_120a"}, "+ptx87")
       .Cases({"sm_103", "sm_103a", "sm_121", "sm_121a"}, "+ptx88")
@@ -58,7 +68,7 @@ createTargetMachine(StringRef chip, StringRef features) {
 }
 
 FailureOr<std::string> kx::translateToPtx(Operation *module, StringRef chip) {
-  StringRef isa = getIsaFeature(chip);
+  StringRef isa = getIsaFeature(module, chip);
   if (isa.empty())
     return emitError(module->getLoc())
            << "cannot emit PTX for the chip '" << chip << "'";

@@ -12,6 +12,11 @@ using namespace mlir;
 using namespace mlir::kx;
 using namespace mlir::kx::host;
 
+MemRefType Parameter::getType() const {
+  Type type = argument.getType();
+  return isAbiScalar(type) ? MemRefType::get({}, type) : cast<MemRefType>(type);
+}
+
 std::string Parameter::getName() const {
   return llvm::formatv("{0} {1}", isOutput ? "output" : "input", position);
 }
@@ -32,18 +37,20 @@ FailureOr<SmallVector<Parameter>> host::getParameters(func::FuncOp function) {
              << function.getName() << " has type " << argument.getType()
              << ", but the ABI passes only ";
     };
+    bool isOutput = bool(function.getArgAttr(argument.getArgNumber(),
+                                             KxDialect::kOutputAttrName));
+    parameters.push_back({argument, isOutput, counts[isOutput]++});
+    if (isAbiScalar(argument.getType()) && !isOutput)
+      continue;
     auto type = dyn_cast<MemRefType>(argument.getType());
     if (!type || !getAbiType(type.getElementType()))
-      return refuse()
-             << "ranked arrays of f8E4M3FN, f8E5M2, f16, bf16, f32, f64 or i32";
+      return refuse() << "ranked arrays of f8E4M3FN, f8E5M2, f16, bf16, f32, "
+                         "f64 or i32, "
+                         "and scalar inputs of f32 or f64";
     if (type.getRank() > KX_MAX_RANK)
       return refuse() << "arrays of rank " << KX_MAX_RANK << " or less";
     if (!type.isStrided() || type.getMemorySpace())
       return refuse() << "strided arrays in the default memory space";
-    bool isOutput = bool(function.getArgAttr(argument.getArgNumber(),
-                                             KxDialect::kOutputAttrName));
-    parameters.push_back(
-        {cast<TypedValue<MemRefType>>(argument), isOutput, counts[isOutput]++});
   }
   return parameters;
 }
@@ -65,7 +72,7 @@ static int64_t getStrideOffset(size_t dimension) {
 /// the layout's own: where no step is ever taken, any stride is as good.
 static void checkStrides(AbiBuilder &b, const Parameter &parameter,
                          ValueRange sizes, MutableArrayRef<Value> strides) {
-  MemRefType type = parameter.argument.getType();
+  MemRefType type = parameter.getType();
   SmallVector<Value> expected;
   if (type.getLayout().isIdentity())
     expected = b.getPackedStrides(sizes);
@@ -99,7 +106,7 @@ static void checkStrides(AbiBuilder &b, const Parameter &parameter,
 
 Value host::readBuffer(AbiBuilder &b, const Parameter &parameter,
                        bool needsData) {
-  MemRefType type = parameter.argument.getType();
+  MemRefType type = parameter.getType();
   Value buffer = getBuffer(b, parameter);
   Value name = b.string(parameter.getName());
   auto shape = llvm::map_to_vector(type.getShape(), [&](int64_t size) {
@@ -123,12 +130,14 @@ Value host::readBuffer(AbiBuilder &b, const Parameter &parameter,
   }
   checkStrides(b, parameter, sizes, strides);
   Value data = b.load(b.getPointerType(), buffer, offsetof(KxBuffer, data));
+  if (isAbiScalar(parameter.argument.getType()))
+    return needsData ? b.load(type.getElementType(), data, 0) : Value();
   return b.makeMemRef(type, data, sizes, strides);
 }
 
 Value host::describeOutput(AbiBuilder &b, const Parameter &parameter,
                            ValueRange dynamicSizes) {
-  MemRefType type = parameter.argument.getType();
+  MemRefType type = parameter.getType();
   SmallVector<Value> sizes;
   auto next = dynamicSizes.begin();
   for (int64_t size : type.getShape())

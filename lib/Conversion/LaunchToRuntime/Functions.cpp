@@ -12,6 +12,8 @@
 #include "ShapeSlice.h"
 #include "Workspace.h"
 
+#include "Kx/Conversion/ElementTypes.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -59,18 +61,22 @@ LogicalResult FunctionLowering::analyze() {
     resultShapes[shape.getOutput()] = shape;
     roots.push_back(shape);
   }
-  SmallVector<Value> outputs;
+  // A query knows no scalar, and finds the outputs' sizes before anything else.
+  SmallVector<Value> scalars, outputs;
   for (const Parameter &parameter : parameters) {
+    if (isAbiScalar(parameter.argument.getType()))
+      scalars.push_back(parameter.argument);
     if (!parameter.isOutput)
       continue;
     outputs.push_back(parameter.argument);
-    if (!parameter.argument.getType().hasStaticShape() &&
+    if (!parameter.getType().hasStaticShape() &&
         !resultShapes.contains(parameter.argument))
       return emitError(parameter.argument.getLoc())
              << parameter.getName() << " of @" << source.getName()
              << " has dynamic sizes, but no kx.result_shape";
   }
-  FailureOr<ShapeSlice> slice = ShapeSlice::of(roots, outputs);
+  FailureOr<ShapeSlice> slice = ShapeSlice::of(
+      roots, llvm::to_vector(llvm::concat<Value>(scalars, outputs)));
   if (failed(slice))
     return failure();
   sizing = *slice;
@@ -79,7 +85,7 @@ LogicalResult FunctionLowering::analyze() {
   source.walk([&](RequireOp require) { roots.push_back(require); });
   if (workspace.getPacked())
     roots.push_back(workspace.getPacked());
-  slice = ShapeSlice::of(roots);
+  slice = ShapeSlice::of(roots, scalars);
   if (failed(slice))
     return failure();
   checking = *slice;
@@ -107,10 +113,9 @@ void FunctionLowering::checkOutputSizes(AbiBuilder &b,
                                         const IRMapping &mapping) {
   for (const Parameter &output : parameters)
     for (unsigned dimension = 0; Value size : getDynamicSizes(output)) {
-      while (!output.argument.getType().isDynamicDim(dimension))
+      while (!output.getType().isDynamicDim(dimension))
         ++dimension;
-      Value given =
-          b.getSize(mapping.lookup(Value(output.argument)), dimension);
+      Value given = b.getSize(mapping.lookup(output.argument), dimension);
       Value wanted = b.toI64(mapping.lookup(size));
       b.failUnless(
           arith::CmpIOp::create(b, arith::CmpIPredicate::eq, given, wanted),
@@ -144,7 +149,7 @@ void FunctionLowering::emitEntry(const KernelArray &kernels) {
   begin(b);
   IRMapping mapping;
   for (const Parameter &parameter : parameters)
-    mapping.map(Value(parameter.argument),
+    mapping.map(parameter.argument,
                 readBuffer(b, parameter, /*needsData=*/true));
   cloneSizing(b, source, sizing, mapping);
   checkOutputSizes(b, mapping);
@@ -183,8 +188,7 @@ void FunctionLowering::emitQuery() {
   IRMapping mapping;
   for (const Parameter &input : parameters)
     if (!input.isOutput)
-      mapping.map(Value(input.argument),
-                  readBuffer(b, input, /*needsData=*/false));
+      mapping.map(input.argument, readBuffer(b, input, /*needsData=*/false));
   cloneSizing(b, source, sizing, mapping);
   for (const Parameter &output : parameters) {
     if (!output.isOutput)
@@ -192,7 +196,7 @@ void FunctionLowering::emitQuery() {
     auto sizes = llvm::map_to_vector(getDynamicSizes(output), [&](Value size) {
       return mapping.lookup(size);
     });
-    mapping.map(Value(output.argument), describeOutput(b, output, sizes));
+    mapping.map(output.argument, describeOutput(b, output, sizes));
   }
   runChecks(b, mapping);
   WorkspaceLayout::Extent extent = workspace.measure(b, mapping);

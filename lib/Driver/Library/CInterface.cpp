@@ -158,8 +158,7 @@ static std::string getSizeName(size_t input, size_t dimension) {
 static std::string declareDynamicSizes(const Signature &function) {
   std::string text;
   for (auto [input, type] : llvm::enumerate(function.inputs))
-    for (auto [dimension, size] :
-         llvm::enumerate(cast<ShapedType>(type).getShape()))
+    for (auto [dimension, size] : llvm::enumerate(getAbiShape(type)))
       if (ShapedType::isDynamic(size))
         text += "\n    int64_t " + getSizeName(input, dimension) + ",";
   return text;
@@ -187,7 +186,11 @@ std::string CInterface::declareEntry(const Signature &function) const {
   llvm::raw_string_ostream os(text);
   auto declare = [&](StringRef role, ArrayRef<Type> arrays) {
     for (auto [index, type] : llvm::enumerate(arrays)) {
-      auto shaped = cast<ShapedType>(type);
+      auto shaped = dyn_cast<ShapedType>(type);
+      if (!shaped) {
+        os << formatv("\n    {0} {1}{2},", getCType(type), role, index);
+        continue;
+      }
       bool isConstant = role == "input" && isa<TensorType>(type);
       os << formatv(
           "\n    {0}{1} *{2}{3}, /* {4} */", isConstant ? "const " : "",
@@ -224,14 +227,13 @@ void CInterface::printHeader(raw_ostream &os) const {
 static std::string declareBuffers(const Signature &function) {
   std::string text = "KxBuffer inputs[] = {";
   for (auto [input, type] : llvm::enumerate(function.inputs)) {
-    auto shaped = cast<ShapedType>(type);
     SmallVector<std::string> sizes;
-    for (auto [dimension, size] : llvm::enumerate(shaped.getShape()))
+    for (auto [dimension, size] : llvm::enumerate(getAbiShape(type)))
       sizes.push_back(ShapedType::isDynamic(size)
                           ? getSizeName(input, dimension)
                           : std::to_string(size));
     text += formatv("{{0, {0}, {1}, {{{2}}}, ",
-                    *getAbiType(shaped.getElementType()), shaped.getRank(),
+                    *getAbiType(getElementTypeOrSelf(type)), sizes.size(),
                     sizes.empty() ? "0" : llvm::join(sizes, ", "));
   }
   return text + formatv("{{0}}, outputs[{0} + 1] = {{{{0}};\n  int32_t chip;",
@@ -255,10 +257,13 @@ void CInterface::printFunction(raw_ostream &os, size_t index) const {
   os << formatv("static const KxEntry entries{0}[] = {{{1}};\nstatic const "
                 "KxQuery queries{0}[] = {{{2}};\n",
                 index, entries, queries);
-  for (auto [role, count] : {std::pair("input", function.inputs.size()),
-                             {"output", function.outputs.size()}})
-    for (size_t i = 0; i < count; ++i)
-      pointers += formatv("  {0}s[{1}].data = (void *){0}{1};\n", role, i);
+  auto point = [&](StringRef role, ArrayRef<Type> types) {
+    for (auto [i, type] : llvm::enumerate(types))
+      pointers += formatv("  {0}s[{1}].data = (void *){2}{0}{1};\n", role, i,
+                          isAbiScalar(type) ? "&" : "");
+  };
+  point("input", function.inputs);
+  point("output", function.outputs);
 
   std::string buffers = declareBuffers(function);
   std::string arguments = formatv("queries{0}, inputs, {1}, outputs", index,

@@ -10,12 +10,13 @@
 #include "CInterface.h"
 #include "HostCode.h"
 
+#include "Kx/Conversion/WriteFile.h"
 #include "Kx/Runtime/Runtime.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/ScopeExit.h"
-#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
@@ -32,16 +33,6 @@ static LogicalResult check(llvm::Error error, Location loc) {
     return emitError(loc) << "cannot write the library: "
                           << toString(std::move(error));
   return success();
-}
-
-static LogicalResult writeFile(StringRef path, Location loc,
-                               function_ref<void(raw_ostream &)> print) {
-  return check(llvm::writeToOutput(path,
-                                   [&](raw_ostream &os) {
-                                     print(os);
-                                     return llvm::Error::success();
-                                   }),
-               loc);
 }
 
 /// Gives the functions the names that the interface expects, and hides the
@@ -76,18 +67,12 @@ static LogicalResult writeObject(ModuleOp source, ArrayRef<Signature> functions,
     return failure();
   renameSymbols(*translated, functions, chip);
 
-  llvm::orc::JITTargetMachineBuilder host{
-      llvm::Triple(sys::getProcessTriple())};
-  host.setRelocationModel(llvm::Reloc::PIC_)
-      .setCodeModel(llvm::CodeModel::Small);
-  auto machine = prepareHostCode(*translated, host, options.device);
-  if (!machine)
-    return check(machine.takeError(), source.getLoc());
-  auto object = llvm::orc::SimpleCompiler(**machine)(*translated);
-  if (!object)
-    return check(object.takeError(), source.getLoc());
-  return writeFile(path, source.getLoc(),
-                   [&](raw_ostream &os) { os << (*object)->getBuffer(); });
+  llvm::Expected<std::string> object = emitObject(
+      *translated,
+      llvm::orc::JITTargetMachineBuilder(llvm::Triple(sys::getProcessTriple())),
+      options.device);
+  return check(object ? writeFile(path, *object) : object.takeError(),
+               source.getLoc());
 }
 
 /// The library looks for the runtime beside itself, and then where it is now.
@@ -161,10 +146,12 @@ LogicalResult write(ModuleOp module, const Options &options, StringRef path) {
       return failure();
   }
   inputs.push_back(locate("interface.c"));
-  if (failed(writeFile(inputs.back(), loc,
-                       [&](raw_ostream &os) { interface->printSource(os); })) ||
-      failed(writeFile(locate("header"), loc,
-                       [&](raw_ostream &os) { interface->printHeader(os); })) ||
+  std::string source, declarations;
+  llvm::raw_string_ostream sourceStream(source), headerStream(declarations);
+  interface->printSource(sourceStream);
+  interface->printHeader(headerStream);
+  if (failed(check(writeFile(inputs.back(), source), loc)) ||
+      failed(check(writeFile(locate("header"), declarations), loc)) ||
       failed(link(inputs, locate("library"), loc)))
     return failure();
 

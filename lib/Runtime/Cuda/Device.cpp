@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
+#include <mutex>
 
 using namespace kx::runtime;
 
@@ -36,11 +38,10 @@ KxStatus kx::runtime::failDriver(KxContext &context, cu::Result result,
               explain(result).c_str(), *detail ? ": " : "", detail);
 }
 
-static KxStatus ensureContext(KxContext &context) {
-  const cu::Api &api = driver();
-  switch (cu::Result result = api.init(0)) {
+static KxStatus startDriver(KxContext &context) {
+  switch (cu::Result result = driver().init(0)) {
   case cu::Result::Success:
-    break;
+    return KX_SUCCESS;
   case cu::Result::StubLibrary:
     return fail(context, KX_UNAVAILABLE,
                 "the NVIDIA driver was not found (libcuda.so.1 is a stub)");
@@ -51,28 +52,71 @@ static KxStatus ensureContext(KxContext &context) {
                     : "the NVIDIA driver does not start",
                 explain(result).c_str());
   }
+}
 
-  cu::Context current = nullptr;
-  if (check(context, api.getCurrentContext(&current), "get the CUDA context") ||
-      current)
-    return context.status;
-  // It stays retained, as other libraries in the process come to share it.
+/// A primary context stays retained, as other libraries come to share it.
+static KxStatus enterPrimaryContext(KxContext &context, int ordinal) {
+  static constinit std::mutex mutex;
+  static auto &primaries = *new std::map<cu::Device, cu::Context>;
   cu::Device device = 0;
-  if (check(context, api.getDevice(&device, 0), "find the first GPU") ||
-      check(context, api.retainPrimaryContext(&current, device),
+  if (cu::Result result = driver().getDevice(&device, ordinal);
+      result != cu::Result::Success)
+    return failDriver(context, result, "find GPU " + std::to_string(ordinal));
+  std::lock_guard lock(mutex);
+  cu::Context primary = primaries[device];
+  if (!primary &&
+      check(context, driver().retainPrimaryContext(&primary, device),
             "create a CUDA context"))
     return context.status;
-  return check(context, api.setCurrentContext(current), "set the CUDA context");
+  primaries[device] = primary;
+  return check(context, driver().setCurrentContext(primary),
+               "set the CUDA context");
+}
+
+static KxStatus checkDriver(KxContext &context) {
+  const std::string &error = driver().error;
+  return error.empty() ? context.status
+                       : fail(context, KX_UNAVAILABLE, "%s", error.c_str());
+}
+
+/// The thread's CUDA context, which may be null.
+static KxStatus getContext(KxContext &context, cu::Context &current) {
+  if (startDriver(context))
+    return context.status;
+  return check(context, driver().getCurrentContext(&current),
+               "get the CUDA context");
 }
 
 KxStatus kx::runtime::enterDevice(KxContext &context, cu::Device &device) {
-  const Loaded<cu::Api> &api = driver();
-  if (!api.error.empty())
-    return fail(context, KX_UNAVAILABLE, "%s", api.error.c_str());
-  if (api.getCurrentDevice(&device) == cu::Result::Success ||
-      ensureContext(context))
+  cu::Context current = nullptr;
+  if (checkDriver(context) ||
+      driver().getCurrentDevice(&device) == cu::Result::Success ||
+      getContext(context, current) ||
+      (!current && enterPrimaryContext(context, 0)))
     return context.status;
-  return check(context, api.getCurrentDevice(&device), "get the current GPU");
+  return check(context, driver().getCurrentDevice(&device),
+               "get the current GPU");
+}
+
+/// A thread that had no context keeps the new one, as with CUDA's runtime.
+KxStatus kxSelectGpu(KxContext *context, int32_t ordinal, void **previous) {
+  *previous = nullptr;
+  cu::Device current = 0, wanted = 0;
+  if (kxBegin(context, KX_ABI_VERSION, context->device) ||
+      checkDriver(*context) ||
+      (driver().getCurrentDevice(&current) == cu::Result::Success &&
+       driver().getDevice(&wanted, ordinal) == cu::Result::Success &&
+       current == wanted) ||
+      getContext(*context, *previous))
+    return context->status;
+  return enterPrimaryContext(*context, ordinal);
+}
+
+KxStatus kxRestoreGpu(KxContext *context, void *previous) {
+  if (previous)
+    check(*context, driver().setCurrentContext(previous),
+          "restore the CUDA context");
+  return context->status;
 }
 
 KxStatus kx::runtime::getLimits(KxContext &context, cu::Device device,

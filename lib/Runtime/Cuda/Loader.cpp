@@ -1,28 +1,32 @@
 //===- Loader.cpp - Opening the driver and cuBLASLt on first use ----------===//
 
 #include "Cuda/Loader.h"
+#include "Kx/Runtime/Runtime.h"
 
 #include <cstdlib>
 #include <dlfcn.h>
+#include <mutex>
 #include <vector>
 
 using namespace kx::runtime;
 
 namespace {
 
-/// Opens the first of several files that will open, and keeps the first error.
+/// Opens the first of several files that the process has loaded already, as a
+/// framework will have, or else the first that opens. Keeps the first error.
 class Resolver {
 public:
   Resolver(const char *title, const std::vector<std::string> &files)
       : title(title) {
     std::string reason;
-    for (const std::string &file : files) {
-      library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-      if (library)
-        return;
-      if (reason.empty())
-        reason = dlerror();
-    }
+    for (int mode : {RTLD_NOLOAD, 0})
+      for (const std::string &file : files) {
+        library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL | mode);
+        if (library)
+          return;
+        if (!mode && reason.empty())
+          reason = dlerror();
+      }
     error = this->title + " was not found (" + reason + ")";
   }
 
@@ -54,10 +58,22 @@ static const Loaded<cu::Api> *loadDriver() {
   return api;
 }
 
-/// The loader's own search comes first, as it finds a copy that a framework has
-/// already loaded.
+static constinit std::mutex foldersMutex;
+
+static std::vector<std::string> &addedFolders() {
+  static auto &folders = *new std::vector<std::string>;
+  return folders;
+}
+
+void kxAddCublasLtFolder(const char *folder) {
+  std::lock_guard lock(foldersMutex);
+  addedFolders().push_back(std::string(folder) + "/");
+}
+
 static std::vector<std::string> listCublasLtFiles() {
-  std::vector<std::string> folders = {""};
+  std::lock_guard lock(foldersMutex);
+  std::vector<std::string> folders = addedFolders();
+  folders.emplace_back("");
   if (const char *home = std::getenv("CUDA_HOME"))
     folders.push_back(std::string(home) + "/lib64/");
   folders.emplace_back("/usr/local/cuda/lib64/");

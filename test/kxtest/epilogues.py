@@ -35,18 +35,9 @@ def describe_extras(
     ]
 
 
-def region_text(steps: Sequence[str], scalar: str) -> str:
-    arguments, lines = ["%x0"], []
-    for at, step in enumerate(steps):
-        if step in ACTIVATIONS:
-            operation = f"kx.activate {step} %x{at}"
-        else:
-            arguments.append(f"%e{at}")
-            operation = f"arith.{'addf' if step in ADDENDS else 'mulf'} %x{at}, %e{at}"
-        lines.append(f"    %x{at + 1} = {operation} : {scalar}\n")
-    header = ", ".join(f"{name}: {scalar}" for name in arguments)
-    lines.append(f"    kx.yield %x{len(steps)} : {scalar}\n")
-    return f"{{\n  ^bb0({header}):\n{''.join(lines)}  }}"
+def name_operations(steps: Sequence[str]) -> list[str]:
+    names = dict.fromkeys(ADDENDS, "addf") | dict.fromkeys(FACTORS, "mulf")
+    return [names.get(step, step) for step in steps]
 
 
 def activate(function: str, x: Array) -> Array:

@@ -86,6 +86,7 @@ class CompileOptions(ctypes.Structure):
         ("autotune", c_int32),
         *((name, c_char_p) for name in ("chip", "gemm", "precision", "dump_dir")),
         ("tuning_db", c_char_p),
+        ("uses_cache", c_int32),
     )
 
 

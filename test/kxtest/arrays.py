@@ -9,18 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from kx._ir import ELEMENTS
+
 Array = Any
 
 EPSILON = {"f16": 2.0**-10, "bf16": 2.0**-7, "f32": 2.0**-23, "f64": 2.0**-52}
-LIBRARY_NAMES = {
-    "f16": "float16",
-    "bf16": "bfloat16",
-    "f32": "float32",
-    "f64": "float64",
-    "f8E4M3FN": "float8_e4m3fn",
-    "f8E5M2": "float8_e5m2",
-    "i32": "int32",
-}
+LIBRARY_NAMES = {mlir: name for name, mlir in ELEMENTS.items()}
 
 
 def library_of(array: Array) -> Any:
@@ -29,8 +23,7 @@ def library_of(array: Array) -> Any:
 
 def type_of(array: Array) -> str:
     """The element type, as MLIR spells it."""
-    name = str(array.dtype).removeprefix("torch.")
-    return next(key for key, value in LIBRARY_NAMES.items() if value == name)
+    return ELEMENTS[str(array.dtype).removeprefix("torch.")]
 
 
 def numpy_type(element: str) -> Any:

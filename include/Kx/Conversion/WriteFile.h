@@ -1,0 +1,17 @@
+//===- WriteFile.h - Replace a file in one step -----------------*- C++ -*-===//
+
+#ifndef KX_CONVERSION_WRITEFILE_H
+#define KX_CONVERSION_WRITEFILE_H
+
+#include "llvm/Support/Error.h"
+
+namespace mlir::kx {
+
+/// Writes beside `path` and renames, so a reader sees the old file or the new
+/// one. Unlike llvm::writeToOutput it installs no signal handlers, which would
+/// take SIGUSR1 and others away from the process that hosts the compiler.
+llvm::Error writeFile(const llvm::Twine &path, llvm::StringRef bytes);
+
+} // namespace mlir::kx
+
+#endif // KX_CONVERSION_WRITEFILE_H

@@ -1,0 +1,142 @@
+"""What Kx needs of an array library, and which one an array belongs to."""
+
+import functools
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kx._errors import ArgumentError, ArrayTypeError, ShapeError
+from kx._operation import ArrayType, Operation, Shape, show
+
+Array = Any
+
+
+@functools.cache
+def _name_numpy_type(dtype: Any) -> str:
+    return str(np.dtype(dtype).name)
+
+
+class Framework(ABC):
+    # The module with broadcast_to, stack, triu and the like.
+    xp: Any
+    # What `lstsq` raises for a deficient rank.
+    linalg_error: type[Exception] = np.linalg.LinAlgError
+
+    @abstractmethod
+    def accept(self, array: object, name: str) -> Array:
+        """The operand `name` as an array that `call` takes."""
+
+    @abstractmethod
+    def call(self, op: Operation, arrays: Sequence[Array]) -> Sequence[Array]:
+        """Takes part in the framework's derivatives and tracing."""
+
+    def call_all(
+        self, op: Operation, batches: Sequence[Array]
+    ) -> Sequence[Sequence[Array]]:
+        """Calls `op` on each array. The calls may overlap."""
+        return [self.call(op, [each]) for each in batches]
+
+    @abstractmethod
+    def call_into(self, op: Operation, arrays: Sequence[Array], out: Array) -> None:
+        """Stores the only result in an array of its type."""
+
+    def element_name(self, dtype: Any) -> str:
+        return _name_numpy_type(dtype)
+
+    def types(self, arrays: Sequence[Array]) -> list[ArrayType]:
+        return [
+            ArrayType(tuple(each.shape), self.element_name(each.dtype))
+            for each in arrays
+        ]
+
+    def device(self, array: Array) -> Any:
+        return None
+
+    def cast(self, array: Array, element: str) -> Array:
+        return array.astype(element)
+
+    def promote(self, *arrays: Array) -> Sequence[Array]:
+        """Gives the arrays one type, where the framework's own functions would."""
+        if all(each.dtype == arrays[0].dtype for each in arrays):
+            return arrays
+        common = self.xp.result_type(*arrays)
+        return [each.astype(common, copy=False) for each in arrays]
+
+    def join(self, arrays: Sequence[Array]) -> Array:
+        """Along the last dimension."""
+        return self.xp.concatenate(arrays, -1)
+
+    def unstack(self, array: Array) -> Sequence[Array]:
+        return list(array)
+
+    def align(self, op: Operation, arrays: Sequence[Array]) -> Sequence[Array]:
+        """Broadcasts the batches against each other."""
+        if all(each.ndim == 2 for each in arrays) and op.shares_operands:
+            return arrays
+        batches, cores = op.split([each.shape for each in arrays])
+        shares = op.shares_operands
+        own = [batch for batch in batches if batch or not shares]
+        if all(batch == own[0] for batch in own):
+            return arrays
+        try:
+            common = tuple(self.xp.broadcast_shapes(*batches))
+        except (ValueError, RuntimeError):
+            shapes = ", ".join(show(each.shape) for each in arrays)
+            raise ShapeError(
+                f"kx.{op.name}: the batches of the shapes {shapes} do not broadcast"
+            ) from None
+        return [
+            array.reshape(core)
+            if shares and _is_shared(batch, common)
+            else self.xp.broadcast_to(array, (*common, *core))
+            for array, batch, core in zip(arrays, batches, cores, strict=True)
+        ]
+
+
+def _is_shared(batch: Shape, common: Shape) -> bool:
+    """One matrix serves them all, and another operand has the whole batch."""
+    return not batch or (
+        all(size == 1 for size in batch) and any(size != 1 for size in common)
+    )
+
+
+def check_devices(op: Operation, devices: Sequence[Any]) -> None:
+    """Those of the operands, and then perhaps that of `out`."""
+    names = [*(name for name, _ in op.operands), "out"]
+    for name, device in zip(names, devices, strict=False):
+        if device != devices[0]:
+            raise ArgumentError(
+                f"kx.{op.name}: {name} is on the device {device}, but {names[0]} is on "
+                f"{devices[0]}"
+            )
+
+
+def refuse(array: object, name: str, wanted: str) -> ArrayTypeError:
+    kind = type(array)
+    module = "" if kind.__module__ == "builtins" else f"{kind.__module__}."
+    return ArrayTypeError(f"{name} is a {module}{kind.__name__}, but must be {wanted}")
+
+
+def framework_of(array: object, name: str) -> Framework:
+    """Imports Kx's part for a framework when it first meets one of its arrays."""
+    # torch.compile traces this, so it keeps no state, and asks for a tensor first.
+    if hasattr(array, "__torch_function__"):
+        import kx.torch._framework as torch_part
+
+        return torch_part.TORCH
+    if isinstance(array, np.ndarray | np.generic):
+        from kx._numpy import NUMPY
+
+        return NUMPY
+    if "jax" in sys.modules and isinstance(array, sys.modules["jax"].Array):
+        from kx.jax._framework import JAX
+
+        return JAX
+    if "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray):
+        from kx._cupy import CUPY
+
+        return CUPY
+    raise refuse(array, name, "an array of PyTorch, JAX, CuPy or NumPy")

@@ -1,0 +1,211 @@
+"""The public functions that factor and solve."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, overload
+
+from kx._errors import check_choice
+from kx._framework import Array, Framework, framework_of
+from kx._operation import Operation
+from kx._solvers import Geqrf, Lstsq, Orgqr, Ormqr, Qr, QrR, SolveTriangular
+
+Precision = Literal["full", "fast"]
+Mode = Literal["reduced", "complete", "r"]
+
+
+class QRResult(NamedTuple):
+    Q: Array | None
+    R: Array
+
+
+class GeqrfResult(NamedTuple):
+    H: Array
+    tau: Array
+
+
+class LstsqResult(NamedTuple):
+    solution: Array
+    info: Array
+
+
+def geqrf(a: Array, precision: Precision = "full") -> GeqrfResult:
+    """Factors `a` (..., m, n) into H and tau, as LAPACK's geqrf does.
+
+    H holds R on and above its diagonal, and the reflectors below it. Both are in
+    float32 for an `a` of 16 bits. They have no derivative.
+    """
+    framework = framework_of(a, "a")
+    return GeqrfResult(*framework.call(Geqrf(precision), (framework.accept(a, "a"),)))
+
+
+@overload
+def qr(  # type: ignore[overload-overlap]
+    a: list[Array] | tuple[Array, ...],
+    mode: Mode = ...,
+    positive: bool = ...,
+    precision: Precision = ...,
+) -> list[QRResult]: ...
+@overload
+def qr(
+    a: object, mode: Mode = ..., positive: bool = ..., precision: Precision = ...
+) -> QRResult: ...
+def qr(
+    a: Array,
+    mode: Mode = "reduced",
+    positive: bool = False,
+    precision: Precision = "full",
+) -> QRResult | list[QRResult]:
+    """Factors `a` (..., m, n) as Q R, with the signs of LAPACK.
+
+    Args:
+        a: An array, or a list of arrays of any shapes. Those of a list that have
+            one shape are factored as one batch, and the batches run side by side.
+        mode: With k = min(m, n), "reduced" gives Q (m, k) and R (k, n), "complete"
+            gives Q (m, m) and R (m, n), and "r" gives None and R (k, n).
+        positive: Whether R's diagonal is made non-negative.
+        precision: "fast" gives up digits of large float32 matrices for speed.
+
+    Returns:
+        The named tuple (Q, R), or for a list a list of them.
+    """
+    op: Operation
+    if mode == "r":
+        op = QrR(bool(positive), precision)
+    else:
+        if mode != "reduced":
+            check_choice("mode", mode, ("reduced", "complete", "r"))
+        op = Qr(mode, bool(positive), precision)
+    if isinstance(a, (list, tuple)):
+        return [_name_factors(each) for each in _call_on_each(op, a)]
+    framework = framework_of(a, "a")
+    return _name_factors(framework.call(op, (framework.accept(a, "a"),)))
+
+
+def _name_factors(results: Sequence[Array]) -> QRResult:
+    return QRResult(results[0] if len(results) == 2 else None, results[-1])
+
+
+def _call_on_each(op: Operation, given: Sequence[Array]) -> list[Sequence[Array]]:
+    if not given:
+        return []
+    framework = framework_of(given[0], "a[0]")
+    arrays = [framework.accept(each, f"a[{at}]") for at, each in enumerate(given)]
+    members: dict[tuple[Any, ...], list[int]] = {}
+    for at, each in enumerate(arrays):
+        op.split([each.shape])
+        key = tuple(each.shape), each.dtype, framework.device(each)
+        members.setdefault(key, []).append(at)
+
+    # The longest chain of work starts first.
+    groups = sorted(members.values(), key=lambda at: -math.prod(arrays[at[0]].shape))
+    batches = [
+        framework.xp.stack([arrays[at] for at in group])
+        if len(group) > 1
+        else arrays[group[0]]
+        for group in groups
+    ]
+    results: dict[int, Sequence[Array]] = {}
+    for group, factors in zip(groups, framework.call_all(op, batches), strict=True):
+        parts = [framework.unstack(x) if len(group) > 1 else [x] for x in factors]
+        for number, at in enumerate(group):
+            results[at] = [each[number] for each in parts]
+    return [results[at] for at in range(len(arrays))]
+
+
+def _accept_reflectors(h: Array, tau: Array) -> tuple[Framework, Array, Array]:
+    """A reflector that `tau` lacks is the identity, whose tau is 0."""
+    framework = framework_of(h, "h")
+    h, tau = framework.promote(framework.accept(h, "h"), framework.accept(tau, "tau"))
+    if h.ndim >= 2 and tau.ndim >= 1 and tau.shape[-1] < min(h.shape[-2:]):
+        xp, missing = framework.xp, min(h.shape[-2:]) - tau.shape[-1]
+        zeros = xp.zeros_like(h[..., 0, :missing])
+        if zeros.shape[:-1] == tau.shape[:-1]:
+            tau = framework.join([tau, zeros])
+    return framework, h, tau
+
+
+def orgqr(
+    h: Array, tau: Array, mode: Literal["reduced", "complete"] = "reduced"
+) -> Array:
+    """The Q of `geqrf`'s results: (..., m, min(m, n)), or if complete (..., m, m)."""
+    framework, h, tau = _accept_reflectors(h, tau)
+    op = Orgqr(mode)
+    return framework.call(op, framework.align(op, (h, tau)))[0]
+
+
+def ormqr(
+    h: Array, tau: Array, c: Array, left: bool = True, transpose: bool = False
+) -> Array:
+    """Multiplies `c` by the complete Q of `geqrf`'s results, without forming it.
+
+    Gives Q c, or c Q unless `left`. With `transpose`, Q's transpose takes its place.
+    """
+    framework, h, tau = _accept_reflectors(h, tau)
+    c = framework.accept(c, "c")
+    if c.dtype.itemsize > 2:
+        h, tau, c = framework.promote(h, tau, c)
+    op = Ormqr(bool(left), bool(transpose))
+    return framework.call(op, framework.align(op, (h, tau, c)))[0]
+
+
+def _accept_system(a: Array, b: Array) -> tuple[Framework, Sequence[Array]]:
+    framework = framework_of(a, "a")
+    return framework, framework.promote(
+        framework.accept(a, "a"), framework.accept(b, "b")
+    )
+
+
+def solve_triangular(
+    a: Array,
+    b: Array,
+    upper: bool = True,
+    left: bool = True,
+    unitriangular: bool = False,
+) -> Array:
+    """Solves a x = b, or x a = b unless `left`. Batches broadcast.
+
+    Only the `upper` triangle of `a` is read, or else the lower one, and with
+    `unitriangular` its diagonal counts as ones. `b` may be one vector. A zero on the
+    diagonal gives infinities or NaN, and no error.
+    """
+    framework, (a, b) = _accept_system(a, b)
+    is_vector = b.ndim == 1
+    if is_vector:
+        b = b[:, None] if left else b[None, :]
+    op = SolveTriangular(bool(upper), bool(left), bool(unitriangular))
+    (x,) = framework.call(op, framework.align(op, (a, b)))
+    return x.squeeze(-1 if left else -2) if is_vector else x
+
+
+def lstsq(
+    a: Array, b: Array, rcond: float | None = None, check: bool = False
+) -> LstsqResult:
+    """Minimises the norm of a x - b, or for a wide `a` finds the shortest solution.
+
+    Args:
+        a: Matrices (..., m, n) of full rank.
+        b: Right-hand sides (..., m, r), or a vector (m) or (..., m) for each matrix.
+        rcond: A column counts as dependent if the condition number of those up to it,
+            each scaled to norm 1, is about 1 / rcond or more. By default
+            4 sqrt(max(m, n)) eps.
+        check: Whether to wait for the device, and raise the framework's LinAlgError
+            for a deficient rank.
+
+    Returns:
+        The named tuple (solution, info). `info` has an int32 for each matrix: 0, or
+        the number from 1 of its first dependent column, and then its solution is NaN.
+    """
+    framework, (a, b) = _accept_system(a, b)
+    is_vector = b.ndim == 1 or tuple(b.shape) == tuple(a.shape[:-1])
+    op = Lstsq() if rcond is None else Lstsq(True, float(rcond))
+    operands = framework.align(op, (a, b[..., None] if is_vector else b))
+    x, info = framework.call(op, operands)
+    if check and bool(info.any()):
+        numbers = info.reshape(-1).tolist()
+        at = next(at for at, number in enumerate(numbers) if number)
+        line = "row" if a.shape[-2] < a.shape[-1] else "column"
+        raise framework.linalg_error(
+            f"kx.lstsq: matrix {at} is rank-deficient or not finite: its {line} "
+            f"{numbers[at]} (counting from 1) depends on those before it"
+        )
+    return LstsqResult(x[..., 0] if is_vector else x, info)

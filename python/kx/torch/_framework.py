@@ -1,0 +1,176 @@
+"""PyTorch's tensors. A call skips the dispatcher unless something there wants it."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+from torch.utils.dlpack import to_dlpack
+
+from kx import _native
+from kx._derivatives import Calculus
+from kx._eager import EagerFramework
+from kx._errors import ArgumentError, ArrayTypeError
+from kx._framework import Array, refuse
+from kx._operation import ArrayType, Operation
+from kx.torch._ops import Library
+
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+_LENDS_TENSORS = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
+
+
+def _is_transformed() -> bool:
+    return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+
+
+def _is_direct(tensors: Sequence[torch.Tensor]) -> bool:
+    """Whether only the values of a call matter."""
+    if (
+        torch.compiler.is_compiling()
+        or _is_transformed()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_tracing()
+    ):
+        return False
+    for each in tensors:
+        if (
+            type(each) not in _PLAIN_TYPES
+            or (each.requires_grad and torch.is_grad_enabled())
+            or each.is_meta
+            or each.is_neg()
+        ):
+            return False
+    return True
+
+
+class _Torch(EagerFramework, Calculus):
+    xp = torch
+    linalg_error = torch.linalg.LinAlgError
+
+    def accept(self, array: object, name: str) -> Array:
+        if not isinstance(array, torch.Tensor):
+            raise refuse(array, name, "a tensor")
+        if array.layout is not torch.strided or array.is_nested:
+            layout = "nested" if array.is_nested else array.layout
+            raise ArrayTypeError(f"{name} has the layout {layout}, but must be dense")
+        return array
+
+    def call(self, op: Operation, arrays: Sequence[Array]) -> Sequence[Array]:
+        if _is_direct(arrays):
+            return self.run(op, arrays)
+        if any(hasattr(each, "device_mesh") for each in arrays):
+            import kx.torch._distributed as distributed
+
+            return distributed.call(self, op, arrays)
+        if not torch.compiler.is_compiling() and _is_transformed():
+            return _LIBRARY.call_transformed(op, arrays)
+        return _LIBRARY.call(op, arrays)
+
+    def call_all(
+        self, op: Operation, batches: Sequence[Array]
+    ) -> Sequence[Sequence[Array]]:
+        if _is_direct(batches):
+            return super().call_all(op, batches)
+        return [self.call(op, [each]) for each in batches]
+
+    def check_out(self, out: torch.Tensor, *sources: torch.Tensor) -> None:
+        if torch.is_grad_enabled() and any(x.requires_grad for x in (out, *sources)):
+            raise ArgumentError("out= has no derivative, but a tensor requires grad")
+        if out.device != sources[0].device:
+            raise ArgumentError(
+                f"out is on the device {out.device}, but the input is on "
+                f"{sources[0].device}"
+            )
+
+    def call_into(self, op: Operation, arrays: Sequence[Array], out: Array) -> None:
+        self.check_out(out, *arrays)
+        if _is_direct([*arrays, out]):
+            super().call_into(op, arrays, out)
+            torch.autograd.graph.increment_version(out)
+        else:
+            out.copy_(self.call(op, arrays)[0])
+
+    def element_name(self, dtype: Any) -> str:
+        return str(dtype).removeprefix("torch.")
+
+    def device(self, array: Array) -> Any:
+        return array.device
+
+    def cast(self, array: Array, element: str) -> Array:
+        return array.to(getattr(torch, element))
+
+    def promote(self, *arrays: Array) -> Sequence[Array]:
+        return arrays
+
+    def join(self, arrays: Sequence[Array]) -> Array:
+        """The vmap of autograd's batched gradients knows it only by this name."""
+        return torch.cat(arrays, -1)
+
+    def unstack(self, array: Array) -> Sequence[Array]:
+        return list(array.unbind())
+
+    def gpu_of(self, device: Any) -> int:
+        if device.type == "cpu":
+            return _native.CPU
+        if device.type != "cuda" or torch.version.hip:
+            raise ArgumentError(
+                f"a tensor is on the device {device}, but Kx runs on NVIDIA's GPUs "
+                "and on the CPU"
+            )
+        return int(device.index)
+
+    def allocator(self, type: ArrayType, device: Any) -> Callable[[], Array]:
+        dtype = getattr(torch, type.element)
+        return functools.partial(torch.empty, type.shape, dtype=dtype, device=device)
+
+    def export(self, arrays: Sequence[Array]) -> Sequence[Any]:
+        return arrays if _LENDS_TENSORS else [to_dlpack(each) for each in arrays]
+
+    def strides(self, array: Array) -> Sequence[int]:
+        return tuple(array.stride())
+
+    def stream(self, gpu: int) -> int:
+        return 0 if gpu == _native.CPU else torch._C._cuda_getCurrentRawStream(gpu)
+
+    @contextmanager
+    def side_streams(self, gpu: int, count: int) -> Iterator[Sequence[int]]:
+        current = torch.cuda.current_stream(gpu)
+        sides = [_side_stream(gpu, current.cuda_stream, at) for at in range(count)]
+        start = current.record_event()
+        for side in sides:
+            side.wait_event(start)
+        try:
+            yield [side.cuda_stream for side in sides]
+        finally:
+            for side in sides:
+                current.wait_stream(side)
+
+    def solve(
+        self, a: Array, b: Array, upper: bool, left: bool, unit: bool = False
+    ) -> Array:
+        return torch.linalg.solve_triangular(
+            a, b, upper=upper, left=left, unitriangular=unit
+        )
+
+    def eye(self, rows: int, columns: int, like: Array) -> Array:
+        return torch.eye(rows, columns, dtype=like.dtype, device=like.device)
+
+    def erf(self, x: Array) -> Array:
+        return torch.erf(x)
+
+    def transpose(
+        self, linear: Callable[..., Array], like: Sequence[Array], cotangent: Array
+    ) -> Sequence[Array]:
+        pull_back = torch.func.vjp(linear, *map(torch.zeros_like, like))[1]
+        return list(pull_back(cotangent))
+
+
+@functools.lru_cache(maxsize=64)
+def _side_stream(gpu: int, parent: int, number: int) -> Any:
+    return torch.cuda.Stream(gpu)
+
+
+TORCH = _Torch()
+_LIBRARY = Library(TORCH, TORCH.run)

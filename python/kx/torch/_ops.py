@@ -1,0 +1,191 @@
+"""Makes a `torch.library` op of each operation, with its fake kernel, its derivative
+and its rule for vmap.
+
+An op takes the tensors, whose batches agree, and then the operation's fields.
+"""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from kx._derivatives import Calculus, find_rule
+from kx._framework import Array, check_devices
+from kx._matmul import Matmul
+from kx._operation import Operation
+from kx._solvers import Geqrf, Lstsq, Orgqr, Ormqr, Qr, QrR, SolveTriangular
+
+Kernel = Callable[[Operation, Sequence[Array]], Sequence[Array]]
+
+_NAMES: dict[Any, str] = {
+    Geqrf: "geqrf",
+    Qr: "qr",
+    QrR: "qr_r",
+    Orgqr: "orgqr",
+    Ormqr: "ormqr",
+    SolveTriangular: "solve_triangular",
+    Lstsq: "lstsq",
+    Matmul: "matmul",
+}
+_SCHEMA_TYPES = {
+    bool: "bool",
+    int: "int",
+    float: "float",
+    str: "str",
+    str | None: "str?",
+}
+
+
+class _Signature:
+    """Between an operation with its operands, and the arguments of its op."""
+
+    def __init__(self, kind: Any) -> None:
+        self.kind = kind
+        self.fields = [each for each in dataclasses.fields(kind) if not each.kw_only]
+        self.options = [each.name for each in self.fields]
+        self.tensors = [name for name, _ in kind().operands]
+        # Operands beyond those that it always has come as a list.
+        self.has_list = kind.shares_operands
+
+    def schema(self) -> str:
+        arguments = [f"Tensor {name}" for name in self.tensors]
+        arguments += ["Tensor[] others"] * self.has_list
+        for each in self.fields:
+            default = repr(each.default).replace("'", '"')
+            arguments.append(f"{_SCHEMA_TYPES[each.type]} {each.name}={default}")
+        results = ", ".join(["Tensor"] * len(self.kind.result_ranks))
+        return f"({', '.join(arguments)}) -> ({results})"
+
+    def group(self, items: Sequence[Any]) -> list[Any]:
+        count = len(self.tensors)
+        return [*items[:count], *[list(items[count:])] * self.has_list]
+
+    def ungroup(self, arguments: Sequence[Any]) -> list[Any]:
+        count = len(self.tensors)
+        return [*arguments[:count], *(arguments[count] if self.has_list else ())]
+
+    def pack(self, op: Operation, tensors: Sequence[Array]) -> list[Any]:
+        return [*self.group(tensors), *[getattr(op, name) for name in self.options]]
+
+    def unpack(self, arguments: Sequence[Any]) -> tuple[Operation, list[Array]]:
+        options = arguments[len(self.tensors) + self.has_list :]
+        return self.kind(*options), self.ungroup(arguments)
+
+
+def _as_returned(results: Sequence[Any]) -> Any:
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+def _as_sequence(returned: Any) -> Sequence[Array]:
+    return returned if isinstance(returned, tuple) else (returned,)
+
+
+def _save(ctx: Any, op: Operation, ins: Sequence[Array], outs: Sequence[Array]) -> None:
+    ctx.operation, ctx.count = op, len(ins)
+    ctx.save_for_backward(*ins, *outs)
+
+
+class Library:
+    def __init__(self, calculus: Calculus, kernel: Kernel) -> None:
+        self._calculus, self._kernel = calculus, kernel
+        self._ops = {kind: self._register(kind) for kind in _NAMES}
+        self._function = self._make_function()
+
+    def call(self, op: Operation, tensors: Sequence[Array]) -> Sequence[Array]:
+        signature, overload = self._ops[type(op)]
+        return _as_sequence(overload(*signature.pack(op, tensors)))
+
+    def call_transformed(
+        self, op: Operation, tensors: Sequence[Array]
+    ) -> Sequence[Array]:
+        """For torch.func and forward mode, which an op's derivative cannot serve."""
+        return _as_sequence(self._function.apply(op, *tensors))
+
+    def _rule(self, ctx: Any) -> Any:
+        saved, op = ctx.saved_tensors, ctx.operation
+        return find_rule(op)(self._calculus, op, saved[: ctx.count], saved[ctx.count :])
+
+    def _backward(
+        self, ctx: Any, needed: Sequence[bool], gradients: Sequence[Array]
+    ) -> list[Array]:
+        rule = self._rule(ctx)
+        with torch.autocast(rule.ins[0].device.type, enabled=False):
+            results = rule.backward(gradients, needed)
+        return [
+            result.sum_to_size(operand.shape) if is_needed else None
+            for result, operand, is_needed in zip(
+                results, rule.ins, needed, strict=True
+            )
+        ]
+
+    def _make_function(self) -> Any:
+        library = self
+
+        class Function(torch.autograd.Function):
+            generate_vmap_rule = True
+
+            @staticmethod
+            def forward(op: Operation, *tensors: Array) -> Any:
+                return tuple(library.call(op, tensors))
+
+            @staticmethod
+            def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+                _save(ctx, inputs[0], inputs[1:], output)
+                ctx.save_for_forward(*inputs[1:], *output)
+                ctx.results = len(output)
+
+            @staticmethod
+            def backward(ctx: Any, *gradients: Array) -> Any:
+                return None, *library._backward(
+                    ctx, ctx.needs_input_grad[1:], gradients
+                )
+
+            @staticmethod
+            def jvp(ctx: Any, *tangents: Array) -> Any:
+                results = library._rule(ctx).forward(tangents[1:])
+                return *results, *[None] * (ctx.results - len(results))
+
+        return Function
+
+    def _register(self, kind: Any) -> tuple[_Signature, Any]:
+        signature, name = _Signature(kind), f"kx::{_NAMES[kind]}"
+        calculus = self._calculus
+
+        def run(*arguments: Any) -> Any:
+            return _as_returned(self._kernel(*signature.unpack(arguments)))
+
+        def fake(*arguments: Any) -> Any:
+            op, tensors = signature.unpack(arguments)
+            check_devices(op, [each.device for each in tensors])
+            return _as_returned(
+                [
+                    tensors[0].new_empty(shape, dtype=getattr(torch, element))
+                    for shape, element in op.results(
+                        calculus.types(tensors), torch.sym_min
+                    )
+                ]
+            )
+
+        def save(ctx: Any, inputs: Any, output: Any) -> None:
+            _save(ctx, *signature.unpack(inputs), _as_sequence(output))
+
+        def backward(ctx: Any, *gradients: Array) -> Any:
+            needed = [each.requires_grad for each in ctx.saved_tensors[: ctx.count]]
+            results = signature.group(self._backward(ctx, needed, gradients))
+            return *results, *[None] * (len(ctx.needs_input_grad) - len(results))
+
+        def vmap(info: Any, axes: Any, *arguments: Any) -> Any:
+            op, tensors = signature.unpack(arguments)
+            batched = calculus.add_batch(op, tensors, signature.ungroup(axes))
+            results = self.call(op, batched)
+            return _as_returned(results), _as_returned([0] * len(results))
+
+        torch.library.define(
+            name, signature.schema(), tags=[torch.Tag.pt2_compliant_tag]
+        )
+        torch.library.impl(name, "default", run)
+        torch.library.register_fake(name, fake)
+        torch.library.register_autograd(name, backward, setup_context=save)
+        torch.library.register_vmap(name, vmap)
+        return signature, getattr(torch.ops.kx, _NAMES[kind]).default

@@ -1,0 +1,58 @@
+//===- Call.h - A program with the arrays of one call -----------*- C++ -*-===//
+
+#ifndef KX_PYTHON_NATIVE_CALL_H
+#define KX_PYTHON_NATIVE_CALL_H
+
+#include "Programs.h"
+
+#include <span>
+
+namespace kx::python {
+
+/// Memory that a framework owns.
+struct View {
+  void *data;
+  int64_t elementBytes;
+  std::span<const int64_t> sizes;
+  /// In elements. Null for a packed row-major array.
+  const int64_t *strides = nullptr;
+
+  /// Whether the two ranges of addresses meet.
+  bool overlaps(const View &other) const;
+};
+
+/// Operands are added in order: the inputs, and then the outputs. An array is
+/// fitted to its parameter's rank by adding or merging leading dimensions, so
+/// one program serves a batch of any rank.
+class Call {
+public:
+  Call(const KxProgram &program, int gpu);
+  Call(const Call &) = delete;
+  Call &operator=(const Call &) = delete;
+
+  void add(const View &array);
+  void add(double scalar);
+
+  /// The bytes of workspace that `launch` needs from the caller. On the CPU it
+  /// brings its own.
+  int64_t measure();
+  void launch(void *stream, void *workspace);
+
+private:
+  static constexpr int kMaxOperands = 12;
+
+  const KxArrayType &getNextType() const;
+
+  const KxFunction &function;
+  int gpu, count = 0;
+  int64_t workspaceBytes = 0;
+  KxBuffer buffers[kMaxOperands];
+  union {
+    float f32;
+    double f64;
+  } scalars[kMaxOperands];
+};
+
+} // namespace kx::python
+
+#endif // KX_PYTHON_NATIVE_CALL_H

@@ -1,0 +1,71 @@
+//===- DLPack.cpp - Reading an array that Python holds --------------------===//
+
+#include "DLPack.h"
+
+#include <nanobind/ndarray.h>
+
+namespace nb = nanobind;
+using Tensor = nb::dlpack::dltensor;
+
+namespace {
+// What nanobind does not declare of DLPack's major version 1.
+constexpr uint32_t kMajorVersion = 1;
+
+struct Version {
+  uint32_t major, minor;
+};
+
+struct VersionedTensor {
+  Version version;
+  void *manager, *deleter;
+  uint64_t flags;
+  Tensor tensor;
+};
+
+struct Exchange {
+  Version version;
+  const Exchange *older;
+  void *allocate, *exportOwned, *import;
+  /// It is optional, and returns 0 or sets a Python exception.
+  int (*borrow)(void *object, Tensor *tensor);
+};
+} // namespace
+
+static void *open(nb::handle capsule, const char *name) {
+  return PyCapsule_IsValid(capsule.ptr(), name)
+             ? PyCapsule_GetPointer(capsule.ptr(), name)
+             : nullptr;
+}
+
+static Tensor read(nb::handle array) {
+  if (PyCapsule_CheckExact(array.ptr())) {
+    if (void *plain = open(array, "dltensor"))
+      return *static_cast<Tensor *>(plain);
+    auto *versioned =
+        static_cast<VersionedTensor *>(open(array, "dltensor_versioned"));
+    if (!versioned || versioned->version.major != kMajorVersion)
+      throw nb::type_error("the capsule is not one of DLPack 1");
+    return versioned->tensor;
+  }
+
+  static PyObject *name =
+      PyUnicode_InternFromString("__dlpack_c_exchange_api__");
+  const auto *exchange = static_cast<const Exchange *>(
+      open(nb::getattr(array.type(), name), "dlpack_exchange_api"));
+  while (exchange && exchange->version.major != kMajorVersion)
+    exchange = exchange->older;
+  if (!exchange || !exchange->borrow)
+    throw nb::type_error("the array's type lends no tensor of DLPack 1");
+  Tensor tensor;
+  if (exchange->borrow(array.ptr(), &tensor) != 0)
+    throw nb::python_error();
+  return tensor;
+}
+
+kx::python::View kx::python::viewArray(nb::handle array) {
+  Tensor tensor = read(array);
+  return {static_cast<char *>(tensor.data) + tensor.byte_offset,
+          tensor.dtype.bits * tensor.dtype.lanes / 8,
+          {tensor.shape, static_cast<size_t>(tensor.ndim)},
+          tensor.strides};
+}

@@ -1,0 +1,153 @@
+"""Tensors: values, errors, torch.compile, and the routing of torch.linalg.qr."""
+
+import pytest
+from torch_samples import devices, tensor, torch
+
+import kx
+from samples import F32, SHAPES, assert_all_close, assert_close
+
+
+@devices
+@pytest.mark.parametrize("shape", [*SHAPES.values(), (300, 200), (3, 0)], ids=str)
+@pytest.mark.parametrize("mode", ["reduced", "complete", "r"])
+def test_qr_copies_pytorch(device, shape, mode):
+    for dtype, eps in (torch.float32, F32), (torch.float64, 2.0**-52):
+        a = tensor(2, 2, *shape, device=device, dtype=dtype)
+        result, expected = kx.torch.qr(a, mode), torch.linalg.qr(a.double(), mode)
+        assert type(result) is type(expected)
+        assert {(x.dtype, x.device) for x in result} == {(dtype, a.device)}
+        assert_all_close(result, expected, eps)
+
+
+@devices
+def test_views_and_out(device):
+    a = tensor(3, 2, 6, 6, device=device)
+    for view in (
+        a.mT,
+        a.transpose(0, 1),
+        a[:1].expand(a.shape),
+        a[..., 1:, ::2],
+        a._neg_view(),
+    ):
+        assert_all_close(kx.qr(view), torch.linalg.qr(view))
+    out = a.new_empty(0), a.new_empty(0)
+    assert kx.torch.qr(a, out=out).Q is out[0]
+    assert_all_close(out, torch.linalg.qr(a))
+    c = a.clone()
+    kx.matmul(a, a.mT, c, beta=2, out=c)
+    assert_close(c, a @ a.mT + 2 * a)
+    assert c._version > 0
+
+
+@devices
+def test_narrow_types(device):
+    a = tensor(2, 32, 16, device=device, dtype=torch.bfloat16)
+    results = kx.qr(a)
+    assert [x.dtype for x in results] == [a.dtype] * 2
+    assert_all_close(results, torch.linalg.qr(a.double()), 2.0**-7, 1)
+    x, y = a[0].to(torch.float8_e4m3fn), a[1].to(torch.float8_e5m2)
+    scales = [torch.tensor(each, device=device) for each in (0.5, 3.0)]
+    d = kx.matmul(x, y.mT, scales=scales)
+    assert d.dtype == torch.float32
+    assert_close(d, 1.5 * x.double() @ y.double().mT, 2.0**-10, 1)
+
+
+@devices
+def test_a_list(device):
+    sizes = [(40, 40), (300, 300), (40, 40), (9, 3), (300, 300), (5, 8), (6, 6), (7, 7)]
+    matrices = [
+        tensor(*size, seed=at, device=device, dtype=torch.float32)
+        for at, size in enumerate(sizes)
+    ]
+    matrices.append(matrices[0].cpu())
+    for a, result in zip(matrices, kx.qr(matrices), strict=True):
+        assert result.Q.device == a.device
+        assert_all_close(result, torch.linalg.qr(a.double()), F32)
+
+
+def test_errors_are_runtime_errors():
+    a = tensor(4, 3)
+    cases = {
+        "rank 1": lambda: kx.qr(a[0]),
+        "dtype int64": lambda: kx.qr(a.long()),
+        "dtype complex128": lambda: kx.qr(a * 1j),
+        "mode is 'raw'": lambda: kx.torch.qr(a, "raw"),
+        "b has the dtype float32": lambda: kx.lstsq(a, a.float()),
+        "b is a numpy.ndarray": lambda: kx.lstsq(a, a.numpy()),
+        "b is on the device meta": lambda: kx.lstsq(a, a.to("meta")),
+        "layout torch.sparse_coo": lambda: kx.qr(a.to_sparse()),
+        "requires grad": lambda: kx.matmul(a, a.mT, out=tensor(4, 4, grad=True)),
+        "no derivative": lambda: kx.geqrf(tensor(4, 3, grad=True)).H.sum().backward(),
+        "'complete'": lambda: (
+            kx.qr(tensor(4, 3, grad=True), "complete").Q.sum().backward()
+        ),
+    }
+    for message, call in cases.items():
+        with pytest.raises(RuntimeError, match=message):
+            call()
+    with pytest.raises(torch.linalg.LinAlgError, match="column 1"):
+        kx.lstsq(0 * a, a, check=True)
+    assert kx.qr(a.to("meta")).R.shape == (3, 3)
+
+
+def model(a, b):
+    q, r = kx.qr(a)
+    x = kx.solve_triangular(r, kx.matmul(q.mT, b, alpha=2, bias=b[0, 0]))
+    return x + kx.lstsq(a, b).solution + kx.torch.qr(a, "r").R[..., :1]
+
+
+@devices
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+def test_compile(device, backend):
+    torch.compiler.reset()
+    compiled = torch.compile(model, fullgraph=True, backend=backend)
+    # The second size makes the shapes dynamic.
+    for m in 6, 9:
+        a, b = (tensor(2, m, n, seed=n, device=device, grad=True) for n in (4, 2))
+        results = [f(a, b) for f in (compiled, model)]
+        assert_close(*results)
+        assert_all_close(*(torch.autograd.grad(x.sum(), (a, b)) for x in results))
+
+
+def test_compile_may_be_the_first_use(python):
+    script = """
+    import torch
+    torch._dynamo.config.error_on_recompile = True
+    f = torch.compile(lambda a: kx.qr([a, a])[1].R, fullgraph=True, backend="eager")
+    print(f(torch.eye(2).double()).tolist() == f(torch.eye(2).double()).tolist())
+    """
+    assert python(script) == "True"
+
+
+@devices
+def test_install(device, monkeypatch):
+    from kx.torch._framework import TORCH
+
+    calls, run = [], TORCH.run
+    monkeypatch.setattr(TORCH, "run", lambda *given: calls.append(1) or run(*given))
+    a = tensor(2, 9, 5, device=device, grad=True)
+    original = torch.linalg.qr(a)
+    kx.torch.install()
+    try:
+        routed = torch.linalg.qr(a)
+        assert len(calls) == 1
+        assert_all_close(routed, original)
+        assert [x.stride() for x in routed] == [x.stride() for x in original]
+        assert_all_close(
+            *(torch.autograd.grad(x.Q.sum(), a) for x in (routed, original))
+        )
+        assert torch.linalg.qr(a.detach(), "r").Q.shape == (0,)
+
+        calls.clear()
+        assert_close(torch.svd_lowrank(a[0], q=5)[1], torch.linalg.svdvals(a[0]))
+        assert calls
+
+        calls.clear()
+        q, r = torch.linalg.qr(a * 1j)
+        assert_close((q @ r).imag, a)
+        with pytest.raises(RuntimeError, match=r"linalg\.qr"):
+            torch.linalg.qr(a[0, 0])
+    finally:
+        kx.torch.uninstall()
+    assert_all_close(torch.linalg.qr(a), original)
+    assert not calls

@@ -1,0 +1,123 @@
+"""Autograd, torch.func and the checks of torch.library."""
+
+import pytest
+from torch_samples import devices, tensor, torch
+
+import kx
+from samples import (
+    SHAPES,
+    SINGULAR_KINDS,
+    assert_all_close,
+    assert_close,
+    singular,
+)
+
+
+def reflectors(a):
+    return [each.requires_grad_() for each in kx.geqrf(a.detach())]
+
+
+def epilogue(activation):
+    def call(a, b, c, scale):
+        d = kx.matmul(a, b, c, 2, 3, bias=c[0, 0], activation=activation)
+        return d + kx.matmul(a, b, c, 2, 3, scales=(scale, scale[0, :, :1]))
+
+    return call
+
+
+def operands(name, m, n, device):
+    def make(*shape, seed=1):
+        return tensor(*shape, seed=seed, device=device, grad=True)
+
+    a = make(2, m, n, seed=0)
+    if name.startswith("orgqr"):
+        return reflectors(a)
+    if name.startswith("ormqr"):
+        return [*reflectors(a), make(m, m)]
+    if name.startswith("solve"):
+        return make(m, m), make(2, n, m) if "right" in name else a
+    if name.startswith("matmul"):
+        return a, make(n, 3), make(2, m, 3, seed=2), make(2, m, 3, seed=3)
+    return (a, make(2, m, 2)) if name == "lstsq" else (a,)
+
+
+FUNCTIONS = {
+    "qr": lambda a: tuple(kx.qr(a)),
+    "qr-positive": lambda a: tuple(kx.qr(a, positive=True)),
+    "r": lambda a: kx.qr(a, "r").R,
+    "orgqr": kx.orgqr,
+    "orgqr-complete": lambda h, tau: kx.orgqr(h, tau, "complete"),
+    "ormqr": lambda *given: kx.ormqr(*given, transpose=True),
+    "ormqr-right": lambda *given: kx.ormqr(*given, left=False, transpose=True),
+    "solve": kx.solve_triangular,
+    "solve-right": lambda a, b: kx.solve_triangular(a, b, False, False, True),
+    "lstsq": lambda a, b: kx.lstsq(a, b).solution,
+    **{f"matmul-{x}": epilogue(x) for x in (None, "relu", "gelu", "gelu_tanh", "silu")},
+}
+
+
+@devices
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_gradcheck(device, shape, name):
+    inputs = operands(name, *shape, device)
+    assert torch.autograd.gradcheck(
+        FUNCTIONS[name], inputs, check_forward_ad=True, check_batched_grad=True
+    )
+    assert torch.autograd.gradgradcheck(FUNCTIONS[name], inputs, fast_mode=True)
+
+
+@devices
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_opcheck(device, shape):
+    ops = kx.torch and torch.ops.kx
+    a, b = operands("lstsq", *shape, device)
+    x, y, c, scale = operands("matmul", *shape, device)
+    triangle = tensor(2, shape[0], shape[0], device=device, grad=True)
+    for op, arguments in [
+        (ops.qr, (a,)),
+        (ops.qr_r, (a, True)),
+        (ops.geqrf, (a.detach(),)),
+        (ops.orgqr, reflectors(a)),
+        (ops.ormqr, (*reflectors(a), b)),
+        (ops.solve_triangular, (triangle, b, False)),
+        (ops.lstsq, (a, b, True, 1e-9)),
+        (ops.matmul, (x, y, [], "float64")),
+        (ops.matmul, (x, y, [c, scale], "float64", False, 1, 1, "gelu")),
+    ]:
+        results = torch.library.opcheck(op, tuple(arguments))
+        assert set(results.values()) == {"SUCCESS"}
+
+
+@devices
+def test_vmap_and_func(device):
+    a, b = tensor(2, 3, 6, 4, device=device), tensor(3, 6, 2, seed=1, device=device)
+    mapped = torch.vmap(kx.qr, in_dims=1)(a)
+    assert_all_close(mapped, torch.linalg.qr(a.transpose(0, 1)))
+    solve = torch.vmap(lambda a, b: kx.lstsq(a, b).solution, in_dims=(None, 0))
+    assert_close(solve(a[:, 0], b), torch.linalg.pinv(a[:, 0]) @ b[:, None])
+    multiply = torch.vmap(kx.matmul, in_dims=(0, None))
+    assert_close(multiply(b.mT, a[:, 0]), b.mT[:, None] @ a[:, 0])
+
+    def hessian(qr):
+        loss = torch.func.hessian(lambda a: qr(a)[0].sin().sum() + qr(a)[1].cos().sum())
+        return torch.vmap(loss)(a[0])
+
+    assert_close(hessian(kx.qr), hessian(torch.linalg.qr))
+
+
+@pytest.mark.parametrize("kind", SINGULAR_KINDS)
+def test_a_singular_r_has_the_gradient_of_its_gram_matrix(kind):
+    a, weights = torch.tensor(singular(kind), requires_grad=True), tensor(4, 4)
+    r = kx.qr(a, "r").R
+    losses = [(x.mT @ x * weights).sum() for x in (r, a)]
+    assert_all_close(*(torch.autograd.grad(loss, a) for loss in losses))
+
+
+def test_gradients_of_16_bits_and_of_lists():
+    a = tensor(6, 4, dtype=torch.bfloat16, grad=True)
+    (gradient,) = torch.autograd.grad(kx.qr([a, a])[1].Q.sum(), a)
+    exact = a.double()
+    (expected,) = torch.autograd.grad(torch.linalg.qr(exact).Q.sum(), exact)
+    assert gradient.dtype == a.dtype
+    assert_close(gradient, expected, 2.0**-7, 2)

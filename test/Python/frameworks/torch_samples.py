@@ -1,0 +1,16 @@
+"""What the tests of PyTorch share."""
+
+import pytest
+
+from samples import conditioned
+
+torch = pytest.importorskip("torch")
+
+devices = pytest.mark.parametrize(
+    "device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+)
+
+
+def tensor(*shape, seed=0, device="cpu", dtype=torch.float64, grad=False):
+    values = conditioned(*shape, seed=seed)
+    return torch.tensor(values, dtype=dtype, device=device, requires_grad=grad)

@@ -1,0 +1,58 @@
+"""Inputs, and the comparison of results."""
+
+import math
+
+import numpy as np
+
+SHAPES = {"tall": (7, 4), "square": (5, 5), "wide": (4, 7)}
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape)
+
+
+def conditioned(*shape, seed=0):
+    """The leading square block has a condition number under about 10."""
+    m, n = shape[-2:]
+    signs = np.sign(normal(*shape[:-2], 1, n, seed=seed + 1))
+    return normal(*shape, seed=seed) / math.sqrt(max(m, n)) + 2.5 * np.eye(m, n) * signs
+
+
+def singular(kind):
+    """6 x 4 matrices whose R has zeros on its diagonal."""
+    a = normal(6, 4)
+    if kind == "zero-column":
+        a[:, 1] = 0
+    elif kind == "dependent":
+        a[:, 2] = a[:, 0] - 3 * a[:, 1]
+    elif kind == "rank-one":
+        a = a[:, :1] * a[:1]
+    else:
+        a[:] = 0
+    return a
+
+
+SINGULAR_KINDS = ("zero-column", "dependent", "rank-one", "zero")
+
+
+def to_numpy(x):
+    if hasattr(x, "detach"):
+        return x.detach().cpu().double().numpy()
+    return np.asarray(x.get() if hasattr(x, "get") else x).astype(np.float64)
+
+
+def assert_close(actual, expected, eps=2.0**-52, units=64):
+    """Within `units` of eps, relative to the largest entry."""
+    actual, expected = to_numpy(actual), to_numpy(expected)
+    bound = units * eps * np.abs(expected).max(initial=0)
+    np.testing.assert_allclose(
+        actual, expected, rtol=0, atol=bound, equal_nan=False, strict=True
+    )
+
+
+def assert_all_close(actual, expected, *arguments):
+    for x, y in zip(actual, expected, strict=True):
+        assert_close(x, y, *arguments)
+
+
+F32 = 2.0**-23

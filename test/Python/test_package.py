@@ -1,0 +1,50 @@
+"""What an installation holds, and what it needs."""
+
+import importlib.metadata
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import kx
+
+PACKAGE = Path(kx.__file__).absolute().parent
+installed = pytest.mark.skipif(not (PACKAGE / "lib").is_dir(), reason="not a wheel")
+
+
+def test_no_framework_is_imported(python):
+    script = """
+    import sys
+    kx.qr(np.eye(2))
+    print(sorted({"torch", "jax", "cupy"} & sys.modules.keys()))
+    """
+    assert python(script) == "[]"
+
+
+def test_public_functions_are_documented():
+    assert all(getattr(kx, name).__doc__ for name in kx.__all__)
+
+
+@installed
+def test_the_command(tmp_path):
+    command = [Path(sys.executable).with_name("kx"), "qr", "random:9x4xf64", "--check"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "orthogonality" in done.stdout
+    assert subprocess.run(command[:2], capture_output=True).returncode == 2
+
+
+@installed
+def test_the_wheel_runs_on_ubuntu_22_04_with_no_llvm():
+    distribution = importlib.metadata.distribution("kx-linalg")
+    assert distribution.version == kx.__version__
+    assert distribution.requires == ["numpy>=2.1"]
+    assert (PACKAGE / "py.typed").exists()
+    minors = re.findall(r"manylinux_2_(\d+)", distribution.read_text("WHEEL"))
+    assert min(map(int, minors)) <= 35
+    for binary in PACKAGE / "bin" / "kx", *PACKAGE.glob("_native.*.so"):
+        libraries = subprocess.check_output(["ldd", binary], text=True)
+        assert not re.search("LLVM|MLIR|cuda|not found", libraries)
+        assert str(PACKAGE) in re.search("libKxDriver.*", libraries)[0]

@@ -1,0 +1,110 @@
+"""The MLIR text of programs that factor matrices, and use the factors.
+
+Each takes the shapes of its inputs. `schedules` is a list of #kx.qr_schedule, with
+commas.
+"""
+
+from kx._ir import Function, Shape, Tensor
+
+
+def _list(schedules: str | None) -> str | None:
+    return schedules and f"[{schedules}]"
+
+
+def _factor(main: Function, a: Tensor, schedules: str | None) -> list[Tensor]:
+    return main.factor(a, schedules=_list(schedules))
+
+
+def _reflectors(
+    main: Function, shape: Shape, element: str, given: bool, schedules: str | None
+) -> list[Tensor]:
+    """H and tau, which are arguments if they are `given`."""
+    if not given:
+        return _factor(main, main.argument(shape, element), schedules)
+    h = main.argument(shape, "f64" if element == "f64" else "f32")
+    count = main.smaller(*h.shape[-2:]).known
+    return [h, main.argument([*shape[:-2], count], h.element)]
+
+
+def qr_text(shape: Shape, element: str, schedules: str | None = None) -> str:
+    """@main(A) -> (H, tau)."""
+    main = Function()
+    return main.text(_factor(main, main.argument(shape, element), schedules))
+
+
+def factors_text(
+    shape: Shape,
+    element: str,
+    mode: str = "reduced",
+    *,
+    positive: bool = False,
+    given: bool = False,
+    schedules: str | None = None,
+) -> str:
+    """@main(A) -> (Q, R), or in the mode "r" R. With `given`, @main(H, tau)."""
+    main = Function()
+    h, tau = _reflectors(main, shape, element, given, schedules)
+    *batch, m, n = h.shape
+    complete = mode == "complete"
+    inner = m if complete else main.smaller(m, n)
+    results = []
+    if mode != "r":
+        q = main.empty([*batch, m, inner], element)
+        own = schedules if given or complete else None
+        results += main.call(
+            "form_q",
+            [h, tau],
+            [q],
+            schedules=_list(own),
+            complete=complete,
+            positive=positive,
+        )
+    r = main.empty([*batch, inner, n], element)
+    results += main.call("extract_r", [h], [r], complete=complete, positive=positive)
+    return main.text(results)
+
+
+def apply_q_text(
+    shape: Shape,
+    c_shape: Shape,
+    element: str,
+    *,
+    right: bool = False,
+    transpose: bool = False,
+    given: bool = False,
+    schedules: str | None = None,
+) -> str:
+    """@main(A, C) -> D. With `given`, @main(H, tau, C)."""
+    main = Function()
+    ins = _reflectors(main, shape, element, given, schedules)
+    ins.append(main.argument(c_shape, element))
+    d = main.empty(ins[-1].shape, element)
+    own = schedules if given or right else None
+    return main.text(
+        main.call(
+            "apply_q", ins, [d], schedules=_list(own), right=right, transpose=transpose
+        )
+    )
+
+
+def solve_text(a_shape: Shape, b_shape: Shape, element: str, *flags: str) -> str:
+    """@main(A, B) -> X. `flags` are attributes of kx.solve_triangular."""
+    main = Function()
+    a, b = main.argument(a_shape, element), main.argument(b_shape, element)
+    x = main.empty(b.shape, element)
+    chosen = dict.fromkeys(flags, True)
+    return main.text(main.call("solve_triangular", [a, b], [x], "", "", **chosen))
+
+
+def lstsq_text(
+    a_shape: Shape, b_shape: Shape, element: str, rcond: float | None = None
+) -> str:
+    """@main(A, B) -> (X, info)."""
+    main = Function()
+    a, b = main.argument(a_shape, element), main.argument(b_shape, element)
+    *batch, _, n = a.shape
+    outs = [main.empty([*batch, n, b.shape[-1]], element), main.empty(batch, "i32")]
+    scalars = ""
+    if rcond is not None:
+        scalars = f"rcond({main.constant(rcond, 'f64').name})"
+    return main.text(main.call("lstsq", [a, b], outs, scalars))

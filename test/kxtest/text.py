@@ -1,0 +1,59 @@
+"""The MLIR text of programs that hold one kx.matmul."""
+
+from collections.abc import Sequence
+
+from kx._ir import Function, Shape, operands
+from kx._ir import epilogue as region_text
+from kxtest.epilogues import describe_extras, name_operations
+
+
+def matmul_text(
+    a: Shape,
+    b: Shape,
+    element: str,
+    *,
+    rhs: str | None = None,
+    result: str | None = None,
+    transposes: str = "nn",
+    alpha: float | None = None,
+    beta: float | None = None,
+    epilogue: Sequence[str] = (),
+    schedule: str | None = None,
+    algorithm: str | None = None,
+) -> str:
+    """@main(A, B) -> D. C follows B if there is a `beta`, and then the extras.
+
+    The shapes are those of A and B as stored. `transposes` has a letter for each,
+    t or n. `rhs` is the element type of B, and `result` that of C and D.
+    """
+    result, main = result or element, Function()
+    ins = [main.argument(a, element), main.argument(b, rhs or element)]
+    flip_a, flip_b = (letter == "t" for letter in transposes)
+    batch = max(ins, key=lambda each: len(each.shape)).shape[:-2]
+    sizes = [*batch, ins[0].shape[flip_a - 2], ins[1].shape[-1 - flip_b]]
+    shape = [size.known for size in sizes]
+    if beta is not None:
+        ins.append(main.argument(shape, result))
+    extras = [main.argument(*each) for each in describe_extras(epilogue, shape, result)]
+
+    scalar = "f64" if element == "f64" else "f32"
+    clauses = [
+        f"{name}({operands([main.constant(value, scalar)])})"
+        for name, value in (("alpha", alpha), ("beta", beta))
+        if value is not None
+    ]
+    if extras:
+        clauses.append(f"extras({operands(extras)})")
+    return main.text(
+        main.call(
+            "matmul",
+            ins,
+            [main.empty(sizes, result)],
+            " ".join(clauses),
+            region_text(name_operations(epilogue), scalar),
+            transpose_a=flip_a,
+            transpose_b=flip_b,
+            schedules=schedule and f"[{schedule}]",
+            algorithm=algorithm,
+        )
+    )
