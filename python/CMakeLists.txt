@@ -42,6 +42,7 @@ nanobind_add_module(KxPython STABLE_ABI NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
   native/Call.cpp
   native/DLPack.cpp
   native/Module.cpp
+  native/Plan.cpp
   native/Programs.cpp
   native/Xla.cpp)
 target_compile_features(KxPython PRIVATE cxx_std_20)

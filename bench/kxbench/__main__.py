@@ -52,11 +52,12 @@ def compile_all(options: argparse.Namespace) -> dict[Case, Programs]:
 def run_case(
     case: Case, programs: Programs, options: argparse.Namespace
 ) -> report.Record:
-    chosen = options.peers, options.precision
+    others = options.peers + ["package"] * options.package
+    chosen = others, options.precision
     if not isinstance(case, QrCase):
         contenders, refill = matmul_contest(case, programs, *chosen)
     elif case.job == "lstsq":
-        contenders, refill = lstsq_contest(case, programs, options.peers)
+        contenders, refill = lstsq_contest(case, programs, others)
     else:
         contenders, refill = qr_contest(case, programs, *chosen)
     runs = options.runs or (9 if isinstance(case, QrCase) else 41)

@@ -1,11 +1,17 @@
-"""Sets up the inputs, the contenders and the checks of one case."""
+"""Sets up the inputs, the contenders and the checks of one case.
+
+`others` names the peers that take part, and "package" for calls of `import kx`.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from functools import partial
+from typing import Any
 
 import torch
 
+import kx
+from kx._linalg import Precision
 from kxbench import peers
 from kxbench.cases import MatmulCase, QrCase
 from kxbench.timing import Contender, Entry
@@ -44,13 +50,23 @@ def _kx_entry(compilation: Future[Program], *inputs: torch.Tensor) -> Entry:
     return Entry(run, facts)
 
 
+def _through_package(
+    names: Collection[str],
+    call: Callable[[], Any],
+    judge: Callable[[Sequence[torch.Tensor]], Verdict],
+) -> list[Contender]:
+    """Its call allocates the results and the workspace, as a user's does."""
+    contender = Contender("import kx", False, partial(Entry, call), judge)
+    return [contender] if "package" in names else []
+
+
 def _fill(a: torch.Tensor, case: QrCase, seed: int) -> None:
     normal = torch_normal(seed)
     a.copy_(make_matrices(case.kind, case.shape, case.element, normal, case.grading))
 
 
 def qr_contest(
-    case: QrCase, programs: Programs, peer_names: Collection[str], precision: str
+    case: QrCase, programs: Programs, others: Collection[str], precision: Precision
 ) -> Contest:
     a = _allocate(case.shape, case.element)
 
@@ -63,6 +79,8 @@ def qr_contest(
         Contender(name, False, partial(_kx_entry, program, a), partial(judge, gates))
         for name, program in programs.items()
     ]
+    function = partial(kx.qr if case.job == "qr" else kx.geqrf, a, precision=precision)
+    contenders += _through_package(others, function, partial(judge, gates))
     calls = {"torch": peers.torch_geqrf, "cusolver": peers.cusolver_geqrf}
     if case.flops / case.batch <= CUBLAS_MAX_FLOPS_PER_MATRIX:
         calls["cublas"] = peers.cublas_geqrf
@@ -72,14 +90,12 @@ def qr_contest(
     contenders += [
         Contender(name, True, partial(call, a), partial(judge, "fast"))
         for name, call in calls.items()
-        if name in peer_names
+        if name in others
     ]
     return contenders, partial(_fill, a, case)
 
 
-def lstsq_contest(
-    case: QrCase, programs: Programs, peer_names: Collection[str]
-) -> Contest:
+def lstsq_contest(case: QrCase, programs: Programs, others: Collection[str]) -> Contest:
     a = _allocate(case.shape, case.element)
     b = _allocate((case.batch, case.m, 1), case.element)
 
@@ -94,7 +110,8 @@ def lstsq_contest(
         Contender(name, False, partial(_kx_entry, program, a, b), judge)
         for name, program in programs.items()
     ]
-    if "torch" in peer_names:
+    contenders += _through_package(others, partial(kx.lstsq, a, b), judge)
+    if "torch" in others:
         contenders.append(
             Contender("torch", True, partial(peers.torch_lstsq, a, b), judge)
         )
@@ -102,7 +119,7 @@ def lstsq_contest(
 
 
 def matmul_contest(
-    case: MatmulCase, programs: Programs, peer_names: Collection[str], precision: str
+    case: MatmulCase, programs: Programs, others: Collection[str], precision: Precision
 ) -> Contest:
     stored = [_allocate(shape, case.element) for shape in case.stored_shapes]
     a, b = (
@@ -129,16 +146,25 @@ def matmul_contest(
         Contender(name, False, partial(_kx_entry, program, *stored, *extras), judge)
         for name, program in programs.items()
     ]
-    if "torch" in peer_names and case.epilogue:
+    if not case.epilogue:
+        product = partial(
+            kx.matmul,
+            a,
+            b,
+            out_dtype=getattr(torch, LIBRARY_NAMES[case.result]),
+            precision=precision,
+        )
+        contenders += _through_package(others, lambda: [product()], judge)
+    if "torch" in others and case.epilogue:
         unfused = partial(peers.torch_mm_then, a, b, case.epilogue, extras)
         contenders.append(
             Contender("torch", True, unfused, partial(judge, rounds_between=True))
         )
-    elif "torch" in peer_names and case.result == case.element:
+    elif "torch" in others and case.result == case.element:
         contenders.append(
             Contender("torch", True, partial(peers.torch_mm, a, b), judge)
         )
-    if "cublaslt" in peer_names and not case.epilogue:
+    if "cublaslt" in others and not case.epilogue:
         candidates = peers.cublaslt_candidates(a, b, _allocate(shape, case.result))
         contenders += [
             Contender(f"cublaslt {rank}", True, set_up, judge)

@@ -36,11 +36,8 @@ class _CuPy(EagerFramework):
 
         return allocate
 
-    def export(self, arrays: Sequence[Array]) -> Sequence[Any]:
-        return [each.__dlpack__(stream=_NO_STREAM) for each in arrays]
-
-    def strides(self, array: Array) -> Sequence[int]:
-        return [stride // array.itemsize for stride in array.strides]
+    def export(self, array: Array) -> Any:
+        return array.__dlpack__(stream=_NO_STREAM)
 
     def stream(self, gpu: int) -> int:
         return int(cupy.cuda.get_current_stream(gpu).ptr)

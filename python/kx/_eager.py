@@ -15,23 +15,27 @@ from kx._programs import choose_source
 
 # Calls beyond this many take turns on the same streams.
 _MAX_SIDE_STREAMS = 4
+MAX_PLANS = 4096
 
 
 class _Plan(NamedTuple):
-    """All that follows from the options, and the operands' shapes, types and device."""
+    """All that follows from an operation and the layout of its operands."""
 
     # None if every result is empty.
-    program: _native.Program | None
+    native: _native.Plan | None
+    # For each operand, the view or copy that the program takes. None if it is itself.
+    views: list[Callable[[Array], Array]] | None
     gpu: int
-    device: Any
-    allocators: list[Callable[[], Array]]
-    # Whether each of the first inputs is passed as its transpose.
-    flips: tuple[bool, ...] = ()
-    # Set if a batch has several dimensions: the shape of each input with one.
-    flattened: list[tuple[int, ...]] | None = None
+    allocators: tuple[Callable[[], Array], ...]
 
 
 class EagerFramework(Framework):
+    # Gives a DLPack capsule, and waits for no stream. None if arrays need none.
+    export: Callable[[Array], Any] | None
+
+    def __init__(self) -> None:
+        self._plans: dict[Hashable, _Plan] = {}
+
     @abstractmethod
     def gpu_of(self, device: Any) -> int:
         """The ordinal, or `_native.CPU`. Raises for a device of another kind."""
@@ -40,13 +44,9 @@ class EagerFramework(Framework):
     def allocator(self, type: ArrayType, device: Any) -> Callable[[], Array]:
         """Makes packed arrays, for use on the current stream."""
 
-    @abstractmethod
-    def export(self, arrays: Sequence[Array]) -> Sequence[Any]:
-        """As `_native` takes them, without a wait for any stream."""
-
-    @abstractmethod
     def strides(self, array: Array) -> Sequence[int]:
         """In elements."""
+        return [stride // array.itemsize for stride in array.strides]
 
     def stream(self, gpu: int) -> int:
         return 0
@@ -57,119 +57,131 @@ class EagerFramework(Framework):
         """Streams that start after the current one, which then waits for them."""
         raise NotImplementedError
 
+    def describe(self, arrays: Sequence[Array]) -> Hashable:
+        """Differs if any array's type, device, sizes or strides do."""
+        return tuple((x.dtype, self.device(x), x.shape, x.strides) for x in arrays)
+
     def call(self, op: Operation, arrays: Sequence[Array]) -> Sequence[Array]:
         return self.run(op, arrays)
-
-    def _plan(self, op: Operation, arrays: Sequence[Array]) -> _Plan:
-        device = self.device
-        operands = [(each.shape, each.dtype, device(each)) for each in arrays]
-        if not op.transposable:
-            return _make_plan(self, op, (), *operands)
-        strides = [self.strides(each)[-2:] for each in arrays[: op.transposable]]
-        flips = [len(each) == 2 and each[0] == 1 != each[1] for each in strides]
-        return _make_plan(self, op, tuple(flips) if any(flips) else (), *operands)
-
-    def _bind(
-        self, plan: _Plan, op: Operation, arrays: Sequence[Array], outputs: list[Array]
-    ) -> tuple[_native.Call, Any]:
-        """The call, and its workspace."""
-        assert plan.program
-        if plan.flips:
-            pairs = itertools.zip_longest(arrays, plan.flips)
-            arrays = [x.swapaxes(-1, -2) if flip else x for x, flip in pairs]
-        if plan.flattened:
-            arrays = [x.reshape(s) for x, s in zip(arrays, plan.flattened, strict=True)]
-        operands = *self.export(arrays), *op.scalars, *self.export(outputs)
-        call = _native.Call(plan.program, operands)
-        if not (size := call.workspace_bytes):
-            return call, None
-        workspace = self.allocator(ArrayType((size,), "uint8"), plan.device)()
-        return call, self.export([workspace])[0]
 
     def run(
         self, op: Operation, arrays: Sequence[Array], outputs: list[Array] | None = None
     ) -> list[Array]:
-        plan = self._plan(op, arrays)
-        if outputs is None:
-            outputs = [allocate() for allocate in plan.allocators]
-        if plan.program:
-            call, workspace = self._bind(plan, op, arrays, outputs)
-            call.launch(self.stream(plan.gpu), workspace)
-        return outputs
+        plan = self._find_plan(op, arrays)
+        if plan.native is None:
+            return outputs or [allocate() for allocate in plan.allocators]
+        if plan.views or self.export:
+            arrays = self._lend(arrays, plan.views)
+        return plan.native.run(tuple(arrays), op.scalars, outputs)
 
     def call_all(
         self, op: Operation, batches: Sequence[Array]
     ) -> Sequence[Sequence[Array]]:
         """All memory is taken on the current stream, and held until the calls join."""
         results = []
-        pending: dict[int, list[tuple[_native.Call, Any]]] = {}
+        pending: dict[int, list[_native.Call]] = {}
         for batch in batches:
-            plan = self._plan(op, [batch])
+            plan = self._find_plan(op, (batch,))
             results.append([allocate() for allocate in plan.allocators])
-            if plan.program:
-                bound = self._bind(plan, op, [batch], results[-1])
-                pending.setdefault(plan.gpu, []).append(bound)
+            if plan.native:
+                inputs = self._lend([batch], plan.views)
+                call = _native.Call(plan.native, inputs, op.scalars, results[-1])
+                pending.setdefault(plan.gpu, []).append(call)
         for gpu, calls in pending.items():
             with (
                 self.side_streams(gpu, min(len(calls), _MAX_SIDE_STREAMS))
                 if gpu != _native.CPU and len(calls) > 1
-                else nullcontext([self.stream(gpu)])
+                else nullcontext([0 if gpu == _native.CPU else self.stream(gpu)])
             ) as streams:
-                for at, (call, workspace) in enumerate(calls):
-                    call.launch(streams[at % len(streams)], workspace)
+                for call, stream in zip(calls, itertools.cycle(streams)):
+                    call.launch(stream)
         return results
 
     def call_into(self, op: Operation, arrays: Sequence[Array], out: Array) -> None:
-        """A packed `out` is written in place, unless an operand other than it as C
-        shares its memory."""
-        self._plan(op, arrays)
+        """A packed `out` is written in place if it overlaps no operand, or is C."""
         check_devices(op, [self.device(each) for each in (*arrays, out)])
-        packed = [math.prod(out.shape[at + 1 :]) for at in range(out.ndim)]
+        packed = pack_strides(out.shape)
         others = [
             array
             for array, (name, _) in zip(arrays, op.operands, strict=True)
             if name != "c" or array is not out
         ]
-        target, *sources = self.export([out, *others])
-        if list(self.strides(out)) == packed and not any(
+        target, *sources = self._lend([out, *others], None)
+        if tuple(self.strides(out)) == packed and not any(
             _native.overlap(target, source) for source in sources
         ):
             self.run(op, arrays, [out])
         else:
             out[...] = self.run(op, arrays)[0]
 
+    def _lend(
+        self, arrays: Sequence[Array], views: list[Callable[[Array], Array]] | None
+    ) -> tuple[Any, ...]:
+        if views:
+            arrays = [view(each) for view, each in zip(views, arrays, strict=True)]
+        return tuple(map(self.export, arrays) if self.export else arrays)
 
-@functools.lru_cache(maxsize=4096)
-def _make_plan(
-    framework: EagerFramework,
-    op: Operation,
-    flips: tuple[bool, ...],
-    *operands: tuple[Any, Any, Hashable],
-) -> _Plan:
-    """An operand is its shape, dtype and device."""
-    check_devices(op, [device for _, _, device in operands])
-    device = operands[0][2]
-    gpu = framework.gpu_of(device)
-    inputs = [
-        ArrayType(tuple(shape), framework.element_name(dtype))
-        for shape, dtype, _ in operands
-    ]
-    results = op.results(inputs)
-    allocators = [framework.allocator(each, device) for each in results]
-    if not any(math.prod(each.shape) for each in results):
-        return _Plan(None, gpu, device, allocators)
+    def _find_plan(self, op: Operation, arrays: Sequence[Array]) -> _Plan:
+        key = op, self.describe(arrays)
+        plan = self._plans.get(key)
+        if plan is None:
+            if len(self._plans) >= MAX_PLANS:
+                self._plans.clear()
+            plan = self._plans[key] = self._make_plan(op, arrays)
+        return plan
 
-    if flips:
-        op = op.transposed(flips)
-        for at in itertools.compress(itertools.count(), flips):
-            (*batch, rows, columns), element = inputs[at]
-            inputs[at] = ArrayType((*batch, columns, rows), element)
-    batches, cores = op.split([each.shape for each in inputs])
-    flattened = None
-    if any(len(batch) > 1 for batch in batches):
-        flattened = [
-            (math.prod(batch), *core) if batch else tuple(core)
-            for batch, core in zip(batches, cores, strict=True)
+    def _make_plan(self, op: Operation, arrays: Sequence[Array]) -> _Plan:
+        check_devices(op, [self.device(each) for each in arrays])
+        device = self.device(arrays[0])
+        gpu, inputs = self.gpu_of(device), self.types(arrays)
+        results = op.results(inputs)
+        allocators = tuple(self.allocator(each, device) for each in results)
+        if not any(math.prod(each.shape) for each in results):
+            return _Plan(None, None, gpu, allocators)
+
+        flips = [False] * len(arrays)
+        for at in range(op.transposable):
+            row_stride, column_stride = self.strides(arrays[at])[-2:]
+            flips[at] = row_stride == 1 != column_stride
+        batches, cores = op.split([each.shape for each in inputs])
+        shapes = [
+            (*([math.prod(batch)] if batch else []), *(core[::-1] if flip else core))
+            for batch, core, flip in zip(batches, cores, flips, strict=True)
         ]
-    program = _native.Program(choose_source(op, inputs, gpu != _native.CPU), gpu)
-    return _Plan(program, gpu, device, allocators, flips, flattened)
+        views = None
+        if any(flips) or any(len(batch) > 1 for batch in batches):
+            views = list(map(_make_view, flips, shapes))
+        if any(flips):
+            op = op.transposed(flips[: op.transposable])
+        inputs = [
+            each._replace(shape=x) for each, x in zip(inputs, shapes, strict=True)
+        ]
+
+        source = choose_source(op, inputs, gpu != _native.CPU)
+        allocate = functools.cache(
+            lambda size: self.allocator(ArrayType((size,), "uint8"), device)
+        )
+        native = _native.Plan(
+            source,
+            gpu,
+            allocators,
+            lambda size: allocate(size)(),
+            self.export,
+            self.stream,
+        )
+        return _Plan(native, views, gpu, allocators)
+
+
+def pack_strides(shape: Sequence[int]) -> tuple[int, ...]:
+    sizes = [max(size, 1) for size in shape]
+    return tuple(math.prod(sizes[at + 1 :]) for at in range(len(sizes)))
+
+
+def _make_view(flip: bool, shape: tuple[int, ...]) -> Callable[[Array], Array]:
+    """Only a batch whose strides do not merge into one is copied."""
+
+    def view(array: Array) -> Array:
+        array = array.swapaxes(-1, -2) if flip else array
+        return array if array.ndim == len(shape) else array.reshape(shape)
+
+    return view

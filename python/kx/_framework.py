@@ -3,7 +3,7 @@
 import functools
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,20 @@ class Framework(ABC):
     @abstractmethod
     def call(self, op: Operation, arrays: Sequence[Array]) -> Sequence[Array]:
         """Takes part in the framework's derivatives and tracing."""
+
+    def repeat(
+        self, options: Hashable, arrays: tuple[Array, ...]
+    ) -> list[Array] | None:
+        """The results, if `remember` has seen these options and such arrays.
+
+        This spares a warm call the checks, which take as long as a small launch.
+        """
+        return None
+
+    def remember(  # noqa: B027
+        self, options: Hashable, arrays: tuple[Array, ...], op: Operation
+    ) -> None:
+        """A function's `options` came to a call of `op` on its own `arrays`."""
 
     def call_all(
         self, op: Operation, batches: Sequence[Array]

@@ -1,7 +1,7 @@
 """The public functions that factor and solve."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, Literal, NamedTuple, overload
 
 from kx._errors import check_choice
@@ -34,8 +34,11 @@ def geqrf(a: Array, precision: Precision = "full") -> GeqrfResult:
     H holds R on and above its diagonal, and the reflectors below it. Both are in
     float32 for an `a` of 16 bits. They have no derivative.
     """
-    framework = framework_of(a, "a")
-    return GeqrfResult(*framework.call(Geqrf(precision), (framework.accept(a, "a"),)))
+    framework, options = framework_of(a, "a"), ("geqrf", precision)
+    results = framework.repeat(options, (a,)) or _call(
+        framework, options, Geqrf(precision), a
+    )
+    return tuple.__new__(GeqrfResult, results)
 
 
 @overload
@@ -68,21 +71,34 @@ def qr(
     Returns:
         The named tuple (Q, R), or for a list a list of them.
     """
-    op: Operation
-    if mode == "r":
-        op = QrR(bool(positive), precision)
-    else:
-        if mode != "reduced":
-            check_choice("mode", mode, ("reduced", "complete", "r"))
-        op = Qr(mode, bool(positive), precision)
     if isinstance(a, (list, tuple)):
+        op = _choose_qr(mode, positive, precision)
         return [_name_factors(each) for each in _call_on_each(op, a)]
-    framework = framework_of(a, "a")
-    return _name_factors(framework.call(op, (framework.accept(a, "a"),)))
+    framework, options = framework_of(a, "a"), ("qr", mode, positive, precision)
+    return _name_factors(
+        framework.repeat(options, (a,))
+        or _call(framework, options, _choose_qr(mode, positive, precision), a)
+    )
+
+
+def _choose_qr(mode: str, positive: bool, precision: str) -> Operation:
+    check_choice("mode", mode, ("reduced", "complete", "r"))
+    if mode == "r":
+        return QrR(bool(positive), precision)
+    return Qr(mode, bool(positive), precision)
 
 
 def _name_factors(results: Sequence[Array]) -> QRResult:
-    return QRResult(results[0] if len(results) == 2 else None, results[-1])
+    # The class's own constructor is a Python function, and slow.
+    return tuple.__new__(QRResult, results if len(results) == 2 else (None, *results))
+
+
+def _call(
+    framework: Framework, options: Hashable, op: Operation, a: Array
+) -> Sequence[Array]:
+    results = framework.call(op, (framework.accept(a, "a"),))
+    framework.remember(options, (a,), op)
+    return results
 
 
 def _call_on_each(op: Operation, given: Sequence[Array]) -> list[Sequence[Array]]:

@@ -1,28 +1,54 @@
 """The extension: compiled programs, and calls of them.
 
-An array is a DLPack capsule, or an object whose type has DLPack's C exchange
+An exported array is a DLPack capsule, or an object whose type has DLPack's C exchange
 interface.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 VERSION: str
 CPU: int  # In the place of a GPU's ordinal.
 
-class Program:
-    """Compiled once for each text and chip, with the GIL released."""
+class Plan:
+    """A program, with the means to allocate its results and its workspace.
 
-    def __init__(self, source: str, gpu: int, /) -> None: ...
-    @property
-    def explanation(self) -> str: ...
+    The program is compiled once for each text and chip, with the GIL released.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        gpu: int,
+        allocators: tuple[Callable[[], Any], ...],
+        allocate_bytes: Callable[[int], Any],
+        export: Callable[[Any], Any] | None,
+        stream: Callable[[int], int],
+    ) -> None: ...
+    def run(
+        self,
+        inputs: tuple[Any, ...],
+        scalars: tuple[float, ...],
+        outputs: list[Any] | None,
+    ) -> list[Any]:
+        """The inputs are exported, and the outputs are not."""
 
 class Call:
-    """The operands are the input arrays, the floats, and the output arrays."""
+    """`Plan.run` in two steps, for a stream of the caller's choice."""
 
-    def __init__(self, program: Program, operands: tuple[Any, ...], /) -> None: ...
+    def __init__(
+        self,
+        plan: Plan,
+        inputs: tuple[Any, ...],
+        scalars: tuple[float, ...],
+        outputs: list[Any] | None,
+    ) -> None: ...
     @property
-    def workspace_bytes(self) -> int: ...
-    def launch(self, stream: int, workspace: Any | None) -> None: ...
+    def outputs(self) -> list[Any]: ...
+    def launch(self, stream: int, /) -> None: ...
+
+def describe(exported: tuple[Any, ...], /) -> bytes:
+    """Differs if any array's type, device, sizes or strides do."""
 
 def overlap(first: Any, second: Any, /) -> bool: ...
 def count_programs() -> tuple[int, int]: ...

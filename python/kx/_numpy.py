@@ -32,15 +32,9 @@ class _NumPy(EagerFramework):
     def allocator(self, type: ArrayType, device: Any) -> Callable[[], Array]:
         return functools.partial(np.empty, type.shape, type.element)
 
-    def export(self, arrays: Sequence[Array]) -> Sequence[Any]:
+    def export(self, array: Array) -> Any:
         # NumPy does not export the types of ml_dtypes.
-        return [
-            each.view(f"u{each.itemsize}").__dlpack__(max_version=(1, 0))
-            for each in arrays
-        ]
-
-    def strides(self, array: Array) -> Sequence[int]:
-        return [stride // array.itemsize for stride in array.strides]
+        return array.view(f"u{array.itemsize}").__dlpack__(max_version=(1, 0))
 
     def call_into(self, op: Operation, arrays: Sequence[Array], out: Array) -> None:
         if not out.flags.writeable:

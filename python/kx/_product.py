@@ -74,6 +74,12 @@ def matmul(
         autotune: Whether the first call of a shape times cuBLASLt's candidates.
     """
     framework = framework_of(a, "a")
+    options = "matmul", alpha, activation, out_dtype, precision, gemm, autotune
+    given = a, b
+    is_plain = c is bias is scales is out is None and type(alpha) in (int, float)
+    if is_plain and (results := framework.repeat(options, given)):
+        return results[0]
+
     a, b = framework.accept(a, "a"), framework.accept(b, "b")
     if framework.element_name(a.dtype) not in BYTES:
         a, b = framework.promote(a, b)
@@ -137,5 +143,7 @@ def matmul(
         framework.call_into(op, operands, target)
         return out
     (d,) = framework.call(op, operands)
+    if is_plain and operands[0] is given[0] and operands[1] is given[1]:
+        framework.remember(options, given, op)
     d = d if has_rows else d[..., 0, :]
     return d if has_columns else d[..., 0]

@@ -69,3 +69,22 @@ kx::python::View kx::python::viewArray(nb::handle array) {
           {tensor.shape, static_cast<size_t>(tensor.ndim)},
           tensor.strides};
 }
+
+nb::bytes kx::python::describeArrays(const nb::tuple &arrays) {
+  thread_local std::string bytes;
+  bytes.clear();
+  auto append = [&](const auto *values, size_t count) {
+    bytes.append(reinterpret_cast<const char *>(values),
+                 count * sizeof *values);
+  };
+  for (nb::handle array : arrays) {
+    Tensor tensor = read(array);
+    int32_t counts[] = {tensor.ndim, tensor.strides ? tensor.ndim : 0};
+    append(&tensor.device, 1);
+    append(&tensor.dtype, 1);
+    append(counts, 2);
+    append(tensor.shape, counts[0]);
+    append(tensor.strides, counts[1]);
+  }
+  return nb::bytes(bytes.data(), bytes.size());
+}

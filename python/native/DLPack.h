@@ -13,6 +13,9 @@ namespace kx::python {
 /// interface. Nothing is taken over: the view is valid as long as `array` is.
 View viewArray(nanobind::handle array);
 
+/// Bytes that differ if any array's type, device, sizes or strides do.
+nanobind::bytes describeArrays(const nanobind::tuple &arrays);
+
 } // namespace kx::python
 
 #endif // KX_PYTHON_NATIVE_DLPACK_H

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "DLPack.h"
+#include "Plan.h"
 #include "Xla.h"
 
 #include "Kx/Runtime/Runtime.h"
@@ -13,34 +14,7 @@
 
 namespace nb = nanobind;
 using namespace kx::python;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
-
-namespace {
-struct Program {
-  Program(std::string_view source, int gpu)
-      : compiled(findProgram(source, gpu)), gpu(gpu) {}
-
-  const KxProgram &compiled;
-  int gpu;
-};
-
-/// It keeps its operands alive.
-struct BoundCall : Call {
-  BoundCall(const Program &program, nb::tuple given)
-      : Call(program.compiled, program.gpu), operands(std::move(given)) {
-    for (nb::handle operand : operands) {
-      if (PyFloat_Check(operand.ptr()))
-        add(nb::cast<double>(operand));
-      else
-        add(viewArray(operand));
-    }
-    neededBytes = measure();
-  }
-
-  nb::tuple operands;
-  int64_t neededBytes;
-};
-} // namespace
+using namespace nb::literals;
 
 static void translate(const std::exception_ptr &exception, void *) {
   try {
@@ -61,25 +35,21 @@ NB_MODULE(_native, module) {
   module.attr("VERSION") = KX_VERSION;
   module.attr("CPU") = kCpu;
 
-  nb::class_<Program>(module, "Program")
-      .def(nb::init<std::string_view, int>(), WithoutGil())
-      .def_prop_ro("explanation", [](const Program &program) {
-        return kxProgramExplanation(&program.compiled);
-      });
+  nb::class_<Plan>(module, "Plan")
+      .def(nb::init<std::string_view, int, nb::tuple, nb::object, nb::object,
+                    nb::object>(),
+           "source"_a, "gpu"_a, "allocators"_a, "allocate_bytes"_a,
+           "export"_a.none(), "stream"_a)
+      .def("run", &Plan::run, "inputs"_a, "scalars"_a, "outputs"_a.none());
 
-  nb::class_<BoundCall>(module, "Call")
-      .def(nb::init<const Program &, nb::tuple>())
-      .def_ro("workspace_bytes", &BoundCall::neededBytes)
-      .def(
-          "launch",
-          [](BoundCall &call, uintptr_t stream, nb::handle workspace) {
-            void *data =
-                workspace.is_none() ? nullptr : viewArray(workspace).data;
-            nb::gil_scoped_release released;
-            call.launch(reinterpret_cast<void *>(stream), data);
-          },
-          nb::arg("stream"), nb::arg("workspace").none());
+  nb::class_<Plan::Bound>(module, "Call")
+      .def(nb::init<const Plan &, const nb::tuple &, const nb::tuple &,
+                    nb::object>(),
+           "plan"_a, "inputs"_a, "scalars"_a, "outputs"_a.none())
+      .def_ro("outputs", &Plan::Bound::outputs)
+      .def("launch", &Plan::Bound::launch);
 
+  module.def("describe", describeArrays);
   module.def("overlap", [](nb::handle first, nb::handle second) {
     return viewArray(first).overlaps(viewArray(second));
   });

@@ -3,6 +3,7 @@
 #include "Xla.h"
 #include "Call.h"
 
+#include <memory>
 #include <xla/ffi/api/ffi.h>
 
 namespace ffi = xla::ffi;
@@ -36,8 +37,10 @@ static ffi::Error run(ffi::RemainingArgs inputs, ffi::RemainingRets outputs,
 
     std::optional<void *> workspace = nullptr;
     int64_t bytes = call.measure();
-    if (bytes && scratch)
-      workspace = scratch->Allocate(bytes, KX_WORKSPACE_ALIGNMENT);
+    // XLA refuses to promise so large an alignment.
+    size_t room = bytes + KX_WORKSPACE_ALIGNMENT;
+    if (bytes && scratch && (workspace = scratch->Allocate(room)))
+      std::align(KX_WORKSPACE_ALIGNMENT, bytes, *workspace, room);
     if (!workspace)
       return {ffi::ErrorCode::kResourceExhausted,
               "kx: no memory for a workspace of " + std::to_string(bytes) +

@@ -118,15 +118,15 @@ def test_compiling_releases_the_gil_and_takes_no_signals(python, tmp_path):
     """With no switch interval, the main thread runs only if the other lets go."""
     script = """
     import re, sys, threading
-    from kx import _native, _programs, _solvers, _operation
 
     def read_handlers():
         return re.search("SigCgt.*", open("/proc/self/status").read())[0]
 
-    inputs = [_operation.ArrayType((4, 4), "float64")]
-    source = _programs.choose_source(_solvers.Qr(), inputs, False)
+    # Reading a module lets go too.
+    a = np.ones((4, 4))
+    kx.qr(a[:0])
     sys.setswitchinterval(1000)
-    thread = threading.Thread(target=_native.Program, args=(source, _native.CPU))
+    thread = threading.Thread(target=kx.qr, args=(a,))
     thread.start()
     handlers, during = read_handlers(), kx.cache_info().compiled
     thread.join()

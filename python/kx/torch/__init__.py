@@ -25,7 +25,8 @@ def qr(
     out: tuple[torch.Tensor, torch.Tensor] | None = None,
 ) -> Any:
     """`torch.linalg.qr`: the named tuple (Q, R), where Q is empty in the mode "r"."""
-    q, r = kx.qr(TORCH.accept(A, "A"), mode)
+    a: object = TORCH.accept(A, "A")
+    q, r = kx.qr(a, mode)
     results = r.new_empty(0) if q is None else q, r
     if out is not None:
         for target, result in zip(out, results, strict=True):

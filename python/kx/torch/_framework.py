@@ -1,7 +1,7 @@
 """PyTorch's tensors. A call skips the dispatcher unless something there wants it."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,7 @@ from torch.utils.dlpack import to_dlpack
 
 from kx import _native
 from kx._derivatives import Calculus
-from kx._eager import EagerFramework
+from kx._eager import MAX_PLANS, EagerFramework, pack_strides
 from kx._errors import ArgumentError, ArrayTypeError
 from kx._framework import Array, refuse
 from kx._operation import ArrayType, Operation
@@ -21,17 +21,25 @@ _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _LENDS_TENSORS = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
 
 
-def _is_transformed() -> bool:
-    return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+# What Inductor's code allocates with: a third of the time of torch.empty, but only on
+# the current device.
+_allocate_here = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None)
+_is_compiling = torch.compiler.is_dynamo_compiling
+_is_functional = torch._C._are_functorch_transforms_active
+_count_modes = torch._C._len_torch_dispatch_stack
+_is_tracing = torch._C._is_tracing
+_describe = _native.describe
+_repeatable: dict[Hashable, tuple[Callable[..., list[Array]], tuple[float, ...]]] = {}
 
 
 def _is_direct(tensors: Sequence[torch.Tensor]) -> bool:
     """Whether only the values of a call matter."""
     if (
-        torch.compiler.is_compiling()
-        or _is_transformed()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_tracing()
+        _is_compiling()
+        or forward_ad._current_level >= 0
+        or _is_functional()
+        or _count_modes()
+        or _is_tracing()
     ):
         return False
     for each in tensors:
@@ -48,6 +56,9 @@ def _is_direct(tensors: Sequence[torch.Tensor]) -> bool:
 class _Torch(EagerFramework, Calculus):
     xp = torch
     linalg_error = torch.linalg.LinAlgError
+    export = None if _LENDS_TENSORS else staticmethod(to_dlpack)
+    # A build of PyTorch for the CPU has no streams.
+    stream: Any = staticmethod(getattr(torch._C, "_cuda_getCurrentRawStream", int))
 
     def accept(self, array: object, name: str) -> Array:
         if not isinstance(array, torch.Tensor):
@@ -64,9 +75,35 @@ class _Torch(EagerFramework, Calculus):
             import kx.torch._distributed as distributed
 
             return distributed.call(self, op, arrays)
-        if not torch.compiler.is_compiling() and _is_transformed():
+        if not _is_compiling() and (_is_functional() or forward_ad._current_level >= 0):
             return _LIBRARY.call_transformed(op, arrays)
         return _LIBRARY.call(op, arrays)
+
+    def repeat(
+        self, options: Hashable, arrays: tuple[Array, ...]
+    ) -> list[Array] | None:
+        if not _is_direct(arrays):
+            return None
+        try:
+            run, scalars = _repeatable[options, _describe(arrays)]
+        except (BufferError, KeyError, RuntimeError, TypeError):
+            return None
+        return run(arrays, scalars, None)
+
+    def remember(
+        self, options: Hashable, arrays: tuple[Array, ...], op: Operation
+    ) -> None:
+        if not (_LENDS_TENSORS and _is_direct(arrays)):
+            return
+        plan = self._find_plan(op, arrays)
+        if len(_repeatable) >= MAX_PLANS:
+            _repeatable.clear()
+        _repeatable[options, _describe(arrays)] = (
+            plan.native.run
+            if plan.native and not plan.views
+            else lambda arrays, *_: self.run(op, arrays),
+            op.scalars,
+        )
 
     def call_all(
         self, op: Operation, batches: Sequence[Array]
@@ -123,16 +160,27 @@ class _Torch(EagerFramework, Calculus):
 
     def allocator(self, type: ArrayType, device: Any) -> Callable[[], Array]:
         dtype = getattr(torch, type.element)
-        return functools.partial(torch.empty, type.shape, dtype=dtype, device=device)
+        plain = functools.partial(torch.empty, type.shape, dtype=dtype, device=device)
+        if device.type != "cuda" or _allocate_here is None:
+            return plain
+        shape = tuple(type.shape)
+        quick = functools.partial(_allocate_here, shape, pack_strides(shape), dtype)
+        if torch.cuda.device_count() == 1:
+            return quick
+        return lambda: (
+            quick if torch._C._cuda_getDevice() == device.index else plain
+        )()
 
-    def export(self, arrays: Sequence[Array]) -> Sequence[Any]:
-        return arrays if _LENDS_TENSORS else [to_dlpack(each) for each in arrays]
+    def describe(self, arrays: Sequence[Array]) -> Hashable:
+        if _LENDS_TENSORS:
+            try:
+                return _describe(tuple(arrays))
+            except (BufferError, RuntimeError):
+                pass  # Making the plan names what DLPack cannot describe.
+        return tuple((x.dtype, x.device, x.shape, x.stride()) for x in arrays)
 
     def strides(self, array: Array) -> Sequence[int]:
         return tuple(array.stride())
-
-    def stream(self, gpu: int) -> int:
-        return 0 if gpu == _native.CPU else torch._C._cuda_getCurrentRawStream(gpu)
 
     @contextmanager
     def side_streams(self, gpu: int, count: int) -> Iterator[Sequence[int]]:

@@ -28,7 +28,7 @@ _NAMES: dict[Any, str] = {
     Lstsq: "lstsq",
     Matmul: "matmul",
 }
-_SCHEMA_TYPES = {
+_SCHEMA_TYPES: dict[Any, str] = {
     bool: "bool",
     int: "int",
     float: "float",

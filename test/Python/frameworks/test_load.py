@@ -64,7 +64,7 @@ def test_the_first_call_may_be_captured_and_outlives_its_plans(python):
         captured = [job() for job in jobs]
     expected = [job() for job in jobs]
     ctypes.CDLL("libKxRuntime.so").kxSetPlanCapacity(ctypes.c_int64(0))
-    kx._eager._make_plan.cache_clear()
+    kx.torch.TORCH._plans.clear()
     torch.cuda.empty_cache()
     for _ in range(3):
         for results in captured:

@@ -1,5 +1,10 @@
 """Tensors: values, errors, torch.compile, and the routing of torch.linalg.qr."""
 
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 from torch_samples import devices, tensor, torch
 
@@ -151,3 +156,10 @@ def test_install(device, monkeypatch):
         kx.torch.uninstall()
     assert_all_close(torch.linalg.qr(a), original)
     assert not calls
+
+
+def test_the_soap_example():
+    example = Path(__file__).parents[3] / "examples" / "soap.py"
+    command = [sys.executable, example, "--layers=2", "--width=12"]
+    errors = re.findall(r"error (\S+)", subprocess.check_output(command, text=True))
+    assert [float(each) < 16 * F32 for each in errors] == [True, True]

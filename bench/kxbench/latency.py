@@ -1,0 +1,74 @@
+"""The host's time in a call of `import kx`: when warm, and the first in a process."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+
+import torch
+
+import kx
+
+SHAPES = [
+    (20, 32, 32),
+    (10000, 16, 16),
+    (40, 176, 176),
+    (40, 352, 352),
+    (1, 1024, 1024),
+]
+# Few enough that the card's queue never fills, and makes the host wait.
+CALLS_IN_A_ROUND = 5
+ROUNDS = 200
+
+FIRST_CALL = """
+import time, torch
+a = torch.randn({}, device="cuda")
+torch.cuda.synchronize()
+start = time.perf_counter()
+import kx
+kx.qr(a)
+torch.cuda.synchronize()
+print(time.perf_counter() - start)
+"""
+
+
+def warm_microseconds(call: Callable[[], object]) -> float:
+    times = []
+    for _ in range(ROUNDS):
+        start = time.perf_counter()
+        for _ in range(CALLS_IN_A_ROUND):
+            call()
+        times.append(time.perf_counter() - start)
+        torch.cuda.synchronize()
+    return 1e6 * statistics.median(times) / CALLS_IN_A_ROUND
+
+
+def first_seconds(shape: tuple[int, ...], cache: str) -> float:
+    """From before the import until the result is there, in a new process."""
+    command = [sys.executable, "-c", FIRST_CALL.format(shape)]
+    environment = os.environ | {"KX_CACHE_DIR": cache}
+    return float(subprocess.check_output(command, env=environment))
+
+
+def main() -> None:
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+    for shape in SHAPES:
+        a = torch.randn(shape, device="cuda")
+        geqrf, qr = (warm_microseconds(partial(f, a)) for f in (kx.geqrf, kx.qr))
+        with tempfile.TemporaryDirectory() as cache:
+            new, stored = first_seconds(shape, cache), first_seconds(shape, cache)
+        print(
+            f"{shape}: warm geqrf {geqrf:.1f} us, warm qr {qr:.1f} us, "
+            f"first qr {new:.2f} s, or {stored:.2f} s from the disk cache"
+        )
+    a = torch.randn(256, 256, device="cuda", dtype=torch.float16)
+    ours, theirs = (warm_microseconds(partial(f, a, a)) for f in (kx.matmul, torch.mm))
+    print(f"warm matmul {ours:.1f} us, torch.mm {theirs:.1f} us")
+
+
+if __name__ == "__main__":
+    main()

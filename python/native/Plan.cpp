@@ -1,0 +1,57 @@
+//===- Plan.cpp - A warm call, from arrays to results ---------------------===//
+
+#include "Plan.h"
+#include "DLPack.h"
+
+namespace nb = nanobind;
+
+namespace kx::python {
+
+Plan::Plan(std::string_view source, int gpu, nb::tuple allocators,
+           nb::object allocateBytes, nb::object exportArray,
+           nb::object getStream)
+    : gpu(gpu), allocators(std::move(allocators)),
+      allocateBytes(std::move(allocateBytes)),
+      exportArray(std::move(exportArray)), getStream(std::move(getStream)) {
+  nb::gil_scoped_release released;
+  program = &findProgram(source, gpu);
+}
+
+Plan::Bound::Bound(const Plan &plan, const nb::tuple &inputs,
+                   const nb::tuple &scalars, nb::object given)
+    : outputs(std::move(given)), call(*plan.program, plan.gpu), inputs(inputs) {
+  auto lend = [&](nb::handle array) {
+    return plan.exportArray.is_none() ? nb::borrow(array)
+                                      : plan.exportArray(array);
+  };
+  if (outputs.is_none()) {
+    nb::list fresh;
+    for (nb::handle allocate : plan.allocators)
+      fresh.append(allocate());
+    outputs = std::move(fresh);
+  }
+  for (nb::handle input : inputs)
+    call.add(viewArray(input));
+  for (nb::handle scalar : scalars)
+    call.add(nb::cast<double>(scalar));
+  for (nb::handle output : nb::cast<nb::list>(outputs))
+    call.add(viewArray(lend(output)));
+  if (int64_t bytes = call.measure()) {
+    workspace = plan.allocateBytes(bytes);
+    workspaceData = viewArray(lend(workspace)).data;
+  }
+}
+
+void Plan::Bound::launch(uintptr_t stream) {
+  nb::gil_scoped_release released;
+  call.launch(reinterpret_cast<void *>(stream), workspaceData);
+}
+
+nb::object Plan::run(const nb::tuple &inputs, const nb::tuple &scalars,
+                     nb::object outputs) const {
+  Bound bound(*this, inputs, scalars, std::move(outputs));
+  bound.launch(gpu == kCpu ? 0 : nb::cast<uintptr_t>(getStream(gpu)));
+  return std::move(bound.outputs);
+}
+
+} // namespace kx::python
