@@ -135,6 +135,10 @@ build_all() {
   need_python_headers
   need_build_tools
   install_missing
+  if [[ $(find_cxx) == */clang++-22 ]]; then
+    need libclang-rt-22-dev has_header sanitizer/tsan_interface.h
+  fi
+  install_missing
   configure
   grep -qx 'KX_BUILD_PYTHON:BOOL=ON' "$build/CMakeCache.txt" ||
     cmake -B "$build" -S "$root" --log-level=WARNING -DKX_BUILD_PYTHON=ON \

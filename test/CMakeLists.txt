@@ -12,8 +12,10 @@ add_custom_target(check-kx-lit
 add_dependencies(check-kx-lit kx-opt KxPlugin)
 add_test(NAME lit COMMAND ${lit_command})
 
+include(Sanitizers)
 add_subdirectory(Runtime)
 add_subdirectory(Emulator)
+add_subdirectory(Fuzz)
 
 # The tests build the examples from outside. Here they get the project's warnings,
 # and the compile commands that the linter reads.

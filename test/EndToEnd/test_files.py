@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import resource
+import subprocess
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import scipy.io
 import scipy.sparse
 
 from kx._ir import tensor_type
+from kxtest import native
 from kxtest.arrays import type_of
 
 BANNER = "%%MatrixMarket matrix "
@@ -49,6 +52,12 @@ SAME_AS_CLEAN = {
     "cr": CLEAN.replace("\n", "\r").encode(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 big-endian": ("\ufeff" + CLEAN.replace("\n", "\n% é\u0a0a\n")).encode(
+        "utf-16-be"
+    ),
+    "long lines": CLEAN.replace("\n", f"\n%{'x' * 99999}\n{' ' * 99999}").encode(),
+    "gzip in members": gzip.compress(CLEAN[:50].encode())
+    + gzip.compress(CLEAN[50:].encode()),
     "blank and indented": CLEAN.replace("\n", " \n\n\t ").encode(),
     "comments": CLEAN.replace("\n", "\n% a note\n").encode(),
     "no last newline": CLEAN.rstrip().encode(),
@@ -75,6 +84,11 @@ def test_forms(assert_reads_as, form):
         ("coordinate pattern symmetric\n2 2 2\n1 1\n2 1", [[1, 1], [1, 0]]),
         ("coordinate real skew-symmetric\n2 2 1\n2 1 5", [[0, -5], [5, 0]]),
         ("array real general\n1 3\nnan\n-Inf\n1e-320", [[np.nan, -np.inf, 1e-320]]),
+        ("array real general\n1 2\n1.5+100\n-0.25-100", [[1.5e100, -0.25e-100]]),
+        (
+            "coordinate real symmetric\n3 3 2\n1 2 5\n3 1 7",
+            [[0, 5, 7], [5, 0, 0], [7, 0, 0]],
+        ),
         ("array real general\n0 3", np.zeros((0, 3))),
     ],
 )
@@ -121,10 +135,17 @@ BROKEN = {
     "line 5: an entry has 3 numbers, but found '2 3'": CLEAN[:-3],
     "line 4: the file ends after 2 of its 3 entries": CLEAN[:-6],
     "line 6: the file goes on after the 3 entries": CLEAN + "1 2 3\n",
+    "line 4: row 1, column 2 has a value already": BANNER
+    + "coordinate real symmetric\n2 2 2\n2 1 5\n1 2 5\n",
+    "line 3: '1000000000": CLEAN.replace("15", "1" + "0" * 5000 + "e-5000"),
     "damaged gzip data": gzip.compress(CLEAN.encode())[:-6],
     "the file ends inside its header": npy(MATRIX)[:40],
     "the .npy version is 9": npy(MATRIX).replace(b"NUMPY\1", b"NUMPY\x09"),
     "the header declares 2x3 entries of 8 bytes, but 40": npy(MATRIX)[:-8],
+    "the header declares 2x3 entries of 8 bytes, but more": npy(MATRIX) + b"\0",
+    "the header has 4294967295 bytes": b"\x93NUMPY\2\0\xff\xff\xff\xff",
+    "entry 1 is too large for f64": npy(np.longdouble([1, "1e400"])),
+    r"unsupported element type '<\1B8'": npy(MATRIX).replace(b"<f8", b"<\x1b8"),
     "the header's shape has 'x'": npy(MATRIX).replace(b"(2, 3)", b"(2, x)"),
     "unsupported element type '<c16'": npy(MATRIX + 1j),
     "unsupported element type '|O'": npy([None]),
@@ -139,3 +160,36 @@ def test_broken_files(kx, tmp_path, cause):
         content.encode() if isinstance(content, str) else content
     )
     assert f"kx: error: a: {cause}" in kx("geqrf", "a", status=1)
+
+
+ENDLESS = {
+    "does not fit": (BANNER + "array real general\n9999999 9999999\n").encode(),
+    "does not fit this": npy(MATRIX).replace(
+        b"(2, 3), }" + b" " * 12, b"(9999999, 9999999), }"
+    ),
+    "neither .npy nor Matrix Market": b"",
+}
+
+
+@pytest.mark.parametrize("cause", ENDLESS)
+def test_a_refusal_does_not_wait_for_the_end(cause):
+    command = [native.PREFIX / "bin" / "kx", "geqrf", "/dev/stdin"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
+    ) as process:
+        process.stdin.write(ENDLESS[cause].ljust(60_000, b"1"))
+        assert process.wait(timeout=60) == 1
+        assert cause in process.stderr.read().decode()
+
+
+def test_the_text_is_not_held_in_memory(kx, tmp_path):
+    padding = gzip.compress(b"% nothing\n" * 2**20) * 12
+    (tmp_path / "a").write_bytes(
+        gzip.compress(CLEAN.encode()) + padding + gzip.compress(b"?")
+    )
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (100 << 20,) * 2)
+
+    errors = kx("geqrf", "a", status=1, preexec_fn=limit)
+    assert f"line {12 * 2**20 + 6}: the file goes on" in errors

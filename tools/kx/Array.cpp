@@ -7,6 +7,7 @@
 #include "llvm/Support/MathExtras.h"
 
 #include <cmath>
+#include <fstream>
 #include <random>
 #include <unistd.h>
 
@@ -74,7 +75,14 @@ std::optional<int64_t> getPackedBytes(ArrayRef<int64_t> shape,
 }
 
 int64_t getMemoryBytes() {
-  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  static const int64_t bytes = [] {
+    int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    // A container's limit, or the word "max".
+    int64_t limit = 0;
+    std::ifstream("/sys/fs/cgroup/memory.max") >> limit;
+    return limit > 0 ? std::min(limit, physical) : physical;
+  }();
+  return bytes;
 }
 
 Expected<Array> Array::zeros(ArrayRef<int64_t> shape, KxType type) {

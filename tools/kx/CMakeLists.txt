@@ -10,6 +10,7 @@ add_executable(kx
   Compile.cpp
   Execute.cpp
   Files.cpp
+  Input.cpp
   Main.cpp
   MatrixMarket.cpp
   Npy.cpp

@@ -4,59 +4,27 @@
 #include "Errors.h"
 
 #include "llvm/ADT/ScopeExit.h"
-#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FileSystem.h"
 
-#include <cerrno>
-#include <cstring>
 #include <unistd.h>
-#include <zlib.h>
 
 using namespace llvm;
 namespace fs = llvm::sys::fs;
 
 namespace kx {
 
-/// zlib passes a file that is not gzipped through unchanged.
-static Expected<std::string> readBytes(StringRef path) {
-  std::unique_ptr<gzFile_s, decltype(&gzclose)> file(
-      gzopen(path.str().c_str(), "rb"), gzclose);
-  if (!file)
-    return failure("{0}", std::strerror(errno));
-  std::string bytes;
-  std::vector<char> chunk(1 << 16);
-  for (int count = 0;
-       (count = gzread(file.get(), chunk.data(), chunk.size())) > 0;) {
-    // The text and the array that it holds are in memory together.
-    if (std::ssize(bytes) > getMemoryBytes() / 2)
-      return failure("its content does not fit this machine's memory");
-    bytes.append(chunk.data(), count);
-  }
-  int status = Z_OK;
-  StringRef message = gzerror(file.get(), &status);
-  if (status == Z_OK)
-    return bytes;
-  message.consume_front((path + ": ").str());
-  return failure(status == Z_ERRNO ? "{0}" : "damaged gzip data: {0}", message);
-}
-
-static Expected<Array> parseArray(StringRef bytes) {
-  if (bytes.starts_with(kNpyMagic))
-    return parseNpy(bytes);
-  ArrayRef<char> characters(bytes.data(), bytes.size());
-  std::string utf8;
-  if (hasUTF16ByteOrderMark(characters) &&
-      convertUTF16ToUTF8String(characters, utf8))
-    bytes = utf8;
-  bytes.consume_front("\xEF\xBB\xBF");
-  return parseMatrixMarket(bytes);
-}
-
 Expected<Array> readArray(StringRef path) {
-  Expected<std::string> bytes = readBytes(path);
-  if (!bytes)
-    return bytes.takeError();
-  return parseArray(*bytes);
+  Expected<Input> input = Input::open(path);
+  if (!input)
+    return input.takeError();
+  Expected<Array> array =
+      input->consume(kNpyMagic) ? parseNpy(*input) : parseMatrixMarket(*input);
+  // A failure to read is the cause of whatever the parser made of it.
+  if (Error error = input->finish()) {
+    consumeError(array.takeError());
+    return error;
+  }
+  return array;
 }
 
 Error checkOutput(StringRef path, ArrayRef<int64_t> shape) {

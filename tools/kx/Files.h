@@ -4,6 +4,7 @@
 #define KX_TOOLS_KX_FILES_H
 
 #include "Array.h"
+#include "Input.h"
 
 namespace kx {
 
@@ -20,12 +21,12 @@ llvm::Error writeArrays(llvm::ArrayRef<std::string> paths,
 
 inline constexpr llvm::StringLiteral kNpyMagic = "\x93NUMPY";
 
-/// Types other than f16, f32 and f64 become f64.
-llvm::Expected<Array> parseNpy(llvm::StringRef bytes);
+/// `input` is past the magic. Types other than f16, f32 and f64 become f64.
+llvm::Expected<Array> parseNpy(Input &input);
 /// NumPy has no bf16 and no floats of 8 bits, so those are written as f32.
 void printNpy(llvm::raw_ostream &os, const Array &array);
 
-llvm::Expected<Array> parseMatrixMarket(llvm::StringRef text);
+llvm::Expected<Array> parseMatrixMarket(Input &input);
 /// A vector is written as a column. There is at most one matrix.
 void printMatrixMarket(llvm::raw_ostream &os, const Array &array);
 

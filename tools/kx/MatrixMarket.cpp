@@ -5,6 +5,7 @@
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Endian.h"
 
 #include <cerrno>
 #include <charconv>
@@ -17,11 +18,13 @@ namespace {
 
 class Parser {
 public:
-  explicit Parser(StringRef text) : rest(text) {}
+  explicit Parser(Input &input);
 
   Expected<Array> parse();
 
 private:
+  /// Outside comments only ASCII means anything, so the rest of UTF-16 is '?'.
+  int readCharacter();
   /// Splits the next line that has any words. False at the end of the text.
   bool readLine();
   /// The same, past comments.
@@ -36,42 +39,70 @@ private:
   Error parseInteger(StringRef word, StringRef what, int64_t least,
                      int64_t most, int64_t &value) const;
   /// Puts the line's value at (row, column), and at its mirror image.
-  Error store(Array &matrix, int64_t row, int64_t column) const;
+  Error store(Array &matrix, int64_t row, int64_t column);
 
   template <typename... Ts>
   Error error(const char *format, const Ts &...values) const {
     return failure("line {0}: {1}", line, formatv(format, values...).str());
   }
 
-  StringRef rest;
+  Input &input;
+  std::optional<endianness> utf16;
+  int previous = 0;
   int64_t line = 0;
+  std::string text;
   SmallVector<StringRef> words;
 
   bool coordinate = false, pattern = false, integer = false;
   /// What an entry is multiplied by across the diagonal; 0 for `general`.
   int mirror = 0;
   int64_t rows = 0, columns = 0, entries = 0;
+  bool hasUpper = false, hasLower = false;
 };
 
 } // namespace
 
-/// A word from the file, fit for a message.
-static std::string quote(StringRef word) {
-  std::string text;
-  raw_string_ostream os(text);
-  printEscapedString(word.take_front(40), os);
-  return "'" + text + "'";
+Parser::Parser(Input &input) : input(input) {
+  if (input.consume("\xFF\xFE"))
+    utf16 = endianness::little;
+  else if (input.consume("\xFE\xFF"))
+    utf16 = endianness::big;
+  else
+    input.consume("\xEF\xBB\xBF");
+}
+
+int Parser::readCharacter() {
+  if (!utf16)
+    return input.get();
+  StringRef bytes = input.read(2);
+  if (bytes.size() < 2)
+    return bytes.empty() ? Input::kEnd : '?';
+  int unit = support::endian::read16(bytes.data(), *utf16);
+  return unit < 128 ? unit : '?';
 }
 
 bool Parser::readLine() {
+  // Only a comment is longer, and its words do not matter.
+  constexpr size_t kMaxText = 4096;
   words.clear();
-  while (words.empty() && !rest.empty()) {
-    StringRef text =
-        rest.take_until([](char c) { return c == '\n' || c == '\r'; });
-    rest = rest.drop_front(text.size());
-    rest.consume_front("\r");
-    rest.consume_front("\n");
-    ++line;
+  while (words.empty() && previous != Input::kEnd) {
+    text.clear();
+    int c = readCharacter();
+    if (previous == '\r' && c == '\n')
+      c = readCharacter();
+    line += c != Input::kEnd;
+    for (; c != '\n' && c != '\r' && c != Input::kEnd; c = readCharacter()) {
+      bool isBlank = isSpace(c);
+      if (text.size() < kMaxText &&
+          !(isBlank && (text.empty() || text.back() == ' ')))
+        text += isBlank ? ' ' : char(c);
+      // What is cut short must not pass for a number.
+      if (text.size() == kMaxText && text.front() != '%') {
+        text += '?';
+        break;
+      }
+    }
+    previous = c;
     SplitString(text, words);
   }
   return !words.empty();
@@ -154,12 +185,17 @@ Error Parser::readEntry(int64_t done, size_t wordCount) {
   return Error::success();
 }
 
-Error Parser::store(Array &matrix, int64_t row, int64_t column) const {
+Error Parser::store(Array &matrix, int64_t row, int64_t column) {
   StringRef word = pattern ? "1" : words.back();
   SmallString<32> number(word);
   // Fortran writes the exponent of a double with a D.
   if (size_t letter = word.find_first_of("dD"); letter != StringRef::npos)
     number[letter] = 'e';
+  // And one of three digits with no letter at all.
+  if (size_t sign = word.size() - 4; word.size() > 5 && word.contains('.') &&
+                                     is_contained({'+', '-'}, word[sign]) &&
+                                     isDigit(word[sign - 1]))
+    number.insert(number.begin() + sign, 'e');
   double value = 0;
   errno = 0;
   if (word.contains_insensitive('x') || word.contains('\0') ||
@@ -173,6 +209,14 @@ Error Parser::store(Array &matrix, int64_t row, int64_t column) const {
   if (mirror < 0 && row == column && value != 0)
     return error("a skew-symmetric matrix has {0} on its diagonal",
                  quote(word));
+
+  hasUpper |= row < column;
+  hasLower |= row > column;
+  if (mirror && hasUpper && hasLower && row != column &&
+      matrix.get(row * columns + column) != 0)
+    return error("row {0}, column {1} has a value already, as the banner "
+                 "declares that one triangle mirrors the other",
+                 row + 1, column + 1);
 
   // Entries with the same coordinates add up.
   auto add = [&](int64_t index, double term) {
@@ -232,8 +276,8 @@ Expected<Array> Parser::parse() {
   return matrix;
 }
 
-Expected<Array> parseMatrixMarket(StringRef text) {
-  return Parser(text).parse();
+Expected<Array> parseMatrixMarket(Input &input) {
+  return Parser(input).parse();
 }
 
 void printMatrixMarket(raw_ostream &os, const Array &array) {

@@ -5,8 +5,11 @@
 
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/EndianStream.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <bit>
+#include <cfloat>
+#include <cmath>
 #include <cstring>
 
 using namespace llvm;
@@ -21,7 +24,7 @@ struct FileType {
   StringLiteral code;
   int64_t bytes;
   KxType type;
-  double (*load)(const char *);
+  long double (*load)(const char *);
 };
 
 struct Header {
@@ -38,7 +41,7 @@ static constexpr FileType widened(StringLiteral code) {
   return {code, sizeof(T), KX_F64, [](const char *bytes) {
             T value;
             std::memcpy(&value, bytes, sizeof(T));
-            return static_cast<double>(value);
+            return static_cast<long double>(value);
           }};
 }
 
@@ -66,9 +69,9 @@ static Expected<Header> parseHeader(StringRef dictionary) {
     if (type.code == descr.ltrim("<>|="))
       header.type = &type;
   if (!header.type)
-    return failure("unsupported element type '{0}'; it must be a float, an "
+    return failure("unsupported element type {0}; it must be a float, an "
                    "integer or a boolean",
-                   descr.starts_with("[") ? "record" : descr.take_front(16));
+                   quote(descr.starts_with("[") ? "record" : descr));
 
   StringRef order = findValue(dictionary, "fortran_order");
   header.fortranOrder = order.starts_with("True");
@@ -81,8 +84,8 @@ static Expected<Header> parseHeader(StringRef dictionary) {
   while (!sizes.consume_front(")")) {
     int64_t size = 0;
     if (sizes.consumeInteger(10, size) || size < 0)
-      return failure("the header's shape has '{0}' where a size belongs",
-                     sizes.take_front(20).split(')').first.rtrim());
+      return failure("the header's shape has {0} where a size belongs",
+                     quote(sizes.split(')').first.rtrim()));
     header.shape.push_back(size);
     // Python 2 ended its long integers with an L.
     sizes = sizes.ltrim("L, ");
@@ -90,64 +93,72 @@ static Expected<Header> parseHeader(StringRef dictionary) {
   return header;
 }
 
-/// Takes the version and the dictionary off the front of `bytes`.
-static Expected<StringRef> consumeDictionary(StringRef &bytes) {
-  bytes.consume_front(kNpyMagic);
-  if (bytes.size() < 6)
+static Expected<Header> readHeader(Input &input) {
+  constexpr size_t kMaxLength = 1 << 20;
+  int version = input.get();
+  StringRef bytes = input.read(version == 1 ? 3 : 5);
+  if (bytes.size() < (version == 1 ? 3 : 5))
     return failure("the file ends inside its header");
-  int version = bytes.bytes_begin()[0];
   if (version < 1 || version > 3)
     return failure("the .npy version is {0}, and Kx reads 1 to 3", version);
-  size_t length = version == 1 ? support::endian::read16le(bytes.data() + 2)
-                               : support::endian::read32le(bytes.data() + 2);
-  bytes = bytes.drop_front(version == 1 ? 4 : 6);
-  if (bytes.size() < length)
+  size_t length = version == 1 ? support::endian::read16le(bytes.data() + 1)
+                               : support::endian::read32le(bytes.data() + 1);
+  if (length > kMaxLength)
+    return failure("the header has {0} bytes, and the limit is {1}", length,
+                   kMaxLength);
+  StringRef dictionary = input.read(length);
+  if (dictionary.size() < length)
     return failure("the file ends inside its header");
-  StringRef dictionary = bytes.take_front(length);
-  bytes = bytes.drop_front(length);
-  return dictionary;
+  return parseHeader(dictionary);
 }
 
-/// The place in column-major order of the entry at `index` in row-major order.
-static int64_t getFortranIndex(ArrayRef<int64_t> shape, int64_t index) {
+/// The place in row-major order of the entry at `index` in column-major order.
+static int64_t getRowMajorIndex(ArrayRef<int64_t> shape, int64_t index) {
   int64_t result = 0;
-  for (int64_t size : reverse(shape)) {
+  for (int64_t size : shape) {
     result = result * size + index % size;
     index /= size;
   }
   return result;
 }
 
-Expected<Array> parseNpy(StringRef bytes) {
-  Expected<StringRef> dictionary = consumeDictionary(bytes);
-  if (!dictionary)
-    return dictionary.takeError();
-  Expected<Header> header = parseHeader(*dictionary);
+Expected<Array> parseNpy(Input &input) {
+  Expected<Header> header = readHeader(input);
   if (!header)
     return header.takeError();
   const FileType &type = *header->type;
-  if (getPackedBytes(header->shape, type.bytes) != std::ssize(bytes))
-    return failure("the header declares {0:$[x]} entries of {1} bytes, but {2} "
-                   "bytes of data follow",
-                   make_range(header->shape.begin(), header->shape.end()),
-                   type.bytes, bytes.size());
-
   Expected<Array> array = Array::zeros(header->shape, type.type);
   if (!array)
     return array;
+  auto refuse = [&](const Twine &amount) {
+    return failure("the header declares {0:$[x]} entries of {1} bytes, but {2} "
+                   "bytes of data follow",
+                   make_range(header->shape.begin(), header->shape.end()),
+                   type.bytes, amount.str());
+  };
+
   char *data = static_cast<char *>(array->getData());
-  for (int64_t index = 0; index < array->getSize(); ++index) {
-    int64_t place =
-        header->fortranOrder ? getFortranIndex(header->shape, index) : index;
+  for (int64_t place = 0; place < array->getSize(); ++place) {
+    StringRef bytes = input.read(type.bytes);
+    if (std::ssize(bytes) < type.bytes)
+      return refuse(Twine(place * type.bytes + bytes.size()));
     char entry[sizeof(long double)];
-    std::memcpy(entry, bytes.data() + place * type.bytes, type.bytes);
+    std::memcpy(entry, bytes.data(), type.bytes);
     if (header->bigEndian)
       std::reverse(entry, entry + type.bytes);
-    if (type.load)
-      array->set(index, type.load(entry));
-    else
+    int64_t index =
+        header->fortranOrder ? getRowMajorIndex(header->shape, place) : place;
+    if (!type.load) {
       std::memcpy(data + index * type.bytes, entry, type.bytes);
+      continue;
+    }
+    long double value = type.load(entry);
+    if (std::isfinite(value) && std::fabs(value) > DBL_MAX)
+      return failure("entry {0} is too large for f64", index);
+    array->set(index, static_cast<double>(value));
   }
+  if (input.get() != Input::kEnd)
+    return refuse("more");
   return array;
 }
 
