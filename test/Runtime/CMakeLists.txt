@@ -20,15 +20,17 @@ kx_add_fake_library(KxHollowDriver cuda 1 Hollow.cpp)
 kx_add_fake_library(KxHollowLt cublasLt 13 Hollow.cpp)
 target_link_libraries(KxFakeLt PUBLIC KxFakeDriver)
 
-function(kx_add_runtime_test target)
-  add_executable(${target} ${ARGN})
+# kx_add_runtime_test(<target> <prefix> <library>...)
+function(kx_add_runtime_test target prefix)
+  add_executable(${target})
   set_target_properties(${target} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(${target} PRIVATE KxRuntime GTest::gtest_main)
-  gtest_discover_tests(${target} TEST_PREFIX Runtime. DISCOVERY_MODE PRE_TEST)
+  target_link_options(${target} PRIVATE LINKER:--no-as-needed)
+  target_link_libraries(${target} PRIVATE ${ARGN} GTest::gtest_main)
+  gtest_discover_tests(${target} TEST_PREFIX ${prefix}. DISCOVERY_MODE PRE_TEST)
 endfunction()
 
-kx_add_runtime_test(KxRuntimeTests
+add_library(KxRuntimeCases OBJECT
   ChecksTest.cpp
   DeclarationsTest.cpp
   HostGemmTest.cpp
@@ -38,17 +40,49 @@ kx_add_runtime_test(KxRuntimeTests
   OverlapTest.cpp
   TensorMapTest.cpp
   TuningTest.cpp)
-target_link_options(KxRuntimeTests PRIVATE LINKER:--no-as-needed)
-target_link_libraries(KxRuntimeTests PRIVATE KxFakeLt)
+# These need a fresh runtime, and then use up what it keeps for streams.
+add_library(KxFaultCases OBJECT FaultTest.cpp LoadTest.cpp)
+foreach(cases Runtime Fault)
+  target_link_libraries(Kx${cases}Cases PUBLIC KxFakeLt GTest::gtest)
+  kx_add_runtime_test(Kx${cases}Tests Runtime Kx${cases}Cases KxRuntime)
+endforeach()
 
 find_package(CUDAToolkit 12 QUIET)
 if(TARGET CUDA::cublasLt)
-  target_compile_definitions(KxRuntimeTests PRIVATE KX_HAS_CUDA_HEADERS)
-  target_include_directories(KxRuntimeTests SYSTEM PRIVATE
+  target_compile_definitions(KxRuntimeCases PRIVATE KX_HAS_CUDA_HEADERS)
+  target_include_directories(KxRuntimeCases SYSTEM PRIVATE
     ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 
-kx_add_runtime_test(KxLoaderTests LoaderTest.cpp)
+# The same cases on a runtime that is built with sanitizers. They do not know the
+# emulator's fibers, so it stays as it is.
+get_target_property(sources KxRuntime SOURCES)
+list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/lib/Runtime/)
+function(kx_test_sanitized name list)
+  kx_has_sanitizers(KX_HAS_${name} ${list})
+  if(NOT KX_HAS_${name})
+    add_test(NAME Runtime.${name} COMMAND false)
+    set_tests_properties(Runtime.${name} PROPERTIES SKIP_RETURN_CODE 1)
+    return()
+  endif()
+  add_library(KxRuntime${name} STATIC ${sources} $<TARGET_OBJECTS:KxRuntimeEmulator>)
+  target_link_libraries(KxRuntime${name} PUBLIC
+    KxTuningFile Boost::context ${CMAKE_DL_LIBS})
+  kx_sanitize(KxRuntime${name} ${list})
+  foreach(cases Runtime Fault)
+    set(target Kx${cases}Tests${name})
+    kx_add_runtime_test(${target} Runtime.${name} Kx${cases}Cases KxRuntime${name})
+    kx_sanitize(${target} ${list})
+  endforeach()
+endfunction()
+
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost REQUIRED CONFIG COMPONENTS context)
+kx_test_sanitized(ASan address,undefined)
+kx_test_sanitized(TSan thread)
+
+kx_add_runtime_test(KxLoaderTests Runtime KxRuntime)
+target_sources(KxLoaderTests PRIVATE LoaderTest.cpp)
 add_dependencies(KxLoaderTests KxFakeDriver KxHollowDriver KxHollowLt)
 target_link_libraries(KxLoaderTests PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(KxLoaderTests PRIVATE

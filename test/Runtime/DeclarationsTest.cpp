@@ -152,6 +152,8 @@ constexpr bool isCalledAlike(R (*)(Ours...), S (*)(Theirs...)) {
   renamed[#symbol] = SPELL(symbol);
 
 TEST(Declarations, MatchTheToolkit) {
+  EXPECT_EQ(reinterpret_cast<uintptr_t>(CU_STREAM_PER_THREAD),
+            cu::streamPerThread);
   std::map<std::string, std::string> renamed;
   {
     using cu::Api;

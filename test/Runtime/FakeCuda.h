@@ -8,7 +8,6 @@
 
 #include <functional>
 #include <map>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -40,6 +39,9 @@ struct Product {
 struct State {
   // What a test sets.
   int capability = 90;
+  /// Those of the GPUs after the first, which otherwise are like it.
+  std::map<cu::Device, int> otherCapabilities;
+  /// A capture is under way, on every stream and in the global mode.
   bool capturing = false;
   size_t freeBytes = 1 << 30;
   /// Each candidate's time, on a clock that only products advance. A negative
@@ -47,6 +49,10 @@ struct State {
   std::vector<double> candidateMilliseconds = {1, 1};
   /// The status that a function returns in place of its work.
   std::map<std::string, int> failures;
+  /// If positive, the call of any function with this number fails.
+  int failingCall = 0;
+  /// Whether `launches`, `products` and `waits` are filled.
+  bool takesNotes = true;
   /// Runs inside cublasLtMatmul, before the descriptors are read.
   std::function<void()> duringProduct;
 
@@ -65,21 +71,42 @@ struct State {
   std::vector<std::pair<void *, void *>> waits;
   std::map<void *, void *> eventStreams;
   Descriptor preference;
-  int libraries = 0, events = 0, descriptors = 0, allocations = 0;
+  int libraries = 0, events = 0, descriptors = 0, allocations = 0, streams = 0;
+  int callCount = 0;
+  std::string failedFunction;
+  /// The functions that would have broken a capture.
+  std::vector<std::string> unsafeCalls;
   double clock = 0;
 };
 
 extern State state;
-extern std::recursive_mutex mutex;
 /// The device of the thread's context; negative if it has none.
 int &currentDevice();
 
-/// Counts a call, and keeps the state locked until the function returns.
+/// Counts a call, and keeps the state locked while it lives. The lock is hidden
+/// from ThreadSanitizer, as it would order the runtime's threads.
+class Call {
+public:
+  explicit Call(const char *function);
+  ~Call();
+  Call(const Call &) = delete;
+  Call &operator=(const Call &) = delete;
+
+  /// The function takes memory or waits, as a capture allows only to a thread
+  /// that has relaxed its mode.
+  void markUnsafe() const;
+
+  /// The status to return in place of the function's work, or 0.
+  int failure = 0;
+
+private:
+  const char *function;
+};
+
 #define FAKE_CALL(Status)                                                      \
-  std::lock_guard lock(fake::mutex);                                           \
-  ++fake::state.calls[__func__];                                               \
-  if (fake::state.failures.contains(__func__))                                 \
-  return static_cast<Status>(fake::state.failures[__func__])
+  fake::Call call(__func__);                                                   \
+  if (call.failure)                                                            \
+  return static_cast<Status>(call.failure)
 
 } // namespace fake
 

@@ -14,7 +14,7 @@ static Status create(Descriptor **result, std::vector<int64_t> values) {
 }
 
 static Status destroy(Descriptor *descriptor) {
-  std::lock_guard lock(mutex);
+  Call call("destroy");
   --state.descriptors;
   *descriptor = {};
   delete descriptor;
@@ -37,6 +37,7 @@ const char *cublasLtGetStatusName(Status) { return "CUBLAS_STATUS_FAKE"; }
 size_t cublasLtGetVersion() { return state.version; }
 Status cublasLtCreate(void **handle) {
   FAKE_CALL(Status);
+  call.markUnsafe();
   *handle = &state;
   return Status::Success;
 }
@@ -109,9 +110,9 @@ Status cublasLtMatmul(void *, Descriptor *operation, const void *alpha,
                       Descriptor *c, void *dData, Descriptor *d,
                       const lt::Algorithm *algorithm, void *scratch,
                       size_t scratchBytes, void *stream) {
-  FAKE_CALL(Status);
   if (state.duringProduct)
     state.duringProduct();
+  FAKE_CALL(Status);
   int candidate = static_cast<int>(algorithm->data[0]);
   if (state.candidateMilliseconds.at(candidate) < 0)
     return Status::NotSupported;
@@ -121,9 +122,10 @@ Status cublasLtMatmul(void *, Descriptor *operation, const void *alpha,
                ? *static_cast<const double *>(scalar)
                : *static_cast<const float *>(scalar);
   };
-  state.products.push_back({*operation, *a, *b, *c, *d, aData, bData, cData,
-                            dData, scratch, stream, scratchBytes, read(alpha),
-                            read(beta), candidate});
+  if (state.takesNotes)
+    state.products.push_back({*operation, *a, *b, *c, *d, aData, bData, cData,
+                              dData, scratch, stream, scratchBytes, read(alpha),
+                              read(beta), candidate});
   return Status::Success;
 }
 

@@ -5,6 +5,16 @@
 using Host = RuntimeTest;
 using fake::state;
 
+// A test asks for more memory than there is, which is no fault.
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" const char *__asan_default_options() {
+  return "allocator_may_return_null=1";
+}
+extern "C" const char *__tsan_default_options() {
+  return __asan_default_options();
+}
+// NOLINTEND(readability-identifier-naming)
+
 TEST_F(Host, ProbeDescribesTheGpu) {
   KxDeviceInfo info;
   ASSERT_EQ(kxProbeCuda(&context, &info), KX_SUCCESS);
@@ -36,11 +46,11 @@ TEST_F(Host, ProbeSaysWhyThereIsNoGpu) {
 TEST_F(Host, ThePrimaryContextIsOnlyForAThreadWithNone) {
   fake::currentDevice() = 1;
   EXPECT_EQ(kxSynchronize(&context), KX_SUCCESS);
-  EXPECT_EQ(state.calls["cuDevicePrimaryCtxRetain"], 0);
+  EXPECT_EQ(state.calls["cuCtxSetCurrent"], 0);
   fake::currentDevice() = -1;
   EXPECT_EQ(kxSynchronize(&context), KX_SUCCESS);
   EXPECT_EQ(kxSynchronize(&context), KX_SUCCESS);
-  EXPECT_EQ(state.calls["cuDevicePrimaryCtxRetain"], 1);
+  EXPECT_EQ(state.calls["cuCtxSetCurrent"], 1);
 }
 
 TEST_F(Host, DataMakesTheRoundTripOnEveryDevice) {

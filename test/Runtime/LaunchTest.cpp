@@ -196,7 +196,7 @@ TEST_F(Launch, AModuleIsSharedByContentsUntilItsLastKernelGoes) {
 
 TEST_F(Launch, EveryFaultOfTheDriverArrivesAndIsNotRemembered) {
   for (const char *function :
-       {"cuDevicePrimaryCtxRetain", "cuCtxGetDevice", "cuDeviceGetAttribute",
+       {"cuCtxSetCurrent", "cuCtxGetDevice", "cuDeviceGetAttribute",
         "cuLibraryLoadData", "cuLibraryGetKernel", "cuKernelGetFunction",
         "cuKernelSetAttribute", "cuLaunchKernelEx"}) {
     SCOPED_TRACE(function);

@@ -44,6 +44,17 @@ TEST(Loader, AnOldDriver) {
               "driver lacks cuInit: Kx needs CUDA 12.0");
 }
 
+TEST(Loader, AnAddedFolderComesBeforeTheSystem) {
+  auto search = [] {
+    std::string file = KX_HOLLOW_LT;
+    kxAddCublasLtFolder("/no/such/folder");
+    kxAddCublasLtFolder(file.substr(0, file.rfind('/')).c_str());
+    multiply({KX_FAKE_DRIVER}, KX_MATMUL_REQUIRED);
+  };
+  EXPECT_EXIT(search(), ExitedWithCode(KX_UNAVAILABLE),
+              "the library lacks cublasLt");
+}
+
 TEST(Loader, AnUnusableCublasLtIsDeclinedUnlessRequired) {
   EXPECT_EXIT(multiply({KX_FAKE_DRIVER, KX_HOLLOW_LT}, 0),
               ExitedWithCode(KX_SUCCESS), "ran 0");

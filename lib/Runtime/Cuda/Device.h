@@ -54,13 +54,18 @@ KxStatus isCapturing(KxContext &context, bool &capturing);
 /// graph, be it this thread's or another's.
 class RelaxedCapture {
 public:
-  RelaxedCapture() { driver().exchangeCaptureMode(&mode); }
-  ~RelaxedCapture() { driver().exchangeCaptureMode(&mode); }
+  RelaxedCapture()
+      : isRelaxed(driver().exchangeCaptureMode(&mode) == cu::Result::Success) {}
+  ~RelaxedCapture() {
+    if (isRelaxed)
+      driver().exchangeCaptureMode(&mode);
+  }
   RelaxedCapture(const RelaxedCapture &) = delete;
   RelaxedCapture &operator=(const RelaxedCapture &) = delete;
 
 private:
   cu::CaptureMode mode = cu::CaptureMode::Relaxed;
+  bool isRelaxed;
 };
 
 } // namespace kx::runtime

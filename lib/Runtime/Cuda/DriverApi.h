@@ -47,6 +47,7 @@ constexpr int carveoutMaxShared = 100;
 enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
 enum class CaptureMode : int { Relaxed = 2 };
 enum class CaptureStatus : int { None = 0 };
+constexpr uintptr_t streamPerThread = 2;
 constexpr unsigned streamNonBlocking = 1;
 constexpr unsigned eventWithoutTiming = 2;
 

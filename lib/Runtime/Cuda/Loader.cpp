@@ -80,7 +80,7 @@ static std::vector<std::string> listCublasLtFiles() {
 
   int version = 0;
   bool supports13 =
-      driver().getVersion(&version) == cu::Result::Success && version >= 13000;
+      driver().getVersion(&version) != cu::Result::Success || version >= 13000;
   std::vector<std::string> files;
   for (const std::string &folder : folders) {
     if (supports13)

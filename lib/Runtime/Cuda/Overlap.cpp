@@ -3,19 +3,34 @@
 #include "Cuda/CudaBackend.h"
 #include "Cuda/Device.h"
 
-#include <map>
+#include <algorithm>
+#include <atomic>
+#include <list>
 #include <mutex>
+#include <thread>
 
 using namespace kx::runtime;
 
-/// Nothing tells when a stream is gone, so this bounds what is kept for them.
-/// On any further stream the regions run one after the other.
-constexpr size_t maxStreams = 256;
+/// Nothing tells when a stream is gone, so past this many the side stream that
+/// has been idle the longest changes hands.
+constexpr size_t maxSides = 256;
 
 namespace {
+struct Owner {
+  unsigned long long context = 0;
+  void *stream = nullptr;
+  /// Set for the one handle that means another stream in each thread.
+  std::thread::id thread;
+
+  bool operator==(const Owner &) const = default;
+};
+
 struct Side {
+  Owner owner;
   cu::Stream stream = nullptr;
   cu::Event event = nullptr;
+  /// The overlaps that have forked it, and not yet joined.
+  std::atomic<int> users = 0;
 };
 } // namespace
 
@@ -35,22 +50,45 @@ static KxStatus create(KxContext &context, Side &side) {
                "create a side stream");
 }
 
+/// A side stream stays in a capture until that ends, long after its join.
+static bool isIdle(const Side &side) {
+  cu::CaptureStatus status = cu::CaptureStatus::None;
+  return side.users == 0 &&
+         (!side.stream || (driver().getCaptureStatus(side.stream, &status) ==
+                               cu::Result::Success &&
+                           status == cu::CaptureStatus::None));
+}
+
 /// Each of the caller's streams has its own, so that they stay independent and
-/// can be captured apart. Null on failure, or past the bound.
-static Side *findSide(KxContext &context) {
-  std::pair<unsigned long long, void *> key{0, context.stream};
+/// can be captured apart. Null on failure, or if none is to be had.
+static Side *takeSide(KxContext &context) {
+  Owner owner{.stream = context.stream};
+  if (reinterpret_cast<uintptr_t>(context.stream) == cu::streamPerThread)
+    owner.thread = std::this_thread::get_id();
   if (enterDevice(context) ||
-      check(context, driver().getContextId(nullptr, &key.first),
+      check(context, driver().getContextId(nullptr, &owner.context),
             "identify the CUDA context"))
     return nullptr;
 
   static constinit std::mutex mutex;
-  static auto &sides = *new std::map<decltype(key), Side>;
+  // The most recently used last.
+  static auto &sides = *new std::list<Side>;
   std::lock_guard lock(mutex);
-  if (sides.size() == maxStreams && !sides.contains(key))
+  auto side = std::ranges::find(sides, owner, &Side::owner);
+  if (side == sides.end() && sides.size() < maxSides)
+    side = sides.emplace(sides.end());
+  if (side == sides.end())
+    side = std::ranges::find_if(sides, [&](const Side &other) {
+      return other.owner.context == owner.context && isIdle(other);
+    });
+  if (side == sides.end())
     return nullptr;
-  Side &side = sides[key];
-  return side.stream || !create(context, side) ? &side : nullptr;
+  side->owner = owner;
+  sides.splice(sides.end(), sides, side);
+  if (!side->stream && create(context, *side))
+    return nullptr;
+  ++side->users;
+  return &*side;
 }
 
 /// Makes `waiter` wait for what `source` holds now. Threads that share a stream
@@ -70,8 +108,12 @@ bool CudaBackend::enterRegion(KxContext &context, KxOverlap &overlap,
   context.stream = overlap.stream;
   if (!isFirst || context.status)
     return isFirst;
-  Side *side = findSide(context);
-  if (side && !follow(context, side->stream, overlap.stream, side->event)) {
+  Side *side = takeSide(context);
+  if (!side)
+    return true;
+  if (follow(context, side->stream, overlap.stream, side->event)) {
+    --side->users;
+  } else {
     overlap.side = side;
     context.stream = side->stream;
   }
@@ -80,6 +122,8 @@ bool CudaBackend::enterRegion(KxContext &context, KxOverlap &overlap,
 
 void CudaBackend::joinRegions(KxContext &context, KxOverlap &overlap) {
   context.stream = overlap.stream;
-  if (const auto *side = static_cast<Side *>(overlap.side))
+  if (auto *side = static_cast<Side *>(overlap.side)) {
     follow(context, overlap.stream, side->stream, side->event);
+    --side->users;
+  }
 }

@@ -88,8 +88,10 @@ private:
     double milliseconds = 0;
     if (context.status || kxStartTimer(&context, timer))
       return milliseconds;
+    // A timer's calls would clear the status.
     for (int i = 0; i < entrant.repeats; ++i)
-      if (check(context, run(entrant.candidate), "run a candidate"))
+      if (check(context, run(entrant.candidate), "run a candidate") ||
+          context.status)
         return milliseconds;
     kxStopTimer(&context, timer, &milliseconds);
     return milliseconds / entrant.repeats;
