@@ -13,16 +13,15 @@ import torch
 
 import kx
 
-SHAPES = [
-    (20, 32, 32),
-    (10000, 16, 16),
-    (40, 176, 176),
-    (40, 352, 352),
-    (1, 1024, 1024),
-]
-# Few enough that the card's queue never fills, and makes the host wait.
-CALLS_IN_A_ROUND = 5
-ROUNDS = 200
+# The first three are one launch.
+CALLS_IN_A_ROUND = {
+    (20, 32, 32): 200,
+    (10000, 16, 16): 200,
+    (40, 176, 176): 200,
+    (40, 352, 352): 20,
+    (1, 1024, 1024): 5,
+}
+ROUNDS = 31
 
 FIRST_CALL = """
 import time, torch
@@ -36,15 +35,16 @@ print(time.perf_counter() - start)
 """
 
 
-def warm_microseconds(call: Callable[[], object]) -> float:
+def warm_microseconds(call: Callable[[], object], count: int = 200) -> float:
+    """`count` calls must not fill the card's queue, which would make the host wait."""
     times = []
     for _ in range(ROUNDS):
         start = time.perf_counter()
-        for _ in range(CALLS_IN_A_ROUND):
+        for _ in range(count):
             call()
         times.append(time.perf_counter() - start)
         torch.cuda.synchronize()
-    return 1e6 * statistics.median(times) / CALLS_IN_A_ROUND
+    return 1e6 * statistics.median(times) / count
 
 
 def first_seconds(shape: tuple[int, ...], cache: str) -> float:
@@ -56,9 +56,9 @@ def first_seconds(shape: tuple[int, ...], cache: str) -> float:
 
 def main() -> None:
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
-    for shape in SHAPES:
+    for shape, count in CALLS_IN_A_ROUND.items():
         a = torch.randn(shape, device="cuda")
-        geqrf, qr = (warm_microseconds(partial(f, a)) for f in (kx.geqrf, kx.qr))
+        geqrf, qr = (warm_microseconds(partial(f, a), count) for f in (kx.geqrf, kx.qr))
         with tempfile.TemporaryDirectory() as cache:
             new, stored = first_seconds(shape, cache), first_seconds(shape, cache)
         print(

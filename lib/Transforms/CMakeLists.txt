@@ -2,6 +2,7 @@ kx_add_library(KxTransforms
   Activations.cpp
   BlockReflectors.cpp
   Bufferize.cpp
+  CheckInput.cpp
   Combine.cpp
   Copies.cpp
   Decompose.cpp

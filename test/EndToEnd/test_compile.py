@@ -4,6 +4,7 @@ import ctypes
 import os
 import subprocess
 from ctypes import byref, c_int64, c_void_p
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -148,3 +149,22 @@ def test_a_missing_c_compiler_is_named(kx):
     command = "compile", EXAMPLES / "qr.mlir", "-o", "libsmall.so", "--device=cpu"
     message = kx(*command, status=1, env=os.environ | {"CC": "absent-cc"})
     assert "'absent-cc' was not found" in message
+
+
+@on(CPU, CUDA)
+def test_a_library_of_abi_1_runs_on_this_runtime(target):
+    context, runtime = native.make_context(target.device), native.runtime()
+    path = Path(__file__).with_name("Inputs") / f"libabi1_{target.device}.so"
+    library, prefix = ctypes.CDLL(str(path)), f"abi1_{target.device}_square"
+    a, d = np.arange(128, dtype="f").reshape(2, 8, 8), np.zeros((2, 8, 8), "f")
+    size, pointers = c_int64(), [c_void_p() for _ in range(3)]
+    assert library[f"{prefix}_workspace"](c_int64(2), byref(size)) == 0
+    for pointer, count in zip(pointers, (a.nbytes, d.nbytes, size), strict=True):
+        native.check(context, runtime.kxAllocate(context, count, pointer))
+    runtime.kxUpload(context, pointers[0], a.ctypes.data, a.nbytes)
+    arguments = pointers[0], ctypes.c_float(2), pointers[1], c_int64(2), pointers[2]
+    assert library[prefix](*arguments, size, None) == 0
+    runtime.kxDownload(context, d.ctypes.data, pointers[1], d.nbytes)
+    for pointer in pointers:
+        native.check(context, runtime.kxFree(context, pointer))
+    np.testing.assert_array_equal(d, 2 * a @ a)

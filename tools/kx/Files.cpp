@@ -5,6 +5,8 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Signals.h"
 
 #include <unistd.h>
 
@@ -47,9 +49,8 @@ static std::string resolve(StringRef path) {
   return fs::real_path(path, target) ? path.str() : std::string(target);
 }
 
-static std::error_code fill(const fs::TempFile &file, StringRef path,
-                            const Array &array) {
-  raw_fd_ostream os(file.FD, /*shouldClose=*/false);
+static std::error_code fill(int file, StringRef path, const Array &array) {
+  raw_fd_ostream os(file, /*shouldClose=*/false);
   if (path.ends_with_insensitive(".npy"))
     printNpy(os, array);
   else
@@ -57,34 +58,37 @@ static std::error_code fill(const fs::TempFile &file, StringRef path,
   os.flush();
   std::error_code error = os.error();
   os.clear_error();
-  if (!error && fsync(file.FD) != 0)
+  if (!error && fsync(file) != 0)
     error = errnoAsErrorCode();
   if (ErrorOr<fs::perms> old = fs::getPermissions(path); old && !error)
-    error = fs::setPermissions(file.FD, *old);
+    error = fs::setPermissions(file, *old);
   return error;
 }
 
+/// fs::TempFile would replace each % of the user's path.
 Error writeArrays(ArrayRef<std::string> paths, ArrayRef<Array> arrays) {
-  std::vector<fs::TempFile> files;
+  std::vector<std::string> temporaries;
   scope_exit discardRest([&] {
-    for (fs::TempFile &file : files)
-      consumeError(file.discard());
+    for (const std::string &temporary : temporaries)
+      (void)fs::remove(temporary);
   });
   for (auto [path, array] : zip_equal(paths, arrays)) {
-    Expected<fs::TempFile> file =
-        fs::TempFile::create(resolve(path) + ".%%%%%%.tmp");
-    if (!file)
-      return createFileError(path, file.takeError());
-    files.push_back(std::move(*file));
-    if (std::error_code error = fill(files.back(), path, array))
+    std::string name = formatv("{0}.{1:x-}.tmp", resolve(path),
+                               sys::Process::GetRandomNumber());
+    int file = -1;
+    if (std::error_code error =
+            fs::openFileForWrite(name, file, fs::CD_CreateNew))
+      return createFileError(path, error);
+    temporaries.push_back(name);
+    sys::RemoveFileOnSignal(name);
+    std::error_code error = fill(file, path, array);
+    close(file);
+    if (error)
       return createFileError(path, error);
   }
-  for (const std::string &path : reverse(paths)) {
-    Error error = files.back().keep(resolve(path));
-    files.pop_back();
-    if (error)
-      return createFileError(path, std::move(error));
-  }
+  for (auto [path, temporary] : zip_equal(paths, temporaries))
+    if (std::error_code error = fs::rename(temporary, resolve(path)))
+      return createFileError(path, error);
   return Error::success();
 }
 

@@ -12,6 +12,10 @@ namespace mlir::kx {
 /// take SIGUSR1 and others away from the process that hosts the compiler.
 llvm::Error writeFile(const llvm::Twine &path, llvm::StringRef bytes);
 
+/// Makes a private folder whose path starts with `prefix`, and returns the
+/// path. LLVM's own function would replace each % of the prefix.
+llvm::Expected<std::string> createUniqueFolder(const llvm::Twine &prefix);
+
 } // namespace mlir::kx
 
 #endif // KX_CONVERSION_WRITEFILE_H

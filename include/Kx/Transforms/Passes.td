@@ -5,6 +5,14 @@
 
 include "mlir/Pass/PassBase.td"
 
+def KxCheckInputPass : Pass<"kx-check-input", "::mlir::func::FuncOp"> {
+  let summary = "Refuse IR that verifies, but has no meaning";
+  let description = [{
+    Reports a `dim` of a dimension that its operand lacks, which upstream leaves
+    undefined and its patterns crash on, and an array of 2^63 bytes or more.
+  }];
+}
+
 def KxRaiseJaxPass : Pass<"kx-raise-jax", "::mlir::func::FuncOp"> {
   let summary = "Turn JAX's custom calls for QR into kx.qr and kx.form_q";
   let description = [{

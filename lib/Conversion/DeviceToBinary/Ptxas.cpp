@@ -8,6 +8,7 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 
@@ -32,15 +33,18 @@ static std::string readFile(StringRef path) {
 
 FailureOr<kx::Assembled> kx::assemblePtx(StringRef ptxas, StringRef ptx,
                                          StringRef chip, Location loc) {
-  SmallString<128> folder;
-  if (std::error_code error = sys::fs::createUniqueDirectory("kx", folder))
+  SmallString<128> temporaries;
+  sys::path::system_temp_directory(/*erasedOnReboot=*/true, temporaries);
+  std::string folder;
+  if (llvm::Error error =
+          createUniqueFolder(temporaries + "/kx-").moveInto(folder))
     return emitError(loc) << "cannot create a temporary folder for ptxas: "
-                          << error.message();
+                          << toString(std::move(error));
   llvm::scope_exit removeFolder(
       [&] { (void)sys::fs::remove_directories(folder); });
-  std::string input = (folder + "/kernel.ptx").str();
-  std::string output = (folder + "/kernel.cubin").str();
-  std::string log = (folder + "/report.txt").str();
+  std::string input = folder + "/kernel.ptx";
+  std::string output = folder + "/kernel.cubin";
+  std::string log = folder + "/report.txt";
   if (llvm::Error error = writeFile(input, ptx))
     return emitError(loc) << "cannot write " << toString(std::move(error));
 

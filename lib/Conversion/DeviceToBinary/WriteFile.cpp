@@ -32,3 +32,11 @@ llvm::Error mlir::kx::writeFile(const llvm::Twine &path,
   (void)fs::remove(temporary);
   return llvm::createFileError(path, error);
 }
+
+llvm::Expected<std::string>
+mlir::kx::createUniqueFolder(const llvm::Twine &prefix) {
+  std::string path = (prefix + "XXXXXX").str();
+  if (!mkdtemp(path.data()))
+    return llvm::createFileError(prefix, llvm::errnoAsErrorCode());
+  return path;
+}

@@ -29,6 +29,7 @@ using namespace mlir;
 using namespace mlir::kx;
 
 void kx::buildRaisingPipeline(OpPassManager &functions) {
+  functions.addPass(createKxCheckInputPass());
   functions.addPass(createKxRaiseJaxPass());
   functions.addPass(createConvertElementwiseToLinalgPass());
   functions.addPass(createKxRaiseLinalgPass());

@@ -127,12 +127,13 @@ LogicalResult write(ModuleOp module, const Options &options, StringRef path) {
     return failure();
 
   // Beside the library, so that finished files can be renamed into place.
-  SmallString<128> library(path), work;
+  SmallString<128> library(path);
+  std::string work;
   auto succeeds = [&](std::error_code error) {
     return !error || succeeded(check(llvm::createFileError(path, error), loc));
   };
   if (!succeeds(sys::fs::make_absolute(library)) ||
-      !succeeds(sys::fs::createUniqueDirectory(library + ".tmp", work)))
+      failed(check(createUniqueFolder(library + ".tmp").moveInto(work), loc)))
     return failure();
   llvm::scope_exit removeWork([&] { (void)sys::fs::remove_directories(work); });
   auto locate = [&](const Twine &file) { return (work + "/" + file).str(); };
