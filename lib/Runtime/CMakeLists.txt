@@ -17,6 +17,8 @@ add_library(KxRuntime SHARED
   Cuda/Overlap.cpp
   Cuda/Plan.cpp
   Cuda/PlanCache.cpp
+  Cuda/Recorder.cpp
+  Cuda/Replay.cpp
   Cuda/Scratch.cpp
   Cuda/Stored.cpp
   Cuda/Tune.cpp)

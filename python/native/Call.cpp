@@ -105,7 +105,7 @@ int64_t Call::measure() {
   return gpu == kCpu ? 0 : workspaceBytes;
 }
 
-void Call::launch(void *stream, void *workspace) {
+void Call::launch(void *stream, void *workspace, int32_t &isFutile) {
   Session session(gpu);
   KxContext &context = session.context;
   if (gpu == kCpu)
@@ -114,7 +114,8 @@ void Call::launch(void *stream, void *workspace) {
   context.workspace = workspace;
   context.workspaceBytes = workspaceBytes;
   KxStatus status =
-      function.entry(&context, buffers, buffers + function.numInputs);
+      kxReplay(&context, function.entry, buffers, function.numInputs,
+               buffers + function.numInputs, function.numOutputs, &isFutile);
   if (gpu == kCpu)
     kxFree(&context, workspace);
   session.check(status);

@@ -36,7 +36,8 @@ public:
   /// The bytes of workspace that `launch` needs from the caller. On the CPU it
   /// brings its own.
   int64_t measure();
-  void launch(void *stream, void *workspace);
+  /// `isFutile` is that of kxReplay.
+  void launch(void *stream, void *workspace, int32_t &isFutile);
 
 private:
   static constexpr int kMaxOperands = 12;

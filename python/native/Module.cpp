@@ -43,10 +43,9 @@ NB_MODULE(_native, module) {
       .def("run", &Plan::run, "inputs"_a, "scalars"_a, "outputs"_a.none());
 
   nb::class_<Plan::Bound>(module, "Call")
-      .def(nb::init<const Plan &, const nb::tuple &, const nb::tuple &,
-                    nb::object>(),
-           "plan"_a, "inputs"_a, "scalars"_a, "outputs"_a.none())
-      .def_ro("outputs", &Plan::Bound::outputs)
+      .def(nb::init<Plan &, const nb::tuple &, const nb::tuple &, nb::object>(),
+           "plan"_a, "inputs"_a, "scalars"_a, "outputs"_a.none(),
+           nb::keep_alive<1, 2>())
       .def("launch", &Plan::Bound::launch);
 
   module.def("describe", describeArrays);

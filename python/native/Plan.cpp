@@ -17,9 +17,10 @@ Plan::Plan(std::string_view source, int gpu, nb::tuple allocators,
   program = &findProgram(source, gpu);
 }
 
-Plan::Bound::Bound(const Plan &plan, const nb::tuple &inputs,
+Plan::Bound::Bound(Plan &plan, const nb::tuple &inputs,
                    const nb::tuple &scalars, nb::object given)
-    : outputs(std::move(given)), call(*plan.program, plan.gpu), inputs(inputs) {
+    : outputs(std::move(given)), plan(plan), call(*plan.program, plan.gpu),
+      inputs(inputs) {
   auto lend = [&](nb::handle array) {
     return plan.exportArray.is_none() ? nb::borrow(array)
                                       : plan.exportArray(array);
@@ -43,12 +44,16 @@ Plan::Bound::Bound(const Plan &plan, const nb::tuple &inputs,
 }
 
 void Plan::Bound::launch(uintptr_t stream) {
-  nb::gil_scoped_release released;
-  call.launch(reinterpret_cast<void *>(stream), workspaceData);
+  int32_t isFutile = plan.isReplayFutile;
+  {
+    nb::gil_scoped_release released;
+    call.launch(reinterpret_cast<void *>(stream), workspaceData, isFutile);
+  }
+  plan.isReplayFutile = isFutile;
 }
 
 nb::object Plan::run(const nb::tuple &inputs, const nb::tuple &scalars,
-                     nb::object outputs) const {
+                     nb::object outputs) {
   Bound bound(*this, inputs, scalars, std::move(outputs));
   bound.launch(gpu == kCpu ? 0 : nb::cast<uintptr_t>(getStream(gpu)));
   return std::move(bound.outputs);

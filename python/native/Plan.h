@@ -23,7 +23,7 @@ public:
   /// A call with all of its memory, which it keeps alive.
   class Bound {
   public:
-    Bound(const Plan &plan, const nanobind::tuple &inputs,
+    Bound(Plan &plan, const nanobind::tuple &inputs,
           const nanobind::tuple &scalars, nanobind::object given);
 
     void launch(uintptr_t stream);
@@ -31,6 +31,7 @@ public:
     nanobind::object outputs;
 
   private:
+    Plan &plan;
     Call call;
     nanobind::object inputs, workspace;
     void *workspaceData = nullptr;
@@ -39,11 +40,13 @@ public:
   /// Launches on the current stream, and returns the outputs.
   nanobind::object run(const nanobind::tuple &inputs,
                        const nanobind::tuple &scalars,
-                       nanobind::object outputs) const;
+                       nanobind::object outputs);
 
 private:
   const KxProgram *program;
   int gpu;
+  /// Guarded by the GIL.
+  int32_t isReplayFutile = 0;
   nanobind::tuple allocators;
   nanobind::object allocateBytes, exportArray, getStream;
 };

@@ -45,7 +45,8 @@ static ffi::Error run(ffi::RemainingArgs inputs, ffi::RemainingRets outputs,
       return {ffi::ErrorCode::kResourceExhausted,
               "kx: no memory for a workspace of " + std::to_string(bytes) +
                   " bytes"};
-    call.launch(stream, *workspace);
+    int32_t isFutile = 0;
+    call.launch(stream, *workspace, isFutile);
     return ffi::Error::Success();
   } catch (const std::exception &error) {
     return ffi::Error::Internal(std::string("kx: ") + error.what());

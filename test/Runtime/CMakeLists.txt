@@ -14,7 +14,7 @@ function(kx_add_fake_library target name version)
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${target})
 endfunction()
 
-kx_add_fake_library(KxFakeDriver cuda 1 FakeDriver.cpp)
+kx_add_fake_library(KxFakeDriver cuda 1 FakeDriver.cpp FakeGraphs.cpp)
 kx_add_fake_library(KxFakeLt cublasLt 13 FakeLt.cpp)
 kx_add_fake_library(KxHollowDriver cuda 1 Hollow.cpp)
 kx_add_fake_library(KxHollowLt cublasLt 13 Hollow.cpp)
@@ -38,6 +38,7 @@ add_library(KxRuntimeCases OBJECT
   LaunchTest.cpp
   MatmulTest.cpp
   OverlapTest.cpp
+  ReplayTest.cpp
   TensorMapTest.cpp
   TuningTest.cpp)
 # These need a fresh runtime, and then use up what it keeps for streams.

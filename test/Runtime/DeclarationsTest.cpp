@@ -123,6 +123,20 @@ SAME_FIELD(cu::LaunchConfig, sharedBytes, CUlaunchConfig, sharedMemBytes);
 SAME_FIELD(cu::LaunchConfig, stream, CUlaunchConfig, hStream);
 SAME_FIELD(cu::LaunchConfig, attributes, CUlaunchConfig, attrs);
 SAME_FIELD(cu::LaunchConfig, attributeCount, CUlaunchConfig, numAttrs);
+SAME(cu::LaunchAttribute::Id::Priority, CU_LAUNCH_ATTRIBUTE_PRIORITY);
+SAME(cu::graphUsesNodePriority, CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY);
+#if CUDA_VERSION >= 12030
+SAME(cu::programmaticEdge.fromPort, CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC);
+SAME(cu::programmaticEdge.type, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC);
+SAME_FIELD(cu::GraphEdge, fromPort, CUgraphEdgeData, from_port);
+SAME_FIELD(cu::GraphEdge, type, CUgraphEdgeData, type);
+#endif
+SAME_FIELD(cu::KernelNode, grid, CUDA_KERNEL_NODE_PARAMS, gridDimX);
+SAME_FIELD(cu::KernelNode, block, CUDA_KERNEL_NODE_PARAMS, blockDimX);
+SAME_FIELD(cu::KernelNode, sharedBytes, CUDA_KERNEL_NODE_PARAMS,
+           sharedMemBytes);
+SAME_FIELD(cu::KernelNode, arguments, CUDA_KERNEL_NODE_PARAMS, kernelParams);
+SAME_FIELD(cu::KernelNode, kernel, CUDA_KERNEL_NODE_PARAMS, kern);
 SAME_FIELD(lt::Algorithm, data, cublasLtMatmulAlgo_t, data);
 SAME_FIELD(lt::HeuristicResult, algorithm, cublasLtMatmulHeuristicResult_t,
            algo);
@@ -159,6 +173,12 @@ TEST(Declarations, MatchTheToolkit) {
     using cu::Api;
     KX_DRIVER_FUNCTIONS(CHECK_FUNCTION)
   }
+#if CUDA_VERSION >= 12030
+  {
+    using Api = cu::GraphApi;
+    KX_GRAPH_FUNCTIONS(CHECK_FUNCTION)
+  }
+#endif
   {
     using lt::Api;
     KX_LT_FUNCTIONS(CHECK_FUNCTION)

@@ -28,6 +28,11 @@ struct Launch {
   void **arguments;
 };
 
+/// A node is its kernel's name, "<N" for each node that it waits for, "/N" for
+/// a cluster's size, "!" if it is urgent, and "~N" if it may start early after
+/// N.
+using Graph = std::vector<std::string>;
+
 struct Product {
   Descriptor operation, a, b, c, d;
   const void *aData, *bData, *cData, *dData, *scratch, *stream;
@@ -72,6 +77,8 @@ struct State {
   std::map<void *, void *> eventStreams;
   Descriptor preference;
   int libraries = 0, events = 0, descriptors = 0, allocations = 0, streams = 0;
+  int graphs = 0;
+  std::vector<Graph> replays;
   int callCount = 0;
   std::string failedFunction;
   /// The functions that would have broken a capture.
@@ -82,6 +89,7 @@ struct State {
 extern State state;
 /// The device of the thread's context; negative if it has none.
 int &currentDevice();
+std::string getKernelName(cu::Kernel kernel);
 
 /// Counts a call, and keeps the state locked while it lives. The lock is hidden
 /// from ThreadSanitizer, as it would order the runtime's threads.

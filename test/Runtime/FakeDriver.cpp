@@ -64,6 +64,10 @@ struct Library {
 using Kernel = std::pair<Library *, std::string>;
 } // namespace
 
+std::string fake::getKernelName(cu::Kernel kernel) {
+  return static_cast<Kernel *>(kernel)->second;
+}
+
 constexpr auto invalidDevice = static_cast<Result>(101);
 constexpr auto invalidContext = static_cast<Result>(201);
 constexpr auto captureUnsupported = static_cast<Result>(900);

@@ -24,6 +24,7 @@ protected:
     kxSetPlanCapacity(capacity);
     EXPECT_EQ(fake::state.descriptors, 0);
     EXPECT_EQ(fake::state.events, 0);
+    EXPECT_EQ(fake::state.graphs, 0);
     EXPECT_EQ(fake::state.libraries, 0);
   }
 

@@ -44,6 +44,17 @@ KxStatus kxRestoreGpu(KxContext *context, void *previous);
  * at the first product. */
 void kxAddCublasLtFolder(const char *folder);
 
+/*===- Replay -------------------------------------------------------------===*/
+
+/* Does what `entry` does, to the bit. From the third call with the same stream,
+ * buffers and workspace on, it launches one CUDA graph in place of the kernels.
+ *
+ * `*isFutile` starts as 0, and is set if a call of these sizes never makes a
+ * graph. Passing it again with them spares the search. */
+KxStatus kxReplay(KxContext *context, KxEntry entry, const KxBuffer *inputs,
+                  int32_t numInputs, const KxBuffer *outputs,
+                  int32_t numOutputs, int32_t *isFutile);
+
 /*===- Memory -------------------------------------------------------------===*/
 
 /* 0 for an unknown type. */

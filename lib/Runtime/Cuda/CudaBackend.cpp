@@ -2,6 +2,7 @@
 
 #include "Cuda/CudaBackend.h"
 #include "Cuda/Device.h"
+#include "Cuda/Recorder.h"
 
 #include <cinttypes>
 
@@ -45,6 +46,8 @@ KxStatus CudaBackend::deallocate(KxContext &context, void *pointer) {
 
 KxStatus CudaBackend::upload(KxContext &context, void *destination,
                              const void *source, int64_t bytes) {
+  if (Recorder *recorder = Recorder::getActive())
+    recorder->spoil();
   if (enterDevice(context))
     return context.status;
   return check(context,

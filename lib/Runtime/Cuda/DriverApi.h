@@ -20,6 +20,9 @@ using Event = void *;
 using Library = void *;
 using Kernel = void *;
 using Function = void *;
+using Graph = void *;
+using GraphNode = void *;
+using GraphExec = void *;
 
 enum class Result : int {
   Success = 0,
@@ -58,7 +61,12 @@ enum class MapPromotion : int { Bytes128 = 2 };
 enum class MapFill : int { Zeros = 0 };
 
 struct LaunchAttribute {
-  enum class Id : int { Cooperative = 2, ClusterSize = 4, Dependent = 6 } id;
+  enum class Id : int {
+    Cooperative = 2,
+    ClusterSize = 4,
+    Dependent = 6,
+    Priority = 8
+  } id;
   /// A flag, or the sizes x, y and z.
   alignas(8) unsigned value[16];
 };
@@ -69,6 +77,21 @@ struct LaunchConfig {
   LaunchAttribute *attributes;
   unsigned attributeCount;
 };
+
+struct KernelNode {
+  Function function;
+  unsigned grid[3], block[3], sharedBytes;
+  void **arguments, **extra;
+  Kernel kernel;
+  Context context;
+};
+
+struct GraphEdge {
+  unsigned char fromPort, toPort, type, reserved[5];
+};
+/// The edge of a dependent launch.
+constexpr GraphEdge programmaticEdge{.fromPort = 1, .type = 1};
+constexpr unsigned long long graphUsesNodePriority = 8;
 
 /// X(member, symbol, parameters...). All exist from CUDA 12.0 on. A device
 /// address is passed as a pointer, which has the same size and registers.
@@ -114,13 +137,31 @@ struct LaunchConfig {
     const uint64_t *, const uint64_t *, const uint32_t *, const uint32_t *,    \
     MapInterleave, MapSwizzle, MapPromotion, MapFill)                          \
   X(launch, cuLaunchKernelEx, const LaunchConfig *, Kernel, void **, void **)
+
+/// These need CUDA 12.3. Without them nothing is replayed.
+#define KX_GRAPH_FUNCTIONS(X)                                                  \
+  X(create, cuGraphCreate, Graph *, unsigned)                                  \
+  X(destroy, cuGraphDestroy, Graph)                                            \
+  X(addKernel, cuGraphAddKernelNode_v2, GraphNode *, Graph, const GraphNode *, \
+    size_t, const KernelNode *)                                                \
+  X(setAttribute, cuGraphKernelNodeSetAttribute, GraphNode,                    \
+    LaunchAttribute::Id, const void *)                                         \
+  X(addEdges, cuGraphAddDependencies_v2, Graph, const GraphNode *,             \
+    const GraphNode *, const GraphEdge *, size_t)                              \
+  X(instantiate, cuGraphInstantiateWithFlags, GraphExec *, Graph,              \
+    unsigned long long)                                                        \
+  X(launch, cuGraphLaunch, GraphExec, Stream)                                  \
+  X(destroyExec, cuGraphExecDestroy, GraphExec)
 // clang-format on
 
-struct Api {
 #define KX_DECLARE(member, symbol, ...) Result (*member)(__VA_ARGS__);
+struct Api {
   KX_DRIVER_FUNCTIONS(KX_DECLARE)
-#undef KX_DECLARE
 };
+struct GraphApi {
+  KX_GRAPH_FUNCTIONS(KX_DECLARE)
+};
+#undef KX_DECLARE
 
 } // namespace kx::runtime::cu
 

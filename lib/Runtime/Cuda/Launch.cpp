@@ -7,6 +7,8 @@
 
 #include "Cuda/CudaBackend.h"
 #include "Cuda/Module.h"
+#include "Cuda/Recorder.h"
+#include "Cuda/Replay.h"
 
 #include <atomic>
 #include <mutex>
@@ -173,6 +175,8 @@ KxStatus CudaBackend::launch(KxContext &context, KxKernel &kernel,
       driver().launch(&config, loaded->handle, launch.arguments, nullptr);
   if (result != cu::Result::Success)
     return failDriver(context, result, "launch " + describe(kernel, launch));
+  if (Recorder *recorder = Recorder::getActive())
+    recorder->addLaunch(config, loaded->handle, launch.arguments);
   return KX_SUCCESS;
 }
 
@@ -213,6 +217,7 @@ int CudaBackend::countMultiprocessors(KxContext &context) {
 }
 
 void kxReleaseKernels(KxKernel *kernels, int64_t count) {
+  forgetReplays();
   std::lock_guard lock(loading);
   for (KxKernel &kernel : std::span(kernels, count))
     if (!kernel.hostEntry)

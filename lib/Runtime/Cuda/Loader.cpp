@@ -58,6 +58,14 @@ static const Loaded<cu::Api> *loadDriver() {
   return api;
 }
 
+static const Loaded<cu::GraphApi> *loadGraphs() {
+  Resolver resolver("the NVIDIA driver", {"libcuda.so.1"});
+  auto *api = new Loaded<cu::GraphApi>();
+  KX_GRAPH_FUNCTIONS(KX_RESOLVE)
+  api->error = resolver.getError();
+  return api;
+}
+
 static constinit std::mutex foldersMutex;
 
 static std::vector<std::string> &addedFolders() {
@@ -100,6 +108,11 @@ static const Loaded<lt::Api> *loadCublasLt() {
 
 const Loaded<cu::Api> &kx::runtime::driver() {
   static const auto *api = loadDriver();
+  return *api;
+}
+
+const Loaded<cu::GraphApi> &kx::runtime::graphs() {
+  static const auto *api = loadGraphs();
   return *api;
 }
 

@@ -19,6 +19,8 @@ struct Loaded : Api {
 
 const Loaded<cu::Api> &driver();
 
+const Loaded<cu::GraphApi> &graphs();
+
 /// The newest cuBLASLt that the driver, which must be usable, supports.
 const Loaded<lt::Api> &cublasLt();
 

@@ -3,6 +3,7 @@
 #include "Cuda/CudaBackend.h"
 #include "Cuda/Device.h"
 #include "Cuda/PlanCache.h"
+#include "Cuda/Recorder.h"
 #include "Cuda/Scratch.h"
 #include "Cuda/Stored.h"
 
@@ -151,6 +152,9 @@ private:
 
 KxStatus CudaBackend::matmul(KxContext &context, const Gemm &gemm,
                              const char *&declined) {
+  // Even a product that is declined now may not be after the next database.
+  if (Recorder *recorder = Recorder::getActive())
+    recorder->spoil();
   Dispatch dispatch(context, gemm, declined);
   if (dispatch.open())
     if (Choice choice = dispatch.chooseFirst())

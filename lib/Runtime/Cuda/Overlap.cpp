@@ -2,6 +2,7 @@
 
 #include "Cuda/CudaBackend.h"
 #include "Cuda/Device.h"
+#include "Cuda/Recorder.h"
 
 #include <algorithm>
 #include <atomic>
@@ -95,6 +96,8 @@ static Side *takeSide(KxContext &context) {
 /// share the event, so no other record may come in between.
 static KxStatus follow(KxContext &context, cu::Stream waiter, cu::Stream source,
                        cu::Event event) {
+  if (Recorder *recorder = Recorder::getActive())
+    recorder->addWait(waiter, source);
   static constinit std::mutex mutex;
   std::lock_guard lock(mutex);
   cu::Result result = driver().recordEvent(event, source);

@@ -113,3 +113,25 @@ def test_a_tensor_on_another_gpu():
     results = kx.qr(a.to("cuda:1"))
     assert torch.cuda.current_device() == 0
     assert_same([each.to("cuda:0") for each in results], kx.qr(a))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [(4, 300, 200), (200, 512, 512), (2, 3000, 3000), (1, 200_000, 40), (3, 200, 900)],
+    ids=str,
+)
+def test_a_replayed_call_has_the_same_bits_on_new_data(shape):
+    """The allocator hands out the same addresses again, so later calls are graphs."""
+    sources = [torch.randn(shape, device="cuda") for _ in range(2)]
+    sources[1][..., 1] = 1
+    sources[1][..., 2] = 1
+    expected = [[each.clone() for each in kx.qr(source)] for source in sources]
+    a = torch.empty_like(sources[0])
+    with torch.profiler.profile() as profile:
+        for turn in range(20):
+            results = kx.qr(a.copy_(sources[turn % 2]))
+            assert_same(results, expected[turn % 2])
+            for each in results:
+                each.fill_(-7)
+    if shape[-2] < 100_000:
+        assert any(event.name == "cuGraphLaunch" for event in profile.events())

@@ -1,0 +1,84 @@
+//===- Recorder.cpp - A call's launches as a CUDA graph -------------------===//
+
+#include "Cuda/Recorder.h"
+
+#include <algorithm>
+
+using namespace kx::runtime;
+
+Recorder::Recorder(cu::Stream stream, bool builds) : stream(stream) {
+  if (builds && !succeeds(graphs().create(&graph, 0)))
+    graph = nullptr;
+  active = this;
+}
+
+Recorder::~Recorder() {
+  active = nullptr;
+  if (graph)
+    graphs().destroy(graph);
+}
+
+bool Recorder::succeeds(cu::Result result) {
+  isSpoiled |= result != cu::Result::Success;
+  return !isSpoiled;
+}
+
+void Recorder::addLaunch(const cu::LaunchConfig &config, cu::Kernel kernel,
+                         void **arguments) {
+  ++launches;
+  if (!graph || isSpoiled)
+    return;
+  using enum cu::LaunchAttribute::Id;
+  std::vector<cu::LaunchAttribute> attributes(
+      config.attributes, config.attributes + config.attributeCount);
+  bool isDependent = std::erase_if(
+      attributes, [](const auto &each) { return each.id == Dependent; });
+  int least = 0, greatest = 0;
+  if (config.stream != stream &&
+      succeeds(driver().getPriorityRange(&least, &greatest)))
+    attributes.push_back({Priority, {static_cast<unsigned>(greatest)}});
+
+  // Only the stream's own last kernel lets this one start early.
+  Tail &tail = tails[config.stream];
+  isDependent &= tail.last != nullptr;
+  if (tail.last && !isDependent)
+    tail.awaited.push_back(tail.last);
+  cu::KernelNode parameters{.sharedBytes = config.sharedBytes,
+                            .arguments = arguments,
+                            .kernel = kernel};
+  std::ranges::copy(config.grid, parameters.grid);
+  std::ranges::copy(config.block, parameters.block);
+  cu::GraphNode node = nullptr;
+  if (!succeeds(graphs().addKernel(&node, graph, tail.awaited.data(),
+                                   tail.awaited.size(), &parameters)))
+    return;
+  for (const cu::LaunchAttribute &attribute : attributes)
+    succeeds(graphs().setAttribute(node, attribute.id, attribute.value));
+  if (isDependent)
+    succeeds(
+        graphs().addEdges(graph, &tail.last, &node, &cu::programmaticEdge, 1));
+  tail = {node};
+}
+
+void Recorder::addWait(cu::Stream waiter, cu::Stream source) {
+  std::vector<cu::GraphNode> nodes = tails[source].awaited;
+  nodes.push_back(tails[source].last);
+  Tail &tail = tails[waiter];
+  for (cu::GraphNode node : nodes) {
+    if (!node || std::ranges::count(tail.awaited, node))
+      continue;
+    // A pair of nodes has one edge, and the full wait is the stricter.
+    if (node == tail.last)
+      tail.last = nullptr;
+    tail.awaited.push_back(node);
+  }
+}
+
+cu::GraphExec Recorder::instantiate() {
+  // Without a side stream, the graph takes the priority of the caller's.
+  unsigned long long flags = tails.size() > 1 ? cu::graphUsesNodePriority : 0;
+  cu::GraphExec exec = nullptr;
+  return !isSpoiled && succeeds(graphs().instantiate(&exec, graph, flags))
+             ? exec
+             : nullptr;
+}
