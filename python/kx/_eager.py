@@ -1,6 +1,5 @@
 """Runs an operation at once, on arrays whose memory is there."""
 
-import functools
 import itertools
 import math
 from abc import abstractmethod
@@ -158,14 +157,11 @@ class EagerFramework(Framework):
         ]
 
         source = choose_source(op, inputs, gpu != _native.CPU)
-        allocate = functools.cache(
-            lambda size: self.allocator(ArrayType((size,), "uint8"), device)
-        )
         native = _native.Plan(
             source,
             gpu,
             allocators,
-            lambda size: allocate(size)(),
+            lambda size: self.allocator(ArrayType((size,), "uint8"), device),
             self.export,
             self.stream,
         )

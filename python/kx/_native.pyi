@@ -13,7 +13,8 @@ CPU: int  # In the place of a GPU's ordinal.
 class Plan:
     """A program, with the means to allocate its results and its workspace.
 
-    The program is compiled once for each text and chip, with the GIL released.
+    It serves inputs of one layout. The program is compiled once for each text and chip,
+    with the GIL released.
     """
 
     def __init__(
@@ -21,7 +22,7 @@ class Plan:
         source: str,
         gpu: int,
         allocators: tuple[Callable[[], Any], ...],
-        allocate_bytes: Callable[[int], Any],
+        byte_allocator: Callable[[int], Callable[[], Any]],
         export: Callable[[Any], Any] | None,
         stream: Callable[[int], int],
     ) -> None: ...

@@ -38,7 +38,7 @@ NB_MODULE(_native, module) {
   nb::class_<Plan>(module, "Plan")
       .def(nb::init<std::string_view, int, nb::tuple, nb::object, nb::object,
                     nb::object>(),
-           "source"_a, "gpu"_a, "allocators"_a, "allocate_bytes"_a,
+           "source"_a, "gpu"_a, "allocators"_a, "byte_allocator"_a,
            "export"_a.none(), "stream"_a)
       .def("run", &Plan::run, "inputs"_a, "scalars"_a, "outputs"_a.none());
 

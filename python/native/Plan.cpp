@@ -8,10 +8,10 @@ namespace nb = nanobind;
 namespace kx::python {
 
 Plan::Plan(std::string_view source, int gpu, nb::tuple allocators,
-           nb::object allocateBytes, nb::object exportArray,
+           nb::object makeByteAllocator, nb::object exportArray,
            nb::object getStream)
     : gpu(gpu), allocators(std::move(allocators)),
-      allocateBytes(std::move(allocateBytes)),
+      makeByteAllocator(std::move(makeByteAllocator)),
       exportArray(std::move(exportArray)), getStream(std::move(getStream)) {
   nb::gil_scoped_release released;
   program = &findProgram(source, gpu);
@@ -38,7 +38,10 @@ Plan::Bound::Bound(Plan &plan, const nb::tuple &inputs,
   for (nb::handle output : nb::cast<nb::list>(outputs))
     call.add(viewArray(lend(output)));
   if (int64_t bytes = call.measure()) {
-    workspace = plan.allocateBytes(bytes);
+    // A plan's layout is fixed, and so is this size.
+    if (!plan.allocateWorkspace)
+      plan.allocateWorkspace = plan.makeByteAllocator(bytes);
+    workspace = plan.allocateWorkspace();
     workspaceData = viewArray(lend(workspace)).data;
   }
 }

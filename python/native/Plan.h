@@ -17,7 +17,7 @@ namespace kx::python {
 class Plan {
 public:
   Plan(std::string_view source, int gpu, nanobind::tuple allocators,
-       nanobind::object allocateBytes, nanobind::object exportArray,
+       nanobind::object makeByteAllocator, nanobind::object exportArray,
        nanobind::object getStream);
 
   /// A call with all of its memory, which it keeps alive.
@@ -48,7 +48,8 @@ private:
   /// Guarded by the GIL.
   int32_t isReplayFutile = 0;
   nanobind::tuple allocators;
-  nanobind::object allocateBytes, exportArray, getStream;
+  nanobind::object makeByteAllocator, exportArray, getStream;
+  nanobind::object allocateWorkspace;
 };
 
 } // namespace kx::python

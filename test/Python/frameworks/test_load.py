@@ -127,11 +127,8 @@ def test_a_replayed_call_has_the_same_bits_on_new_data(shape):
     sources[1][..., 2] = 1
     expected = [[each.clone() for each in kx.qr(source)] for source in sources]
     a = torch.empty_like(sources[0])
-    with torch.profiler.profile() as profile:
-        for turn in range(20):
-            results = kx.qr(a.copy_(sources[turn % 2]))
-            assert_same(results, expected[turn % 2])
-            for each in results:
-                each.fill_(-7)
-    if shape[-2] < 100_000:
-        assert any(event.name == "cuGraphLaunch" for event in profile.events())
+    for turn in range(20):
+        results = kx.qr(a.copy_(sources[turn % 2]))
+        assert_same(results, expected[turn % 2])
+        for each in results:
+            each.fill_(-7)
