@@ -65,10 +65,11 @@ if(SKBUILD)
   install(PROGRAMS ${runtime} ${driver} DESTINATION kx/lib COMPONENT wheel)
 else()
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/kx)
-  file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
-    kx/*.py kx/_derivatives kx/jax kx/torch)
-  foreach(source ${sources})
-    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${source}
-      ${CMAKE_CURRENT_BINARY_DIR}/${source} SYMBOLIC)
+  foreach(source
+      __init__.py __main__.py _cupy.py _derivatives _eager.py _errors.py
+      _framework.py _ir.py _linalg.py _matmul.py _numpy.py _operation.py
+      _product.py _programs.py _solvers.py _wheels.py jax torch)
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/kx/${source}
+      ${CMAKE_CURRENT_BINARY_DIR}/kx/${source} SYMBOLIC)
   endforeach()
 endif()

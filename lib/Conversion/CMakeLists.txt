@@ -1,4 +1,5 @@
 add_subdirectory(DeviceToBinary)
+add_subdirectory(KernelBody)
 add_subdirectory(KxToCublasLt)
 add_subdirectory(KxToLoops)
 add_subdirectory(KxToNVVM)

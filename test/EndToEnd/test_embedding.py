@@ -10,12 +10,12 @@ import pytest
 from files import EXAMPLES
 from kxtest import native
 from kxtest.qr_text import qr_text
+from pages import read_commands
 from qr_checks import matrices
 from targets import CPU, EMULATED_HOPPER, assert_same_bits, on
 
 CACHE = native.PREFIX / "CMakeCache.txt"
-PAGE = native.ROOT / "docs" / "embedding.md"
-BLOCKS = r"```sh\n(.*?)```\n(?:```text\n(.*?)```)?"
+COMMANDS = read_commands("embedding.md")
 
 pytestmark = [
     pytest.mark.skipif(not CACHE.exists(), reason="not a build folder"),
@@ -50,16 +50,12 @@ def shell(tmp_path_factory):
         assert done.returncode == status, done.stdout + done.stderr
         return done.stderr if status else done.stdout
 
-    run(read_blocks()[0][0])
+    run(COMMANDS[0][0])
     return run
 
 
-def read_blocks():
-    return re.findall(BLOCKS, PAGE.read_text(), re.DOTALL)
-
-
 def test_the_page(shell):
-    blocks = read_blocks()[1:]
+    blocks = COMMANDS[1:]
     assert len(blocks) >= 6
     for script, output in blocks:
         assert shell(script) == output, script

@@ -17,4 +17,4 @@ add_executable(kx-fuzz-files
 kx_sanitize(kx-fuzz-files fuzzer,address,undefined)
 target_compile_options(kx-fuzz-files PRIVATE -fno-rtti -fno-sanitize=vptr)
 target_include_directories(kx-fuzz-files PRIVATE ${command})
-target_link_libraries(kx-fuzz-files PRIVATE LLVMSupport ZLIB::ZLIB)
+target_link_libraries(kx-fuzz-files PRIVATE KxRuntime LLVMSupport ZLIB::ZLIB)

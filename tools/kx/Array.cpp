@@ -3,6 +3,7 @@
 #include "Array.h"
 #include "Errors.h"
 
+#include "Kx/Runtime/Runtime.h"
 #include "llvm/ADT/APFloat.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -45,11 +46,7 @@ std::optional<KxType> parseType(StringRef name) {
   return std::nullopt;
 }
 
-int64_t getElementBytes(KxType type) {
-  if (type == KX_I32)
-    return 4;
-  return APFloat::getSizeInBits(getSemantics(type)) / 8;
-}
+int64_t getElementBytes(KxType type) { return kxGetElementBytes(type); }
 
 double getEpsilon(KxType type) {
   int digits =

@@ -227,10 +227,6 @@ Matrix LoopBuilder::stackMatrix(int64_t rows, int64_t columns) {
   return matrix(allocateOnStack({rows, columns}), {});
 }
 
-Vector LoopBuilder::stackVector(int64_t size) {
-  return vector(allocateOnStack(size), {});
-}
-
 //===----------------------------------------------------------------------===//
 // Control flow
 //===----------------------------------------------------------------------===//

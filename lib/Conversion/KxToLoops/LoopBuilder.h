@@ -88,7 +88,6 @@ public:
   Vector vector(Value memref, ValueRange batch);
   /// Uninitialised f64 storage on the stack, reserved outside all loops.
   Matrix stackMatrix(int64_t rows, int64_t columns);
-  Vector stackVector(int64_t size);
 
   void when(Scalar condition, function_ref<void()> body);
   void forEach(Range range, function_ref<void(Scalar)> body);

@@ -55,10 +55,7 @@ void TileFactors::turnIntoV() {
     return;
   taus = publish(diagonal.tau);
   Real one = b.real(tile.getElementType(), 1);
-  for (int c = 0; c < tile.getColumns(); ++c)
-    for (int r = 0; r < tile.getRows(); ++r)
-      tile(r, c) = select(layout.isBelowDiagonal(r, c), tile(r, c),
-                          select(layout.isOnDiagonal(r, c), one, 0));
+  keepReflectors(tile, [&](int) { return one; });
 }
 
 /// Visits each reflector's number, with the thread's live rows of its v.

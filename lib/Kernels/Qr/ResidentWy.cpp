@@ -52,6 +52,16 @@ static void storeSplitT(const TileLayout &layout, ArrayRef<Real> row, Ptr t) {
                ArrayRef(permuted).slice(first, 8));
 }
 
+void keepReflectors(Tile &tile, function_ref<Real(int column)> diagonal) {
+  const TileLayout &layout = tile.layout;
+  for (int c = 0; c < tile.getColumns(); ++c) {
+    Real entry = diagonal(c);
+    for (int r = 0; r < tile.getRows(); ++r)
+      tile(r, c) = select(layout.isBelowDiagonal(r, c), tile(r, c),
+                          select(layout.isOnDiagonal(r, c), entry, 0));
+  }
+}
+
 void storeWy(Tile &tile, Int rows, Int count, const Gram &gram, const Matrix &v,
              const Matrix &t) {
   const TileLayout &layout = tile.layout;
@@ -59,12 +69,8 @@ void storeWy(Tile &tile, Int rows, Int count, const Gram &gram, const Matrix &v,
   bool isSplit = v.getElementType().isF16();
 
   Real one = b.real(tile.getElementType(), 1);
-  for (int c = 0; c < tile.getColumns(); ++c) {
-    Real diagonal = select(layout.getColumn(c) < count, one, 0);
-    for (int r = 0; r < tile.getRows(); ++r)
-      tile(r, c) = select(layout.isBelowDiagonal(r, c), tile(r, c),
-                          select(layout.isOnDiagonal(r, c), diagonal, 0));
-  }
+  keepReflectors(
+      tile, [&](int c) { return select(layout.getColumn(c) < count, one, 0); });
   if (isSplit)
     storeSplitV(tile, rows, v.data);
   else

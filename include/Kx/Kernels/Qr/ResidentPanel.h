@@ -39,6 +39,10 @@ struct TileDiagonal {
 /// Fills `gram`, if given.
 TileDiagonal factorTile(Tile &tile, Int count, const Gram *gram);
 
+/// Replaces H by V: zeros above the diagonal, and `diagonal` of each column
+/// register on it.
+void keepReflectors(Tile &tile, function_ref<Real(int column)> diagonal);
+
 /// Stores V and T of a factored tile of `rows` rows, in the form that their
 /// type names. This overwrites the tile.
 void storeWy(Tile &tile, Int rows, Int count, const Gram &gram, const Matrix &v,

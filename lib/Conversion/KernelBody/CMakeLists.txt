@@ -1,0 +1,1 @@
+kx_add_library(KxKernelBody KernelBody.cpp)
