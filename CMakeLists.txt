@@ -1,12 +1,4 @@
 cmake_minimum_required(VERSION 3.22)
-
-# Under pip nobody names a compiler, and the one that comes with MLIR is quicker.
-if(SKBUILD AND NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
-  find_program(KX_CLANG clang++-22)
-  if(KX_CLANG)
-    set(CMAKE_CXX_COMPILER ${KX_CLANG})
-  endif()
-endif()
 project(Kx VERSION 0.1.0 LANGUAGES C CXX)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -31,7 +31,6 @@ using namespace mlir::kx;
 namespace sys = llvm::sys;
 
 static constexpr StringLiteral kMagic = "kx-cache 1 ";
-static constexpr uint64_t kDefaultMebibytes = 1024;
 
 template <typename... Parts>
 static std::string digest(const Parts &...parts) {
@@ -88,15 +87,12 @@ std::optional<CacheEntry> CacheEntry::find(StringRef source,
                                            StringRef sourceName,
                                            const Options &options) {
   CacheEntry entry;
-  uint32_t mebibytes = kDefaultMebibytes;
-  llvm::to_integer(sys::Process::GetEnv("KX_CACHE_MIB").value_or(""), mebibytes,
-                   10);
-  entry.maxBytes = uint64_t(mebibytes) << 20;
+  entry.maxBytes = options.cacheBytes;
   entry.folder = sys::Process::GetEnv("KX_CACHE_DIR").value_or("");
   if (entry.folder.empty() && sys::path::cache_directory(entry.folder))
     sys::path::append(entry.folder, "kx");
   auto database = readFile(options.tuningDb);
-  if (!mebibytes || entry.folder.empty() || !options.dumpDir.empty() ||
+  if (!entry.maxBytes || entry.folder.empty() || !options.dumpDir.empty() ||
       (!options.tuningDb.empty() && !database))
     return std::nullopt;
 

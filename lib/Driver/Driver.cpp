@@ -100,12 +100,10 @@ KxStatus Request::withModule(function_ref<LogicalResult(ModuleOp)> use) const {
   return module && succeeded(use(*module)) ? KX_SUCCESS : KX_COMPILE_ERROR;
 }
 
-static KxStatus compile(const Request &request, bool usesCache) {
+static KxStatus compile(const Request &request) {
   KxProgram &program = request.program;
   std::optional<CacheEntry> entry =
-      usesCache ? CacheEntry::find(request.source, request.sourceName,
-                                   request.options)
-                : std::nullopt;
+      CacheEntry::find(request.source, request.sourceName, request.options);
   if (std::optional<Image> image = entry ? entry->read() : std::nullopt) {
     program.image = std::move(*image);
     program.wasCached = true;
@@ -125,9 +123,7 @@ KxStatus kxProgramCompile(const char *source, int64_t sourceBytes,
                           const KxCompileOptions *options,
                           KxProgram **program) {
   return withRequest(source, sourceBytes, sourceName, options, *program,
-                     [&](const Request &request) {
-                       return compile(request, options->usesCache);
-                     });
+                     compile);
 }
 
 KxStatus kxProgramTune(const char *source, int64_t sourceBytes,

@@ -4,6 +4,7 @@
 
 #include "Kx/Runtime/Runtime.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::kx {
@@ -26,6 +27,10 @@ llvm::Expected<Options> Options::parse(const KxCompileOptions &given) {
     return refuse("precision", given.precision, "full or fast");
   if (given.device < KX_DEVICE_CUDA || given.device > KX_DEVICE_EMULATE)
     return refuse("device", given.device, "a KX_DEVICE_ value");
+  std::string size = valueOr(std::getenv("KX_CACHE_MIB"), "1024");
+  uint32_t mebibytes = 0;
+  if (given.usesCache && !llvm::to_integer(size, mebibytes, 10))
+    return refuse("KX_CACHE_MIB", size, "a whole number, or 0 for no cache");
 
   Options options{
       .device = given.device,
@@ -35,7 +40,8 @@ llvm::Expected<Options> Options::parse(const KxCompileOptions &given) {
       .chip =
           valueOr(given.chip, given.device == KX_DEVICE_CPU ? "cpu" : "sm_90a"),
       .dumpDir = valueOr(given.dumpDir, ""),
-      .tuningDb = valueOr(given.tuningDb, "")};
+      .tuningDb = valueOr(given.tuningDb, ""),
+      .cacheBytes = uint64_t(mebibytes) << 20};
   if (options.tuningDb.empty())
     return options;
   KxContext context;

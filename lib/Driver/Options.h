@@ -18,6 +18,8 @@ struct Options {
   std::string chip, dumpDir, tuningDb;
   /// The device's, if there is a `tuningDb`.
   std::string platform;
+  /// 0 if the compile cache is not used.
+  uint64_t cacheBytes;
 
   static llvm::Expected<Options> parse(const KxCompileOptions &given);
 };

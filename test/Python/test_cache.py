@@ -81,6 +81,16 @@ def test_it_works_without_a_folder(python, tmp_path):
     assert entries(tmp_path) == []
 
 
+def test_a_wrong_size_is_named(python):
+    script = """
+    try:
+        kx.qr(np.eye(2))
+    except ValueError as error:
+        print(error)
+    """
+    assert "KX_CACHE_MIB '2G'" in python(script, KX_CACHE_MIB="2G")
+
+
 def test_the_least_recently_used_files_go_and_no_others(python, tmp_path):
     names = "llvmcache-old", "llvmcache-recent", "notes"
     for name, age in zip(names, (200, 100, 300), strict=True):

@@ -15,4 +15,4 @@ def test_page(python, page):
     failed, attempted = doctest.testfile({str(ROOT / page)!r}, module_relative=False)
     print(failed, attempted > 2)
     """
-    assert python(script) == "0 True"
+    assert python(script, JAX_ENABLE_X64=0) == "0 True"

@@ -125,6 +125,20 @@ def test_compile_may_be_the_first_use(python):
 
 
 @devices
+def test_a_pytorch_without_dlpacks_exchange_interface(python, device):
+    script = f"""
+    import torch
+    del torch.Tensor.__dlpack_c_exchange_api__
+    a = torch.eye(3, 2, dtype=torch.float64, device="{device}").requires_grad_()
+    with torch.no_grad():
+        print(kx.qr([a, 2 * a.mT])[1].R.tolist(), kx.matmul(a.mT, a).tolist())
+    """
+    assert (
+        python(script) == "[[2.0, 0.0, 0.0], [0.0, 2.0, 0.0]] [[1.0, 0.0], [0.0, 1.0]]"
+    )
+
+
+@devices
 def test_install(device, monkeypatch):
     from kx.torch._framework import TORCH
 
