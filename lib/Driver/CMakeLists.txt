@@ -29,7 +29,7 @@ file(CONFIGURE OUTPUT AbiText.inc CONTENT "R\"abi(@abi@)abi\"\n" @ONLY)
 # A libKxDriver.so that has yet to choose its MLIR.
 function(kx_add_driver target)
   add_library(${target} SHARED ${ARGN} $<TARGET_OBJECTS:KxDriverCore>)
-  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+  set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Exports.map)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME KxDriver LINK_DEPENDS ${exports})
   # Compiled code calls the runtime, libm and libgcc; the driver itself may not.
@@ -43,17 +43,5 @@ kx_add_driver(KxDriver)
 target_link_libraries(KxDriver PRIVATE MLIR LLVM)
 install(TARGETS KxDriver)
 
-# The same library for hosts that have no LLVM. The imported static targets name
-# the shared libLLVM and z3, so the linker picks from the archives themselves.
 add_library(KxArc4Random OBJECT Arc4Random.c)
-kx_add_driver(KxDriverStatic EXCLUDE_FROM_ALL $<TARGET_OBJECTS:KxArc4Random>)
-file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
-target_link_libraries(KxDriverStatic PRIVATE
-  -Wl,--start-group ${archives} -Wl,--end-group
-  $<TARGET_NAME_IF_EXISTS:ZLIB::ZLIB>
-  $<TARGET_NAME_IF_EXISTS:zstd::libzstd_shared>)
-target_link_options(KxDriverStatic PRIVATE
-  LINKER:--gc-sections,--no-undefined,--strip-all)
-set_target_properties(KxDriverStatic PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/static
-  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH OFF)
+add_subdirectory(Static)

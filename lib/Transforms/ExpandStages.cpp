@@ -27,16 +27,17 @@ static MatmulOp createMatmul(Builder &b, ValueRange inputs, Value d,
 }
 
 /// D = V^T C. cuBLASLt may add a column's terms one after another. If they are
-/// equal its error grows with their number, and passes QR's gate beyond this.
+/// equal its error grows with their number, in f32 by up to 0.7 eps for each,
+/// while QR's gate grows only with the square root.
 static void createProjection(Builder &b, Value v, Value c, Value d) {
-  constexpr int kMaxLibraryRows = 8192;
+  int maxLibraryRows = getComputeType(d).isF64() ? 8192 : 1024;
   auto create = [&] {
     MatmulOp op = createMatmul(b, {v, c}, d);
     op.setTransposeA(true);
     return op;
   };
   b.when(
-      getSize(b, v, 1) <= kMaxLibraryRows, [&] { create(); },
+      getSize(b, v, 1) <= maxLibraryRows, [&] { create(); },
       [&] { create().setBackend(Backend::Generated); });
 }
 

@@ -12,6 +12,7 @@ from targets import (
     CPU_AS_HOPPER,
     CUDA,
     CUDA_AS_AMPERE,
+    CUDA_CUBLASLT,
     DEVICES,
     EMULATED_AMPERE,
     EMULATED_HOPPER,
@@ -53,6 +54,7 @@ def test_every_kind(target, size, element):
     + cases([EMULATED_HOPPER, EMULATED_AMPERE], [(300, 270), (4500, 40)], ["f32"])
     + cases([EMULATED_AMPERE], [(210, 200)], ["f64"])
     + cases(GPU_BACK_ENDS, [(1100, 1030), (4500, 300), (70000, 40)])
+    + cases([CUDA_CUBLASLT], [(1024, 300), (1024, 1024), (2048, 300), (4096, 300)])
     + cases([CUDA, CUDA_AS_AMPERE], [(2100, 600), (600, 2100), (9000, 130)], ["f32"]),
 )
 def test_large_sizes(target, size, element):

@@ -271,9 +271,9 @@ def KxExpandStagesPass : Pass<"kx-expand-stages", "::mlir::func::FuncOp"> {
   let description = [{
     A plain `kx.apply_wy` becomes three `kx.matmul`. A plain `kx.build_wy` that
     does not follow its resident panel becomes `kx.unpack_v`, `kx.matmul` and
-    `kx.build_t`. Sums over more than 8192 rows get the backend `generated`,
-    whose error does not grow with their length. A plain `kx.expand_wy` becomes
-    fills and matmuls.
+    `kx.build_t`. Sums over more than 1024 rows, or in f64 8192, get the backend
+    `generated`, whose error does not grow with their length. A plain
+    `kx.expand_wy` becomes fills and matmuls.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",

@@ -82,7 +82,7 @@ class _Torch(EagerFramework, Calculus):
     def repeat(
         self, options: Hashable, arrays: tuple[Array, ...]
     ) -> list[Array] | None:
-        if not _is_direct(arrays):
+        if not (_LENDS_TENSORS and _is_direct(arrays)):
             return None
         try:
             run, scalars = _repeatable[options, _describe(arrays)]
