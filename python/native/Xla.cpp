@@ -39,12 +39,13 @@ static ffi::Error run(ffi::RemainingArgs inputs, ffi::RemainingRets outputs,
     int64_t bytes = call.measure();
     // XLA refuses to promise so large an alignment.
     size_t room = bytes + KX_WORKSPACE_ALIGNMENT;
-    if (bytes && scratch && (workspace = scratch->Allocate(room)))
-      std::align(KX_WORKSPACE_ALIGNMENT, bytes, *workspace, room);
+    if (bytes && scratch)
+      workspace = scratch->Allocate(room);
     if (!workspace)
       return {ffi::ErrorCode::kResourceExhausted,
               "kx: no memory for a workspace of " + std::to_string(bytes) +
                   " bytes"};
+    std::align(KX_WORKSPACE_ALIGNMENT, bytes, *workspace, room);
     int32_t isFutile = 0;
     call.launch(stream, *workspace, isFutile);
     return ffi::Error::Success();

@@ -7,6 +7,20 @@
 #include "Kx/Runtime/Runtime.h"
 
 #include <gtest/gtest.h>
+#include <latch>
+#include <thread>
+
+/// Calls `work` with each number below `count`, all at once, and waits.
+inline void onThreads(int count, const std::function<void(int)> &work) {
+  std::latch start(count);
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  for (int number = 0; number < count; ++number)
+    threads.emplace_back([&, number] {
+      start.arrive_and_wait();
+      work(number);
+    });
+}
 
 /// A CUDA context over a fresh fake, with no plan cached.
 class RuntimeTest : public testing::Test {

@@ -2,8 +2,6 @@
 
 #include "Fixture.h"
 
-#include <thread>
-
 using fake::state;
 using namespace kx::runtime;
 using enum cu::LaunchAttribute::Id;
@@ -210,14 +208,11 @@ TEST_F(Launch, EveryFaultOfTheDriverArrivesAndIsNotRemembered) {
 }
 
 TEST_F(Launch, ThreadsLoadAKernelOnce) {
-  std::vector<std::jthread> threads;
-  threads.reserve(8);
-  for (int i = 0; i < 8; ++i)
-    threads.emplace_back([&, own = context]() mutable {
-      for (int shared = 1; shared <= 100; ++shared)
-        kxLaunch(&own, &kernel, 1, 32, 1, shared, 0, nullptr);
-    });
-  threads.clear();
+  onThreads(8, [&](int) {
+    KxContext own = context;
+    for (int shared = 1; shared <= 100; ++shared)
+      kxLaunch(&own, &kernel, 1, 32, 1, shared, 0, nullptr);
+  });
   EXPECT_EQ(state.launches.size(), 800U);
   EXPECT_EQ(state.calls["cuLibraryGetKernel"], 1);
   EXPECT_EQ(state.calls["cuKernelSetAttribute"], 1 + 100);

@@ -3,7 +3,6 @@
 #include "Fixture.h"
 #include "Job.h"
 
-#include <latch>
 #include <malloc.h>
 #include <set>
 #include <thread>
@@ -25,27 +24,21 @@ TEST_F(Load, SixteenThreadsOnSixteenStreamsMakeTheCallsOfOne) {
   static int streams[threadCount];
   state.candidateMilliseconds = {3, 1, 2};
   kxSetPlanCapacity(shapes / 2);
-  std::latch start(threadCount);
-  std::vector<std::jthread> threads;
-  for (int number = 0; number < threadCount; ++number)
-    threads.emplace_back([&, number] {
-      KxContext own;
-      kxInitContext(&own, KX_DEVICE_CUDA);
-      streams[number] = 1000 + number;
-      own.stream = &streams[number];
-      start.arrive_and_wait();
-      for (int round = 0; round < rounds; ++round) {
-        void *previous = nullptr;
-        kxSelectGpu(&own, round % 2, &previous);
-        // Programs come and go meanwhile, and share their code with `job`.
-        Job brief;
-        EXPECT_TRUE(
-            (round % 8 ? job : brief).run(own, (number + round) % shapes))
-            << own.message;
-        EXPECT_EQ(kxRestoreGpu(&own, previous), KX_SUCCESS) << own.message;
-      }
-    });
-  threads.clear();
+  onThreads(threadCount, [&](int number) {
+    KxContext own;
+    kxInitContext(&own, KX_DEVICE_CUDA);
+    streams[number] = 1000 + number;
+    own.stream = &streams[number];
+    for (int round = 0; round < rounds; ++round) {
+      void *previous = nullptr;
+      kxSelectGpu(&own, round % 2, &previous);
+      // Programs come and go meanwhile, and share their code with `job`.
+      Job brief;
+      EXPECT_TRUE((round % 8 ? job : brief).run(own, (number + round) % shapes))
+          << own.message;
+      EXPECT_EQ(kxRestoreGpu(&own, previous), KX_SUCCESS) << own.message;
+    }
+  });
 
   EXPECT_EQ(state.launches.size(), 2U * threadCount * rounds);
   std::map<const void *, int> done;
@@ -65,14 +58,11 @@ TEST_F(Load, SixteenThreadsOnSixteenStreamsMakeTheCallsOfOne) {
 TEST_F(Load, ThreadsTuneAShapeOnce) {
   KxPlanStatistics before, after;
   kxGetPlanStatistics(&before);
-  std::vector<std::jthread> threads;
-  for (int number = 0; number < 8; ++number)
-    threads.emplace_back([&] {
-      KxContext own = context;
-      for (int size : {1, 2, 3})
-        EXPECT_TRUE(job.run(own, size, KX_MATMUL_AUTOTUNE)) << own.message;
-    });
-  threads.clear();
+  onThreads(8, [&](int) {
+    KxContext own = context;
+    for (int size : {1, 2, 3})
+      EXPECT_TRUE(job.run(own, size, KX_MATMUL_AUTOTUNE)) << own.message;
+  });
   kxGetPlanStatistics(&after);
   EXPECT_EQ(after.tunings - before.tunings, 3);
 }

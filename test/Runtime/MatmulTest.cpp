@@ -3,7 +3,6 @@
 #include "MatmulFixture.h"
 
 #include <algorithm>
-#include <thread>
 
 using Values = std::vector<int64_t>;
 using Attributes = std::map<int, int64_t>;
@@ -185,17 +184,15 @@ TEST_F(Matmul, APlanInUseOutlivesItsEviction) {
 
 TEST_F(Matmul, ThreadsShareASmallCache) {
   kxSetPlanCapacity(3);
-  std::vector<std::jthread> threads;
-  threads.reserve(8);
-  for (int i = 0; i < 8; ++i)
-    threads.emplace_back([own = context, mine = problem, i]() mutable {
-      for (int call = 0; call < 100; ++call) {
-        mine.m = 2 + (call + i) % 5;
-        mine.alpha = static_cast<double>(mine.m);
-        kxMatmul(&own, &mine);
-      }
-    });
-  threads.clear();
+  onThreads(8, [&](int i) {
+    KxContext own = context;
+    KxMatmul mine = problem;
+    for (int call = 0; call < 100; ++call) {
+      mine.m = 2 + (call + i) % 5;
+      mine.alpha = static_cast<double>(mine.m);
+      kxMatmul(&own, &mine);
+    }
+  });
   ASSERT_EQ(state.products.size(), 800U);
   for (const fake::Product &product : state.products)
     EXPECT_EQ(product.d.created.at(2), product.alpha);

@@ -2,8 +2,6 @@
 
 #include "Fixture.h"
 
-#include <thread>
-
 using fake::state;
 
 static KxKernel kernel{KX_KERNEL_VERSION, "k", "sm_90a", "ptx"};
@@ -168,15 +166,12 @@ TEST_F(Replay, ALongLoopKeepsSomeGraphsAndANewOneTakesTheirPlace) {
 }
 
 TEST_F(Replay, ThreadsMayMakeTheSameCall) {
-  std::vector<std::jthread> threads;
-  for (int number = 0; number < 8; ++number)
-    threads.emplace_back([&] {
-      KxContext own = context;
-      int32_t futile = 0;
-      for (int i = 0; i < 100; ++i)
-        EXPECT_EQ(kxReplay(&own, chain, buffers, 1, buffers, 1, &futile), 0);
-    });
-  threads.clear();
+  onThreads(8, [&](int) {
+    KxContext own = context;
+    int32_t futile = 0;
+    for (int i = 0; i < 100; ++i)
+      EXPECT_EQ(kxReplay(&own, chain, buffers, 1, buffers, 1, &futile), 0);
+  });
   EXPECT_EQ(state.launches.size() / 3 + state.replays.size(), 800U);
   EXPECT_EQ(state.graphs, 1);
 }
