@@ -23,6 +23,11 @@ def show(shape: Shape) -> str:
     return str(tuple(shape))
 
 
+def find_leader(batches: Sequence[Shape]) -> int:
+    """The first operand that has the whole batch."""
+    return max(range(len(batches)), key=lambda at: len(batches[at]))
+
+
 class Operation(ABC):
     """A subclass is a hashable dataclass of options, which `check` validates.
 
@@ -77,7 +82,8 @@ class Operation(ABC):
 
     def split(self, shapes: Sequence[Shape]) -> tuple[list[Shape], list[Shape]]:
         """The batch of each operand, and the rest of its shape."""
-        batches, cores = [], []
+        batches: list[Shape] = []
+        cores: list[Shape] = []
         for (name, rank), shape in zip(self.operands, shapes, strict=True):
             if len(shape) < rank:
                 raise ShapeError(
@@ -86,13 +92,13 @@ class Operation(ABC):
                 )
             batches.append(tuple(shape[: len(shape) - rank]))
             cores.append(tuple(shape[len(shape) - rank :]))
-        return list(batches), list(cores)
+        return batches, cores
 
     def _shapes(
         self, smaller: Callable[[Size, Size], Size], inputs: Sequence[Shape]
     ) -> list[Shape]:
         batches, cores = self.split(inputs)
-        batch = max(batches, key=len)
+        batch = batches[find_leader(batches)]
         return [(*batch, *core) for core in self.result_shapes(smaller, *cores)]
 
     def results(
@@ -102,11 +108,11 @@ class Operation(ABC):
         shapes = [each.shape for each in inputs]
         batches, _ = self.split(shapes)
         self.check(*inputs)
-        longest = max(range(len(inputs)), key=lambda at: len(batches[at]))
+        leader = find_leader(batches)
         for at, batch in enumerate(batches):
             if batch or not self.shares_operands:
-                agree = batch == batches[longest]
-                self.require(agree, inputs, longest, at, "their batches differ")
+                agree = batch == batches[leader]
+                self.require(agree, inputs, leader, at, "their batches differ")
         elements = self.result_elements(*(each.element for each in inputs))
         return list(map(ArrayType, self._shapes(smaller, shapes), elements))
 

@@ -15,7 +15,7 @@ from jax.sharding import PartitionSpec
 
 from kx import _native
 from kx._derivatives import Calculus
-from kx._operation import Operation
+from kx._operation import Operation, find_leader
 from kx._programs import choose_source
 
 _TARGET = "kx_call"
@@ -29,7 +29,7 @@ def _batch_spec(sharding: Any, rank: int) -> tuple[Any, ...]:
 def _find_batch(op: Operation, arrays: Sequence[Any]) -> tuple[int, Any]:
     """The batch's rank, and the first operand that has it."""
     batches, _ = op.split([each.shape for each in arrays])
-    leader = max(range(len(arrays)), key=lambda at: len(batches[at]))
+    leader = find_leader(batches)
     return len(batches[leader]), arrays[leader]
 
 

@@ -9,7 +9,7 @@ from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Sha
 
 import kx
 from kx._framework import Framework, refuse
-from kx._operation import Operation, Shape
+from kx._operation import Operation, Shape, find_leader
 from kx._solvers import Qr, QrR
 
 
@@ -36,7 +36,7 @@ def _call_by_batch(
     """The first operand with a batch decides its shards. Matrices are made whole."""
     results = op.results(framework.types(arrays))
     batches, _ = op.split([each.shape for each in arrays])
-    leader = max(range(len(arrays)), key=lambda at: len(batches[at]))
+    leader = find_leader(batches)
     mesh = arrays[leader].device_mesh
     placements = _keep_batch(arrays[leader].placements, len(batches[leader]))
     # Every shard adds to the gradient of a matrix that all of them share.
