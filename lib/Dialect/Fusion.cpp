@@ -99,7 +99,8 @@ bool canBuildWy(Attribute schedule, WyForm form) {
     return false;
   if (form == WyForm::Plain)
     return !shape.getGram();
-  return shape.getColumnLanes() == 8 && shape.getColumnRegisters() == 4;
+  return shape.getColumnLanes() == 8 && shape.getColumnRegisters() == 4 &&
+         (form == WyForm::Split || !shape.getGram());
 }
 
 } // namespace mlir::kx

@@ -151,12 +151,23 @@ void FusedUpdateAttr::print(AsmPrinter &printer) const {
   printer << "<instruction = " << stringifyInstruction(getInstruction())
           << ", columns = " << getColumns() << ", rows = " << getRows()
           << ", warps = " << getWarps();
+  if (getInstruction() != Instruction::Mma)
+    printer << ", blocks = " << getBlocks();
   if (usesWarpgroups())
-    printer << ", blocks = " << getBlocks() << ", strips = " << getStrips();
-  printer << ", products = " << getProducts() << ">";
+    printer << ", strips = " << getStrips();
+  if (getWyForm() == WyForm::Split)
+    printer << ", products = " << getProducts();
+  printer << ">";
 }
 
 int FusedUpdateAttr::getSharedBytes() const {
+  if (getWyForm() == WyForm::Stacked) {
+    // Each warp's rows of V and its part of W. Then what arrives from a
+    // cluster's other blocks.
+    int sums = getColumns() * kSplitWidth * 8;
+    return getWarps() * (getRows() * kSplitWidth * 8 + sums) +
+           (getBlocks() == 1 ? 0 : sums + getBlocks() * 128);
+  }
   // T, and for each group of warps its rows of V and its part of W.
   int sums = getColumns() * kSplitWidth * 4;
   int bytes = 2 * kSplitTile + getGroups() * (2 * kSplitRow * getRows() + sums);
@@ -181,6 +192,13 @@ LogicalResult FusedUpdateAttr::verify(EmitErrorFn emitError,
     return emitError() << stringifyInstruction(instruction) << " takes "
                        << getStripColumns(instruction) << " columns, not "
                        << columns;
+  if (instruction == Instruction::Dmma) {
+    if (strips != 1 || products != 3)
+      return emitError() << "dmma takes neither strips nor products";
+    return success(
+        succeeded(verifyOneOf(emitError, "rows", rows, {16, 32, 48, 64})) &&
+        succeeded(verifyOneOf(emitError, "warps", warps, {4, 8})));
+  }
   if (instruction == Instruction::Mma && (blocks != 1 || strips != 1))
     return emitError() << "blocks and strips need wgmma";
   if (instruction == Instruction::Mma)
@@ -286,7 +304,10 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
   if (!update)
     return verifyRange(emitError, "without an update, outer", outer, 1,
                        kMaxPlainWidth);
-  if (!canBuildWy(panel, WyForm::Split))
+  for (FusedUpdateAttr other : {narrowUpdate, qUpdate})
+    if (other && other.getWyForm() != update.getWyForm())
+      return emitError() << "the updates must all be dmma, or none of them";
+  if (!canBuildWy(panel, update.getWyForm()))
     return emitError() << "update needs a resident panel of 4 x 8 lanes and "
                        << "4 column registers, but has " << panel;
   return success();

@@ -48,10 +48,17 @@ static LogicalResult verifyFactors(OpTy op, Value matrices, int64_t k) {
   int64_t batch = getShape(matrices)[0], m = getShape(matrices)[1];
   Type element = getElementType(matrices);
   TypedValue<MemRefType> v = op.getV(), t = op.getT();
-  if (!op.isSplit())
+  if (op.getForm() == WyForm::Stacked &&
+      (!element.isF64() || !v.getType().isLastDimUnitStride()))
+    return op.emitOpError() << "needs 'f64' and a last stride of 1 in a stacked "
+                            << "V, but has " << v.getType();
+  if (op.getForm() != WyForm::Split) {
+    k = ShapedType::isStatic(k) ? k : getShape(v).back();
+    int64_t width = op.isPlain() ? k : kSplitWidth;
     return success(
         succeeded(verifyOperand(op, "V", v, {batch, m, k}, element)) &&
-        succeeded(verifyOperand(op, "T", t, {batch, k, k}, element)));
+        succeeded(verifyOperand(op, "T", t, {batch, k, width}, element)));
+  }
 
   if (!element.isF32())
     return op.emitOpError() << "splits only 'f32', but has " << element;
@@ -86,7 +93,10 @@ template <typename OpTy>
 static LogicalResult verifyUpdate(OpTy op, Value c) {
   FusedUpdateAttr schedule = op.getScheduleAttr();
   ArrayRef<int64_t> shape = getShape(c);
-  if (op.isSplit()) {
+  if (schedule && schedule.getWyForm() != op.getForm())
+    return op.emitOpError() << "has a schedule for the "
+                            << stringifyWyForm(schedule.getWyForm()) << " form";
+  if (!op.isPlain()) {
     if (op.getWork())
       return op.emitOpError() << "takes work only in the plain form";
     if (schedule &&
@@ -94,8 +104,6 @@ static LogicalResult verifyUpdate(OpTy op, Value c) {
       return failure();
     return verifyFactors(op, c, kDynamic);
   }
-  if (schedule)
-    return op.emitOpError() << "takes a schedule only in the split form";
   if (!op.getWork())
     return op.emitOpError() << "needs work in the plain form";
   int64_t k = getShape(op.getV()).back();

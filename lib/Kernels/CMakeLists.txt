@@ -38,6 +38,7 @@ kx_add_library(KxKernels
   Qr/Panel/TileExchange.cpp
   Qr/Update/FusedUpdate.cpp
   Qr/Update/SplitBlock.cpp
+  Qr/Update/StackedUpdate.cpp
   Qr/Update/Strip.cpp
   Qr/Update/StripFeed.cpp
   Qr/Update/WarpgroupUpdate.cpp
@@ -46,7 +47,7 @@ kx_add_library(KxKernels
   Qr/Wy/ResidentWy.cpp
   Qr/Wy/RowOfT.cpp
   Qr/Wy/SplitForm.cpp
-  Qr/Wy/SplitWy.cpp
+  Qr/Wy/StoredWy.cpp
   Solve/Rank.cpp
   Solve/Triangular.cpp
 

@@ -184,11 +184,11 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   int outer = row.outer;
   auto getBytes = [&](int64_t m, int64_t, int64_t width) {
     return llvm::divideCeilSigned(width, kSplitWidth) *
-           (row.lookAhead ? 2 : 1) * (getSplitLength(m) + kSplitTile) * 2;
+           (row.lookAhead ? 2 : 1) * (getSplitLength(m) + kSplitTile) * getElementBytes(problem.element) / 2;
   };
   maxBatch =
       limitWorkspace(outer, kSplitWidth, maxBatch, getBytes).value_or(maxBatch);
-  bool isFast = problem.precision == Precision::Fast &&
+  bool isFast = problem.precision == Precision::Fast && problem.element.isF32() &&
                 problem.minLonger >= kMinOrderForOneProduct;
   FusedUpdateAttr update = getUpdate(row.update, isFast ? 1 : 3);
   if (update.getSharedBytes() > chip.sharedBytes)
@@ -306,7 +306,7 @@ QrScheduleAttr planUseOfQ(QrScheduleAttr schedule) {
   auto kernel = FusedUpdateAttr::get(
       schedule.getContext(), update.getInstruction(), update.getColumns(),
       update.getRows(), update.getWarps(), update.getBlocks(),
-      isCluster ? kClusterStripsOfQ : update.getStrips(), /*products=*/3);
+      isCluster && update.usesWarpgroups() ? kClusterStripsOfQ : update.getStrips(), /*products=*/3);
   return QrScheduleAttr::get(
       schedule.getContext(), schedule.getPanel(), schedule.getOuter(), update,
       schedule.getNarrowUpdate(), schedule.getLookAhead(), schedule.getTail(),
@@ -316,9 +316,11 @@ QrScheduleAttr planUseOfQ(QrScheduleAttr schedule) {
 
 LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
                           const Chip &chip, Location loc) {
-  if (schedule.getUpdate() && !element.isF32())
-    return emitError(loc) << "a fused update takes f32, but the matrix is "
-                          << element;
+  if (FusedUpdateAttr update = schedule.getUpdate();
+      update && element.isF64() != (update.getWyForm() == WyForm::Stacked))
+    return emitError(loc) << "a fused update by "
+                          << stringifyInstruction(update.getInstruction())
+                          << " does not take " << element;
   return checkKernelsFit(schedule, chip, loc);
 }
 

@@ -104,6 +104,13 @@ static constexpr UpdateShape wgmma(Spread spread) {
           .strips = spread.strips};
 }
 
+static constexpr UpdateShape dmma(Spread spread) {
+  return {.instruction = Instruction::Dmma,
+          .rows = spread.blockRows / spread.warps,
+          .warps = spread.warps,
+          .blocks = spread.blocks};
+}
+
 // While multiprocessors are idle, time is the chain of panels and narrow
 // updates: few rows in a block shorten it, and look-ahead hides the rest behind
 // it. That needs blocks that end soon, and so one strip for each. A full card
@@ -223,6 +230,17 @@ static constexpr BlockedRow kBlockedPortable[] = {
 };
 
 static constexpr BlockedRow kBlockedF64[] = {
+    {.panel = householder({.warps = 4}),
+     .outer = 128,
+     .update = dmma({.warps = 4, .blockRows = 256})},
+    {.maxBatch = 15,
+     .panel = householder({.warps = 4, .blocks = 16}),
+     .outer = 128,
+     .update = dmma({.warps = 4, .blockRows = 256, .blocks = 16}),
+     .lookAhead = true},
+    {.panel = householder({.warps = 8, .blocks = 16}),
+     .outer = 256,
+     .update = dmma({.warps = 8, .blockRows = 512, .blocks = 16})},
     {.panel = householder({.warps = 8}), .outer = 128},
     {.panel = householder({.warps = 8, .blocks = 16}), .outer = 128},
     {.panel =
@@ -276,7 +294,7 @@ QrTable getQrTable(Type element, const Chip &chip) {
                 triesGram ? kStreamedGram : kStreamed};
   if (element.isF64()) {
     table = {kWholeF64,      kWide,    kBlockedF64, kGeneralWholeF64,
-             kBlockedF64[1], kTail128, kTail128,    kStreamed};
+             kBlockedF64[2], kTail128, kTail128,    kStreamed};
   } else if (chip.hasWarpgroupMma && chip.sharedBytes >= kHopperSharedBytes) {
     table.blocked = kBlockedHopper;
     table.generalBlocked = kGeneralHopper;

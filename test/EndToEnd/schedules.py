@@ -27,6 +27,11 @@ def groups(rows, warps, blocks, strips=1):
     return f"update = #kx.fused_update<columns = 64, {shape}>"
 
 
+def dmma(rows, warps, blocks=1):
+    shape = f"rows = {rows}, warps = {warps}, blocks = {blocks}"
+    return f"update = #kx.fused_update<instruction = dmma, {shape}>"
+
+
 def schedule(*parts):
     return f"#kx.qr_schedule<{', '.join(parts)}>"
 
@@ -46,6 +51,8 @@ SCHEDULES = {
     "groups-cluster": (schedule(panel(2, 4), groups(64, 4, 4), TAIL), 201, 135, "f32"),
     # The 128 rows are one cluster of two, and there are more strips than clusters.
     "groups-strips": (schedule(panel(4), groups(64, 4, 2, 9)), 97, 2200, "f32"),
+    "stacked": (schedule(panel(6), dmma(32, 8), TAIL), 171, 150, "f64"),
+    "stacked-cluster": (schedule(panel(2, 4), dmma(16, 4, 4)), 201, 135, "f64"),
     "gram": (schedule(gram(16, 1), update(5), TAIL), 300, 140, "f32"),
     "gram-cluster": (schedule(gram(8, 3), groups(192, 8, 2)), 531, 101, "f32"),
     "gram-matmuls": (schedule(gram(8, 2, 64)), 300, 75, "f32"),
@@ -86,4 +93,5 @@ def for_small_matrices():
         name: (text.replace(f", {TAIL}", ""), m, n)
         for name, (text, m, n, _) in (SCHEDULES | TILES).items()
         if name not in ("fused-wide", "groups-strips", "streamed-wide", "wide")
+        and "dmma" not in text
     }

@@ -53,7 +53,8 @@ def Kx_OwnerAttr : EnumAttr<Kx_Dialect, Kx_Owner, "owner"> {
 
 def Kx_WyForm : Kx_Enum<"WyForm", "how V and T are stored", [
   I32EnumCase<"Plain", 0, "plain">,
-  I32EnumCase<"Split", 1, "split">
+  I32EnumCase<"Split", 1, "split">,
+  I32EnumCase<"Stacked", 2, "stacked">
 ]>;
 def Kx_WyFormAttr : EnumAttr<Kx_Dialect, Kx_WyForm, "wy_form"> {
   let assemblyFormat = "`<` $value `>`";
@@ -61,7 +62,8 @@ def Kx_WyFormAttr : EnumAttr<Kx_Dialect, Kx_WyForm, "wy_form"> {
 
 def Kx_Instruction : Kx_Enum<"Instruction", "how tensor cores are driven", [
   I32EnumCase<"Mma", 0, "mma">,
-  I32EnumCase<"Wgmma", 1, "wgmma">
+  I32EnumCase<"Wgmma", 1, "wgmma">,
+  I32EnumCase<"Dmma", 2, "dmma">
 ]>;
 
 def Kx_Activation : Kx_Enum<"Activation", "a nonlinear function", [
@@ -171,20 +173,21 @@ def Kx_FusedUpdateAttr : Kx_Schedule<"FusedUpdate", "fused_update"> {
   let summary = "A block update that keeps its strip of C in registers";
   let description = [{
     The strip crosses memory once, however many blocks of reflectors are applied
-    to it. V and T are in the split form of `kx.build_wy`. A block has up to
-    `warps` warps.
+    to it. A block has up to `warps` warps.
 
-    | `instruction` | `columns` of a strip | who holds `rows` of its rows | copies |
-    |---|---|---|---|
-    | `mma` | 32 | a warp | `cp.async` |
-    | `wgmma`, on `sm_90a` | 64 | a warpgroup of four | bulk copies |
+    | `instruction` | type | V and T | `columns` of a strip | who holds `rows` of its rows | copies |
+    |---|---|---|---|---|---|
+    | `mma` | f32 | split | 32 | a warp | `cp.async` |
+    | `wgmma`, on `sm_90a` | f32 | split | 64 | a warpgroup of four | bulk copies |
+    | `dmma` | f64 | stacked | 32 | a warp | `cp.async` |
 
-    Either of the first two may be left out, and follows from the other; by
-    default they are `mma` and 32. With `wgmma`, four more warps do the copying,
-    and a cluster of up to `blocks` blocks shares a strip. It takes up to
-    `strips` strips in turn, and copies one while it updates another.
+    `instruction` or `columns` may be left out, and follows from the other; by
+    default they are `mma` and 32. But for `mma`, a cluster of up to `blocks`
+    blocks shares a strip. With `wgmma`, four more warps do the copying. A
+    cluster then takes up to `strips` strips in turn, and copies one while it
+    updates another.
 
-    `products` is 3 for f32's accuracy, or 1 to leave out the low parts of the
+    In f32, `products` is 3 for f32's accuracy, or 1 to leave out the low parts of the
     two large products' operands.
   }];
   let parameters = (ins EnumParameter<Kx_Instruction>:$instruction,
@@ -197,6 +200,10 @@ def Kx_FusedUpdateAttr : Kx_Schedule<"FusedUpdate", "fused_update"> {
     }
     int getClusterBlocks() const { return getBlocks(); }
     int getSharedBytes() const;
+    WyForm getWyForm() const {
+      return getInstruction() == Instruction::Dmma ? WyForm::Stacked
+                                                   : WyForm::Split;
+    }
     /// The warps that hold the same rows.
     int getGroupWarps() const { return usesWarpgroups() ? 4 : 1; }
     int getGroups() const { return getWarps() / getGroupWarps(); }
@@ -246,7 +253,7 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     /// The width of a panel. The schedule must have one.
     int getInner() const;
     WyForm getWyForm() const {
-      return getUpdate() ? WyForm::Split : WyForm::Plain;
+      return getUpdate() ? getUpdate().getWyForm() : WyForm::Plain;
     }
     /// The largest sizes that the schedule takes, where it has a limit.
     std::optional<int64_t> getMaxRows() const;

@@ -23,7 +23,7 @@ class Kx_WyOp<string mnemonic, string signature>
     : Kx_StageOp<mnemonic, signature> {
   let hasVerifier = 1;
   let useCustomPropertiesEncoding = 1;
-  let members = "bool isSplit() { return getForm() == WyForm::Split; }";
+  let members = "bool isPlain() { return getForm() == WyForm::Plain; }";
 }
 
 def Kx_PanelQrOp : Kx_StageOp<"panel_qr",
@@ -55,10 +55,15 @@ def Kx_BuildWyOp : Kx_WyOp<"build_wy",
   let summary = "Writes a panel's reflectors as Q = I - V T V^T";
   let details = [{
     `h` (m x k, with k <= m) and `tau` are a factored panel. V and T have one
-    of two forms. Where the text names no `form`, a V of f16 is split.
+    of three forms. Where the text names no `form`, a V of f16 is split.
 
     *Plain*, in the type of `h`: V is m x k, with its unit diagonal and zeros
     written out. T is k x k and upper triangular, zeros included.
+
+    *Stacked*, for f64: each 32 reflectors are a block with a T of its own. `t`
+    is k x 32, and has these below each other. `v` is as in the plain form, but
+    the first 32 i rows of block i are neither written nor read. Its rows are
+    contiguous, and aligned to 16 bytes.
 
     *Split*, in f16, for f32: V and T as the tensor cores read them from shared
     memory, so that one bulk copy brings many rows there. Each 32 reflectors are
@@ -102,9 +107,9 @@ def Kx_ApplyWyOp : Kx_WyOp<"apply_wy",
     In the plain form the op expands to three `kx.matmul`, whose two
     intermediates go to `work`. The `precision` is that of those two.
 
-    In the split form the op is one kernel. `v` and `t` have p rows, each a
-    block of reflectors, and these are applied in turn. Block i acts on the rows
-    from 32 i on. Each is aligned to 16 bytes.
+    In the other forms the op is one kernel, which applies the blocks of
+    reflectors in turn. Block i acts on the rows from 32 i on. Each row of a
+    split `v` or `t` is a block, and is aligned to 16 bytes.
 
     With `inverse` the op undoes that update: D = Q C = C - V T V^T C.
   }];

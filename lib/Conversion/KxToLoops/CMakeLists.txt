@@ -1,4 +1,5 @@
 kx_add_library(KxToLoops
+  BlockWy.cpp
   Epilogue.cpp
   Householder.cpp
   KxToLoops.cpp
@@ -6,6 +7,5 @@ kx_add_library(KxToLoops
   OutlineLoops.cpp
   Products.cpp
   Solves.cpp
-  SplitWy.cpp
   LINK KxDialect KxKernels
 )

@@ -11,7 +11,7 @@
 #include "Kx/Dialect/Kx.h"
 #include "Products.h"
 #include "Solves.h"
-#include "SplitWy.h"
+#include "BlockWy.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -71,37 +71,44 @@ static void lower(LoopBuilder &b, BuildWyOp op) {
     Matrix h = b.matrix(op.getH(), batch);
     Matrix v = b.matrix(op.getV(), batch), t = b.matrix(op.getT(), batch);
     Vector tau = b.vector(op.getTau(), batch);
-    if (op.isSplit())
-      buildSplitWy(b, h, tau, {op.getV(), batch[0]}, {op.getT(), batch[0]});
-    else
-      buildPlainWy(b, h, tau, v, t);
+    switch (op.getForm()) {
+    case WyForm::Plain:
+      return buildPlainWy(b, h, tau, v, t);
+    case WyForm::Split:
+      return buildSplitWy(b, h, tau, {op.getV(), batch[0]}, {op.getT(), batch[0]});
+    case WyForm::Stacked:
+      return buildStackedWy(b, h, tau, v, t);
+    }
   });
+}
+
+template <typename OpTy>
+static void applyWy(LoopBuilder &b, OpTy op, ValueRange batch, const Matrix &c,
+                    const Matrix &d, bool inverse) {
+  Matrix v = b.matrix(op.getV(), batch), t = b.matrix(op.getT(), batch);
+  switch (op.getForm()) {
+  case WyForm::Plain:
+    return applyPlainWy(b, v, t, c, d, b.matrix(op.getWork(), batch), inverse);
+  case WyForm::Split:
+    return applySplitWy(b, {op.getV(), batch[0]}, {op.getT(), batch[0]}, c, d,
+                        inverse);
+  case WyForm::Stacked:
+    return applyStackedWy(b, v, t, c, d, inverse);
+  }
 }
 
 static void lower(LoopBuilder &b, ApplyWyOp op) {
   b.forEachIndex(op.getD(), 2, [&](ValueRange batch) {
-    Matrix v = b.matrix(op.getV(), batch), t = b.matrix(op.getT(), batch);
-    Matrix c = b.matrix(op.getC(), batch), d = b.matrix(op.getD(), batch);
-    if (op.isSplit())
-      applySplitWy(b, {op.getV(), batch[0]}, {op.getT(), batch[0]}, c, d,
-                   op.getInverse());
-    else
-      applyPlainWy(b, v, t, c, d, b.matrix(op.getWork(), batch),
-                   op.getInverse());
+    applyWy(b, op, batch, b.matrix(op.getC(), batch),
+            b.matrix(op.getD(), batch), op.getInverse());
   });
 }
 
 static void lower(LoopBuilder &b, ExpandWyOp op) {
   b.forEachIndex(op.getQ(), 2, [&](ValueRange batch) {
-    Matrix v = b.matrix(op.getV(), batch), t = b.matrix(op.getT(), batch);
     Matrix q = b.matrix(op.getQ(), batch);
     setIdentity(b, q, {b, op.getOrder()});
-    if (op.isSplit())
-      applySplitWy(b, {op.getV(), batch[0]}, {op.getT(), batch[0]}, q, q,
-                   /*inverse=*/true);
-    else
-      applyPlainWy(b, v, t, q, q, b.matrix(op.getWork(), batch),
-                   /*inverse=*/true);
+    applyWy(b, op, batch, q, q, /*inverse=*/true);
   });
 }
 

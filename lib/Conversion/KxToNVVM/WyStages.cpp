@@ -4,13 +4,14 @@
 
 #include "Kx/Kernels/Qr/Update/FusedUpdate.h"
 #include "Kx/Kernels/Qr/Wy/BuildT.h"
-#include "Kx/Kernels/Qr/Wy/SplitWy.h"
+#include "Kx/Kernels/Qr/Wy/StoredWy.h"
 
 namespace mlir::kx {
 
-/// What a thread needs: to build the split form, and beside its rows of a
-/// strip.
-static constexpr int kSplitWyRegisters = 128, kUpdateRegisters = 104;
+/// What a thread needs: for each word of an element to build V and T, and
+/// beside its rows of a strip.
+static constexpr int kStoredWyRegisters = 128;
+static constexpr int kSplitRegisters = 104, kStackedRegisters = 128;
 
 FailureOr<Stage> prepare(BuildTOp op, Operands &operands) {
   if (failed(checkWidth(operands.kernel, op, op.getT(), kMaxPlainWidth)))
@@ -26,29 +27,33 @@ FailureOr<Stage> prepare(BuildTOp op, Operands &operands) {
 }
 
 FailureOr<Stage> prepare(BuildWyOp op, Operands &operands) {
-  if (op.getForm() != WyForm::Split)
+  if (op.isPlain())
     return op.emitOpError("has no generated kernel of its own; run "
                           "--kx-expand-stages first");
   Batch h = operands.passBatch(op.getH()),
         tau = operands.passBatch(op.getTau());
   Batch v = operands.passBatch(op.getV()), t = operands.passBatch(op.getT());
+  WyForm form = op.getForm();
+  bool isSplit = form == WyForm::Split;
   auto emit = [=](const Team &team, Int task) {
     // The tallest panels start first.
     Int matrix = task % h.size.toI32(), panel = task / h.size.toI32();
     Int first = panel * kSplitWidth;
-    buildSplitWy(team, h[matrix].from(first, first),
-                 tau[matrix].from(first.constant(0), first),
-                 v[matrix].getRow(panel), t[matrix].getRow(panel));
+    Int zero = first.constant(0);
+    buildStoredWy(team, form, h[matrix].from(first, first),
+                  tau[matrix].from(zero, first),
+                  isSplit ? v[matrix].from(panel, zero) : v[matrix].from(first, first),
+                  t[matrix].from(isSplit ? panel : first, zero));
   };
   Ints sizes = operands.getLayout(op.getH()).sizes;
   Int tasks = sizes[0] * ceilDiv(sizes[2], kSplitWidth);
   // A block lasts until its first warp has built T. With 64 rows for each warp,
   // fewer of them idle through that.
-  Int warps = min(ceilDiv(max(sizes[1], 1), 2 * kSplitWidth), kSplitWyMaxWarps);
+  Int warps = min(ceilDiv(max(sizes[1], 1), 2 * kSplitWidth), kStoredWyMaxWarps);
   return Stage{.tasks = tasks,
                .emit = emit,
-               .warps = kSplitWyMaxWarps,
-               .registers = kSplitWyRegisters,
+               .warps = kStoredWyMaxWarps,
+               .registers = (isSplit ? 1 : 2) * kStoredWyRegisters,
                .grid = LaunchGrid{tasks, warps * kWarpSize, tasks.constant(1)},
                .isTrimmed = true};
 }
@@ -68,14 +73,15 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
                                 Operands &operands) {
   FusedUpdateAttr shape = update.shape;
   if (!shape)
-    return op->emitOpError("is a kernel only in the split form and with a "
-                           "schedule; --kx-expand-stages takes the plain form");
+    return op->emitOpError("is a kernel only with a schedule; --kx-expand-stages takes the plain form");
   if (shape.usesWarpgroups() && !operands.chip.hasWarpgroupMma)
     return op->emitOpError("needs wgmma, but ")
            << operands.chip.name << " has none";
 
   Builder &host = operands.getHost();
   int width = shape.getColumns();
+  bool isStacked = shape.getWyForm() == WyForm::Stacked;
+  bool hasWideMma = operands.chip.hasWideF64Mma;
   Ints sizes = operands.getLayout(update.c).sizes;
   Int perMatrix = select(sizes[1] > 0, ceilDiv(sizes[2], width), 0);
   Int strips = sizes[0] * perMatrix;
@@ -94,8 +100,12 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
     stage.joinsLate = true;
     grid.blocks = stage.tasks * grid.cluster;
     grid.threads = host.index(int64_t{stage.warps} * kWarpSize);
+  } else if (isStacked) {
+    stage.registers = 2 * shape.getRows() + kStackedRegisters;
+    stage.blocks = shape.getBlocks();
+    grid.threads = host.index(int64_t{stage.warps} * kWarpSize);
   } else {
-    stage.registers = shape.getRows() + kUpdateRegisters;
+    stage.registers = shape.getRows() + kSplitRegisters;
     stage.isTrimmed = true;
   }
   stage.grid = grid;
@@ -114,7 +124,7 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
     Builder &b = team.getBuilder();
     auto getStrip = [&](Int index) {
       Int strip = first + index * step, matrix = strip / count;
-      Int place = strip % count, blocks = t.first.rows.toI32();
+      Int place = strip % count, blocks = ceilDiv(t.first.rows.toI32(), isStacked ? kSplitWidth : 1);
       if (update.order) {
         // A column of the identity takes no reflector beyond its own. So the
         // last strips start first, and no cluster always gets them.
@@ -131,8 +141,10 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
                            column.toI32(),
                            order};
     };
+    if (isStacked)
+      return applyStackedWy(team, shape, hasWideMma, getStrip(b.i32(0)));
     if (!shape.usesWarpgroups())
-      return applyWyToStrip(team, shape, getStrip(b.i32(0)));
+      return applySplitWy(team, shape, getStrip(b.i32(0)));
     applyWyInWarpgroups(team, shape,
                         {ceilDiv(c.size.toI32() * count - first, step),
                          getStrip, c.first.rows.toI32(),

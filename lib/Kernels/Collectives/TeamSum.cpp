@@ -250,7 +250,7 @@ Reals TeamSum::read(ArrayRef<Int> wanted, Combine how) const {
   return load(getOwn(), wanted, how);
 }
 
-Reals TeamSum::combine(ArrayRef<Int> wanted, Combine how, bool hasNotice) {
+Reals TeamSum::combineFor(Bool reads, ArrayRef<Int> wanted, Combine how, bool hasNotice) {
   Registers<Real> results(static_cast<int>(wanted.size()), shape.width,
                           b.real(shape.element, 0));
   auto exchange = [&] {
@@ -263,10 +263,12 @@ Reals TeamSum::combine(ArrayRef<Int> wanted, Combine how, bool hasNotice) {
   // L2.
   if (team.getMaxCluster() > 1)
     blocks = makeUniform(team.getBlocks());
+  auto readFrom = [&](const Sources &sources) {
+    b.when(reads, [&] { results.assign(load(sources, wanted, how)); });
+  };
   team.sync();
   b.when(
-      blocks > 1, [&] { results.assign(load(exchange(), wanted, how)); },
-      [&] { results.assign(read(wanted, how)); });
+      blocks > 1, [&] { readFrom(exchange()); }, [&] { readFrom(getOwn()); });
   round = round + 1;
   return results.read();
 }

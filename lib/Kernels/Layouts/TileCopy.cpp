@@ -239,6 +239,11 @@ void finishTileLoad(const SharedTile &tile, const Matrix &source, int threads) {
                                 [&] { columns.turnSquares(); });
 }
 
+void loadAlignedTileAsync(const SharedTile &tile, const Matrix &source,
+                          int threads) {
+  TileCopy(tile, source, threads).loadMasked(kWidestBytes);
+}
+
 void loadWholeTileAsync(const SharedTile &tile, const Matrix &source,
                         int threads) {
   TileCopy(tile, source, threads).loadWhole(kWidestBytes);

@@ -41,7 +41,7 @@ static void createProjection(Builder &b, Value v, Value c, Value d,
 
 bool expand(Builder &b, BuildWyOp op) {
   Operation *previous = getPreviousEffect(op);
-  if (op.isSplit() || (previous && continuesRun(previous, op)))
+  if (!op.isPlain() || (previous && continuesRun(previous, op)))
     return false;
   UnpackVOp::create(b, op.getH(), op.getV());
   createProjection(b, op.getV(), op.getV(), op.getT(), op.getPrecision());
@@ -50,7 +50,7 @@ bool expand(Builder &b, BuildWyOp op) {
 }
 
 bool expand(Builder &b, ApplyWyOp op) {
-  if (op.isSplit())
+  if (!op.isPlain())
     return false;
   Int k = getSize(b, op.getV(), 2);
   Span columns = Span::first(getSize(b, op.getC(), 2));
@@ -68,7 +68,7 @@ bool expand(Builder &b, ApplyWyOp op) {
 
 /// With Q = diag(I, S), V^T Q is V's first rows beside the rest of V times S.
 bool expand(Builder &b, ExpandWyOp op) {
-  if (op.isSplit())
+  if (!op.isPlain())
     return false;
   Value v = op.getV(), q = op.getQ();
   Int m = getSize(b, q, 1), n = getSize(b, q, 2), k = getSize(b, v, 2);

@@ -21,7 +21,7 @@ public:
   Tiling(const QrOperands &operands, QrScheduleAttr schedule,
          BlockReflectors *kept)
       : b(operands.m.getBuilder()), qr(operands), schedule(schedule),
-        kept(kept), isSplit(schedule.getWyForm() == WyForm::Split),
+        kept(kept), isFused(schedule.getUpdate()),
         buildsInPanel(canBuildWy(schedule.getPanel(), schedule.getWyForm())) {}
 
   void emit();
@@ -54,7 +54,7 @@ private:
   const QrOperands &qr;
   QrScheduleAttr schedule;
   BlockReflectors *kept;
-  bool isSplit;
+  bool isFused;
   /// Whether a panel's own kernel builds V and T, which costs it little.
   bool buildsInPanel;
   /// The columns before the tail, and those that the first block lacks.
@@ -82,7 +82,7 @@ Int Tiling::getBlockedColumns(Int reflectors) const {
 /// block of columns is cut short where that lets the others start with full
 /// ones.
 Int Tiling::getLead() const {
-  if (!isSplit || schedule.getUpdate().getBlocks() == 1)
+  if (!isFused || schedule.getUpdate().getBlocks() == 1)
     return b.index(0);
   return roundUp(qr.m, schedule.getOuter()) - roundUp(qr.m, kSplitWidth);
 }
@@ -116,14 +116,14 @@ Value Tiling::getSource(Int top, Span columns) {
              : selectSource(top == 0, getTrailing(qr.a, top, columns), h);
 }
 
-/// Split factors are kept for each panel of a block, or with look-ahead of two.
+/// A fused update's factors are kept for each panel of a block, or with look-ahead of two.
 /// A block's plain factors are built anew, so each panel overwrites the last
 /// one's.
 WyFactors Tiling::getFactors(Span reflectors) const {
   if (kept)
     return kept->getFactors(reflectors);
   Int place = b.index(0);
-  if (isSplit) {
+  if (isFused) {
     Int index = (reflectors.offset + lead) / schedule.getOuter();
     place = reflectors.offset - getBlock(index).offset;
     if (schedule.getLookAhead())
@@ -161,7 +161,7 @@ void Tiling::factorPanel(Span panel, Span block) {
 
 void Tiling::updateWithinBlock(Span panel, Span block) {
   Int done = panel.getEnd();
-  if (!isSplit) {
+  if (!isFused) {
     if (!buildsInPanel)
       buildWy(panel);
     return applyWy(panel, Span::between(done, block.getEnd()), {});
@@ -190,7 +190,7 @@ void Tiling::updateBeyondBlock(Span block, Span columns) {
   b.when(columns.size > 0, [&] {
     if (!buildsInPanel)
       buildWy(block);
-    else if (!isSplit && schedule.getOuter() != schedule.getInner())
+    else if (!isFused && schedule.getOuter() != schedule.getInner())
       b.when(block.size > schedule.getInner(), [&] { buildWy(block); });
     applyWy(block, columns, schedule.getUpdate());
   });
@@ -242,10 +242,10 @@ void Tiling::factorBlocks() {
   });
 }
 
-/// The reflectors whose kept factors are final. Every split panel builds its
-/// own, and a plain block only if it has columns to update.
+/// The reflectors whose kept factors are final. A fused update has
+/// those of every panel, and a plain block only if it has columns to update.
 Int Tiling::countBuilt() const {
-  if (isSplit)
+  if (isFused)
     return end;
   return max(min(end, qr.n - 1), 0) / schedule.getOuter() * schedule.getOuter();
 }

@@ -17,14 +17,20 @@ WyStorage::WyStorage(WyForm form, Type element, Int batch, Int rows,
     return;
   }
   v = allocate({batch, rows, roundUp(reflectors, kRowMultiple)}, element);
+  if (form == WyForm::Stacked) {
+    t = allocate({batch, reflectors, b.index(kSplitWidth)}, element);
+    return;
+  }
   t = allocate({batch, reflectors, roundUp(width, kRowMultiple)}, element);
   work = allocate({batch, 2 * width, roundUp(columns, kRowMultiple)}, element);
 }
 
 WyFactors WyStorage::get(Span places, Int top) const {
-  if (form == WyForm::Plain)
+  if (form != WyForm::Split) {
+    Int width = form == WyForm::Plain ? places.size : b.index(kSplitWidth);
     return {form, getWindow(v, {Span::between(top, rows), places}),
-            getWindow(t, {places, Span::first(places.size)}), work};
+            getWindow(t, {places, Span::first(width)}), work};
+  }
   Span blocks{places.offset / kSplitWidth, ceilDiv(places.size, kSplitWidth)};
   return {form, getWindow(v, {blocks, Span::first(getSize(b, v, 2))}),
           getWindow(t, {blocks, Span::first(getSize(b, t, 2))})};

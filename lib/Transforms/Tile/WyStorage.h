@@ -12,7 +12,7 @@ namespace mlir::kx {
 struct WyFactors {
   WyForm form;
   Value v, t;
-  /// Room for a plain update of any columns; null in the split form.
+  /// Room for a plain update of any columns; null in the other forms.
   Value work;
 
   // Only the plain form sums by matmuls, and so takes a `precision`.

@@ -62,7 +62,12 @@ public:
   Ptr getNotice() const { return getBuffer(notices, shape.noticeLength); }
   /// Returns the vectors that the thread wants, one after the other.
   Reals combine(ArrayRef<Int> wanted, Combine how = add,
-                bool hasNotice = false);
+                bool hasNotice = false) {
+    return combineFor(b.boolean(true), wanted, how, hasNotice);
+  }
+  /// The same, but a thread reads nothing, and gets zeros, unless it `reads`.
+  Reals combineFor(Bool reads, ArrayRef<Int> wanted, Combine how = add,
+                   bool hasNotice = false);
   /// The same within a block, for any threads, after a barrier of the caller's.
   Reals read(ArrayRef<Int> wanted, Combine how = add) const;
 

@@ -22,6 +22,9 @@ void loadTileAsync(const SharedTile &tile, const Matrix &source, int threads);
 /// `source` need only have the strides and the alignment of the one loaded.
 void finishTileLoad(const SharedTile &tile, const Matrix &source, int threads);
 
+/// For a matrix whose rows are aligned to 16 bytes. It needs no finish.
+void loadAlignedTileAsync(const SharedTile &tile, const Matrix &source,
+                          int threads);
 /// For a matrix that covers the tile, and whose rows are aligned to 16 bytes.
 void loadWholeTileAsync(const SharedTile &tile, const Matrix &source,
                         int threads);

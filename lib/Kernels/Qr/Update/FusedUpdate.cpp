@@ -241,7 +241,7 @@ void StripUpdate::run() {
   waitForCopies(b, 0);
 }
 
-void applyWyToStrip(const Team &team, FusedUpdateAttr shape,
+void applySplitWy(const Team &team, FusedUpdateAttr shape,
                     const StripOperands &operands) {
   StripUpdate(team, shape, operands).run();
 }

@@ -37,14 +37,14 @@ void Strip::forEachRun(const Matrix &matrix, Visit visit) {
       isVector, [&] { forEachRun(byRows, kVector, 1, visit); },
       [&] {
         b.when(
-            matrix.transposed().hasRowsAlignedTo(8) & ((matrix.rows & 1) == 0),
+            matrix.transposed().hasRowsAlignedTo(2 * matrix.data.getElementBytes()) & ((matrix.rows & 1) == 0),
             [&] { forEachRun(byColumns, 1, 2, visit); },
             [&] { forEachRun(matrix, 1, 1, visit); });
       });
 }
 
 Strip::Strip(const Matrix &source, int rows, Bool isVector)
-    : FragmentVar(kSplitWidth, rows, isVector.getBuilder().f32(0)),
+    : FragmentVar(kSplitWidth, rows, source.data.getZero()),
       layout(isVector.getBuilder()), isVector(isVector) {
   forEachRun(source, [](ArrayRef<Var<Real> *> run, Ptr address, Bool exists) {
     if (run.size() == 1) {

@@ -88,10 +88,7 @@ void storeWy(Tile &tile, Int rows, Int count, const Overlaps &overlaps,
         padSplitV(v.data, rows, layout.lane, kWarpSize);
         storeSplitT(layout, row, t.data);
       });
-    b.when(layout.lane < t.rows, [&] {
-      for (int k = 0; k < static_cast<int>(row.size()); ++k)
-        t.at(layout.lane, b.i32(k)).storeIf(count > k, row[k]);
-    });
+    storeRowOfT(t, count, row);
   });
 }
 

@@ -28,4 +28,13 @@ Reals computeRowOfT(int columns, Int count,
                       locate);
 }
 
+void storeRowOfT(const Matrix &t, Int count, ArrayRef<Real> row) {
+  Builder &b = count.getBuilder();
+  Int lane = getLaneIndex(b);
+  b.when(lane < t.rows, [&] {
+    for (int k = 0; k < std::ssize(row); ++k)
+      t.at(lane, b.i32(k)).storeIf(count > k, row[k]);
+  });
+}
+
 } // namespace mlir::kx

@@ -3,7 +3,7 @@
 #ifndef KX_LIB_KERNELS_QR_WY_ROWOFT_H
 #define KX_LIB_KERNELS_QR_WY_ROWOFT_H
 
-#include "Kx/Kernels/Builder/Memory.h"
+#include "Kx/Kernels/Layouts/Matrix.h"
 
 namespace mlir::kx {
 
@@ -18,6 +18,9 @@ Reals computeRowOfT(int columns, Int count,
 /// any.
 Reals finishRowOfT(Int number, Reals row, int columns, Int count,
                    function_ref<Ptr(int, int)> locate);
+
+/// Stores the first `count` entries of each lane's row, if `t` has that row.
+void storeRowOfT(const Matrix &t, Int count, ArrayRef<Real> row);
 
 } // namespace mlir::kx
 

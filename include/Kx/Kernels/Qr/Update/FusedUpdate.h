@@ -12,8 +12,7 @@ namespace mlir::kx {
 /// `kx.apply_wy` without and with `inverse`, and `kx.expand_wy`.
 enum class UpdateKind { Forward, Inverse, Expand };
 
-/// A strip is the first columns of `c`, and goes to `d`. `v` and `t` are in the
-/// split form. The numbers are i32.
+/// A strip is the first columns of `c`, and goes to `d`. The numbers are i32.
 struct StripOperands {
   UpdateKind kind;
   Matrix v, t, c, d;
@@ -44,8 +43,10 @@ struct StripOperands {
   }
 };
 
-/// Updates a strip of 32 columns.
-void applyWyToStrip(const Team &team, FusedUpdateAttr shape,
+/// Updates a strip of 32 columns, by the split form or by the stacked one.
+void applySplitWy(const Team &team, FusedUpdateAttr shape,
+                    const StripOperands &operands);
+void applyStackedWy(const Team &team, FusedUpdateAttr shape, bool hasWideMma,
                     const StripOperands &operands);
 
 /// The strips of one block or cluster, which all have the same rows.

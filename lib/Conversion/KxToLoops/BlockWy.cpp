@@ -1,10 +1,11 @@
-//===- SplitWy.cpp - Reference stages on the split WY form ----------------===//
+//===- BlockWy.cpp - Reference stages on blocks of 32 reflectors ----------===//
 //
-// They write every row wide, which loses nothing, and read either kind.
+// In the split form they write every row wide, which loses nothing, and read
+// either kind.
 //
 //===----------------------------------------------------------------------===//
 
-#include "SplitWy.h"
+#include "BlockWy.h"
 
 #include "Householder.h"
 #include "Kx/Dialect/Kx.h"
@@ -69,24 +70,58 @@ void buildSplitWy(LoopBuilder &b, const Matrix &h, const Vector &tau,
   });
 }
 
-void applySplitWy(LoopBuilder &b, const SplitParts &v, const SplitParts &t,
-                  const Matrix &c, const Matrix &d, bool inverse) {
+/// Applies `count` blocks, whose V and T `getBlock` gives for so many rows.
+static void applyBlocks(
+    LoopBuilder &b, Int count, const Matrix &c, const Matrix &d, bool inverse,
+    function_ref<std::pair<Matrix, Matrix>(Int block, Int rows)> getBlock) {
   // As many columns as let the intermediates stay on the stack.
   constexpr int64_t kStripWidth = 32;
   Matrix work = b.stackMatrix(2 * kSplitWidth, kStripWidth);
   copy(b, c, d);
   auto applyBlock = [&](Int block) {
-    Int width = b.index(kSplitWidth);
-    Range rows{block * width, d.rows};
-    Matrix blockV = joinParts(b, v, block, kSplitTile, rows.end - rows.begin);
-    Matrix blockT = joinParts(b, t, block, 0, width);
+    Range rows{block * kSplitWidth, d.rows};
+    auto [v, t] = getBlock(block, rows.end - rows.begin);
     b.forEachPiece(upTo(d.columns), kStripWidth, [&](Range columns) {
       Matrix strip = d.block(rows, columns);
-      applyPlainWy(b, blockV, blockT, strip, strip, work, inverse);
+      applyPlainWy(b, v, t, strip, strip, work, inverse);
     });
   };
-  Range all = upTo(getSize(b, t.memref, 1));
+  Range all = upTo(count);
   inverse ? b.forEachBackward(all, applyBlock) : b.forEach(all, applyBlock);
+}
+
+void applySplitWy(LoopBuilder &b, const SplitParts &v, const SplitParts &t,
+                  const Matrix &c, const Matrix &d, bool inverse) {
+  applyBlocks(b, getSize(b, t.memref, 1), c, d, inverse,
+              [&](Int block, Int rows) {
+                return std::pair(joinParts(b, v, block, kSplitTile, rows),
+                                 joinParts(b, t, block, 0, b.index(kSplitWidth)));
+              });
+}
+
+/// The plain V and T of the block that has these `columns`.
+static std::pair<Matrix, Matrix> unstack(const Matrix &v, const Matrix &t,
+                                         Range columns) {
+  return {v.block({columns.begin, v.rows}, columns),
+          t.block(columns, upTo(columns.end - columns.begin))};
+}
+
+void buildStackedWy(LoopBuilder &b, const Matrix &h, const Vector &tau,
+                    const Matrix &v, const Matrix &t) {
+  b.forEachPiece(upTo(h.columns), kSplitWidth, [&](Range columns) {
+    auto [plainV, plainT] = unstack(v, t, columns);
+    buildPlainWy(b, h.block({columns.begin, h.rows}, columns),
+                 {[&](Int j) { return tau(columns.begin + j); }}, plainV, plainT);
+  });
+}
+
+void applyStackedWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
+                    const Matrix &c, const Matrix &d, bool inverse) {
+  applyBlocks(b, ceilDiv(v.columns, kSplitWidth), c, d, inverse,
+              [&](Int block, Int) {
+                Int first = block * kSplitWidth;
+                return unstack(v, t, {first, min(first + kSplitWidth, v.columns)});
+              });
 }
 
 } // namespace mlir::kx::loops

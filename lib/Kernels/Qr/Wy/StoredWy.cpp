@@ -1,13 +1,12 @@
-//===- SplitWy.cpp - The split V and T of a stored panel ------------------===//
+//===- StoredWy.cpp - V and T of a panel in memory ------------------------===//
 //
 // Warps take tiles of 32 rows in turn. A tile passes through shared memory,
-// from where its rows are split and stored, and lane i adds up row i of V^T V.
+// from where its rows are stored, and lane i adds up row i of V^T V.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Kx/Kernels/Qr/Wy/SplitWy.h"
+#include "Kx/Kernels/Qr/Wy/StoredWy.h"
 
-#include "Kx/Dialect/Kx.h"
 #include "Kx/Kernels/Collectives/TeamSum.h"
 #include "RowOfT.h"
 #include "SplitForm.h"
@@ -39,7 +38,7 @@ static void loadRows(Ptr tile, const Matrix &h, Int first, Int count) {
 static Reals multiplyTile(Ptr tile) {
   constexpr int kUnrolled = 4;
   Builder &b = tile.getBuilder();
-  Registers<Real> sums(kOrder, 1, b.f32(0));
+  Registers<Real> sums(kOrder, 1, tile.getZero());
   b.forRange(b.i32(0), b.i32(kOrder), b.i32(kUnrolled), [&](Int first) {
     for (int r = 0; r < kUnrolled; ++r) {
       Ptr row = tile + (first + r) * kStride;
@@ -53,7 +52,7 @@ static Reals multiplyTile(Ptr tile) {
 }
 
 /// V has `height` rows.
-static void storeRows(Ptr tile, Ptr target, Int height) {
+static void storeSplitRows(Ptr tile, Ptr target, Int height) {
   Int lane = getLaneIndex(tile.getBuilder());
   Int top = lane / (kOrder / kRun), position = lane % (kOrder / kRun) * kRun;
   SmallVector<Reals> rows;
@@ -66,21 +65,37 @@ static void storeRows(Ptr tile, Ptr target, Int height) {
   });
 }
 
-void buildSplitWy(const Team &team, const Matrix &h, const Matrix &tau, Ptr v,
-                  Ptr t) {
+static void storePlainRows(Ptr tile, const Matrix &target) {
+  Builder &b = tile.getBuilder();
+  Int lane = getLaneIndex(b);
+  Int rows = select(lane < target.columns, min(target.rows, kOrder).toI32(), 0);
+  b.forRange(b.i32(0), b.i32(kOrder), b.i32(kRun), [&](Int first) {
+    for (int r = 0; r < kRun; ++r)
+      target.at(first + r, lane)
+          .storeIf(first + r < rows,
+                   (tile + ((first + r) * kStride + lane)).load());
+  });
+}
+
+void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
+                   const Matrix &tau, const Matrix &v, const Matrix &t) {
   Builder &b = team.getBuilder();
   Int lane = getLaneIndex(b), warp = team.getWarp();
   Int count = min(h.columns, kOrder).toI32();
+  int bytes = h.data.getElementBytes();
   Ptr tiles = team.getArena()
-                  .allocateForWarps(team.getMaxWarps(), kTileElements * 4, 16)
-                  .as(b.getF32Type());
+                  .allocateForWarps(team.getMaxWarps(), static_cast<int>(kTileElements * bytes), 16)
+                  .as(h.getElementType());
   Ptr tile = tiles + warp * kTileElements;
 
-  Registers<Real> overlaps(kOrder, 1, b.f32(0));
+  Registers<Real> overlaps(kOrder, 1, tile.getZero());
   b.forRange(warp * kOrder, h.rows.toI32(), team.getThreads(), [&](Int first) {
     loadRows(tile, h, first, count);
     syncWarp(b);
-    storeRows(tile, v + kSplitTile + first * kSplitRow, h.rows);
+    if (form == WyForm::Split)
+      storeSplitRows(tile, v.data + kSplitTile + first * kSplitRow, h.rows);
+    else
+      storePlainRows(tile, v.from(first, b.i32(0)));
     for (auto [j, term] : llvm::enumerate(multiplyTile(tile)))
       overlaps(j) = overlaps(j) + term;
     syncWarp(b);
@@ -88,7 +103,7 @@ void buildSplitWy(const Team &team, const Matrix &h, const Matrix &tau, Ptr v,
 
   constexpr int kWidth = 4;
   TeamSum sums(team,
-               {.element = b.getF32Type(),
+               {.element = h.getElementType(),
                 .length = kTileElements,
                 .width = kWidth,
                 .parts = team.getMaxWarps()},
@@ -105,12 +120,14 @@ void buildSplitWy(const Team &team, const Matrix &h, const Matrix &tau, Ptr v,
     syncWarp(b);
     Reals row = computeRowOfT(
         kOrder, count, [&](int i, int j) { return tiles + (i * kStride + j); });
+    if (form == WyForm::Stacked)
+      return storeRowOfT(t, count, row);
     storeSplit(needsWideT(row), [&](StoreRun store) {
       for (int first = 0; first < kOrder; first += kRun)
-        store(t, lane, b.i32(first), ArrayRef(row).slice(first, kRun));
+        store(t.data, lane, b.i32(first), ArrayRef(row).slice(first, kRun));
     });
     // The last tile has brought the padding after V.
-    padSplitV(v, b.i32(0), lane, kWarpSize);
+    padSplitV(v.data, b.i32(0), lane, kWarpSize);
   });
 }
 

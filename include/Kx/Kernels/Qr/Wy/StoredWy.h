@@ -1,0 +1,20 @@
+//===- StoredWy.h - V and T of a panel in memory ----------------*- C++ -*-===//
+
+#ifndef KX_KERNELS_QR_WY_STOREDWY_H
+#define KX_KERNELS_QR_WY_STOREDWY_H
+
+#include "Kx/Dialect/Kx.h"
+#include "Kx/Kernels/Collectives/Team.h"
+#include "Kx/Kernels/Layouts/Matrix.h"
+
+namespace mlir::kx {
+
+inline constexpr int kStoredWyMaxWarps = 8;
+/// Builds the block of the first 32 columns of `h`, in the split or the stacked
+/// form. `v` and `t` start with that block.
+void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
+                   const Matrix &tau, const Matrix &v, const Matrix &t);
+
+} // namespace mlir::kx
+
+#endif // KX_KERNELS_QR_WY_STOREDWY_H
