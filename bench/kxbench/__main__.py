@@ -10,8 +10,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import torch
 
 from kxbench import report
-from kxbench.cases import Case, ProgramCase, QrCase
-from kxbench.contests import Programs, lstsq_contest, matmul_contest, qr_contest
+from kxbench.cases import Case, ProgramCase, QrCase, SolveCase
+from kxbench.contests import (
+    Programs,
+    lstsq_contest,
+    matmul_contest,
+    qr_contest,
+    solve_contest,
+)
 from kxbench.options import Variant, parse_options, variants_of
 from kxbench.program_contest import program_contest
 from kxbench.timing import race, trace
@@ -59,6 +65,8 @@ def run_case(
     chosen = others, options.precision
     if isinstance(case, ProgramCase):
         contenders, refill = program_contest(case, programs, others)
+    elif isinstance(case, SolveCase):
+        contenders, refill = solve_contest(case, programs, others)
     elif not isinstance(case, QrCase):
         contenders, refill = matmul_contest(case, programs, *chosen)
     elif case.job == "lstsq":

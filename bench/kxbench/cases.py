@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kxbench.programs import FOLDER, SOURCES, Source
 from kxtest.epilogues import STEPS
 from kxtest.inputs import KINDS
-from kxtest.qr_text import factors_text, lstsq_text, qr_text
+from kxtest.qr_text import factors_text, lstsq_text, qr_text, solve_text
 from kxtest.text import matmul_text
 
 # What an H100 does at best. The floors that follow are bounds, not forecasts.
@@ -63,6 +63,33 @@ class QrCase:
         if self.job == "qr":
             return factors_text(shape, self.element, schedules=schedule)
         return qr_text(shape, self.element, schedule)
+
+
+@dataclass(frozen=True)
+class SolveCase:
+    """An upper triangular system."""
+
+    batch: int
+    order: int
+    sides: int
+    element: str = "f32"
+
+    def __str__(self) -> str:
+        return f"solve:{self.batch}x{self.order}x{self.sides}x{self.element}"
+
+    @property
+    def shapes(self) -> list[tuple[int, int, int]]:
+        return [(self.batch, self.order, n) for n in (self.order, self.sides)]
+
+    @property
+    def floor_us(self) -> float:
+        entries = self.batch * self.order * (self.order // 2 + 2 * self.sides)
+        flops = self.batch * self.order**2 * self.sides
+        return _floor_us(self.element, entries, flops)
+
+    def text(self, schedule: str | None) -> str:
+        a, b = self.shapes
+        return solve_text(a, b, self.element)
 
 
 @dataclass(frozen=True)
@@ -136,10 +163,10 @@ class ProgramCase:
         return (FOLDER / f"{front_end}_{self.name}.mlir").read_text()
 
 
-Case = QrCase | MatmulCase | ProgramCase
+Case = QrCase | SolveCase | MatmulCase | ProgramCase
 
 SYNTAX = (
-    "[qr:|lstsq:]BxMxN[xTYPE][:KIND[:GRADING]], "
+    "[qr:|lstsq:]BxMxN[xTYPE][:KIND[:GRADING]], solve:BxNxSIDES[xTYPE], "
     "matmul:[Bx]MxNxK[xTYPE][:nn|nt|tn|tt[:STEP+...]] or program:NAME"
 )
 _SIZES = r"([1-9]\d*)x([1-9]\d*)x([1-9]\d*)"
@@ -153,6 +180,8 @@ def parse_case(text: str) -> Case:
         job, batch, m, n, element, kind, grading = match.groups()
         choices = element or "f32", kind or "dense", int(grading or 1), job or "geqrf"
         return QrCase(int(batch), int(m), int(n), *choices)
+    if match := re.fullmatch(rf"solve:{_SIZES}(?:x(f32|f64))?", text):
+        return SolveCase(int(match[1]), int(match[2]), int(match[3]), match[4] or "f32")
     if match := re.fullmatch(_MATMUL, text):
         batch, m, n, k, element, transposes, epilogue = match.groups()
         steps = tuple(epilogue.split("+")) if epilogue else ()
@@ -191,6 +220,12 @@ _OTHER_SHAPES = [
     (1, 1024, 1024),
     (1, 8192, 8192),
 ]
+_LARGE_F32 = [(1, n, n) for n in (2048, 8192, 16384)]
+_LARGE_F32 += [(1, 14336, 4096), (1, 50257, 768), (1000, 300, 100), (1000, 1000, 50)]
+_LARGE_F32 += [(1, 1048576, n) for n in (256, 64, 8)]
+_LARGE_F64 = [(1, n, n) for n in (1024, 4096, 16384)]
+_LARGE_F64 += [(1, 100000, 1000), (1, 1048576, 64), (64, 4096, 128), (4096, 64, 64)]
+_LARGE_F64 += [(640, 512, 512), (60, 1024, 1024), (8, 2048, 2048)]
 _SWEEP_ORDERS = [8, 17, 32, 33, 64, 65, 100, 128, 129, 200, 256, 257, 384, 512, 513]
 _SWEEP_ORDERS += [777, 1024, 1025, 1500, 2048, 2049, 3000, 4096, 4100]
 # The first eight are GPU MODE's matmul_v2 shapes.
@@ -207,6 +242,14 @@ SUITES: dict[str, list[Case]] = {
     "headline": [QrCase(b, n, n, "f32", kind, c) for b, n, kind, c in _HEADLINE],
     "shapes": [QrCase(*shape) for shape in _OTHER_SHAPES],
     "f64": [QrCase(b, n, n, "f64") for b, n in _SQUARES],
+    "large": [QrCase(*shape) for shape in _LARGE_F32],
+    "large64": [QrCase(*shape, "f64") for shape in _LARGE_F64],
+    "solve": [
+        SolveCase(1, 4096, 1),
+        SolveCase(1, 4096, 4096),
+        SolveCase(1, 4096, 4096, "f64"),
+        SolveCase(100000, 8, 1),
+    ],
     "qr": [
         QrCase(*shape, job=job)
         for shape in [*((b, n, n) for b, n in _SQUARES), *_OTHER_SHAPES]

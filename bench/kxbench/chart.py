@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from kxbench.cases import ProgramCase, parse_case
+from kxbench.cases import MatmulCase, QrCase, parse_case
 
 LABELS = {
     "kx": "Kx",
@@ -26,7 +26,7 @@ def _curves_by_batch(records: list[Record]) -> dict[int, Curves]:
     for record in records:
         case = parse_case(record["case"])
         for name, result in record["results"].items():
-            if not result["failures"] and not isinstance(case, ProgramCase):
+            if not result["failures"] and isinstance(case, QrCase | MatmulCase):
                 curves[case.batch][name].append((case.n, result["us"]))
     return curves
 

@@ -14,10 +14,10 @@ import torch
 import kx
 from kx._functions.linalg import Precision
 from kxbench import peers
-from kxbench.cases import MatmulCase, QrCase
+from kxbench.cases import MatmulCase, QrCase, SolveCase
 from kxbench.timing import Contender, Entry
 from kxtest.accuracy import MatmulReference, Verdict, judge_lstsq, judge_qr
-from kxtest.arrays import LIBRARY_NAMES
+from kxtest.arrays import EPSILON, LIBRARY_NAMES
 from kxtest.epilogues import describe_extras
 from kxtest.inputs import CONSTANT_KINDS, make_matrices, torch_normal
 from kxtest.program import Program, TorchCall
@@ -128,6 +128,36 @@ def lstsq_contest(case: QrCase, programs: Programs, others: Collection[str]) -> 
     if "torch" in others:
         contenders.append(
             Contender("torch", True, partial(peers.torch_lstsq, a, b), judge)
+        )
+    return contenders, refill
+
+
+def solve_contest(
+    case: SolveCase, programs: Programs, others: Collection[str]
+) -> Contest:
+    a, b = (allocate(shape, case.element) for shape in case.shapes)
+
+    def refill(seed: int) -> None:
+        normal = torch_normal(seed)
+        a.copy_(normal(a.shape).triu(1) / case.order)
+        a.diagonal(dim1=-2, dim2=-1).add_(1 + normal(a.shape[:2]).abs())
+        b.copy_(normal(b.shape))
+
+    def judge(results: Sequence[torch.Tensor]) -> Verdict:
+        triangle, x = a.double(), results[0].double()
+        errors = (triangle @ x - b).abs() / (triangle.abs() @ x.abs())
+        error = float(errors.max()) / EPSILON[case.element]
+        is_sound = error <= 8 + case.order**0.5
+        return Verdict({"error": error}, [] if is_sound else [f"error {error:.3g} eps"])
+
+    contenders = [
+        Contender(name, False, partial(kx_entry, program, a, b), judge)
+        for name, program in programs.items()
+    ]
+    contenders += _through_package(others, lambda: [kx.solve_triangular(a, b)], judge)
+    if "torch" in others:
+        contenders.append(
+            Contender("torch", True, partial(peers.torch_solve, a, b), judge)
         )
     return contenders, refill
 

@@ -11,6 +11,7 @@ from kxbench.cases import (
     Case,
     MatmulCase,
     ProgramCase,
+    QrCase,
     parse_case,
 )
 from kxbench.programs import FOLDER
@@ -130,7 +131,7 @@ def variants_of(case: Case, options: argparse.Namespace) -> dict[str, Variant]:
             variants[label] = Variant(case.text(schedule), gemm)
     if options.autotune and isinstance(case, MatmulCase):
         variants["kx autotune"] = Variant(case.text(None), "cublaslt", autotune=True)
-    if options.dynamic and not isinstance(case, MatmulCase):
+    if options.dynamic and isinstance(case, QrCase):
         variants["kx dynamic"] = Variant(case.text(None, dynamic=True), "auto")
     if options.tune:
         variants["kx tuned"] = Variant(case.text(None), "auto", tuned=True)

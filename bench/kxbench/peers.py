@@ -68,6 +68,10 @@ def torch_qr(a: torch.Tensor) -> Entry:
     return Entry(lambda: torch.linalg.qr(a))
 
 
+def torch_solve(a: torch.Tensor, b: torch.Tensor) -> Entry:
+    return Entry(lambda: [torch.linalg.solve_triangular(a, b, upper=True)])
+
+
 def torch_lstsq(a: torch.Tensor, b: torch.Tensor) -> Entry:
     return Entry(lambda: [torch.linalg.lstsq(a, b).solution])
 

@@ -47,12 +47,12 @@ bool continuesRun(ArrayRef<Operation *> run, Operation *op) {
   auto panel = dyn_cast<PanelQrOp>(run.front());
   Operation *previous = run.back();
   ResidentAttr tile = panel ? panel.getTile() : ResidentAttr();
-  if (!tile || isa<BuildWyOp>(previous) || op->getOperand(0) != panel.getH())
+  if (!panel || isa<BuildWyOp>(previous) || op->getOperand(0) != panel.getH())
     return false;
   if (auto build = dyn_cast<BuildWyOp>(op))
     return previous == panel && build.getTau() == panel.getTau() &&
-           canBuildWy(tile, build.getForm());
-  if (tile.getGram() || !op->hasTrait<ReadsFactors>())
+           canBuildWy(panel.getScheduleAttr(), build.getForm());
+  if (!tile || tile.getGram() || !op->hasTrait<ReadsFactors>())
     return false;
   if (isa<ExtractROp>(op))
     return previous == panel;
@@ -92,15 +92,26 @@ bool triesGram(Attribute schedule) {
 }
 
 bool canBuildWy(Attribute schedule, WyForm form) {
+  if (isa_and_present<StreamedAttr>(schedule))
+    return triesGram(schedule) && form == WyForm::Plain;
   // One full warp builds T, a row to a lane.
   auto shape = dyn_cast_if_present<ResidentAttr>(schedule);
   if (!shape || shape.getOwner() == Owner::Lanes ||
       shape.getColumnWarps() > 1 || shape.getMaxColumns() > kSplitWidth)
     return false;
-  if (form == WyForm::Plain)
-    return !shape.getGram();
-  return shape.getColumnLanes() == 8 && shape.getColumnRegisters() == 4 &&
-         (form == WyForm::Split || !shape.getGram());
+  return form == WyForm::Plain ||
+         (shape.getColumnLanes() == 8 && shape.getColumnRegisters() == 4);
+}
+
+bool hasFewSides(SolveTriangularOp op) {
+  return llvm::any_of(ValueRange{op.getB(), op.getX()}, [&](Value sides) {
+    return findSizeBound(sides, op.getRight() ? 2 : 1).value_or(INT64_MAX) <=
+           kMaxVectorSides;
+  });
+}
+
+int getMaxVectorOrder(SolveTriangularOp op) {
+  return getComputeType(op.getA()).isF64() ? 256 : 512;
 }
 
 } // namespace mlir::kx

@@ -230,7 +230,7 @@ LogicalResult GemmAttr::verify(EmitErrorFn emitError, int tileM, int tileN,
 LogicalResult WarpgroupGemmAttr::verify(EmitErrorFn emitError, int tileM,
                                         int tileN, int groups, int stages,
                                         int cluster, bool alternate, int blocks,
-                                        int minTiles) {
+                                        int minTiles, bool splitInside) {
   if (failed(verifyOneOf(emitError, "tile m", tileM, {64, 128, 256})) ||
       failed(verifyOneOf(emitError, "tile n", tileN, {64, 128, 192, 256})) ||
       failed(verifyRange(emitError, "groups", groups, 1, 2)) ||
@@ -241,6 +241,8 @@ LogicalResult WarpgroupGemmAttr::verify(EmitErrorFn emitError, int tileM,
     return failure();
   if (blocks % cluster != 0)
     return emitError() << "blocks must be whole clusters, but is " << blocks;
+  if (splitInside && cluster != 1)
+    return emitError() << "split_inside takes no cluster";
   if (alternate && groups == 1)
     return emitError() << "alternate needs 2 groups";
   if (!alternate && tileM < 64 * groups)
@@ -291,8 +293,8 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
       return emitError() << "outer and update need a panel";
     return success();
   }
-  if (wide)
-    return emitError() << "wide is for a schedule with only a tail";
+  if (wide && !tail)
+    return emitError() << "wide needs a tail";
   if (!isa<ResidentAttr, StreamedAttr>(panel))
     return emitError() << "panel must be #kx.resident or #kx.streamed, but is "
                        << panel;
@@ -302,8 +304,7 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
     return emitError() << "outer must be a positive multiple of the panel's "
                        << inner << " columns, but is " << outer;
   if (!update)
-    return verifyRange(emitError, "without an update, outer", outer, 1,
-                       kMaxPlainWidth);
+    return success();
   for (FusedUpdateAttr other : {narrowUpdate, qUpdate})
     if (other && other.getWyForm() != update.getWyForm())
       return emitError() << "the updates must all be dmma, or none of them";
@@ -316,7 +317,7 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
 int QrScheduleAttr::getInner() const { return getPanelWidth(getPanel()); }
 
 std::optional<int64_t> QrScheduleAttr::getMaxRows() const {
-  if (getWide())
+  if (isWideTile())
     return std::min(getTail().getMaxRows(), getTail().getMaxColumns());
   if (!getPanel())
     return getTail().getMaxRows();

@@ -29,9 +29,6 @@ static LogicalResult verifyCapacity(Operation *op, StringRef what, int64_t size,
 
 LogicalResult PanelQrOp::verify() {
   int64_t m = getShape(getA())[1], n = getShape(getA())[2];
-  if (triesGram(getScheduleAttr()) && !getElementType(getA()).isF32())
-    return emitOpError() << "can use a Gram matrix only for 'f32', but has "
-                         << getElementType(getA());
   if (ResidentAttr tile = getTile())
     return success(
         succeeded(verifyCapacity(*this, "rows", m, tile.getMaxRows())) &&
@@ -50,8 +47,9 @@ static LogicalResult verifyFactors(OpTy op, Value matrices, int64_t k) {
   TypedValue<MemRefType> v = op.getV(), t = op.getT();
   if (op.getForm() == WyForm::Stacked &&
       (!element.isF64() || !v.getType().isLastDimUnitStride()))
-    return op.emitOpError() << "needs 'f64' and a last stride of 1 in a stacked "
-                            << "V, but has " << v.getType();
+    return op.emitOpError()
+           << "needs 'f64' and a last stride of 1 in a stacked "
+           << "V, but has " << v.getType();
   if (op.getForm() != WyForm::Split) {
     k = ShapedType::isStatic(k) ? k : getShape(v).back();
     int64_t width = op.isPlain() ? k : kSplitWidth;

@@ -263,4 +263,14 @@ std::optional<bool> decideByBounds(Value condition) {
   return std::nullopt;
 }
 
+std::optional<int64_t> findSizeBound(Value operand, int fromEnd) {
+  std::optional<int64_t> own =
+      (fromEnd == 1 ? getColumnRange : getRowRange)(operand).max;
+  auto window = operand.getDefiningOp<memref::SubViewOp>();
+  if (!window || window.getDroppedDims().any())
+    return own;
+  std::optional<int64_t> outer = findSizeBound(window.getSource(), fromEnd);
+  return own && outer ? std::min(own, outer) : own ? own : outer;
+}
+
 } // namespace mlir::kx

@@ -362,7 +362,10 @@ static LogicalResult lower(CallBuilder &b, ConvertFloatToTF32Op op) {
                             {b.i32(rounding), op.getSrc()}));
 }
 
-static LogicalResult lower(CallBuilder &b, ConvertF32x2ToF16x2Op op) {
+template <typename OpTy>
+  requires llvm::is_one_of<OpTy, ConvertF32x2ToF16x2Op,
+                           ConvertF32x2ToBF16x2Op>::value
+static LogicalResult lower(CallBuilder &b, OpTy op) {
   if (op.getRelu() || op.getSat() != SaturationMode::NONE ||
       op.getRnd() != FPRoundingMode::RN)
     return failure();
@@ -471,8 +474,9 @@ static LogicalResult lowerAny(CallBuilder &b, Operation *op) {
             AwaitSumsOp, StoreAsyncOp, Barrier0Op, BarrierOp, MBarrierInitOp,
             MBarrierArriveOp, MBarrierArriveExpectTxOp, MBarrierTryWaitOp,
             SyncWarpOp, ShflOp, VoteSyncOp, LdMatrixOp, MmaOp,
-            ConvertF32x2ToF16x2Op, ConvertFloatToTF32Op, RcpApproxFtzF32Op,
-            LLVM::CallIntrinsicOp>([&](auto known) { return lower(b, known); })
+            ConvertF32x2ToF16x2Op, ConvertF32x2ToBF16x2Op, ConvertFloatToTF32Op,
+            RcpApproxFtzF32Op, LLVM::CallIntrinsicOp>(
+          [&](auto known) { return lower(b, known); })
       .Default([](Operation *) { return failure(); });
 }
 

@@ -50,6 +50,7 @@ kx_add_library(KxKernels
   Qr/Wy/StoredWy.cpp
   Solve/Rank.cpp
   Solve/Triangular.cpp
+  Solve/VectorSolve.cpp
 
   LINK KxDialect
 )

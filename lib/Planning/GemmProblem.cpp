@@ -6,20 +6,8 @@
 #include "Kx/Dialect/SizeBounds.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace mlir::kx {
-
-/// A dimension's static size, or else the bound of the buffer that it is a
-/// window on.
-static std::optional<int64_t> getSizeBound(Value operand, int fromEnd) {
-  auto type = cast<ShapedType>(operand.getType());
-  auto window = operand.getDefiningOp<memref::SubViewOp>();
-  if (type.isDynamicDim(type.getRank() - fromEnd) && window &&
-      window.getSourceType().getRank() == type.getRank())
-    return getSizeBound(window.getSource(), fromEnd);
-  return (fromEnd == 1 ? getColumnRange : getRowRange)(operand).max;
-}
 
 GemmProblem GemmProblem::of(MatmulOp op) {
   auto either = [](auto first, auto second) {
@@ -46,12 +34,12 @@ GemmProblem GemmProblem::of(MatmulOp op) {
   ArrayRef<int64_t> batch = d.getShape().drop_back(2);
   if (ShapedType::isStaticShape(batch))
     problem.batch = ShapedType::getNumElements(batch);
-  problem.m = either(getSizeBound(op.getD(), 2),
-                     getSizeBound(op.getA(), problem.transposeA ? 1 : 2));
-  problem.n = either(getSizeBound(op.getD(), 1),
-                     getSizeBound(op.getB(), problem.transposeB ? 2 : 1));
-  problem.k = either(getSizeBound(op.getA(), problem.transposeA ? 2 : 1),
-                     getSizeBound(op.getB(), problem.transposeB ? 1 : 2));
+  problem.m = either(findSizeBound(op.getD(), 2),
+                     findSizeBound(op.getA(), problem.transposeA ? 1 : 2));
+  problem.n = either(findSizeBound(op.getD(), 1),
+                     findSizeBound(op.getB(), problem.transposeB ? 2 : 1));
+  problem.k = either(findSizeBound(op.getA(), problem.transposeA ? 2 : 1),
+                     findSizeBound(op.getB(), problem.transposeB ? 1 : 2));
   return problem;
 }
 

@@ -60,6 +60,10 @@ private:
   ResidentAttr getTile(TileShape shape) const;
   FusedUpdateAttr getUpdate(UpdateShape shape, int products) const;
   ResidentAttr getTail(int64_t maxBatch) const;
+  bool mayBeWide() const {
+    return problem.factors &&
+           problem.columns.value_or(INT64_MAX) > problem.minRows;
+  }
   QrScheduleAttr getWhole(TileShape shape, bool wide = false) const;
   QrScheduleAttr getPlain(Attribute panel, int inner, int outer) const;
   std::optional<int64_t> limitWorkspace(int &outer, int inner, int64_t maxBatch,
@@ -113,10 +117,8 @@ ResidentAttr QrPlanner::getTail(int64_t maxBatch) const {
   int64_t batch = problem.batch.value_or(maxBatch);
   bool isLone = batch > 0 && batch <= chip.multiprocessors;
   ResidentAttr tail = getTile(isLone ? table.loneTail : table.tail);
-  if ((problem.columns &&
-       problem.minRows - *problem.columns >= tail.getMaxRows()) ||
-      (problem.rows &&
-       problem.minColumns - *problem.rows >= tail.getMaxColumns()))
+  if (problem.columns &&
+      problem.minRows - *problem.columns >= tail.getMaxRows())
     return {};
   return tail;
 }
@@ -153,7 +155,8 @@ std::optional<int64_t> QrPlanner::limitWorkspace(int &outer, int inner,
 /// A schedule whose updates are matmuls.
 QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
                                    int outer) const {
-  outer = std::min(outer, kMaxPlainWidth);
+  outer = std::max(std::min(outer, kMaxOrderOfT),
+                   getLeastPlainOuter(problem.minRows, problem.minColumns));
   std::optional<int64_t> limit =
       limitWorkspace(outer, inner, 0, [&](int64_t m, int64_t n, int64_t width) {
         return width * (m + 2 * n + width) * getElementBytes(problem.element);
@@ -162,15 +165,15 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
   constexpr int kNarrowest = 8;
   bool movesOn = limit && isa<ResidentAttr>(panel) && inner > kNarrowest;
   return QrScheduleAttr::get(context, panel, outer, {}, {}, false, getTail(0),
-                             movesOn ? *limit : 0, {}, 0, false);
+                             movesOn ? *limit : 0, {}, 0, mayBeWide());
 }
 
 /// Null if the row does not suit the chip or the problem.
 QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
-  bool isPlain =
-      !row.update.rows || problem.gemm == Backend::CublasLt || chip.isCpu();
+  bool wantsPlain = problem.gemm == Backend::CublasLt || chip.isCpu();
+  bool isPlain = wantsPlain || !row.update.rows;
   TileShape shape = row.panel;
-  shape.gram &= chip.hasFastF64 && !isPlain;
+  shape.gram &= chip.hasFastF64 && !wantsPlain;
   ResidentAttr panel = getTile(shape);
   if (isPlain)
     return row.maxBatch ? QrScheduleAttr()
@@ -184,11 +187,13 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   int outer = row.outer;
   auto getBytes = [&](int64_t m, int64_t, int64_t width) {
     return llvm::divideCeilSigned(width, kSplitWidth) *
-           (row.lookAhead ? 2 : 1) * (getSplitLength(m) + kSplitTile) * getElementBytes(problem.element) / 2;
+           (row.lookAhead ? 2 : 1) * (getSplitLength(m) + kSplitTile) *
+           getElementBytes(problem.element) / 2;
   };
   maxBatch =
       limitWorkspace(outer, kSplitWidth, maxBatch, getBytes).value_or(maxBatch);
-  bool isFast = problem.precision == Precision::Fast && problem.element.isF32() &&
+  bool isFast = problem.precision == Precision::Fast &&
+                problem.element.isF32() &&
                 problem.minLonger >= kMinOrderForOneProduct;
   FusedUpdateAttr update = getUpdate(row.update, isFast ? 1 : 3);
   if (update.getSharedBytes() > chip.sharedBytes)
@@ -196,7 +201,7 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   return QrScheduleAttr::get(context, panel, outer, update,
                              getUpdate(row.narrowUpdate, isFast ? 1 : 3),
                              row.lookAhead, getTail(maxBatch), maxBatch, {}, 0,
-                             false);
+                             mayBeWide());
 }
 
 /// Adds `schedule` if it may apply, and returns whether it always does.
@@ -306,12 +311,14 @@ QrScheduleAttr planUseOfQ(QrScheduleAttr schedule) {
   auto kernel = FusedUpdateAttr::get(
       schedule.getContext(), update.getInstruction(), update.getColumns(),
       update.getRows(), update.getWarps(), update.getBlocks(),
-      isCluster && update.usesWarpgroups() ? kClusterStripsOfQ : update.getStrips(), /*products=*/3);
+      isCluster && update.usesWarpgroups() ? kClusterStripsOfQ
+                                           : update.getStrips(),
+      /*products=*/3);
   return QrScheduleAttr::get(
       schedule.getContext(), schedule.getPanel(), schedule.getOuter(), update,
       schedule.getNarrowUpdate(), schedule.getLookAhead(), schedule.getTail(),
       schedule.getMaxBatch(), kernel,
-      schedule.getQOuter() ? schedule.getQOuter() : outer, false);
+      schedule.getQOuter() ? schedule.getQOuter() : outer, schedule.getWide());
 }
 
 LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
@@ -338,7 +345,7 @@ std::string describeSchedule(QrScheduleAttr schedule,
   llvm::raw_string_ostream os(text);
   if (schedule.getMaxBatch())
     os << "for a batch of up to " << schedule.getMaxBatch() << ", ";
-  if (schedule.getWide()) {
+  if (schedule.isWideTile()) {
     os << "one kernel holds the leading square, "
        << describeTile(schedule.getTail())
        << ", and another reflects the other columns";
@@ -368,6 +375,8 @@ std::string describeSchedule(QrScheduleAttr schedule,
     os << ", while the next block is factored";
   if (schedule.getTail())
     os << "; one kernel finishes the last " << describeTile(schedule.getTail());
+  if (schedule.getWide())
+    os << ", and another reflects any columns beyond those";
   return text;
 }
 

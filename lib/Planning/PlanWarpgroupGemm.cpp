@@ -9,7 +9,7 @@ namespace mlir::kx {
 namespace {
 struct TileShape {
   int m, n, groups, cluster;
-  bool alternate = false;
+  bool alternate = false, splitInside = false;
 };
 } // namespace
 
@@ -27,7 +27,12 @@ static constexpr TileShape kShapes[] = {
     {.m = 64, .n = 128, .groups = 1, .cluster = 1},
     {.m = 128, .n = 64, .groups = 2, .cluster = 1},
     {.m = 64, .n = 64, .groups = 1, .cluster = 1},
+    {.m = 128, .n = 128, .groups = 2, .cluster = 1, .splitInside = true},
+    {.m = 64, .n = 128, .groups = 1, .cluster = 1, .splitInside = true},
+    {.m = 128, .n = 64, .groups = 2, .cluster = 1, .splitInside = true},
+    {.m = 64, .n = 64, .groups = 1, .cluster = 1, .splitInside = true},
 };
+static constexpr const TileShape &kLargestInside = std::end(kShapes)[-4];
 static constexpr int kMaxStages = 8, kMinStagesBesideAddend = 3;
 static constexpr int kRowBytes = 128, kBoxBytes = 16 * kRowBytes;
 /// The mailboxes, and the alignment that follows them.
@@ -44,6 +49,10 @@ static constexpr double kStageCycles = 30, kFetchShare = 0.1;
 static constexpr double kStoreBytesPerCycle = 48;
 static constexpr double kEpilogueElementsPerCycle = 5;
 static constexpr double kClusterCycles = 500, kSplitCycles = 5000;
+/// To split f32 into parts: in a stage, for each row of A and column of B; and
+/// in a kernel of its own, on the whole card.
+static constexpr double kInsideCycles = 12, kInsideLatencyCycles = 900;
+static constexpr double kPartsPerCycle = 160, kPartsLaunchCycles = 6000;
 
 /// From this many products on, a generated kernel and its copies beat cuBLASLt
 /// where that has no tensor-core kernel, or no aligned one.
@@ -99,6 +108,8 @@ LogicalResult checkGemmFits(WarpgroupGemmAttr schedule,
                           << chip.maxClusterBlocks;
   if (problem.input.isF64())
     return emitError(loc) << schedule << " cannot multiply f64";
+  if (schedule.getSplitInside() && !problem.splitsOperands())
+    return emitError(loc) << schedule << " is for f32 at full precision";
   if (countSums(schedule) > getSumLimit(problem))
     return emitError(loc) << schedule << " gives each thread "
                           << countSums(schedule) << " sums, but for "
@@ -129,11 +140,12 @@ static WarpgroupGemmAttr build(const TileShape &shape,
                            getElementBytes(problem.output));
   if (!problem.hasAddend || stages < kMinStagesBesideAddend)
     stages = countStages(2 * 4 * shape.groups * kBoxBytes);
-  if (stages < 2 || shape.cluster > chip.clusterBlocks)
+  if (stages < 2 || shape.cluster > chip.clusterBlocks ||
+      (shape.splitInside ? !problem.splitsOperands() : !problem.mayCopy))
     return {};
   auto schedule = WarpgroupGemmAttr::get(
       problem.input.getContext(), shape.m, shape.n, shape.groups, stages,
-      shape.cluster, shape.alternate, blocks, minTiles);
+      shape.cluster, shape.alternate, blocks, minTiles, shape.splitInside);
   return countSums(schedule) <= getSumLimit(problem) ? schedule : nullptr;
 }
 
@@ -157,6 +169,14 @@ static double estimateCycles(const TileShape &shape, double ranges,
                     kFetchBytesPerCycle;
   double stage = std::max(products * area / kTileAreaPerCycle, fetching) +
                  kFetchShare * fetching + kStageCycles;
+  double splitting = 0;
+  if (shape.splitInside)
+    stage = kInsideLatencyCycles + kInsideCycles * (shape.m + shape.n);
+  else if (form.parts > 1)
+    splitting =
+        kPartsLaunchCycles +
+        static_cast<double>(*problem.batch) * static_cast<double>(*problem.k) *
+            static_cast<double>(*problem.m + *problem.n) / kPartsPerCycle;
   double multiplying =
       std::ceil(countPieces(*problem.k, form.depth) / ranges) * stage;
   double writing = area * getElementBytes(problem.output) / kStoreBytesPerCycle;
@@ -171,12 +191,12 @@ static double estimateCycles(const TileShape &shape, double ranges,
           ? waves * std::max(multiplying, multiplying / 2 + writing) +
                 2 * writing
           : waves * (multiplying + writing);
-  return cycles + (shape.cluster > 1 ? kClusterCycles : 0) +
+  return cycles + splitting + (shape.cluster > 1 ? kClusterCycles : 0) +
          (ranges > 1 ? kSplitCycles : 0);
 }
 
 static bool canUseWarpgroups(const GemmProblem &problem, const Chip &chip) {
-  return chip.hasWarpgroupMma && !problem.input.isF64() && problem.mayCopy &&
+  return chip.hasWarpgroupMma && !problem.input.isF64() &&
          problem.precision != Precision::Compensated;
 }
 
@@ -192,10 +212,11 @@ SmallVector<WarpgroupGemmAttr> listWarpgroupGemms(const GemmProblem &problem,
         rated.emplace(estimateCycles(shape, ranges, problem, chip), schedule);
     };
     rate(0, 1);
+    SplitRule rule = getSplitRule(shape.splitInside);
     double ranges =
         std::floor(std::min(chip.multiprocessors / countTiles(shape, problem),
-                            depthTiles / kWarpgroupSplit.tilesPerRange));
-    if (depthTiles >= kWarpgroupSplit.minTiles && ranges >= 2)
+                            depthTiles / rule.tilesPerRange));
+    if (depthTiles >= rule.minTiles && ranges >= 2)
       rate(chip.multiprocessors, ranges);
   }
   return llvm::to_vector(llvm::make_second_range(rated));
@@ -212,11 +233,11 @@ static bool beatsLibrary(const GemmProblem &problem) {
                       problem.transposeB ? *problem.k : *problem.n})
     isAligned &= row % (16 / getElementBytes(problem.input)) == 0;
   // A copy pays only if each of its elements is used often.
-  constexpr int64_t kMinOrder = 256;
+  int64_t minOrder = problem.splitsOperands() ? 48 : 256;
   return (problem.input.isF32() || !isAligned) &&
          products * static_cast<double>(*problem.batch) >=
              kMinProductsToBeatLibrary &&
-         std::min({*problem.m, *problem.n, *problem.k}) >= kMinOrder;
+         std::min({*problem.m, *problem.n, *problem.k}) >= minOrder;
 }
 
 /// Every schedule costs compile time, so unknown sizes get two: the largest
@@ -239,12 +260,29 @@ static SmallVector<WarpgroupGemmAttr> planAnySize(const GemmProblem &problem,
   return schedules;
 }
 
+/// The products within a factorization or a solve shrink from step to step. A
+/// generated one has a long k, which can fill the card from a single tile.
+static SmallVector<WarpgroupGemmAttr>
+planWithoutCopies(const GemmProblem &problem, const Chip &chip) {
+  const TileShape &shape = kLargestInside;
+  bool isLong = problem.backend == Backend::Generated;
+  WarpgroupGemmAttr schedule =
+      build(shape, problem, chip, isLong ? chip.multiprocessors : 0,
+            isLong ? 1 : chip.multiprocessors / 4);
+  for (std::optional<int64_t> size : {problem.m, problem.n, problem.k})
+    if (!schedule || size.value_or(shape.m) < shape.m)
+      return {};
+  return {schedule};
+}
+
 SmallVector<WarpgroupGemmAttr> planWarpgroupGemm(const GemmProblem &problem,
                                                  const Chip &chip) {
   if (!canUseWarpgroups(problem, chip) ||
       problem.backend == Backend::CublasLt ||
       (problem.backend == Backend::Auto && !beatsLibrary(problem)))
     return {};
+  if (!problem.mayCopy)
+    return planWithoutCopies(problem, chip);
   if (!problem.hasSizes())
     return planAnySize(problem, chip);
   // Most of the smallest tile would be padding.

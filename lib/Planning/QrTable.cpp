@@ -217,6 +217,21 @@ static constexpr BlockedRow kGeneralHopper[] = {
      .update = wgmma({.blockRows = 512, .blocks = 16, .strips = 4})},
 };
 
+/// For fast f64 and Hopper's shared memory, but no wgmma.
+static constexpr BlockedRow kBlockedMma[] = {
+    {.maxBatch = 66,
+     .panel = gram({.blockRows = 256, .blocks = 2}),
+     .outer = 32,
+     .update = {.rows = 64, .warps = 8}},
+    {.panel = gram({.blockRows = 512}),
+     .outer = 256,
+     .update = {.rows = 128, .warps = 4}},
+    {.panel = gram({.blockRows = 512, .blocks = 2}),
+     .outer = 256,
+     .update = {.rows = 128, .warps = 8}},
+    {.panel = gram({.blockRows = 512, .blocks = 16}), .outer = 128},
+};
+
 static constexpr BlockedRow kBlockedPortable[] = {
     {.panel = householder({.warps = 8}),
      .outer = 128,
@@ -229,18 +244,37 @@ static constexpr BlockedRow kBlockedPortable[] = {
      .outer = 128},
 };
 
+static constexpr BlockedRow kBlockedFastF64[] = {
+    {.maxBatch = 2,
+     .panel = gram({.blockRows = 256, .blocks = 4}),
+     .outer = 32,
+     .update = dmma({.blockRows = 256, .blocks = 4})},
+    {.panel = gram({.blockRows = 256}),
+     .outer = 128,
+     .update = dmma({.warps = 4, .blockRows = 256})},
+    {.maxBatch = 15,
+     .panel = gram({.blockRows = 256, .blocks = 16}),
+     .outer = 256,
+     .update = dmma({.blockRows = 512, .blocks = 8}),
+     .narrowUpdate = dmma({.blockRows = 256, .blocks = 16}),
+     .lookAhead = true},
+    {.maxBatch = 15,
+     .panel = gram({.blockRows = 512, .blocks = 16}),
+     .outer = 256,
+     .update = dmma({.blockRows = 512, .blocks = 16}),
+     .lookAhead = true},
+    {.panel = gram({.blockRows = 512, .blocks = 16}),
+     .outer = 256,
+     .update = dmma({.blockRows = 512, .blocks = 16})},
+    {.panel = gram({.blockRows = 512, .blocks = 16}), .outer = 128},
+    {.panel = {.lanes = {8, 4}, .warps = {8, 1}, .registers = {16, 4}},
+     .outer = 128},
+};
+
 static constexpr BlockedRow kBlockedF64[] = {
     {.panel = householder({.warps = 4}),
      .outer = 128,
      .update = dmma({.warps = 4, .blockRows = 256})},
-    {.maxBatch = 15,
-     .panel = householder({.warps = 4, .blocks = 16}),
-     .outer = 128,
-     .update = dmma({.warps = 4, .blockRows = 256, .blocks = 16}),
-     .lookAhead = true},
-    {.panel = householder({.warps = 8, .blocks = 16}),
-     .outer = 256,
-     .update = dmma({.warps = 8, .blockRows = 512, .blocks = 16})},
     {.panel = householder({.warps = 8}), .outer = 128},
     {.panel = householder({.warps = 8, .blocks = 16}), .outer = 128},
     {.panel =
@@ -260,24 +294,23 @@ static constexpr StreamedRow kStreamedGram{.columns = 32,
                                            .blocksPerMultiprocessor = 1,
                                            .gram = true,
                                            .outer = 128};
-static constexpr int kStreamedGramSharedBytes = 132 * 1024;
+static constexpr int kStreamedGramSharedBytes = 160 * 1024;
 
 // More classes compile fewer kernels at a time, but more programs in all.
 static constexpr int kNarrowRowsF32[] = {32, 64, 256, 1024, 8192};
 static constexpr int kNarrowRowsF64[] = {32, 64, 256, 1024, 4096, 8192};
 static constexpr int kNarrowSides[] = {8, 16, kMaxSidesInTile};
 static constexpr int kSquareF32[] = {64, 128, 192}, kSquareF64[] = {64, 128};
-static constexpr int kBlockedRowsF32[] = {kMaxWideRows, 256,  512, 1024,
-                                          2048,         4096, 8192};
-static constexpr int kBlockedRowsF64[] = {kMaxWideRows, 256,  512,  1024,
-                                          2048,         4096, 8192, 32768};
-static constexpr int kStreamedColumns[] = {64};
+static constexpr int kBlockedRows[] = {kMaxWideRows, 256,  512, 1024,
+                                       2048,         4096, 8192};
+static constexpr int kStreamedColumns[] = {64, kMaxOrderFor128,
+                                           kMaxOrderFor256};
 
 const QrClasses &getQrClasses(Type element) {
   static constexpr QrClasses kF32{kNarrowRowsF32, kNarrowSides, kSquareF32,
-                                  kBlockedRowsF32, kStreamedColumns};
+                                  kBlockedRows, kStreamedColumns};
   static constexpr QrClasses kF64{kNarrowRowsF64, kNarrowSides, kSquareF64,
-                                  kBlockedRowsF64, kStreamedColumns};
+                                  kBlockedRows, kStreamedColumns};
   return element.isF64() ? kF64 : kF32;
 }
 
@@ -293,11 +326,16 @@ QrTable getQrTable(Type element, const Chip &chip) {
                 kTail160,
                 triesGram ? kStreamedGram : kStreamed};
   if (element.isF64()) {
-    table = {kWholeF64,      kWide,    kBlockedF64, kGeneralWholeF64,
-             kBlockedF64[2], kTail128, kTail128,    kStreamed};
+    table.whole = kWholeF64;
+    table.blocked = triesGram ? ArrayRef(kBlockedFastF64) : kBlockedF64;
+    table.generalWhole = kGeneralWholeF64;
+    table.generalBlocked = triesGram ? kBlockedFastF64[4] : kBlockedF64[2];
+    table.loneTail = kTail128;
   } else if (chip.hasWarpgroupMma && chip.sharedBytes >= kHopperSharedBytes) {
     table.blocked = kBlockedHopper;
     table.generalBlocked = kGeneralHopper;
+  } else if (chip.hasFastF64 && chip.sharedBytes >= kHopperSharedBytes) {
+    table.blocked = kBlockedMma;
   }
   // Reference loops have no capacity, so the streamed row serves every size.
   if (chip.isCpu()) {

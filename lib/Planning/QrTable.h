@@ -74,8 +74,9 @@ inline constexpr int kNarrowWidth = 32;
 /// Up to so many rows LAPACK takes one reflector at a time. A block of them
 /// would miss its accuracy on rows whose weights fall steeply.
 inline constexpr int kMaxWideRows = 128;
-/// Up to this order a triangular solve needs no matmul.
-inline constexpr int kSolveOrders[] = {128};
+/// Up to these orders a triangular solve needs one warp, and no matmul. With
+/// few sides it needs so many lanes.
+inline constexpr int kSolveOrders[] = {32, 128}, kOrdersInLanes[] = {8, 16, 32};
 
 inline constexpr size_t kMaxSchedules = 8;
 
@@ -100,6 +101,15 @@ inline constexpr int kMaxSidesInTile = 32;
 /// applied to. The tensor cores are faster where both are many.
 inline bool prefersBlocks(int64_t rows, int64_t columns, int64_t sides) {
   return sides > kMaxSidesInTile && std::min(rows, columns) >= kSplitWidth;
+}
+
+/// Matmuls gain from a wider outer block, where its own columns are a small
+/// part of the work. These orders end the classes of a streamed panel's
+/// columns.
+inline constexpr int kMaxOrderFor128 = 1536, kMaxOrderFor256 = 6144;
+inline int getLeastPlainOuter(int64_t rows, int64_t columns) {
+  int64_t order = std::min(rows, columns);
+  return order > kMaxOrderFor256 ? 512 : order > kMaxOrderFor128 ? 256 : 0;
 }
 
 QrTable getQrTable(Type element, const Chip &chip);

@@ -3,6 +3,7 @@
 #include "Kx/Planning/SizeClass.h"
 
 #include "Dialect/EachOp.h"
+#include "Kx/Dialect/Fusion.h"
 #include "Kx/Dialect/SizeBounds.h"
 #include "Kx/Planning/PlanWarpgroupGemm.h"
 #include "QrTable.h"
@@ -246,10 +247,18 @@ void Narrowing::narrow(LstsqOp op) {
 }
 
 void Narrowing::narrow(SolveTriangularOp op) {
-  if (!areGiven(op.getA()))
+  if (!areGiven({op.getA(), op.getB()}))
     return;
   Side order = getRows(op.getA());
-  bound(order, findRange(order.size, 1, kSolveOrders));
+  Side sides = op.getRight() ? getRows(op.getB()) : getColumns(op.getB());
+  bound(sides, findRange(sides.size, 1, kMaxVectorSides));
+  auto ends = llvm::to_vector_of<int>(kSolveOrders);
+  if (sides.size <= kMaxVectorSides) {
+    ends.assign(ArrayRef(kOrdersInLanes));
+    ends.push_back(getMaxVectorOrder(op));
+  }
+  for (const Side &side : {order, getColumns(op.getA())})
+    bound(side, findRange(order.size, 1, ends));
 }
 
 void Narrowing::narrow(MatmulOp op) {

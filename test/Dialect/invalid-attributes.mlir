@@ -145,7 +145,7 @@
 
 // -----
 
-// expected-error @+1 {{wide is for a schedule with only a tail}}
+// expected-error @+1 {{wide needs a tail}}
 #schedule = #kx.qr_schedule<panel = #kx.streamed<columns = 8, warps = 2, blocks = 8>, outer = 8, wide = true>
 
 // -----
@@ -160,8 +160,21 @@
 
 // -----
 
-// expected-error @+1 {{without an update, outer must be from 1 to 128, but is 256}}
-#schedule = #kx.qr_schedule<outer = 256, panel = #kx.streamed<columns = 8, warps = 4, blocks = 1>>
+// expected-error @+1 {{the updates must all be dmma, or none of them}}
+#schedule = #kx.qr_schedule<
+  panel = #kx.resident<lanes = 4 x 8, warps = 8 x 1, registers = 8 x 4>, outer = 64,
+  update = #kx.fused_update<instruction = dmma, rows = 32, warps = 8>,
+  narrow_update = #kx.fused_update<rows = 32, warps = 8>>
+
+// -----
+
+// expected-error @+1 {{dmma takes neither strips nor products}}
+#update = #kx.fused_update<instruction = dmma, rows = 32, warps = 8, products = 1>
+
+// -----
+
+// expected-error @+1 {{split_inside takes no cluster}}
+#gemm = #kx.warpgroup_gemm<tile = 128 x 128, groups = 2, stages = 2, cluster = 2, split_inside = true>
 
 // -----
 

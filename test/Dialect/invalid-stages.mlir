@@ -133,7 +133,7 @@ func.func @plain_schedule(
     %c: memref<1x8x4xf32>,
     %d: memref<1x8x4xf32>,
     %work: memref<1x8x4xf32>) {
-  // expected-error @+1 {{takes a schedule only in the split form}}
+  // expected-error @+1 {{has a schedule for the split form}}
   kx.apply_wy ins(%v, %t, %c : memref<1x8x4xf32>, memref<1x4x4xf32>, memref<1x8x4xf32>)
       outs(%d : memref<1x8x4xf32>)
       work(%work : memref<1x8x4xf32>)
@@ -300,10 +300,10 @@ func.func @panel_too_wide(%h: memref<1x33x8xf32>, %tau: memref<1x8xf32>) {
 
 // -----
 
-func.func @gram_f64(%h: memref<1x64x8xf64>, %tau: memref<1x8xf64>) {
-  // expected-error @+1 {{can use a Gram matrix only for 'f32', but has 'f64'}}
-  kx.panel_qr ins(%h : memref<1x64x8xf64>) outs(%h, %tau : memref<1x64x8xf64>, memref<1x8xf64>)
-      {schedule = #kx.streamed<columns = 32, warps = 8, blocks = 1, gram = true>}
+func.func @stacked_f32(%h: memref<1x64x8xf32>, %tau: memref<1x8xf32>, %t: memref<1x8x32xf32>) {
+  // expected-error @+1 {{needs 'f64' and a last stride of 1 in a stacked V}}
+  kx.build_wy ins(%h, %tau : memref<1x64x8xf32>, memref<1x8xf32>)
+      outs(%h, %t : memref<1x64x8xf32>, memref<1x8x32xf32>) form(stacked)
   return
 }
 

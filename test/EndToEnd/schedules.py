@@ -3,6 +3,7 @@ clusters, the partial blocks and the host branches that large ones do.
 """
 
 TAIL = "tail = #kx.resident<lanes = 4 x 8, warps = 1 x 2, registers = 12 x 3>"
+WIDE = TAIL.replace("12 x 3", "12 x 4"), "wide = true"
 STREAMED = "panel = #kx.streamed<columns = 8, warps = 2, blocks = 8>, outer = 16"
 
 
@@ -55,10 +56,14 @@ SCHEDULES = {
     "stacked-cluster": (schedule(panel(2, 4), dmma(16, 4, 4)), 201, 135, "f64"),
     "gram": (schedule(gram(16, 1), update(5), TAIL), 300, 140, "f32"),
     "gram-cluster": (schedule(gram(8, 3), groups(192, 8, 2)), 531, 101, "f32"),
+    "gram-stacked": (schedule(gram(8, 2), dmma(32, 4, 4)), 401, 101, "f64"),
     "gram-matmuls": (schedule(gram(8, 2, 64)), 300, 75, "f32"),
     "gram-streamed": (schedule(STREAMED_GRAM), 1100, 43, "f32"),
+    "gram-streamed-f64": (schedule(STREAMED_GRAM), 2100, 43, "f64"),
     "look-ahead": (LOOK_AHEAD, 271, 250, "f32"),
-    "wide": (schedule(TAIL.replace("12 x 3", "12 x 4"), "wide = true"), 47, 301, "f32"),
+    "wide": (schedule(*WIDE), 47, 301, "f32"),
+    "wide-tail": (schedule(panel(4), update(2), *WIDE), 101, 190, "f32"),
+    "matmuls-deep": (schedule(panel(6, 2).replace("= 64", "= 288")), 310, 330, "f32"),
     "matmuls": (schedule(panel(6), TAIL), 171, 150, "f32"),
     "matmuls-cluster": (schedule(panel(2, 4)), 201, 135, "f64"),
     "streamed": (schedule(STREAMED), 301, 43, "f32"),
@@ -92,6 +97,5 @@ def for_small_matrices():
     return {
         name: (text.replace(f", {TAIL}", ""), m, n)
         for name, (text, m, n, _) in (SCHEDULES | TILES).items()
-        if name not in ("fused-wide", "groups-strips", "streamed-wide", "wide")
-        and "dmma" not in text
+        if m >= n and "dmma" not in text
     }

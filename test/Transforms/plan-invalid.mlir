@@ -22,7 +22,7 @@ func.func @shared_memory(%a: memref<9x9xf32>, %tau: memref<9xf32>) {
 
 #panel = #kx.resident<lanes = 4 x 8, warps = 8 x 1, registers = 16 x 4>
 func.func @split_f64(%a: memref<9x9xf64>, %tau: memref<9xf64>) {
-  // expected-error @+1 {{a fused update takes f32, but the matrix is 'f64'}}
+  // expected-error @+1 {{a fused update by mma does not take 'f64'}}
   kx.qr ins(%a : memref<9x9xf64>) outs(%a, %tau : memref<9x9xf64>, memref<9xf64>)
       {schedules = [#kx.qr_schedule<panel = #panel, outer = 32, update = #kx.fused_update<rows = 64, warps = 2>>]}
   return

@@ -1,6 +1,7 @@
 // RUN: kx-opt %s --kx-plan | FileCheck %s --check-prefixes=CHECK,AUTO
 // RUN: kx-opt %s --kx-plan=gemm=generated | FileCheck %s --check-prefixes=CHECK,GENERATED
-// RUN: kx-opt %s --kx-plan="gemm=generated copies=false" | FileCheck %s --check-prefix=PORTABLE
+// RUN: kx-opt %s --kx-plan="gemm=generated copies=false" | FileCheck %s --check-prefix=INSIDE \
+// RUN:   --implicit-check-not=warpgroup_gemm
 // RUN: kx-opt %s --kx-plan="gemm=generated chip=sm_100" | FileCheck %s --check-prefix=PORTABLE
 // RUN: kx-opt %s --kx-plan="tuning-db=%S/Inputs/version-1.db platform=first" \
 // RUN:   | FileCheck %s --check-prefix=FIRST
@@ -8,6 +9,7 @@
 // RUN:   | FileCheck %s --check-prefix=SECOND
 // RUN: not kx-opt %s --kx-plan=tuning-db=%S/Inputs/version-1.db 2>&1 | FileCheck %s --check-prefix=WHICH
 
+// INSIDE: #kx.warpgroup_gemm<{{[^>]*}}split_inside = true>
 // PORTABLE-NOT: warpgroup_gemm
 // WHICH: has entries for 'first' and for 'second'; name one as 'platform'
 

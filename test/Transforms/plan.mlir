@@ -31,7 +31,7 @@ func.func @short_and_wide(%a: memref<?x50x900xf32>, %tau: memref<?x50xf32>) {
 // AMPERE-NOT: {{blocks|fused_update}}
 // OPTIONS-LABEL: @large
 // OPTIONS: precision = #kx.precision<fast>
-// OPTIONS-NOT: {{fused_update|gram}}
+// OPTIONS-NOT: {{fused_update|resident<[^>]*gram}}
 func.func @large(%a: memref<2x2048x2048xf32>, %tau: memref<2x2048xf32>) {
   kx.qr ins(%a : memref<2x2048x2048xf32>) outs(%a, %tau : memref<2x2048x2048xf32>, memref<2x2048xf32>)
   return
@@ -53,7 +53,7 @@ func.func @fast(%a: memref<500x1023xf32>, %b: memref<500x1024xf32>, %tau: memref
 
 // The last schedule takes any size.
 // CHECK-LABEL: @dynamic
-// CHECK: schedules = [#kx.qr_schedule<tail = {{.*}}, #kx.qr_schedule<panel = #kx.streamed<{{[^#]*}}#kx.resident<{{[^#]*}}>>]
+// CHECK: schedules = [#kx.qr_schedule<tail = {{.*}}, #kx.qr_schedule<panel = #kx.streamed<{{[^#]*}}#kx.resident<{{[^#]*}}>, wide = true>]
 func.func @dynamic(%a: memref<?x?x?xf64>, %tau: memref<?x?xf64>) {
   kx.qr ins(%a : memref<?x?x?xf64>) outs(%a, %tau : memref<?x?x?xf64>, memref<?x?xf64>)
   return

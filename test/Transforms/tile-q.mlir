@@ -46,8 +46,8 @@ func.func @large(%a: !large, %q: !large, %r: !large) {
   return
 }
 
-!h = memref<2x1000x300xf64>
-!c = memref<2x1000x5xf64>
+!h = memref<2x9000x300xf64>
+!c = memref<2x9000x5xf64>
 
 // CHECK-LABEL: @plain
 // CHECK: scf.for

@@ -43,6 +43,12 @@ bool triesGram(Attribute schedule);
 /// Whether a panel with this `schedule` can also build V and T in `form`.
 bool canBuildWy(Attribute schedule, WyForm form);
 
+/// Up to so many sides, a solve takes each by itself, with a thread for each
+/// row. One block then holds so large an order.
+inline constexpr int kMaxVectorSides = 4;
+bool hasFewSides(SolveTriangularOp op);
+int getMaxVectorOrder(SolveTriangularOp op);
+
 } // namespace mlir::kx
 
 #endif // KX_DIALECT_FUSION_H

@@ -78,7 +78,7 @@ inline constexpr int kGramColumns = 32;
 inline constexpr int kGramWarps = 8;
 
 /// The most reflectors that a generated `kx.build_t` takes.
-inline constexpr int kMaxPlainWidth = 128;
+inline constexpr int kMaxOrderOfT = 128;
 
 } // namespace mlir::kx
 

@@ -124,8 +124,8 @@ def Kx_ResidentAttr : Kx_Schedule<"Resident", "resident"> {
     With `gram = true` the kernel first tries to get the reflectors from the
     panel's Gram matrix, which takes one sum across threads in all, and not one
     for each column. It tests on the device whether that is accurate for each
-    matrix, and otherwise goes on column by column. This takes f32, 32 columns
-    and 8 warps along the rows, none of which a launch leaves out.
+    matrix, and otherwise goes on column by column. This takes 32 columns, and 8
+    warps along the rows, none of which a launch leaves out.
 
     ```mlir
     #kx.resident<lanes = 4 x 8, warps = 8 x 1, registers = 16 x 4, blocks = 4>
@@ -220,8 +220,8 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     matmuls. `narrow_update`, if given, takes over where at most 64 columns of a
     block are updated. As soon as the trailing matrix fits `tail`, one kernel
     finishes it. A schedule with only a `tail` factors the whole matrix in that
-    kernel. With `wide = true` the tail need only hold the leading square, and
-    the columns after that take its reflectors one at a time.
+    kernel. With `wide = true` the tail need only hold the leading square of
+    what is left, and the columns after that take its reflectors one at a time.
 
     With `look_ahead = true`, a `kx.overlap` updates and factors the next block
     while the columns beyond it are updated.
@@ -255,6 +255,7 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     WyForm getWyForm() const {
       return getUpdate() ? getUpdate().getWyForm() : WyForm::Plain;
     }
+    bool isWideTile() const { return getWide() && !getPanel(); }
     /// The largest sizes that the schedule takes, where it has a limit.
     std::optional<int64_t> getMaxRows() const;
     std::optional<int64_t> getMaxColumns() const;
@@ -296,6 +297,10 @@ def Kx_WarpgroupGemmAttr : Kx_Schedule<"WarpgroupGemm", "warpgroup_gemm"> {
     every row of A and B starts at a multiple of 16 bytes. An operand whose rows
     have another length is copied to such a layout.
 
+    f32 at full precision is multiplied as three parts of bf16. With
+    `split_inside = true` a warpgroup makes these as it fills the ring, from
+    operands of any layout. Otherwise another kernel writes them out first.
+
     ```mlir
     #kx.warpgroup_gemm<tile = 128 x 256, groups = 2, stages = 4, cluster = 2>
     ```
@@ -305,10 +310,12 @@ def Kx_WarpgroupGemmAttr : Kx_Schedule<"WarpgroupGemm", "warpgroup_gemm"> {
                         DefaultValuedParameter<"int", "1">:$cluster,
                         DefaultValuedParameter<"bool", "false">:$alternate,
                         DefaultValuedParameter<"int", "0">:$blocks,
-                        DefaultValuedParameter<"int", "0">:$min_tiles);
+                        DefaultValuedParameter<"int", "0">:$min_tiles,
+                        DefaultValuedParameter<"bool", "false">:$split_inside);
   let assemblyFormat = [{
     `<` `tile` `=` $tileM `x` $tileN `,`
-    struct($groups, $stages, $cluster, $alternate, $blocks, $min_tiles) `>`
+    struct($groups, $stages, $cluster, $alternate, $blocks, $min_tiles,
+           $split_inside) `>`
   }];
   let extraClassDeclaration = [{
     int getClusterBlocks() const { return getCluster(); }

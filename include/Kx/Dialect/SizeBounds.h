@@ -43,6 +43,10 @@ bool isAlwaysWide(Value matrices);
 /// or if `condition` is something else.
 std::optional<bool> decideByBounds(Value condition);
 
+/// The most that the last (1) or the last but one (2) size of `operand` can be.
+/// A window of dynamic size has the bound of its buffer.
+std::optional<int64_t> findSizeBound(Value operand, int fromEnd);
+
 } // namespace mlir::kx
 
 #endif // KX_DIALECT_SIZEBOUNDS_H

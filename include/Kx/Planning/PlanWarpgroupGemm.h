@@ -21,7 +21,10 @@ struct WarpgroupForm {
   static WarpgroupForm of(const GemmProblem &problem);
 };
 
-inline constexpr SplitRule kWarpgroupSplit{.minTiles = 32, .tilesPerRange = 8};
+inline SplitRule getSplitRule(bool splitsInside) {
+  return splitsInside ? SplitRule{.minTiles = 8, .tilesPerRange = 2}
+                      : SplitRule{.minTiles = 32, .tilesPerRange = 8};
+}
 
 /// What to try before the problem's `#kx.gemm`, in order. Unless the backend is
 /// `Generated`, only schedules that are expected to beat cuBLASLt.

@@ -74,8 +74,7 @@ namespace {
 struct SkippedPasses : llvm::OptPassGate {
   bool isEnabled() const override { return true; }
   bool shouldRunPass(StringRef name, StringRef) const override {
-    return name != "Straight line strength reduction" &&
-           name != "Nary reassociation";
+    return name != "slsr" && name != "nary-reassociate";
   }
 };
 } // namespace

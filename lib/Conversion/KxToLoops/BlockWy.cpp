@@ -92,11 +92,11 @@ static void applyBlocks(
 
 void applySplitWy(LoopBuilder &b, const SplitParts &v, const SplitParts &t,
                   const Matrix &c, const Matrix &d, bool inverse) {
-  applyBlocks(b, getSize(b, t.memref, 1), c, d, inverse,
-              [&](Int block, Int rows) {
-                return std::pair(joinParts(b, v, block, kSplitTile, rows),
-                                 joinParts(b, t, block, 0, b.index(kSplitWidth)));
-              });
+  applyBlocks(
+      b, getSize(b, t.memref, 1), c, d, inverse, [&](Int block, Int rows) {
+        return std::pair(joinParts(b, v, block, kSplitTile, rows),
+                         joinParts(b, t, block, 0, b.index(kSplitWidth)));
+      });
 }
 
 /// The plain V and T of the block that has these `columns`.
@@ -111,17 +111,18 @@ void buildStackedWy(LoopBuilder &b, const Matrix &h, const Vector &tau,
   b.forEachPiece(upTo(h.columns), kSplitWidth, [&](Range columns) {
     auto [plainV, plainT] = unstack(v, t, columns);
     buildPlainWy(b, h.block({columns.begin, h.rows}, columns),
-                 {[&](Int j) { return tau(columns.begin + j); }}, plainV, plainT);
+                 {[&](Int j) { return tau(columns.begin + j); }}, plainV,
+                 plainT);
   });
 }
 
 void applyStackedWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
                     const Matrix &c, const Matrix &d, bool inverse) {
-  applyBlocks(b, ceilDiv(v.columns, kSplitWidth), c, d, inverse,
-              [&](Int block, Int) {
-                Int first = block * kSplitWidth;
-                return unstack(v, t, {first, min(first + kSplitWidth, v.columns)});
-              });
+  applyBlocks(
+      b, ceilDiv(v.columns, kSplitWidth), c, d, inverse, [&](Int block, Int) {
+        Int first = block * kSplitWidth;
+        return unstack(v, t, {first, min(first + kSplitWidth, v.columns)});
+      });
 }
 
 } // namespace mlir::kx::loops

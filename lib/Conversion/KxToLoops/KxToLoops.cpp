@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "BlockWy.h"
 #include "Dialect/EachOp.h"
 #include "Epilogue.h"
 #include "Householder.h"
@@ -11,7 +12,6 @@
 #include "Kx/Dialect/Kx.h"
 #include "Products.h"
 #include "Solves.h"
-#include "BlockWy.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -75,7 +75,8 @@ static void lower(LoopBuilder &b, BuildWyOp op) {
     case WyForm::Plain:
       return buildPlainWy(b, h, tau, v, t);
     case WyForm::Split:
-      return buildSplitWy(b, h, tau, {op.getV(), batch[0]}, {op.getT(), batch[0]});
+      return buildSplitWy(b, h, tau, {op.getV(), batch[0]},
+                          {op.getT(), batch[0]});
     case WyForm::Stacked:
       return buildStackedWy(b, h, tau, v, t);
     }

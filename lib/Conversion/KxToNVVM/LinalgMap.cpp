@@ -11,6 +11,10 @@
 namespace mlir::kx {
 
 static constexpr int kItems = ElementTile::kItems;
+/// With more registers for the items of all operands, a thread takes one item
+/// at a time. They would spill, and ptxas 13.0 miscompiles a loop that carries
+/// hundreds of spilled values.
+static constexpr int kMaxItemRegisters = 128;
 
 namespace {
 class Map {
@@ -18,13 +22,22 @@ public:
   Map(linalg::LinalgOp op, ArrayRef<unsigned> loops, KernelLaunch &launch);
 
   Stage prepare() {
-    return stage.finish([this](const ElementTile &tile) { emit(tile); },
-                        /*wantsRuns=*/true);
+    int words = 0;
+    for (const StridedArray &array :
+         llvm::concat<StridedArray>(sources, targets))
+      words += llvm::divideCeilSigned(array.data.getElementBytes(), 4);
+    bool holdsAll = words * kItems <= kMaxItemRegisters;
+    return stage.finish(
+        [this, holdsAll](const ElementTile &tile) {
+          holdsAll ? emit(tile) : emitOneByOne(tile);
+        },
+        /*wantsRuns=*/holdsAll);
   }
 
 private:
   Reals compute(const ElementTile &tile, Int item, ArrayRef<Real> loaded) const;
   void emit(const ElementTile &tile) const;
+  void emitOneByOne(const ElementTile &tile) const;
 
   mutable linalg::LinalgOp op;
   ArrayRef<unsigned> loops;
@@ -114,6 +127,19 @@ void Map::emit(const ElementTile &tile) const {
       step(b.i32(item));
   for (auto [target, queue] : llvm::zip_equal(targets, outputs))
     tile.store(target, queue.read());
+}
+
+void Map::emitOneByOne(const ElementTile &tile) const {
+  b.forRange(b.i32(kItems), [&](Int item) {
+    b.when(tile.isInside(item), [&] {
+      Reals loaded;
+      for (const StridedArray &source : sources)
+        loaded.push_back(tile.locate(source, item).load());
+      for (auto [target, result] :
+           llvm::zip_equal(targets, compute(tile, item, loaded)))
+        tile.locate(target, item).store(result);
+    });
+  });
 }
 
 LogicalResult lowerMap(KernelOp kernel, linalg::LinalgOp op,

@@ -65,7 +65,8 @@ static LogicalResult lower(KernelOp kernel, MatmulOp op,
   if (failed(checkGemmFits(schedule, problem, kernels.chip, op.getLoc())))
     return failure();
   WarpgroupForm form = WarpgroupForm::of(problem);
-  if ((form.parts > 1) == op.getParts().empty() ||
+  bool splitsInside = schedule.getSplitInside();
+  if ((form.parts > 1 && !splitsInside) == op.getParts().empty() ||
       (form.needsRowsAlongDepth && (problem.transposeA || !problem.transposeB)))
     return op.emitOpError(
         "has operands that wgmma cannot take; run --kx-tile-matmul first");
@@ -77,17 +78,22 @@ static LogicalResult lower(KernelOp kernel, MatmulOp op,
   MatmulLaunch launch(kernel, op, kernels,
                       {schedule.getTileM() * cluster, schedule.getTileN(),
                        form.depth, schedule.getBlocks() / cluster,
-                       kWarpgroupSplit});
+                       getSplitRule(splitsInside)});
   Builder &host = launch.getHost();
   ValueRange sources = form.parts > 1 ? op.getParts() : op.getInputs();
-  WarpgroupGemmConfig config{
-      schedule,
-      passOperand(launch, sources[0], form.parts, problem.transposeA),
-      passOperand(launch, sources[1], form.parts, !problem.transposeB),
-      form.depth,
-      form.parts,
-      form.addsOutside,
-      countResultBoxes(schedule, problem, kernels.chip)};
+  auto pass = [&](int index, bool hasDepthAsRows) {
+    return splitsInside
+               ? MappedOperand{{}, {}, host.getBF16Type(), hasDepthAsRows}
+               : passOperand(launch, sources[index], form.parts,
+                             hasDepthAsRows);
+  };
+  WarpgroupGemmConfig config{schedule,
+                             pass(0, problem.transposeA),
+                             pass(1, !problem.transposeB),
+                             form.depth,
+                             form.parts,
+                             form.addsOutside,
+                             countResultBoxes(schedule, problem, kernels.chip)};
   passResult(launch, op.getD(), config);
   GemmOperands operands = launch.passOperands();
 

@@ -7,6 +7,7 @@
 #include "Kx/Kernels/Qr/Panel/GramPanel.h"
 #include "Kx/Kernels/Qr/Panel/StreamedPanel.h"
 #include "Kx/Kernels/Qr/Panel/StreamedRows.h"
+#include "Kx/Kernels/Qr/Wy/StoredWy.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -28,7 +29,8 @@ struct PanelScratch {
   explicit PanelScratch(StreamedAttr schedule)
       : counterBytes(llvm::alignToPowerOf2(4 * schedule.getBlocks(), 256)),
         partialsPerBlock(TeamSum::countPartials(
-            schedule.getColumns() + (schedule.getGram() ? kGramSums : 0))),
+            schedule.getColumns() +
+            (schedule.getGram() ? kGramSums + kStoredWySums : 0))),
         bytes(counterBytes + 8 * partialsPerBlock * schedule.getBlocks()) {}
 
   /// This block's part, when each `count` consecutive blocks share a matrix.
@@ -60,6 +62,12 @@ static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
   Builder &host = launch.getHost();
   Batch a = launch.passBatch(op.getA()), h = launch.passBatch(op.getH());
   Batch tau = launch.passBatch(op.getTau());
+  auto wy = dyn_cast<BuildWyOp>(getRun(op).back());
+  std::optional<Batch> v, t;
+  if (wy) {
+    v = launch.passBatch(wy.getV());
+    t = launch.passBatch(wy.getT());
+  }
   Ptr exchange = launch.passPointer(scratch);
   Int count = launch.pass(sharers).toI32();
 
@@ -68,12 +76,22 @@ static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
   Team team = Team::ofBlock(launch.getArena(), warps).joinedWith(share);
   Int matrix = getBlockIndex(b) / count;
   PanelOperands operands{a[matrix], h[matrix], tau[matrix], std::nullopt};
+  if (wy)
+    operands.wy = {wy.getForm(), (*v)[matrix], (*t)[matrix]};
   Bool isDone = b.boolean(false);
   if (schedule.getGram())
-    isDone = tryGramPanel(
-        team, {.runs = 2, .hasWideMma = kernels.chip.hasWideF64Mma}, operands);
+    isDone = tryGramPanel(team,
+                          {.runs = countGramRuns(a.first.getElementType(),
+                                                 kernels.chip.sharedBytes),
+                           .hasWideMma = kernels.chip.hasWideF64Mma},
+                          operands);
   b.when(!isDone, [&] {
     emitStreamedPanel(team, columns, operands.a, operands.h, operands.tau);
+    if (!wy)
+      return;
+    b.when(count > 1, [&] { team.syncShare(); }, [&] { team.sync(); });
+    buildStoredWy(team, wy.getForm(), operands.h, operands.tau, operands.wy->v,
+                  operands.wy->t);
   });
   return launch.finish({warps, getResidentBlocks(schedule, kernels.chip)},
                        {blocks, host.index(int64_t{warps} * kWarpSize),

@@ -2,9 +2,10 @@
 
 #include "Stage.h"
 
+#include "Kx/Dialect/Fusion.h"
 #include "Kx/Dialect/SizeBounds.h"
 #include "Kx/Kernels/Solve/Rank.h"
-#include "Kx/Kernels/Solve/Triangular.h"
+#include "Kx/Kernels/Solve/VectorSolve.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -14,6 +15,8 @@ namespace mlir::kx {
 static constexpr int kWarps = 2;
 /// The warps that share the rows of a long column.
 static constexpr int kProbeWarps = 8;
+/// The warps that share the unknowns of 32 sides.
+static constexpr int kMaxSolveWarps = 4;
 
 /// A task for each 32 of the `dimension` of each of `matrices`.
 static Stage
@@ -30,16 +33,70 @@ takeRuns(Operands &operands, Value matrices, int dimension,
           .takesWarps = true};
 }
 
+using GetSystem = std::function<TriangularSystem(Int matrix)>;
+
+static GetSystem passSystems(SolveTriangularOp op, Operands &operands) {
+  auto pass = [&](Value matrices, bool transposes) {
+    Batch batch = operands.passBatch(matrices);
+    batch.first = transposes ? batch.first.transposed() : batch.first;
+    return batch;
+  };
+  Batch a = pass(op.getA(), op.solvesTranspose());
+  Batch rhs = pass(op.getB(), op.getRight()),
+        x = pass(op.getX(), op.getRight());
+  return [=](Int matrix) mutable {
+    return TriangularSystem{
+        a[matrix],          rhs[matrix],          x[matrix],
+        op.solvesForward(), op.solvesTranspose(), op.getUnitDiagonal()};
+  };
+}
+
+/// Each side is a task of its own, for some lanes or for a block.
+static Stage prepareVectors(SolveTriangularOp op, int maxOrder,
+                            Operands &operands) {
+  GetSystem getSystem = passSystems(op, operands);
+  Int order = operands.getSize(op.getA(), 1);
+  Int perMatrix = operands.getSize(op.getX(), op.getRight() ? 1 : 2);
+  Int all = select(order > 0, operands.getSize(op.getX(), 0) * perMatrix, 0);
+  Int sides = operands.pass(perMatrix);
+  if (maxOrder > kWarpSize)
+    return {.tasks = all,
+            .emit =
+                [=](const Team &team, Int task) {
+                  solveInBlock(team, getSystem(task / sides), task % sides);
+                },
+            .warps = llvm::divideCeilSigned(maxOrder, kWarpSize),
+            .grid = LaunchGrid{all, roundUp(max(order, 1), kWarpSize),
+                               all.constant(1)},
+            .isTrimmed = true};
+  int lanes = std::max(llvm::bit_ceil<unsigned>(maxOrder), 2U);
+  return {.tasks = ceilDiv(all, kWarpSize / lanes),
+          .emit =
+              [=, count = operands.pass(all)](const Team &warp, Int task) {
+                Int item =
+                    task * (kWarpSize / lanes) + warp.getThread() / lanes;
+                solveInLanes(lanes, getSystem(item / sides), item % sides,
+                             item < count);
+              },
+          .warps = 2 * kWarps,
+          .takesWarps = true};
+}
+
 Stage prepare(SolveTriangularOp op, Operands &operands) {
-  TriangularForm form{op.solvesTranspose(), op.solvesForward(), op.getRight(),
-                      op.getUnitDiagonal()};
-  Batch a = operands.passBatch(op.getA()), rhs = operands.passBatch(op.getB());
-  Batch x = operands.passBatch(op.getX());
-  return takeRuns(operands, op.getX(), form.right ? 1 : 2,
-                  [=](const Team &warp, Int matrix, Int first) {
-                    solveInWarp(warp, form, a[matrix], rhs[matrix], x[matrix],
-                                first);
-                  });
+  bool isAlone = operands.owner == Owner::Grid;
+  int64_t order = findSizeBound(op.getA(), 1).value_or(INT32_MAX);
+  if (isAlone && hasFewSides(op) && order <= getMaxVectorOrder(op))
+    return prepareVectors(op, static_cast<int>(order), operands);
+  Stage stage = takeRuns(operands, op.getX(), op.getRight() ? 1 : 2,
+                         [getSystem = passSystems(op, operands)](
+                             const Team &team, Int matrix, Int first) {
+                           solveForSides(team, getSystem(matrix), first);
+                         });
+  if (isAlone && order > kWarpSize) {
+    stage.warps = order > 2 * kWarpSize ? kMaxSolveWarps : 2;
+    stage.takesWarps = false;
+  }
+  return stage;
 }
 
 Stage prepare(ProbeRankOp op, Operands &operands) {

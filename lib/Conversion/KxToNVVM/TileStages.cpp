@@ -54,8 +54,8 @@ Bool TileRun::tryGram(const Team &team, PanelQrOp panel, BuildWyOp wy) const {
                          getMine(panel.getHMutable()),
                          getMine(panel.getTauMutable()), std::nullopt};
   if (wy)
-    operands.wy = {getMine(wy.getVMutable()).data,
-                   getMine(wy.getTMutable()).data};
+    operands.wy = {wy.getForm(), getMine(wy.getVMutable()),
+                   getMine(wy.getTMutable())};
   return tryGramPanel(team, gram, operands);
 }
 
@@ -122,9 +122,16 @@ Stage prepareTile(ArrayRef<Operation *> run, Operands &operands) {
   ResidentAttr shape = getTile(first);
   bool usesGram = isa<PanelQrOp>(first) && shape.getGram();
   bool joinsLate = usesGram && operands.owner == Owner::Grid;
+  bool twice =
+      getenv("KX_TWICE") && getComputeType(first->getOperand(0)).isF32();
   TileRun tile;
   tile.stages.assign(run);
-  tile.gram = {.runs = shape.getRowsPerWarp() > kWarpSize ? 2 : 1,
+  int runs = llvm::divideCeilSigned(shape.getRowsPerWarp(), kWarpSize);
+  int room = twice ? 1
+                   : countGramRuns(getComputeType(first->getOperand(0)),
+                                   operands.chip.sharedBytes);
+  tile.gram = {.runs = std::min(runs, room),
+               .holdsAll = runs <= room,
                .hasWideMma = operands.chip.hasWideF64Mma,
                .joinsLaunch = joinsLate && operands.chip.hasDependentLaunch};
   // Stages after the first find H and tau in registers.
@@ -163,7 +170,7 @@ Stage prepareTile(ArrayRef<Operation *> run, Operands &operands) {
                           : shape.getRowWarps() * shape.getColumnWarps(),
       .takesWarps = takesWarps,
       .blocks = shape.getBlocks(),
-      .registers = usesGram ? kAllRegisters
+      .registers = usesGram ? (twice ? 128 : kAllRegisters)
                             : words * (shape.getRowRegisters() + 6) *
                                       (shape.getColumnRegisters() + spare) +
                                   16,

@@ -14,7 +14,7 @@ static constexpr int kStoredWyRegisters = 128;
 static constexpr int kSplitRegisters = 104, kStackedRegisters = 128;
 
 FailureOr<Stage> prepare(BuildTOp op, Operands &operands) {
-  if (failed(checkWidth(operands.kernel, op, op.getT(), kMaxPlainWidth)))
+  if (failed(checkWidth(operands.kernel, op, op.getT(), kMaxOrderOfT)))
     return failure();
   Batch tau = operands.passBatch(op.getTau()),
         t = operands.passBatch(op.getT());
@@ -40,16 +40,17 @@ FailureOr<Stage> prepare(BuildWyOp op, Operands &operands) {
     Int matrix = task % h.size.toI32(), panel = task / h.size.toI32();
     Int first = panel * kSplitWidth;
     Int zero = first.constant(0);
-    buildStoredWy(team, form, h[matrix].from(first, first),
-                  tau[matrix].from(zero, first),
-                  isSplit ? v[matrix].from(panel, zero) : v[matrix].from(first, first),
-                  t[matrix].from(isSplit ? panel : first, zero));
+    buildStoredWy(
+        team, form, h[matrix].from(first, first), tau[matrix].from(zero, first),
+        isSplit ? v[matrix].from(panel, zero) : v[matrix].from(first, first),
+        t[matrix].from(isSplit ? panel : first, zero));
   };
   Ints sizes = operands.getLayout(op.getH()).sizes;
   Int tasks = sizes[0] * ceilDiv(sizes[2], kSplitWidth);
   // A block lasts until its first warp has built T. With 64 rows for each warp,
   // fewer of them idle through that.
-  Int warps = min(ceilDiv(max(sizes[1], 1), 2 * kSplitWidth), kStoredWyMaxWarps);
+  Int warps =
+      min(ceilDiv(max(sizes[1], 1), 2 * kSplitWidth), kStoredWyMaxWarps);
   return Stage{.tasks = tasks,
                .emit = emit,
                .warps = kStoredWyMaxWarps,
@@ -73,7 +74,8 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
                                 Operands &operands) {
   FusedUpdateAttr shape = update.shape;
   if (!shape)
-    return op->emitOpError("is a kernel only with a schedule; --kx-expand-stages takes the plain form");
+    return op->emitOpError("is a kernel only with a schedule; "
+                           "--kx-expand-stages takes the plain form");
   if (shape.usesWarpgroups() && !operands.chip.hasWarpgroupMma)
     return op->emitOpError("needs wgmma, but ")
            << operands.chip.name << " has none";
@@ -82,12 +84,16 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
   int width = shape.getColumns();
   bool isStacked = shape.getWyForm() == WyForm::Stacked;
   bool hasWideMma = operands.chip.hasWideF64Mma;
+  bool prefetches =
+      operands.chip.hasDependentLaunch && operands.owner == Owner::Grid;
   Ints sizes = operands.getLayout(update.c).sizes;
   Int perMatrix = select(sizes[1] > 0, ceilDiv(sizes[2], width), 0);
   Int strips = sizes[0] * perMatrix;
   LaunchGrid grid =
       coverRows(strips, sizes[1], shape.getRows(), shape.getGroups());
   Stage stage{.tasks = strips, .emit = {}, .warps = shape.getWarps()};
+  // The strips that lie between one of a cluster's and its next.
+  Int stride = strips;
   if (shape.usesWarpgroups()) {
     // Whole waves of clusters, as few as `strips` allows. It takes a block of
     // reflectors to keep a cluster in step from one strip to the next.
@@ -95,6 +101,7 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
     stage.tasks = select(
         operands.getSize(update.t, 1) > 0,
         min(ceilDiv(strips, wave * shape.getStrips()) * wave, strips), strips);
+    stride = stage.tasks;
     stage.warps += kCopyWarps;
     stage.blocks = shape.getBlocks();
     stage.joinsLate = true;
@@ -103,6 +110,8 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
   } else if (isStacked) {
     stage.registers = 2 * shape.getRows() + kStackedRegisters;
     stage.blocks = shape.getBlocks();
+    stride = operands.chip.getResidentClusters(grid.cluster) *
+             countBlocksThatFit(stage.warps, stage.registers);
     grid.threads = host.index(int64_t{stage.warps} * kWarpSize);
   } else {
     stage.registers = shape.getRows() + kSplitRegisters;
@@ -113,7 +122,7 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
   Batch v = operands.passBatch(update.v), t = operands.passBatch(update.t);
   Batch c = operands.passBatch(update.c), d = operands.passBatch(update.d);
   Int count = operands.pass(perMatrix).toI32();
-  Int step = operands.pass(stage.tasks).toI32(), order;
+  Int step = operands.pass(stride).toI32(), order;
   if (update.order)
     order =
         operands
@@ -124,7 +133,8 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
     Builder &b = team.getBuilder();
     auto getStrip = [&](Int index) {
       Int strip = first + index * step, matrix = strip / count;
-      Int place = strip % count, blocks = ceilDiv(t.first.rows.toI32(), isStacked ? kSplitWidth : 1);
+      Int place = strip % count,
+          blocks = ceilDiv(t.first.rows.toI32(), isStacked ? kSplitWidth : 1);
       if (update.order) {
         // A column of the identity takes no reflector beyond its own. So the
         // last strips start first, and no cluster always gets them.
@@ -141,8 +151,14 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
                            column.toI32(),
                            order};
     };
-    if (isStacked)
-      return applyStackedWy(team, shape, hasWideMma, getStrip(b.i32(0)));
+    if (isStacked) {
+      std::optional<Matrix> next;
+      if (prefetches) {
+        next = getStrip(b.i32(1)).getSource(width);
+        next->rows = select(first + step < c.size * count, next->rows, 0);
+      }
+      return applyStackedWy(team, shape, hasWideMma, getStrip(b.i32(0)), next);
+    }
     if (!shape.usesWarpgroups())
       return applySplitWy(team, shape, getStrip(b.i32(0)));
     applyWyInWarpgroups(team, shape,

@@ -166,6 +166,10 @@ Real reduceTree(ArrayRef<Real> values, function_ref<Real(Real, Real)> combine) {
   return combine(left, right);
 }
 
+Reals convert(ArrayRef<Real> values, Type type) {
+  return llvm::map_to_vector(values, [&](Real x) { return x.to(type); });
+}
+
 Real sum(ArrayRef<Real> values) {
   return reduceTree(values, [](Real lhs, Real rhs) { return lhs + rhs; });
 }

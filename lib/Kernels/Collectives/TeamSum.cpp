@@ -250,7 +250,8 @@ Reals TeamSum::read(ArrayRef<Int> wanted, Combine how) const {
   return load(getOwn(), wanted, how);
 }
 
-Reals TeamSum::combineFor(Bool reads, ArrayRef<Int> wanted, Combine how, bool hasNotice) {
+Reals TeamSum::combineFor(Bool reads, ArrayRef<Int> wanted, Combine how,
+                          bool hasNotice) {
   Registers<Real> results(static_cast<int>(wanted.size()), shape.width,
                           b.real(shape.element, 0));
   auto exchange = [&] {

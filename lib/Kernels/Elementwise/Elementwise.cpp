@@ -36,6 +36,13 @@ Int ElementTile::getIndex(Int item, int dimension) const {
   return fields[dimension].first + fields[dimension].getStep(item);
 }
 
+Ptr ElementTile::locate(const StridedArray &array, Int item) const {
+  Ptr address = array.data;
+  for (auto [field, stride] : llvm::zip_equal(fields, array.strides))
+    address = address + (field.first + field.getStep(item)) * stride;
+  return address;
+}
+
 Ptr ElementTile::locate(const StridedArray &array, int item) const {
   // An item is another one plus its lowest bit. Once common terms are shared,
   // that is one addition for each item.

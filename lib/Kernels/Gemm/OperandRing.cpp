@@ -7,9 +7,14 @@
 
 #include "OperandRing.h"
 
+#include "Kx/Kernels/Hardware/PartsScale.h"
+
 namespace mlir::kx {
 
 static constexpr int64_t kRowBytes = TensorMap::kRowBytes;
+static constexpr int kGroupThreads = 4 * kWarpSize;
+/// A thread that splits f32 has a run of so many in every eighth row of a box.
+static constexpr int kRun = 4, kRowStep = 8, kBoxOrder = kOperandBoxRows;
 
 OperandRing::OperandRing(const Team &team, const WarpgroupGemmConfig &config)
     : b(team.getBuilder()), config(config), schedule(config.schedule),
@@ -22,7 +27,7 @@ OperandRing::OperandRing(const Team &team, const WarpgroupGemmConfig &config)
       stage(b.i32(0)), phase(stage) {
   Int thread = getThreadIndex(b);
   b.when(thread < schedule.getStages(), [&] {
-    getFull(thread).initialize();
+    getFull(thread).initialize(schedule.getSplitInside() ? kGroupThreads : 1);
     getEmpty(thread).initialize(4 * schedule.getGroupsPerTile() *
                                 schedule.getCluster());
   });
@@ -83,6 +88,107 @@ void OperandRing::fill(const Share &tile, Int k) {
               tile.column.toI32() + first + column, k, blocks);
     }
   });
+  advance();
+}
+
+static SharedTile getBox(Ptr data) {
+  return {data.as(data.getBuilder().getBF16Type()), kBoxOrder, kBoxOrder,
+          /*unit=*/8};
+}
+
+/// The thread's runs from (row, column) on, of boxes that lie side by side or
+/// below each other. They are zero where `source` ends.
+static Reals loadRuns(const Matrix &source, Int row, Int column, int boxes,
+                      bool areSideBySide) {
+  Builder &b = row.getBuilder();
+  Matrix mine = source.from(row, column);
+  int extent = boxes * kBoxOrder;
+  Int rows = min(mine.rows, extent).toI32();
+  Int columns = min(mine.columns, extent).toI32();
+  Registers<Real> runs(extent / kRowStep, kRun, b.f32(0));
+  auto forEachRun = [&](function_ref<void(int, Ptr row, Bool, int)> load) {
+    Ptr start = mine.data;
+    for (int i = 0; i < runs.getRows(); ++i) {
+      int down = i * kRowStep % (areSideBySide ? kBoxOrder : extent);
+      int right = i * kRowStep - down;
+      start = down == 0 ? mine.data : start + mine.rowStride * kRowStep;
+      load(i, start, rows > down, right);
+    }
+  };
+  Bool hasWholeRuns =
+      min(source.columns, areSideBySide ? extent : kBoxOrder) % kRun == 0;
+  b.when(
+      source.hasRowsAlignedTo(16) & hasWholeRuns,
+      [&] {
+        forEachRun([&](int i, Ptr start, Bool hasRow, int right) {
+          b.when(hasRow & (columns > right), [&] {
+            for (auto [e, x] :
+                 llvm::enumerate((start + right).loadVector(kRun)))
+              runs(i, static_cast<int>(e)) = x;
+          });
+        });
+      },
+      [&] {
+        forEachRun([&](int i, Ptr start, Bool hasRow, int right) {
+          for (int e = 0; e < kRun; ++e)
+            runs(i, e) = (start + mine.columnStride * (right + e))
+                             .loadIf(hasRow & (columns > right + e));
+        });
+      });
+  return runs.read();
+}
+
+/// Stores the parts of what `loadRuns` gave, from the box `first` on.
+void OperandRing::storeParts(Ptr first, Int place,
+                             ArrayRef<Real> entries) const {
+  constexpr int kHalfBits = 16;
+  for (int row = 0; !entries.empty();
+       row += kRowStep, entries = entries.drop_front(kRun)) {
+    Reals rests;
+    for (Real entry : entries.take_front(kRun))
+      rests.push_back(entry * kPartsScale);
+    for (int part = 0; part < config.parts; ++part) {
+      Ints pairs;
+      for (int e = 0; e < kRun; e += 2) {
+        Int pair = pairs.emplace_back(
+            roundPair(rests[e], rests[e + 1], b.getBF16Type()));
+        rests[e] = rests[e] - Real::fromBits(pair << kHalfBits, b.getF32Type());
+        rests[e + 1] = rests[e + 1] -
+                       Real::fromBits(pair & -(1 << kHalfBits), b.getF32Type());
+      }
+      getBox(first + int64_t{part} * partBytes)
+          .at(place, row)
+          .storeVector(pairs);
+    }
+  }
+}
+
+void OperandRing::fillWithParts(const GemmOperands &operands, const Share &tile,
+                                Int k) {
+  Int thread = getThreadIndex(b) % kGroupThreads;
+  // Neighbouring threads read neighbours in memory.
+  auto load = [&](const Batch &batch, bool hasDepthAsRows, Int outer,
+                  int extent) {
+    Matrix whole = batch[tile.matrix];
+    Matrix source =
+        hasDepthAsRows ? whole.from(k, outer) : whole.from(outer, k);
+    constexpr int kAcross = kBoxOrder / kRun;
+    Bool goesDown = source.isColumnMajor();
+    Int row = select(goesDown, thread % kRowStep, thread / kAcross);
+    Int column = select(goesDown, thread / kRowStep, thread % kAcross) * kRun;
+    return std::pair(
+        getBox(tiles).locate(row, column),
+        loadRuns(source, row, column, extent / kBoxOrder, hasDepthAsRows));
+  };
+  auto lhs = load(operands.lhs, config.lhs.hasDepthAsRows, tile.row,
+                  schedule.getTileM());
+  auto rhs = load(operands.rhs, config.rhs.hasDepthAsRows, tile.column,
+                  schedule.getTileN());
+  awaitEmpty();
+  storeParts(getLhs(0, b.i32(0), 0), lhs.first, lhs.second);
+  storeParts(getRhs(0, 0), rhs.first, rhs.second);
+  publishToCopyEngine(b);
+  getFull(stage).arrive();
   advance();
 }
 

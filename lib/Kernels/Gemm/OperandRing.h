@@ -23,6 +23,8 @@ public:
   void awaitEmpty() const { getEmpty(stage).wait(phase ^ 1); }
   /// By one warp: fetches the operands of `tile` from `k` on, and advances.
   void fill(const Share &tile, Int k);
+  /// The same by a warpgroup, which loads f32 and splits it into parts.
+  void fillWithParts(const GemmOperands &operands, const Share &tile, Int k);
 
   void awaitFull() const { getFull(stage).wait(phase); }
   /// By each warp that has read `which`.
@@ -42,6 +44,7 @@ private:
   }
   void fetch(const MappedOperand &operand, Ptr shared, Int matrix, Int outer,
              Int k, int blocks) const;
+  void storeParts(Ptr first, Int place, ArrayRef<Real> entries) const;
 
   Builder &b;
   const WarpgroupGemmConfig &config;

@@ -2,6 +2,7 @@
 //
 // The last warpgroup gives its registers to the others, and one of its warps
 // feeds the ring. That warp runs ahead into the next tile during an epilogue.
+// With `split_inside`, the whole warpgroup feeds it, through its registers.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,6 +17,7 @@ namespace mlir::kx {
 /// The rows of a band: a wave of tiles is then about as high as it is wide.
 static constexpr int kBandHeight = 2048;
 static constexpr RegisterShares kRegisters{.compute = 232, .help = 40};
+static constexpr RegisterShares kSplitRegisters{.compute = 168, .help = 168};
 static constexpr int kProductRows = 64;
 
 namespace {
@@ -201,8 +203,12 @@ void WarpgroupGemm::compute() {
 
 void WarpgroupGemm::feed() {
   forEachTile([&](const Share &tile, Int k, Int stages) {
-    b.forRange(stages,
-               [&](Int index) { ring.fill(tile, k + index * config.depth); });
+    b.forRange(stages, [&](Int index) {
+      if (schedule.getSplitInside())
+        ring.fillWithParts(operands, tile, k + index * config.depth);
+      else
+        ring.fill(tile, k + index * config.depth);
+    });
   });
   // The block must outlive the other one's arrivals at its mailboxes.
   if (schedule.getCluster() > 1)
@@ -214,11 +220,14 @@ void WarpgroupGemm::feed() {
 
 void WarpgroupGemm::emit() {
   Int thread = getThreadIndex(b);
+  bool splits = schedule.getSplitInside();
   if (schedule.getAlternate())
     b.when(thread < 2, [&] { Mailbox(turns + thread).initialize(4); });
   b.when(thread == kWarpSize, [&] {
-    config.lhs.map.prefetch();
-    config.rhs.map.prefetch();
+    if (!splits) {
+      config.lhs.map.prefetch();
+      config.rhs.map.prefetch();
+    }
     b.when(config.isResultMapped != 0, [&] { config.resultMap.prefetch(); });
   });
   syncBlock(b);
@@ -227,8 +236,9 @@ void WarpgroupGemm::emit() {
   joinDependentLaunch(b);
 
   specializeWarpgroups(
-      group, schedule.getGroups(), kRegisters, [&] { compute(); },
-      [&] { b.when(warp % 4 == 0, [&] { feed(); }); });
+      group, schedule.getGroups(), splits ? kSplitRegisters : kRegisters,
+      [&] { compute(); },
+      [&] { b.when(b.boolean(splits) | (warp % 4 == 0), [&] { feed(); }); });
 }
 
 void emitWarpgroupGemm(const Team &team, const WarpgroupGemmConfig &config,

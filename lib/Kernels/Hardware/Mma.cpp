@@ -147,21 +147,26 @@ Ints loadMatrices(Ptr row, int count, bool transpose) {
 }
 
 /// LLVM would take a vector's fptrunc apart again, at the cost of a permute.
-static Int roundToHalves(Real first, Real second) {
+Int roundPair(Real first, Real second, Type half) {
   Builder &b = first.getBuilder();
-  Value halves = NVVM::ConvertF32x2ToF16x2Op::create(
-      b, VectorType::get(2, b.getF16Type()), second.getValue(),
-      first.getValue(), Value(), NVVM::FPRoundingMode::RN);
+  auto convert = [&]<typename OpTy> {
+    return Value(OpTy::create(b, VectorType::get(2, half), second.getValue(),
+                              first.getValue(), Value(),
+                              NVVM::FPRoundingMode::RN));
+  };
+  Value halves = half.isF16()
+                     ? convert.operator()<NVVM::ConvertF32x2ToF16x2Op>()
+                     : convert.operator()<NVVM::ConvertF32x2ToBF16x2Op>();
   return {b, LLVM::BitcastOp::create(b, b.getI32Type(), halves)};
 }
 
 SplitPair splitPair(Real first, Real second) {
   Builder &b = first.getBuilder();
-  Int high = roundToHalves(first, second);
+  Int high = roundPair(first, second, b.getF16Type());
   Reals kept = unpackVector(high, b.getF16Type(), 2);
   Real firstLost = first - kept[0].to(b.getF32Type());
   Real secondLost = second - kept[1].to(b.getF32Type());
-  return {high, roundToHalves(firstLost, secondLost)};
+  return {high, roundPair(firstLost, secondLost, b.getF16Type())};
 }
 
 } // namespace mlir::kx

@@ -140,7 +140,7 @@ void specializeWarpgroups(Int group, int groups, RegisterShares registers,
   Builder &b = group.getBuilder();
   auto run = [&](int count, NVVM::SetMaxRegisterAction action,
                  function_ref<void()> role) {
-    if (groups > 1)
+    if (groups > 1 && registers.compute != registers.help)
       NVVM::SetMaxRegisterOp::create(b, count, action);
     role();
   };

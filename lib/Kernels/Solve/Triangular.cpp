@@ -1,8 +1,9 @@
-//===- Triangular.cpp - kx.solve_triangular in a warp ---------------------===//
+//===- Triangular.cpp - kx.solve_triangular for many sides ----------------===//
 //
-// Every form is forward substitution, on views that transpose and reverse the
-// operands. A lane has one right-hand side, and 32 of its unknowns at a time.
-// Blocks of A pass through shared memory, column by column, for all lanes.
+// Backward substitution is forward substitution on reversed views. A lane has
+// one right-hand side, and 32 of its unknowns at a time. The warps of a team
+// take such blocks in turn. A passes through shared memory, column by column,
+// for all lanes.
 //
 //===----------------------------------------------------------------------===//
 
@@ -24,47 +25,56 @@ namespace {
 
 class Substitution {
 public:
-  Substitution(TriangularForm form, const Matrix &a, const Matrix &rhs,
-               const Matrix &x, Int first, Ptr staging);
+  Substitution(const Team &team, const TriangularSystem &system, Int first);
   void run();
 
 private:
-  Ptr getStaged(Int column) const { return staged + column * kStride; }
   /// Stages the part of a block of A that is below the diagonal.
-  void stage(Int top, Int left) const;
-  void stageDivisors(Int top) const;
-  void subtractSolved(Registers<Real> &x, Int top, Int left) const;
+  void stage(Ptr staged, Int top, Int left) const;
+  void subtractSolved(Registers<Real> &x, Int left) const;
   void solveDiagonal(Registers<Real> &x, Int top) const;
 
   Builder &b;
-  TriangularForm form;
+  const Team &team;
+  TriangularSystem system;
   Int lane, order, side;
   Bool hasSide;
-  Matrix a, rhs, solution;
-  Ptr staged;
+  /// One of several warps has its diagonal block ready before its turn.
+  Ptr beside, diagonal;
 };
 
 } // namespace
 
-Substitution::Substitution(TriangularForm form, const Matrix &a,
-                           const Matrix &rhs, const Matrix &x, Int first,
-                           Ptr staging)
-    : b(first.getBuilder()), form(form), lane(getLaneIndex(b)),
-      order(a.rows.toI32()), side(first + lane),
-      hasSide(side < (form.right ? x.rows : x.columns)),
-      a(form.transposeA ? a.transposed() : a),
-      rhs(form.right ? rhs.transposed() : rhs),
-      solution(form.right ? x.transposed() : x), staged(staging) {
-  if (form.forward)
+Reals TriangularSystem::getDivisor(Int row, Bool exists) const {
+  if (unitDiagonal)
+    return {};
+  Real entry = select(exists, a.at(row, row).loadIf(exists), 1);
+  Real scale = ColumnScale::of(abs(entry)).forward;
+  return {1 / (entry * scale), scale};
+}
+
+Substitution::Substitution(const Team &team, const TriangularSystem &given,
+                           Int first)
+    : b(first.getBuilder()), team(team), system(given), lane(getLaneIndex(b)),
+      order(given.a.rows.toI32()), side(first + lane),
+      hasSide(side < given.x.columns) {
+  int warps = team.getMaxWarps(), buffers = warps > 1 ? 2 : 1;
+  constexpr int64_t kElements = kOrder * kStride;
+  beside = team.allocate(given.x.getElementType(),
+                         static_cast<int>(kElements) * buffers * warps) +
+           team.getWarp() * (kElements * buffers);
+  diagonal = beside + kElements * (buffers - 1);
+  if (system.forward)
     return;
-  this->a = this->a.transposed().reversed().transposed().reversed();
-  this->rhs = this->rhs.reversed();
-  solution = solution.reversed();
+  system.a = system.a.transposed().reversed().transposed().reversed();
+  system.b = system.b.reversed();
+  system.x = system.x.reversed();
 }
 
 /// The lanes lie along the rows of the operand.
-void Substitution::stage(Int top, Int left) const {
-  bool lanesAreRows = form.transposeA;
+void Substitution::stage(Ptr staged, Int top, Int left) const {
+  const Matrix &a = system.a;
+  bool lanesAreRows = system.isTransposed;
   Ptr first = lanesAreRows ? a.at(top + lane, left) : a.at(top, left + lane);
   Int step = lanesAreRows ? a.columnStride : a.rowStride;
   Reals entries;
@@ -76,28 +86,18 @@ void Substitution::stage(Int top, Int left) const {
   }
   syncWarp(b);
   if (!lanesAreRows)
-    return getStaged(lane).storeVector(entries);
+    return (staged + lane * kStride).storeVector(entries);
   for (int i = 0; i < kOrder; ++i)
-    (getStaged(b.i32(i)) + lane).store(entries[i]);
+    (staged + lane + i * kStride).store(entries[i]);
 }
 
-/// In two factors, so that the inverse of a tiny entry does not overflow.
-void Substitution::stageDivisors(Int top) const {
-  Int row = top + lane;
-  Real diagonal = select(row < order, a.at(row, row).loadIf(row < order), 1);
-  Real scale = ColumnScale::of(abs(diagonal)).forward;
-  (getStaged(lane) + kOrder).storeVector(Reals{1 / (diagonal * scale), scale});
-}
-
-void Substitution::subtractSolved(Registers<Real> &x, Int top, Int left) const {
-  stage(top, left);
-  syncWarp(b);
+void Substitution::subtractSolved(Registers<Real> &x, Int left) const {
   b.forRange(b.i32(0), b.i32(kOrder), b.i32(kStepGroup), [&](Int first) {
     Reals unknowns;
     for (int j = 0; j < kStepGroup; ++j)
-      unknowns.push_back(solution.at(left + first + j, side).loadIf(hasSide));
+      unknowns.push_back(system.x.at(left + first + j, side).loadIf(hasSide));
     for (int j = 0; j < kStepGroup; ++j) {
-      Reals column = getStaged(first + j).loadVector(kOrder);
+      Reals column = (beside + (first + j) * kStride).loadVector(kOrder);
       for (int i = 0; i < kOrder; ++i)
         x(i) = fma(column[i], -unknowns[j], x(i));
     }
@@ -105,17 +105,13 @@ void Substitution::subtractSolved(Registers<Real> &x, Int top, Int left) const {
 }
 
 void Substitution::solveDiagonal(Registers<Real> &x, Int top) const {
-  stage(top, top);
-  if (!form.unitDiagonal)
-    stageDivisors(top);
-  syncWarp(b);
   auto solveFor = [&](int j) {
-    Ptr column = getStaged(b.i32(j));
-    if (!form.unitDiagonal) {
+    Ptr column = diagonal + j * kStride;
+    if (!system.unitDiagonal) {
       Reals divisor = (column + kOrder).loadVector(2);
       x(j) = x(j) * divisor[0] * divisor[1];
     }
-    solution.at(top + j, side).storeIf(hasSide & (top + j < order), x(j));
+    system.x.at(top + j, side).storeIf(hasSide & (top + j < order), x(j));
     for (int first = (j + 1) / 4 * 4; first < kOrder; first += 4) {
       Reals entries = (column + first).loadVector(4);
       for (int i = std::max(first, j + 1); i < first + 4; ++i)
@@ -130,22 +126,41 @@ void Substitution::solveDiagonal(Registers<Real> &x, Int top) const {
 }
 
 void Substitution::run() {
-  Int step = b.i32(kOrder);
-  b.forRange(b.i32(0), order, step, [&](Int top) {
-    Registers<Real> x(kOrder, 1, b.real(staged.getElementType(), 0));
-    Ptr given = rhs.at(top, side);
+  bool isAlone = team.getMaxWarps() == 1;
+  Int step = b.i32(kOrder), height = team.getWarps() * kOrder;
+  b.forRange(b.i32(0), order, height, [&](Int first) {
+    Int top = first + team.getWarp() * kOrder;
+    Registers<Real> x(kOrder, 1, beside.getZero());
+    Ptr given = system.b.at(top, side);
     for (int i = 0; i < kOrder; ++i)
-      x(i) = (given + rhs.rowStride * i).loadIf(hasSide & (top + i < order));
-    b.forRange(b.i32(0), top, step,
-               [&](Int left) { subtractSolved(x, top, left); });
-    solveDiagonal(x, top);
+      x(i) =
+          (given + system.b.rowStride * i).loadIf(hasSide & (top + i < order));
+    auto stageDiagonal = [&] {
+      stage(diagonal, top, top);
+      if (!system.unitDiagonal)
+        (diagonal + lane * kStride + kOrder)
+            .storeVector(system.getDivisor(top + lane, top + lane < order));
+      syncWarp(b);
+    };
+    if (!isAlone)
+      stageDiagonal();
+    b.forRange(b.i32(0), min(first + height, order), step, [&](Int left) {
+      Bool subtracts = (left < top) & (top < order);
+      b.when(subtracts, [&] { stage(beside, top, left); });
+      b.when(left == top, [&] {
+        if (isAlone)
+          stageDiagonal();
+        solveDiagonal(x, top);
+      });
+      team.sync();
+      b.when(subtracts, [&] { subtractSolved(x, left); });
+    });
   });
 }
 
-void solveInWarp(const Team &warp, TriangularForm form, const Matrix &a,
-                 const Matrix &b, const Matrix &x, Int first) {
-  Ptr staging = warp.allocate(x.getElementType(), kOrder * kStride);
-  Substitution(form, a, b, x, first, staging).run();
+void solveForSides(const Team &team, const TriangularSystem &system,
+                   Int first) {
+  Substitution(team, system, first).run();
 }
 
 } // namespace mlir::kx

@@ -2,6 +2,7 @@
 
 #include "Expansions.h"
 #include "Kx/Dialect/Fusion.h"
+#include "Kx/Dialect/SizeBounds.h"
 #include "Tile/Views.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -39,13 +40,46 @@ static void createProjection(Builder &b, Value v, Value c, Value d,
       [&] { create().setBackend(Backend::Generated); });
 }
 
+/// Turns the columns `own` of V^T V into those of T, which has the earlier ones
+/// and its diagonal block: T12 = -T11 V1^T V2 T22. The place of T21 holds the
+/// transpose of the first product.
+static void joinBlock(Builder &b, BuildWyOp op, Span own) {
+  Span earlier = Span::first(own.offset);
+  Value t = op.getT(), above = getWindow(t, {earlier, own});
+  Value beside = getWindow(t, {own, earlier});
+  auto number = [&](double x) {
+    return b.real(getComputeType(t), x).getValue();
+  };
+  MatmulOp first =
+      createMatmul(b, {above, getWindow(t, {earlier, earlier})}, beside);
+  first.setTransposeB(true);
+  MatmulOp second =
+      createMatmul(b, {beside, getWindow(t, {own, own})}, above, number(-1));
+  for (MatmulOp product : {first, second}) {
+    product.setTransposeA(true);
+    if (op.getPrecision() == Precision::Compensated)
+      product.setPrecision(Precision::Compensated);
+  }
+  linalg::FillOp::create(b, number(0), beside);
+}
+
 bool expand(Builder &b, BuildWyOp op) {
   Operation *previous = getPreviousEffect(op);
   if (!op.isPlain() || (previous && continuesRun(previous, op)))
     return false;
   UnpackVOp::create(b, op.getH(), op.getV());
   createProjection(b, op.getV(), op.getV(), op.getT(), op.getPrecision());
-  BuildTOp::create(b, op.getTau(), op.getT());
+  if (findSizeBound(op.getT(), 1).value_or(INT64_MAX) <= kMaxOrderOfT) {
+    BuildTOp::create(b, op.getTau(), op.getT());
+    return true;
+  }
+  Int k = getSize(b, op.getT(), 2);
+  b.forRange(b.index(0), k, b.index(kMaxOrderOfT), [&](Int first) {
+    Span own{first, min(k - first, kMaxOrderOfT)};
+    BuildTOp::create(b, getWindow(op.getTau(), own),
+                     getWindow(op.getT(), {own, own}));
+    b.when(first > 0, [&] { joinBlock(b, op, own); });
+  });
   return true;
 }
 

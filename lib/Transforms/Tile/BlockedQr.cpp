@@ -8,6 +8,7 @@
 #include "BlockedQr.h"
 
 #include "Kx/Dialect/Fusion.h"
+#include "Kx/Dialect/SizeBounds.h"
 
 namespace mlir::kx {
 
@@ -22,7 +23,9 @@ public:
          BlockReflectors *kept)
       : b(operands.m.getBuilder()), qr(operands), schedule(schedule),
         kept(kept), isFused(schedule.getUpdate()),
-        buildsInPanel(canBuildWy(schedule.getPanel(), schedule.getWyForm())) {}
+        buildsInPanel(
+            canBuildWy(schedule.getPanel(), schedule.getWyForm()) &&
+            (isFused || !getColumnRange(qr.a).isAtMost(schedule.getInner()))) {}
 
   void emit();
 
@@ -39,7 +42,6 @@ private:
   void updateWithinBlock(Span panel, Span block);
   void updateBeyondBlock(Span block, Span columns);
   void factorTail();
-  void factorWide();
   Int countBuilt() const;
 
   Value getTrailing(Value matrix, Int top, Span columns) const {
@@ -47,7 +49,7 @@ private:
   }
   Value getSource(Int top, Span columns);
   WyFactors getFactors(Span reflectors) const;
-  void buildWy(Span reflectors);
+  void completeWy(Span reflectors);
   void applyWy(Span reflectors, Span columns, FusedUpdateAttr kernel);
 
   Builder &b;
@@ -73,8 +75,9 @@ Int Tiling::getBlockedColumns(Int reflectors) const {
   ResidentAttr tail = schedule.getTail();
   if (!tail)
     return reflectors;
+  Int order = schedule.getWide() ? reflectors : qr.n;
   Int excess =
-      max(max(qr.m - tail.getMaxRows(), qr.n - tail.getMaxColumns()), 0);
+      max(max(qr.m - tail.getMaxRows(), order - tail.getMaxColumns()), 0);
   return min(roundUp(excess, schedule.getInner()), reflectors);
 }
 
@@ -116,9 +119,9 @@ Value Tiling::getSource(Int top, Span columns) {
              : selectSource(top == 0, getTrailing(qr.a, top, columns), h);
 }
 
-/// A fused update's factors are kept for each panel of a block, or with look-ahead of two.
-/// A block's plain factors are built anew, so each panel overwrites the last
-/// one's.
+/// A fused update's factors are kept for each panel of a block, or with
+/// look-ahead of two. A block's plain factors are built anew, so each panel
+/// overwrites the last one's.
 WyFactors Tiling::getFactors(Span reflectors) const {
   if (kept)
     return kept->getFactors(reflectors);
@@ -132,10 +135,16 @@ WyFactors Tiling::getFactors(Span reflectors) const {
   return own->get({place, reflectors.size}, reflectors.offset);
 }
 
-void Tiling::buildWy(Span reflectors) {
-  Value panel = getTrailing(qr.h, reflectors.offset, reflectors);
-  Value tau = getWindow(qr.tau, reflectors);
-  getFactors(reflectors).build(b, panel, tau, getSumPrecision(qr.precision));
+/// Builds the factors of `reflectors`, unless their panels have.
+void Tiling::completeWy(Span reflectors) {
+  int inner = schedule.getInner();
+  if (isFused || (buildsInPanel && schedule.getOuter() == inner))
+    return;
+  b.when(buildsInPanel ? reflectors.size > inner : b.boolean(true), [&] {
+    getFactors(reflectors)
+        .build(b, getTrailing(qr.h, reflectors.offset, reflectors),
+               getWindow(qr.tau, reflectors), getSumPrecision(qr.precision));
+  });
 }
 
 void Tiling::applyWy(Span reflectors, Span columns, FusedUpdateAttr kernel) {
@@ -160,16 +169,13 @@ void Tiling::factorPanel(Span panel, Span block) {
 }
 
 void Tiling::updateWithinBlock(Span panel, Span block) {
-  Int done = panel.getEnd();
-  if (!isFused) {
-    if (!buildsInPanel)
-      buildWy(panel);
-    return applyWy(panel, Span::between(done, block.getEnd()), {});
-  }
   // The recursive order: the last 1, 2, 4 ... panels update as many next ones.
-  Int count = (done - block.offset) & (block.offset - done);
+  Int done = panel.getEnd(),
+      panels = (done - block.offset) / schedule.getInner();
+  Int count = (panels & (0 - panels)) * schedule.getInner();
   Span reflectors{done - count, count};
   Span columns{done, min(count, block.getEnd() - done)};
+  completeWy(reflectors);
   FusedUpdateAttr narrow = schedule.getNarrowUpdate();
   b.when(
       narrow ? columns.size <= kNarrowColumns : b.boolean(false),
@@ -188,32 +194,28 @@ void Tiling::factorBlock(Span block) {
 
 void Tiling::updateBeyondBlock(Span block, Span columns) {
   b.when(columns.size > 0, [&] {
-    if (!buildsInPanel)
-      buildWy(block);
-    else if (!isFused && schedule.getOuter() != schedule.getInner())
-      b.when(block.size > schedule.getInner(), [&] { buildWy(block); });
+    completeWy(block);
     applyWy(block, columns, schedule.getUpdate());
   });
 }
 
 void Tiling::factorTail() {
-  Span columns = Span::between(end, qr.n);
-  Value a = getSource(end, columns);
-  Value h = getTrailing(qr.h, end, columns);
-  Value tau = getWindow(qr.tau, Span::between(end, min(qr.m, qr.n)));
-  PanelQrOp::create(b, a, h, tau, schedule.getTail());
-}
-
-void Tiling::factorWide() {
-  Int top = b.index(0);
-  Span square = Span::first(min(qr.m, qr.n));
-  Span rest = Span::between(square.size, qr.n);
-  Value h = getTrailing(qr.h, top, square);
-  PanelQrOp::create(b, getSource(top, square), h, qr.tau, schedule.getTail());
+  ResidentAttr tail = schedule.getTail();
+  Span reflectors = Span::between(end, min(qr.m, qr.n));
+  Span held = Span::between(end, qr.n);
+  if (schedule.getWide())
+    held.size = min(held.size, tail.getMaxColumns());
+  Value h = getTrailing(qr.h, end, held), tau = getWindow(qr.tau, reflectors);
+  PanelQrOp::create(b, getSource(end, held), h, tau, tail);
+  if (!schedule.getWide())
+    return;
+  Span rest = Span::between(held.getEnd(), qr.n);
+  auto alone = QrScheduleAttr::get(b.getContext(), {}, 0, {}, {}, false, tail,
+                                   0, {}, 0, false);
   b.when(rest.size > 0, [&] {
-    ApplyQOp::create(b, TypeRange(), h, qr.tau, getSource(top, rest),
-                     getTrailing(qr.h, top, rest), /*right=*/false,
-                     /*transpose=*/true, b.getArrayAttr(schedule));
+    ApplyQOp::create(b, TypeRange(), h, tau, getSource(end, rest),
+                     getTrailing(qr.h, end, rest), /*right=*/false,
+                     /*transpose=*/true, b.getArrayAttr(alone));
   });
 }
 
@@ -261,7 +263,7 @@ void Tiling::emit() {
     if (schedule.getTail())
       b.when(end < min(qr.m, qr.n), [&] { factorTail(); });
   } else if (schedule.getWide()) {
-    factorWide();
+    factorTail();
   } else if (schedule.getTail()) {
     PanelQrOp::create(b, qr.a, qr.h, qr.tau, schedule.getTail());
   }

@@ -135,12 +135,13 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
       op.setAutotune(true);
     StringRef origin = takeTuned(op, GemmProblem::of(op).backend, tuned);
     GemmProblem problem = GemmProblem::of(op);
-    problem.mayCopy = copies && !op->getParentOfType<KernelOp>();
+    problem.mayCopy = copies;
 
     SmallVector<Attribute> schedules;
     if (op.getSchedules())
       llvm::append_range(schedules, op.getSchedulesAttr());
-    else if (!op.getAlgorithm() || problem.backend == Backend::Generated)
+    else if (!op->getParentOfType<KernelOp>() &&
+             (!op.getAlgorithm() || problem.backend == Backend::Generated))
       llvm::append_range(schedules, planWarpgroupGemm(problem, target));
     if (schedules.empty() || !isa<GemmAttr>(schedules.back()))
       schedules.push_back(listGemms(problem, target).front());

@@ -117,6 +117,10 @@ static Bool hasTiles(Builder &b, MatmulOp op, Attribute attribute) {
   return batch * rows * columns >= schedule.getMinTiles();
 }
 
+static bool splitsInside(Attribute schedule) {
+  return cast<WarpgroupGemmAttr>(schedule).getSplitInside();
+}
+
 static MatmulOp cloneWith(Builder &b, MatmulOp op, Attribute schedule) {
   auto copy = cast<MatmulOp>(b.clone(*op));
   copy.setSchedulesAttr(b.getArrayAttr(schedule));
@@ -160,15 +164,19 @@ static void tile(MatmulOp op) {
   Operand rhs(b, op.getB(), !op.getTransposeB(), form, mayCopy);
   Bool fits = hasFittingSizes(b, op, all.drop_back());
 
+  bool needsBuffers = !llvm::all_of(all.drop_back(), splitsInside);
   auto useWarpgroups = [&] {
     bool hasParts = form.parts > 1;
     SmallVector<Value> buffers;
     for (const Operand &operand : {lhs, rhs})
-      buffers.push_back(hasParts ? operand.allocateParts(fits)
-                                 : operand.prepare(fits));
+      if (needsBuffers)
+        buffers.push_back(hasParts ? operand.allocateParts(fits)
+                                   : operand.prepare(fits));
     emitChoice(b, op, all.drop_back(), [&](MatmulOp copy) {
-      (hasParts ? copy.getPartsMutable() : copy.getInputsMutable().slice(0, 2))
-          .assign(buffers);
+      if (!splitsInside(copy.getSchedulesAttr()[0]))
+        (hasParts ? copy.getPartsMutable()
+                  : copy.getInputsMutable().slice(0, 2))
+            .assign(buffers);
       copy.setTransposeA(op.getTransposeA() != lhs.isTransposed());
       copy.setTransposeB(op.getTransposeB() != rhs.isTransposed());
       copy.setBackend(Backend::Generated);
@@ -176,8 +184,8 @@ static void tile(MatmulOp op) {
       copy.removeAlgorithmAttr();
     });
   };
-  b.when(fits & lhs.isUsable() & rhs.isUsable(), useWarpgroups,
-         [&] { cloneWith(b, op, all.back()); });
+  b.when(needsBuffers ? fits & lhs.isUsable() & rhs.isUsable() : fits,
+         useWarpgroups, [&] { cloneWith(b, op, all.back()); });
   op.erase();
 }
 

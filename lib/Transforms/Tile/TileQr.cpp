@@ -83,7 +83,7 @@ static Room findRoomForH(FusedQrOp op, QrScheduleAttr schedule,
   if (op.getH())
     return {op.getH(), Value(), never};
   bool shares = schedule.getPanel() && !op.getPositive();
-  bool sharesR = shares || (schedule.getWide() && !op.getPositive());
+  bool sharesR = shares || (schedule.isWideTile() && !op.getPositive());
   Value r = sharesR ? op.getR() : Value(), q = shares ? op.getQ() : Value();
   Room room{q, Value(), r ? m <= n : never};
   Bool isInQ = q ? m >= n : never;
@@ -120,7 +120,7 @@ static void emitStages(FusedQrOp op, QrScheduleAttr schedule,
     b.when(
         room.isInR, [&] { extractFrom(op.getR()); }, [&] { extractFrom(h); });
   };
-  if (op.getR() && !schedule.getWide())
+  if (op.getR() && !schedule.isWideTile())
     extractR();
   if (d && kept)
     kept->apply(op.getC(), d, op.getTranspose());
@@ -132,7 +132,7 @@ static void emitStages(FusedQrOp op, QrScheduleAttr schedule,
   else if (q)
     FormQOp::create(b, TypeRange(), h, tau, q, /*complete=*/false,
                     op.getPositive(), listAlone(schedule));
-  if (op.getR() && schedule.getWide())
+  if (op.getR() && schedule.isWideTile())
     extractR();
   deallocate(b, {room.own, ownTau});
 }

@@ -1,5 +1,7 @@
 //===- TileSolve.cpp - Large triangular solves, block by block ------------===//
 
+#include "Kx/Dialect/Fusion.h"
+#include "Kx/Dialect/SizeBounds.h"
 #include "Kx/Transforms/Passes.h"
 #include "Views.h"
 
@@ -23,21 +25,23 @@ static void createSolve(Builder &b, SolveTriangularOp like, Value a, Value rhs,
                             like.getProperties(), {});
 }
 
-/// Solves for the unknowns of `block`, in place, and takes them out of `rest`.
-static void eliminate(Builder &b, SolveTriangularOp op, Span block, Span rest) {
+/// Solves for the unknowns of `block`, in place. Then takes those of `known`
+/// out of `rest`.
+static void eliminate(Builder &b, SolveTriangularOp op, Span block, Span known,
+                      Span rest) {
   bool isRight = op.getRight();
   Span sides = Span::first(getSize(b, op.getX(), isRight ? 1 : 2));
   auto getUnknowns = [&](Span span) {
     return isRight ? getWindow(op.getX(), {sides, span})
                    : getWindow(op.getX(), {span, sides});
   };
-  Value solved = getUnknowns(block);
-  createSolve(b, op, getWindow(op.getA(), {block, block}), solved, solved);
+  Value own = getUnknowns(block);
+  createSolve(b, op, getWindow(op.getA(), {block, block}), own, own);
 
   b.when(rest.size > 0, [&] {
-    Value a = op.solvesTranspose() ? getWindow(op.getA(), {block, rest})
-                                   : getWindow(op.getA(), {rest, block});
-    Value others = getUnknowns(rest);
+    Value a = op.solvesTranspose() ? getWindow(op.getA(), {known, rest})
+                                   : getWindow(op.getA(), {rest, known});
+    Value solved = getUnknowns(known), others = getUnknowns(rest);
     auto update = MatmulOp::create(
         b, ValueRange{isRight ? solved : a, isRight ? a : solved, others},
         others);
@@ -53,21 +57,36 @@ static LogicalResult tile(SolveTriangularOp op) {
     return success();
   if (failed(checkNormalized(op)))
     return failure();
+  int most = hasFewSides(op) ? getMaxVectorOrder(op) : kBlockOrder;
+  if (getColumnRange(op.getA()).isAtMost(most))
+    return success();
   Builder b(op);
   Int order = getSize(b, op.getA(), 1);
+  Span whole = Span::first(min(order, most));
   b.when(
-      order <= kBlockOrder,
-      [&] { createSolve(b, op, op.getA(), op.getB(), op.getX()); },
+      order <= most,
+      [&] {
+        createSolve(b, op, getWindow(op.getA(), {whole, whole}), op.getB(),
+                    op.getX());
+      },
       [&] {
         if (op.getB() != op.getX())
           memref::CopyOp::create(b, op.getB(), op.getX());
-        Int count = ceilDiv(order, kBlockOrder);
+        Int count = ceilDiv(order, most);
+        auto getSpan = [&](Int begin, Int end) {
+          if (!op.solvesForward())
+            std::tie(begin, end) = std::pair(count - end, count - begin);
+          return Span::between(min(begin * most, order),
+                               min(end * most, order));
+        };
+        // The last 1, 2, 4 ... blocks update as many next ones, so that most of
+        // the work is in large products.
         b.forRange(count, [&](Int step) {
-          bool isForward = op.solvesForward();
-          Int begin = (isForward ? step : count - 1 - step) * kBlockOrder;
-          Int end = min(begin + kBlockOrder, order);
-          eliminate(b, op, Span::between(begin, end),
-                    isForward ? Span::between(end, order) : Span::first(begin));
+          Int done = step + 1, blocks = done & (0 - done);
+          Span block = getSpan(step, done);
+          block.size = min(block.size, most);
+          eliminate(b, op, block, getSpan(done - blocks, done),
+                    getSpan(done, min(done + blocks, count)));
         });
       });
   op.erase();

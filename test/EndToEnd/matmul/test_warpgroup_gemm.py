@@ -11,9 +11,11 @@ from matmul_checks import ANY, assert_product, embedded, normal, operands, store
 from targets import (
     CUDA_GENERATED,
     EMULATED_HOPPER,
+    assert_same_bits,
     assert_surroundings_untouched,
     on,
     run,
+    strided_copies,
 )
 
 HOPPER = (EMULATED_HOPPER, CUDA_GENERATED)
@@ -71,6 +73,37 @@ def test_types_transposes_and_layouts(target, transposes, element, result, preci
             )
             assert_product(*program(*inputs, outputs=[d]), a, b, precision=precision)
             assert_surroundings_untouched(d)
+
+
+@on(*HOPPER)
+@pytest.mark.parametrize(
+    ("transposes", "tile"),
+    [
+        ("nn", (128, 128, 2)),
+        ("tn", (128, 128, 2)),
+        ("nt", (64, 128, 1)),
+        ("tt", (64, 64, 1)),
+    ],
+)
+@pytest.mark.sanitize
+def test_f32_that_is_split_inside(target, transposes, tile):
+    """It takes any layout with no copy, and gives the same bits."""
+
+    def compile_with(more):
+        chosen = schedule(*tile, 2, more)
+        options = {"transposes": transposes, "beta": -1, "schedule": chosen}
+        return target.compile(matmul_text(ANY, ANY, "f32", **options))
+
+    inside, before = compile_with(", split_inside = true"), compile_with("")
+    for sizes in [(2, 131, 77, 141), (1, 144, 80, 200)]:
+        a, b, c = operands(*sizes, "f32")
+        pair = stored(a, b, transposes)
+        (d,) = run(inside, *pair, c)
+        assert_product(d, a, b, c, beta=-1)
+        assert inside.query([*pair, c])[1] < before.query([*pair, c])[1]
+        assert_same_bits(before(*pair, c), [d])
+        for views in zip(*map(strided_copies, pair), strict=True):
+            assert_same_bits(inside(*views, c), [d])
 
 
 @on(*HOPPER)

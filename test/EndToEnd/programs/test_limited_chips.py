@@ -41,7 +41,7 @@ def test_slow_f64_takes_no_gram_matrix_but_keeps_the_tensor_cores():
 
 @pytest.mark.parametrize(("sms", "batch"), [(132, 66), (32, 16), (8, 4)])
 def test_a_small_batch_is_one_that_leaves_multiprocessors_idle(sms, batch):
-    assert f"max_batch = {batch}>" in plan(f"sms={sms}")[None, 200, 300]
+    assert f"max_batch = {batch}," in plan(f"sms={sms}")[None, 200, 300]
 
 
 LIMITED = [

@@ -74,7 +74,7 @@ def test_the_classes_are_finite(op):
     draw = random.Random(1)
     shapes = [(any_size(draw, 1e7), any_size(draw, 1e7)) for _ in range(1000)]
     count = len({narrowed(op, SHAPES[type(op)](*shape)) for shape in shapes})
-    assert count <= (34 if isinstance(op, Lstsq) else 18)
+    assert count <= (38 if isinstance(op, Lstsq) else 20)
 
 
 @pytest.mark.parametrize(
@@ -106,6 +106,8 @@ def test_a_call_is_within_the_bounds_of_its_class(op):
 
 
 def schedules_of(text):
+    """A class has wide matrices too, which is no matter to a square one."""
+    text = text.replace(", wide = true", "")
     return re.findall(r"#kx\.qr_schedule<(?:[^<>]|<[^<>]*>)*>", text)
 
 

@@ -32,11 +32,11 @@ CHOICES = [*(SCHEDULES | TILES).values(), *[(None, 260, 260, "")] * 8]
 class Problem:
     def __init__(self, seed, planned=False):
         self.draw = draw = random.Random(seed)
-        self.schedule, most_m, most_n, _ = (
+        self.schedule, most_m, most_n, element = (
             CHOICES[-1] if planned else draw.choice(CHOICES)
         )
-        is_f32 = any(word in (self.schedule or "") for word in ("update", "gram"))
-        self.element = "f32" if is_f32 else draw.choice(["f32", "f64"])
+        is_fixed = "update" in (self.schedule or "")
+        self.element = element if is_fixed else draw.choice(["f32", "f64"])
         self.m, self.n = (draw.randint(1, min(most, 260)) for most in (most_m, most_n))
         self.batch = draw.randint(1, 3)
         self._is_dynamic = [draw.random() < 0.4 for _ in range(3)]

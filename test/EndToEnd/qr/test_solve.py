@@ -31,6 +31,15 @@ def make_system(order, sides, element, flags):
     return a, triangle.mT if "transpose" in flags else triangle, b
 
 
+def assert_solves(program, order, sides, element, flags):
+    a, triangle, b = make_system(order, sides, element, flags)
+    (x,) = run(program, a, b)
+    pair = (x, triangle) if "right" in flags else (triangle, x)
+    allowed = (8 + order**0.5) * EPSILON[element] * np.matmul(*map(abs, pair))
+    assert (abs(np.matmul(*pair) - b) <= allowed).all(), (order, sides)
+    assert_same_bits(program(a, b, outputs=[b]), [x])
+
+
 @on(*DEVICES)
 @pytest.mark.parametrize("flags", FORMS, ids="-".join)
 @pytest.mark.sanitize
@@ -38,12 +47,21 @@ def test_each_form_at_any_size(target, flags):
     element = "f64" if len(flags) % 2 else "f32"
     program = target.compile(solve_text(ANY, ANY, element, *flags))
     for order, sides in [(0, 2), (3, 0), (1, 1), (9, 5), (32, 4), (97, 3), (270, 9)]:
-        a, triangle, b = make_system(order, sides, element, flags)
-        (x,) = run(program, a, b)
-        pair = (x, triangle) if "right" in flags else (triangle, x)
-        allowed = (8 + order**0.5) * EPSILON[element] * np.matmul(*map(abs, pair))
-        assert (abs(np.matmul(*pair) - b) <= allowed).all(), (order, sides)
-        assert_same_bits(program(a, b, outputs=[b]), [x])
+        assert_solves(program, order, sides, element, flags)
+
+
+@on(*DEVICES)
+@pytest.mark.parametrize("flags", FORMS[::3], ids="-".join)
+@pytest.mark.parametrize(
+    ("order", "sides"), [(1, 1), (7, 3), (30, 4), (50, 40), (100, 2), (1100, 1)]
+)
+@pytest.mark.sanitize
+def test_known_sizes(target, flags, order, sides):
+    """With few sides, each has lanes or a block of its own."""
+    element = "f64" if len(flags) % 2 else "f32"
+    shape = (None, sides, order) if "right" in flags else (None, order, sides)
+    program = target.compile(solve_text((None, order, order), shape, element, *flags))
+    assert_solves(program, order, sides, element, flags)
 
 
 @on(*DEVICES)

@@ -90,7 +90,8 @@ def test_q_and_r_under_a_schedule(target, name):
         case(target, size, "f32")
         for target in (CUDA, CUDA_AS_AMPERE)
         for size in [(320, 256), (200, 700), (1024, 512), (4100, 300), (9000, 100)]
-    ],
+    ]
+    + [case(CUDA, (8300, 1600), "f32")],
 )
 def test_h_and_tau(target, size, element):
     kinds, a = batch_for(target, *size, element)
@@ -100,7 +101,8 @@ def test_h_and_tau(target, size, element):
 
 @on(CPU, EMULATED_HOPPER, CUDA)
 @pytest.mark.parametrize(
-    ("rows", "element"), [(24, "f32"), (101, "f32"), (64, "f64"), (128, "f64")]
+    ("rows", "element"),
+    [(24, "f32"), (101, "f32"), (64, "f64"), (128, "f64"), (131, "f64"), (170, "f64")],
 )
 def test_short_and_wide(target, rows, element):
     """A ramp is steep here, and blocks of reflectors would miss its gate."""

@@ -124,6 +124,8 @@ inline Real select(Bool condition, Real ifTrue, double ifFalse) {
   return select(condition, ifTrue, ifTrue.constant(ifFalse));
 }
 
+Reals convert(ArrayRef<Real> values, Type type);
+
 /// Combines `values` pairwise, for a short dependency chain and a small error.
 Real reduceTree(ArrayRef<Real> values, function_ref<Real(Real, Real)> combine);
 Real sum(ArrayRef<Real> values);

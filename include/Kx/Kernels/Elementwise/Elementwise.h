@@ -46,6 +46,7 @@ public:
   Int getIndex(int item, int dimension) const {
     return getIndex(getItem(item), dimension);
   }
+  Ptr locate(const StridedArray &array, Int item) const;
   Ptr locate(const StridedArray &array, int item) const;
 
   /// Stores `compute(item)` at each element of `target`. All loads come before

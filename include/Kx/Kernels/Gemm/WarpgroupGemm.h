@@ -11,7 +11,7 @@ namespace mlir::kx {
 /// The rows in a box of A or B, and in one of D.
 inline constexpr int kOperandBoxRows = 64, kResultBoxRows = 16;
 
-/// A or B, as the copy engine reads it.
+/// A or B, as the copy engine reads it. With `split_inside` it has no map.
 struct MappedOperand {
   TensorMap map;
   /// The matrices of the map for each of D: 0 if the batch shares them.

@@ -58,6 +58,9 @@ Reals awaitSums(ArrayRef<Real> pending);
 /// (g, 2t+1) of each, or with `transpose` (2t, g) and (2t+1, g).
 Ints loadMatrices(Ptr row, int count, bool transpose);
 
+/// Two f32 values, rounded to f16 or bf16, in one register.
+Int roundPair(Real first, Real second, Type half);
+
 /// Two f32 values as one register of their f16 roundings, and one of what that
 /// rounding lost. Together they hold 22 bits.
 struct SplitPair {

@@ -1,4 +1,4 @@
-//===- Triangular.h - kx.solve_triangular in a warp -------------*- C++ -*-===//
+//===- Triangular.h - kx.solve_triangular for many sides --------*- C++ -*-===//
 
 #ifndef KX_KERNELS_SOLVE_TRIANGULAR_H
 #define KX_KERNELS_SOLVE_TRIANGULAR_H
@@ -8,16 +8,20 @@
 
 namespace mlir::kx {
 
-struct TriangularForm {
-  /// As the op's `solvesTranspose`, `solvesForward`, `right` and
-  /// `unit_diagonal`.
-  bool transposeA, forward, right, unitDiagonal;
+/// A X = B. Every form of the op is this one, on transposed views.
+struct TriangularSystem {
+  Matrix a, b, x;
+  /// Whether A is lower triangular, and whether it is a transposed view.
+  bool forward, isTransposed;
+  bool unitDiagonal;
+
+  /// Two factors that divide by a diagonal entry, so that the inverse of a tiny
+  /// one does not overflow. None for a unit diagonal.
+  Reals getDivisor(Int row, Bool exists) const;
 };
 
-/// Solves for 32 sides from `first` on, which are columns or, from the right,
-/// rows.
-void solveInWarp(const Team &warp, TriangularForm form, const Matrix &a,
-                 const Matrix &b, const Matrix &x, Int first);
+/// Solves for the 32 columns of X from `first` on.
+void solveForSides(const Team &team, const TriangularSystem &system, Int first);
 
 } // namespace mlir::kx
 

@@ -38,21 +38,32 @@ static constexpr int kLengthStep = 8;
 /// Errors of 2^-53 in the Gram matrix grow by the square of the condition
 /// number. Below this square they stay under f32's.
 static constexpr double kMaxSquaredCondition = 0x1p30;
+/// In f64 they must hardly grow. The measure is 32^2 for orthogonal columns.
+static constexpr double kMaxSquaredConditionF64 = 32 * 56;
+/// Beyond this, A R^-1 would be no better than A.
+static constexpr double kMaxToPrecondition = 0x1p56;
+/// Of an f64 column, so that no step overflows or underflows.
+static constexpr double kMaxSquaredNorm = 0x1p300;
 /// With a margin, those errors relative to a column's squared norm.
 static constexpr double kGramError = 0x1p-44;
 
-/// Stands in for a zero column's squared norm. No f32 value is its root.
+/// Stands in for a zero column's squared norm. No column that passes
+/// has so small a one.
 static constexpr double kZeroPivot = 0x1p-400;
 
-GramFactors::GramFactors(const Team &team, Ptr work)
-    : b(work.getBuilder()), team(team), lane(getLaneIndex(b)),
-      warp(team.getWarp()), gram(team.allocate(b.getF64Type(), kGramElements)),
-      top(team.allocate(b.getF32Type(), kSquare, SharedTile::kLineBytes),
-          kOrder, kOrder, /*unit=*/4),
+GramFactors::GramFactors(const Team &team, Ptr work, Type element)
+    : b(work.getBuilder()), team(team), element(element), lane(getLaneIndex(b)),
+      warp(team.getWarp()), isTriangular(b.boolean(false)),
+      hasKeptR(isTriangular),
+      gram(team.allocate(b.getF64Type(), kGramElements)),
+      top(team.allocate(element, kSquare, SharedTile::kLineBytes), kOrder,
+          kOrder, /*unit=*/4),
       pivots(team.allocate(b.getF64Type(), kOrder)),
       scales(team.allocate(b.getF64Type(), 2 * kOrder)),
       norms(team.allocate(b.getF64Type(), 2)), schur(work), k(schur + kSquare),
-      x(k + kSquare), m(x + kSquare), u(m + kSquare), t(u + kSquare) {}
+      x(k + kSquare), m(x + kSquare), u(m + kSquare), t(u + kSquare),
+      keptR(team.allocate(b.getF64Type(),
+                          element.isF64() ? kSquare + kOrder : 0)) {}
 
 Ptr GramFactors::getGram(Int row, Int column) const {
   return gram + (row * kPadded + column);
@@ -176,21 +187,37 @@ void GramFactors::runSolve() {
   });
 }
 
-Bool GramFactors::isAccurate() const {
-  // R^-1 = M U bounds the condition number of A with unit columns.
+/// R^-1 = M U bounds the condition number of A with unit columns.
+Real GramFactors::getCondition() const {
   Reals squares = norms.loadVector(2);
-  Real condition = squares[0] * squares[1];
+  return squares[0] * squares[1];
+}
+
+/// Of the lane's column. Underflow could make one look zero.
+Bool GramFactors::isInRange(Int columns) const {
+  if (!element.isF64())
+    return b.boolean(true);
+  Real squares = getGram(lane, lane).load();
+  return (lane >= columns) |
+         ((squares > 1 / kMaxSquaredNorm) & (squares < kMaxSquaredNorm));
+}
+
+Bool GramFactors::isAccurate(Int columns) const {
+  Real condition = getCondition();
   // tau must be 0 if nothing is below the diagonal, which rounding would hide.
   Real cosine = getRow(x, lane).load() * (pivots + lane).load();
   Bool isClear =
       fma(-cosine, cosine, cosine.constant(1)) > condition * kGramError;
   // A zero column leaves its row of R to the others, so they must be zero too.
   Bool hasGap = isZero(max(lane - 1, 0)) & !isZero(lane);
-  return !anyLane((!(isClear & (condition < kMaxSquaredCondition))) | hasGap);
+  double limit =
+      element.isF64() ? kMaxSquaredConditionF64 : kMaxSquaredCondition;
+  return !anyLane((!(isClear & (condition < limit) & isInRange(columns))) |
+                  hasGap);
 }
 
-Bool GramFactors::solve() {
-  isTriangular = !anyLane(getBelowFlag().load() != 0);
+Bool GramFactors::solve(Int columns) {
+  isTriangular = (!anyLane(getBelowFlag().load() != 0)) & !hasKeptR;
   Var<Bool> succeeded = isTriangular;
   b.when(!isTriangular, [&] {
     b.when(warp == kCholesky, [&] { runCholesky(); });
@@ -199,9 +226,60 @@ Bool GramFactors::solve() {
     b.when(warp >= kRoles,
            [&] { b.forRange(b.i32(kStages), [&](Int) { endStage(); }); });
     team.sync();
-    succeeded = isAccurate();
+    succeeded = isAccurate(columns);
   });
   return succeeded;
+}
+
+Bool GramFactors::tryToPrecondition(Bool isWanted, Int columns) {
+  Var<Bool> helps = b.boolean(false);
+  b.when(isWanted & !hasKeptR, [&] {
+    helps =
+        !anyLane(!(isInRange(columns) & (getCondition() < kMaxToPrecondition)));
+  });
+  b.when(helps, [&] {
+    b.forRange(warp, b.i32(kOrder), team.getWarps(), [&](Int j) {
+      Real entry = (getRow(schur, j) + lane).load() * (pivots + j).load();
+      (getRow(keptR, j) + lane).store(entry);
+      (keptR + kSquare + j).storeIf(lane == 0, 1 / entry);
+    });
+    team.sync();
+    b.when(warp == kGramWarps - 1, [&] { precondition(top); });
+    hasKeptR = b.boolean(true);
+  });
+  return helps;
+}
+
+/// By substitution, a row to a lane: a product with the inverse would leave a
+/// residual that grows with the condition number.
+void GramFactors::precondition(const SharedTile &rows) const {
+  Column row(kOrder, 1, keptR.getZero());
+  Reals entries;
+  for (int j = 0; j < kOrder; j += 4)
+    entries.append(rows.at(rows.locate(lane, b.i32(0)), 0, j).loadVector(4));
+  row.assign(entries);
+  for (int begin = 0; begin < kOrder; begin += kLengthStep)
+    b.forRange(b.i32(begin), b.i32(begin + kLengthStep), b.i32(1), [&](Int j) {
+      Real entry = row(0) * (keptR + kSquare + j).load();
+      rows.at(rows.locate(lane, j)).store(entry);
+      eliminate(row, getRow(keptR, j).loadVector(kOrder - begin), entry);
+    });
+  syncWarp(b);
+}
+
+/// An entry of R on or above its diagonal, short of its row's scale.
+Real GramFactors::loadR(Int row, Int column) const {
+  Var<Real> entry = keptR.getZero();
+  b.when(
+      hasKeptR,
+      [&] {
+        b.forRange(row, column + 1, b.i32(1), [&](Int j) {
+          entry = fma((getRow(schur, row) + (j - row)).load(),
+                      (getRow(keptR, j) + (column - j)).load(), entry);
+        });
+      },
+      [&] { entry = (getRow(schur, row) + (column - row)).load(); });
+  return entry;
 }
 
 /// Zero if reflector `column` is the identity.
@@ -213,15 +291,14 @@ Real GramFactors::getH(Int row, Int column) const {
   Bool isR = row <= column;
   Int j = min(row, column);
   Real entry =
-      (getRow(select(isR, schur, x), j) + (max(row, column) - j)).load() *
+      select(isR, -loadR(j, column), (getRow(x, j) + (row - j)).load()) *
       (scales + 2 * j + select(!isR, b.i32(1), 0)).load();
-  entry = maskReflector(column, select(isR, -entry, entry));
-  return select(isTriangular, loadTop(row, column), entry.to(b.getF32Type()));
+  return select(isTriangular, loadTop(row, column),
+                maskReflector(column, entry).to(element));
 }
 
 Real GramFactors::getT(Int row, Int column) const {
-  return maskReflector(column, (getRow(t, column) + row).load())
-      .to(b.getF32Type());
+  return maskReflector(column, (getRow(t, column) + row).load()).to(element);
 }
 
 } // namespace mlir::kx

@@ -15,19 +15,28 @@ public:
   /// The f64 values of `work`, which may be in other use until `solve`.
   static constexpr int kWorkElements = 6 * 32 * 32;
 
-  GramFactors(const Team &team, Ptr work);
+  GramFactors(const Team &team, Ptr work, Type element);
 
-  // The inputs: all of A^T A, A1 in f32, and a number that is zero only if A is
+  // The inputs: all of A^T A, A1, and a number that is zero only if A is
   // zero below its diagonal.
   Ptr getGram(Int row, Int column) const;
   const SharedTile &getTop() const { return top; }
   Ptr getBelowFlag() const { return gram + (kGramElements - 1); }
 
   /// By the whole block, after a barrier. Returns, the same in all threads,
-  /// whether the results are as good as those of Householder's method in f32.
-  Bool solve();
+  /// whether the results are as good as those of Householder's method in the
+  /// panel's type.
+  Bool solve(Int columns);
 
-  // The results. H holds R and V1. All but M are f32.
+  /// Likewise, after `solve` of an f64 panel. If it `isWanted` and may help,
+  /// keeps that R and returns true. The next inputs are then those of A R^-1,
+  /// and the results those of A.
+  Bool tryToPrecondition(Bool isWanted, Int columns);
+  Bool isPreconditioned() const { return hasKeptR; }
+  /// By one warp: multiplies 32 rows by that R^-1.
+  void precondition(const SharedTile &rows) const;
+
+  // The results. H holds R and V1. All but M have the panel's type.
   Real getH(Int row, Int column) const;
   Real getT(Int row, Int column) const;
   /// Columns are contiguous. If A2 is zero, they may hold any numbers.
@@ -40,6 +49,7 @@ private:
   static Ptr getRow(Ptr matrix, Int j) { return matrix + j * 32; }
   Real loadTop(Int row, Int column) const;
   Bool isZero(Int column) const;
+  Real loadR(Int row, Int column) const;
   Real maskReflector(Int column, Real value) const;
 
   void endStage();
@@ -50,12 +60,15 @@ private:
   void runCholesky();
   void runLu();
   void runSolve();
-  Bool isAccurate() const;
+  Real getCondition() const;
+  Bool isInRange(Int columns) const;
+  Bool isAccurate(Int columns) const;
 
   Builder &b;
   const Team &team;
+  Type element;
   Int lane, warp;
-  Bool isTriangular;
+  Var<Bool> isTriangular, hasKeptR;
   Ptr gram;
   SharedTile top;
   Ptr pivots, scales, norms;
@@ -63,6 +76,8 @@ private:
   Ptr schur, k, x;
   /// Stored by columns.
   Ptr m, u, t;
+  /// Rows like those of `schur`, and then the inverses of their first entries.
+  Ptr keptR;
 };
 
 } // namespace mlir::kx

@@ -2,15 +2,17 @@
 //
 // Two sweeps on the f64 tensor cores: one forms A^T A, and the other V below
 // the top 32 rows. Products of f32 values are exact in f64, and cannot overflow
-// or underflow there, so nothing is scaled. Warps take runs of 32 rows in
-// turn.
+// or underflow there, so nothing is scaled.
+//
+// An f64 panel has no digits to spare, so its columns must be nearly
+// orthogonal. If they are not, A R^-1 takes its place, at the cost of one more
+// sweep. That matrix is never stored.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Kx/Kernels/Qr/Panel/GramPanel.h"
 
 #include "GramFactors.h"
-#include "Kx/Dialect/Kx.h"
 #include "Kx/Kernels/Collectives/TeamSum.h"
 #include "Kx/Kernels/Hardware/AsyncCopy.h"
 #include "Kx/Kernels/Hardware/Mma.h"
@@ -50,10 +52,8 @@ public:
   Bool factor();
 
 private:
-  /// Visits the warp's runs in shared memory, each with its first row. They
-  /// are loaded first, unless `isAgain` and they are all still there.
-  void forEachRun(bool isAgain,
-                  function_ref<void(Int row, const SharedTile &)> body) const;
+  using Visit = function_ref<void(Int row, const SharedTile &, Bool isFresh)>;
+  void forEachRun(Bool isFirst, Bool runsBackward, Visit visit) const;
 
   Int addProducts(FragmentVar &products, Int firstRow,
                   const SharedTile &run) const;
@@ -68,12 +68,13 @@ private:
   const Team &team;
   const GramOptions &options;
   const PanelOperands &operands;
+  Type element;
   Int thread, warp, lane;
   /// A lane's place in an mma operand.
   Int group, inGroup;
   TeamSum sums;
   GramFactors factors;
-  SharedTile runs;
+  Ptr runs;
 };
 
 } // namespace
@@ -81,54 +82,54 @@ private:
 GramPanel::GramPanel(const Team &team, const GramOptions &options,
                      const PanelOperands &operands)
     : b(team.getBuilder()), team(team), options(options), operands(operands),
-      thread(team.getThread()), warp(team.getWarp()), lane(getLaneIndex(b)),
-      group(lane / 4), inGroup(lane % 4), sums(team, {.element = b.getF64Type(),
-                                                      .length = kGramSums,
-                                                      .width = 2,
-                                                      .parts = kGramWarps}),
-      factors(team, sums.getPostings()),
-      runs(team.allocate(b.getF32Type(),
-                         kGramWarps * options.runs * kRunRows * kGramColumns,
-                         SharedTile::kLineBytes),
-           kRunRows, kGramColumns, /*unit=*/4) {}
+      element(operands.a.getElementType()), thread(team.getThread()),
+      warp(team.getWarp()), lane(getLaneIndex(b)), group(lane / 4),
+      inGroup(lane % 4), sums(team, {.element = b.getF64Type(),
+                                     .length = kGramSums,
+                                     .width = 2,
+                                     .parts = kGramWarps}),
+      factors(team, sums.getPostings(), element) {}
 
-void GramPanel::forEachRun(
-    bool isAgain, function_ref<void(Int, const SharedTile &)> body) const {
-  Int step = team.getBlocks() * (int64_t{kGramWarps} * kRunRows);
-  Int turnRows = step * options.runs, rows = operands.a.rows;
-  Bool loads = isAgain ? rows > turnRows : b.boolean(true);
-  Int begin = (warp * team.getBlocks() + team.getRank()) * kRunRows;
-  b.forRange(begin, rows, turnRows, [&](Int first) {
-    auto forRunsOfTurn =
-        [&](function_ref<void(Int, const SharedTile &)> visit) {
-          b.forRange(b.i32(options.runs), [&](Int run) {
-            Int row = first + run * step;
-            b.when(row < rows,
-                   [&] { visit(row, runs[warp * options.runs + run]); });
-          });
-          syncWarp(b);
-        };
-    b.when(loads, [&] {
-      forRunsOfTurn([&](Int row, const SharedTile &run) {
-        loadTileAsync(run, operands.a.from(row, b.i32(0)), kWarpSize);
-      });
-      commitCopies(b);
-      waitForCopies(b, 0);
-      b.when(
-          operands.a.isColumnMajor(),
-          [&] {
-            forRunsOfTurn([&](Int, const SharedTile &run) {
-              finishTileLoad(run, operands.a, kWarpSize);
-            });
-          },
-          [&] { syncWarp(b); });
-    });
-    forRunsOfTurn(body);
-  });
+int countGramRuns(Type element, int sharedBytes) {
+  constexpr int kOtherBytes = 96 * 1024, kMost = 3;
+  int bytes = kGramWarps * kRunRows * kGramColumns * getElementBytes(element);
+  return std::clamp((sharedBytes - kOtherBytes) / bytes, 1, kMost);
 }
 
-static Reals convert(ArrayRef<Real> entries, Type type) {
-  return llvm::map_to_vector(entries, [&](Real x) { return x.to(type); });
+/// Visits the warp's runs in a ring of shared memory, each with its first row.
+/// Warps take runs in turn. Sweeps alternate in direction, so a later one
+/// starts with the runs that are still there, and are not fresh.
+void GramPanel::forEachRun(Bool isFirst, Bool runsBackward, Visit visit) const {
+  Int first = warp * team.getBlocks() + team.getRank();
+  Int step = team.getBlocks() * kGramWarps;
+  Int count =
+      (ceilDiv(operands.a.rows, kRunRows).toI32() + (step - 1 - first)) / step;
+  auto take = [&](Int turn, function_ref<void(Int, const SharedTile &)> use) {
+    Int index = select(runsBackward, count - 1 - turn, turn);
+    use((first + index * step).toI64() * kRunRows,
+        SharedTile(runs, kRunRows, kGramColumns,
+                   /*unit=*/4)[warp * options.runs + index % options.runs]);
+  };
+  Int begin = select(isFirst, b.i32(-options.runs), 0);
+  Bool loads = options.holdsAll ? isFirst : b.boolean(true);
+  b.forRange(begin, count, b.i32(1), [&](Int turn) {
+    b.when(turn >= 0, [&] {
+      take(turn, [&](Int row, const SharedTile &run) {
+        Bool isFresh = loads & (turn >= begin + options.runs);
+        waitForCopies(b, options.runs - 1);
+        b.when(isFresh, [&] { finishTileLoad(run, operands.a, kWarpSize); });
+        syncWarp(b);
+        visit(row, run, isFresh);
+        syncWarp(b);
+      });
+    });
+    b.when(loads & (turn + options.runs < count), [&] {
+      take(turn + options.runs, [&](Int row, const SharedTile &run) {
+        loadTileAsync(run, operands.a.from(row, b.i32(0)), kWarpSize);
+      });
+    });
+    commitCopies(b);
+  });
 }
 
 /// A lane has four columns of two in every eight rows, as both operands of an
@@ -137,7 +138,7 @@ Int GramPanel::addProducts(FragmentVar &products, Int firstRow,
                            const SharedTile &run) const {
   Int place = run.locate(inGroup * 2, group * 4);
   Int depth = min(firstRow, kRunRows).toI32() + inGroup * 2 - group * 4;
-  Int bits = b.i32(0);
+  Int bits = operands.a.data.getZero().getBits();
   for (int row = 0; row < kRunRows; row += 8) {
     Reals entries = run.at(place, row).loadVector(4);
     entries.append(run.at(place, row + 1).loadVector(4));
@@ -159,18 +160,32 @@ Int GramPanel::addProducts(FragmentVar &products, Int firstRow,
 }
 
 void GramPanel::postProducts() {
+  Bool isSecond = factors.isPreconditioned();
   // Every block reads the top before any can overwrite it.
-  loadTileAsync(factors.getTop(), operands.a, kThreads);
-  commitCopies(b);
+  Int topRow = thread / 8, first = thread % 8 * 4;
+  Reals top;
+  for (int e = 0; e < 4; ++e)
+    top.push_back(operands.a.at(topRow, first + e)
+                      .loadIf((first + e < operands.a.columns) & !isSecond));
 
   FragmentVar products(16, 4 * kPairs, b.real(b.getF64Type(), 0));
-  Var<Int> belowBits = b.i32(0);
-  forEachRun(/*isAgain=*/false, [&](Int row, const SharedTile &run) {
+  FragmentVar totals = products;
+  Var<Int> belowBits = operands.a.data.getZero().getBits();
+  forEachRun(!isSecond, isSecond, [&](Int row, const SharedTile &run, Bool) {
+    b.when(isSecond, [&] { factors.precondition(run); });
     belowBits = belowBits | addProducts(products, row, run);
+    // By Kahan's summation, whose carry starts the next run's sums.
+    if (element.isF64())
+      totals.forEach([&](int i, int j, Var<Real> &total) {
+        Real before = total;
+        total = before + products(i, j);
+        products(i, j) = products(i, j) - (total - before);
+      });
   });
-  waitForCopies(b, 0);
-  finishTileLoad(factors.getTop(), operands.a, kThreads);
-  Reals pairs = products.read();
+  const SharedTile &tile = factors.getTop();
+  b.when(!isSecond,
+         [&] { tile.at(tile.locate(topRow, first)).storeVector(top); });
+  Reals pairs = (element.isF64() ? totals : products).read();
   // The shift drops the sign.
   pairs[2 * kFlagPair] =
       select(anyLane((belowBits << 1) != 0), pairs[0].constant(1), 0);
@@ -213,14 +228,24 @@ void GramPanel::storeTop() const {
          isDiagonal = (row == column) & exists;
     Real entry = factors.getH(row, column);
     operands.h.at(row, column).storeIf(exists, entry);
-    v.push_back(select(row > column, entry, select(isDiagonal, b.f32(1), 0)));
+    v.push_back(
+        select(row > column, entry, select(isDiagonal, entry.constant(1), 0)));
     t.push_back(factors.getT(row, column));
     operands.tau[column].storeIf(isDiagonal, t.back());
   }
   if (!operands.wy)
     return;
+  if (operands.wy->form != WyForm::Split) {
+    for (int e = 0; e < 4; ++e) {
+      Bool exists = first + e < operands.a.columns;
+      operands.wy->v.at(row, first + e).storeIf(exists, v[e]);
+      operands.wy->t.at(row, first + e)
+          .storeIf(exists & (row < operands.a.columns), t[e]);
+    }
+    return;
+  }
   // The last run brings the padding after V.
-  Ptr splitV = operands.wy->first, splitT = operands.wy->second;
+  Ptr splitV = operands.wy->v.data, splitT = operands.wy->t.data;
   padSplitV(splitV, b.i32(0), thread, kThreads);
   storeSplit(needsWideV({v}, operands.a.rows), [&](StoreRun store) {
     store(splitV + kSplitTile, row, getPosition(first), v);
@@ -258,20 +283,22 @@ void GramPanel::storeProduct(Int firstRow, const SharedTile &run,
                         ArrayRef(m[tile]).slice(2 * step, 2), sums);
         });
     for (int i = 0; i < v.getRows(); ++i) {
-      ArrayRef<Real> row =
-          rows.emplace_back(convert(v.getRow(i), b.getF32Type()));
+      ArrayRef<Real> row = rows.emplace_back(convert(v.getRow(i), element));
       getVector(i, 0).storeVector(row.take_front(4));
       getVector(i, 1).storeVector(row.take_back(4));
     }
   }
-  if (operands.wy)
+  bool isSplit = operands.wy && operands.wy->form == WyForm::Split;
+  if (isSplit)
     storeSplit(needsWideV(rows, operands.a.rows), [&](StoreRun store) {
       for (auto [i, entries] : llvm::enumerate(rows))
-        store(operands.wy->first + kSplitTile + (firstRow + 8 * i) * kSplitRow,
+        store(operands.wy->v.data + kSplitTile + (firstRow + 8 * i) * kSplitRow,
               myRow, inGroup * 8, entries);
     });
   syncWarp(b);
   storeTile(run, operands.h.from(firstRow, b.i32(0)), kWarpSize);
+  if (operands.wy && !isSplit)
+    storeTileByRows(run, operands.wy->v.from(firstRow, b.i32(0)), kWarpSize);
 }
 
 void GramPanel::storeRest() const {
@@ -283,9 +310,14 @@ void GramPanel::storeRest() const {
     for (int step = 0; step < tile / 2 * 2 + 2; ++step)
       m[tile].append((mine + (getOffset(tile) * kGramColumns + getOffset(step)))
                          .loadVector(2));
-  forEachRun(/*isAgain=*/true, [&](Int row, const SharedTile &run) {
-    b.when(row > 0, [&] { storeProduct(row, run, m); });
-  });
+  Bool isThird = factors.isPreconditioned();
+  forEachRun(b.boolean(false), !isThird,
+             [&](Int row, const SharedTile &run, Bool isFresh) {
+               b.when(row > 0, [&] {
+                 b.when(isThird & isFresh, [&] { factors.precondition(run); });
+                 storeProduct(row, run, m);
+               });
+             });
 }
 
 Bool GramPanel::factor() {
@@ -294,15 +326,30 @@ Bool GramPanel::factor() {
   if (options.joinsLaunch)
     joinDependentLaunch(b);
   Var<Bool> succeeded = b.boolean(false);
-  b.when(operands.a.rows >= kMinRows, [&] {
-    postProducts();
-    shareGram();
-    succeeded = factors.solve();
+  auto factorRuns = [&] {
+    runs = team.allocate(element,
+                         kGramWarps * options.runs * kRunRows * kGramColumns,
+                         SharedTile::kLineBytes);
+    auto attempt = [&] {
+      postProducts();
+      shareGram();
+      succeeded = factors.solve(operands.a.columns);
+    };
+    if (element.isF64())
+      b.doWhile([&] {
+        attempt();
+        return factors.tryToPrecondition(!succeeded, operands.a.columns);
+      });
+    else
+      attempt();
     b.when(succeeded, [&] {
       b.when(team.getRank() == 0, [&] { storeTop(); });
       storeRest();
     });
-  });
+  };
+  // A failure ends with a barrier, so what follows it may reuse the runs.
+  team.getArena().lend(
+      [&] { b.when(operands.a.rows >= kMinRows, factorRuns); });
   return succeeded;
 }
 

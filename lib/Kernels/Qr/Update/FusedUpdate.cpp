@@ -242,7 +242,7 @@ void StripUpdate::run() {
 }
 
 void applySplitWy(const Team &team, FusedUpdateAttr shape,
-                    const StripOperands &operands) {
+                  const StripOperands &operands) {
   StripUpdate(team, shape, operands).run();
 }
 

@@ -37,7 +37,9 @@ void Strip::forEachRun(const Matrix &matrix, Visit visit) {
       isVector, [&] { forEachRun(byRows, kVector, 1, visit); },
       [&] {
         b.when(
-            matrix.transposed().hasRowsAlignedTo(2 * matrix.data.getElementBytes()) & ((matrix.rows & 1) == 0),
+            matrix.transposed().hasRowsAlignedTo(
+                2 * matrix.data.getElementBytes()) &
+                ((matrix.rows & 1) == 0),
             [&] { forEachRun(byColumns, 1, 2, visit); },
             [&] { forEachRun(matrix, 1, 1, visit); });
       });

@@ -21,7 +21,7 @@ namespace mlir::kx {
 /// The columns that a thread has in registers.
 static constexpr int kStep = 16;
 /// The order of a quadrant of the largest T.
-static constexpr int kHalf = kMaxPlainWidth / 2;
+static constexpr int kHalf = kMaxOrderOfT / 2;
 /// The elements of a row that a thread reads or writes at once.
 static constexpr int kRun = 4;
 

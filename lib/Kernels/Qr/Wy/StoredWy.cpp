@@ -22,8 +22,8 @@ static constexpr int kRun = 8;
 
 static void loadRows(Ptr tile, const Matrix &h, Int first, Int count) {
   Int lane = getLaneIndex(tile.getBuilder());
-  Int rows = select(lane < count, h.rows.toI32() - first, 0),
-      diagonal = lane - first;
+  Int rows = select(lane < count, min(h.rows - first, kOrder).toI32(), 0),
+      diagonal = lane - min(first, kOrder).toI32();
   Ptr column = h.at(first, lane);
   Reals entries;
   for (int r = 0; r < kOrder; ++r)
@@ -77,6 +77,23 @@ static void storePlainRows(Ptr tile, const Matrix &target) {
   });
 }
 
+/// Takes and returns the first warp's rows of V^T V.
+static Reals addAcrossBlocks(const Team &team, ArrayRef<Real> row) {
+  Builder &b = team.getBuilder();
+  TeamSum sums(team, {.element = b.getF64Type(),
+                      .length = kStoredWySums,
+                      .width = 2,
+                      .parts = 1});
+  Bool isFirst = team.getWarp() == 0;
+  Ints vectors;
+  for (int i = 0; i < kOrder / 2; ++i)
+    vectors.push_back(getLaneIndex(b) * (kOrder / 2) + i);
+  b.when(isFirst, [&] {
+    sums.post(b.i32(0), vectors.front() * 2, convert(row, b.getF64Type()));
+  });
+  return convert(sums.combineFor(isFirst, vectors), row.front().getType());
+}
+
 void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
                    const Matrix &tau, const Matrix &v, const Matrix &t) {
   Builder &b = team.getBuilder();
@@ -84,12 +101,17 @@ void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
   Int count = min(h.columns, kOrder).toI32();
   int bytes = h.data.getElementBytes();
   Ptr tiles = team.getArena()
-                  .allocateForWarps(team.getMaxWarps(), static_cast<int>(kTileElements * bytes), 16)
+                  .allocateForWarps(team.getMaxWarps(),
+                                    static_cast<int>(kTileElements * bytes), 16)
                   .as(h.getElementType());
   Ptr tile = tiles + warp * kTileElements;
 
-  Registers<Real> overlaps(kOrder, 1, tile.getZero());
-  b.forRange(warp * kOrder, h.rows.toI32(), team.getThreads(), [&](Int first) {
+  // Only a shared panel can be so tall that f32 would not do for its sums.
+  Type sumType = team.getShare() ? b.getF64Type() : h.getElementType();
+  Registers<Real> overlaps(kOrder, 1, b.real(sumType, 0));
+  Int begin = (team.getRank() * team.getWarps() + warp).toI64() * kOrder;
+  Int step = (team.getBlocks() * team.getThreads()).toI64();
+  b.forRange(begin, h.rows, step, [&](Int first) {
     loadRows(tile, h, first, count);
     syncWarp(b);
     if (form == WyForm::Split)
@@ -97,7 +119,7 @@ void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
     else
       storePlainRows(tile, v.from(first, b.i32(0)));
     for (auto [j, term] : llvm::enumerate(multiplyTile(tile)))
-      overlaps(j) = overlaps(j) + term;
+      overlaps(j) = overlaps(j) + term.to(sumType);
     syncWarp(b);
   });
 
@@ -108,19 +130,25 @@ void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
                 .width = kWidth,
                 .parts = team.getMaxWarps()},
                tiles, kTileElements);
-  sums.post(warp, lane * kStride, overlaps.read());
+  sums.post(warp, lane * kStride, convert(overlaps.read(), h.getElementType()));
   team.sync();
+  Registers<Real> totals(kOrder, 1, tile.getZero());
   b.when(warp == 0, [&] {
     Ints vectors;
     for (int i = 0; i < kOrder / kWidth; ++i)
       vectors.push_back(lane * (kStride / kWidth) + i);
+    totals.assign(sums.read(vectors));
+  });
+  if (team.getShare())
+    totals.assign(addAcrossBlocks(team, totals.read()));
+  b.when((warp == 0) & (team.getRank() == 0), [&] {
     Ptr mine = tiles + lane * kStride;
-    mine.storeVector(sums.read(vectors));
+    mine.storeVector(totals.read());
     (mine + lane).store(tau[lane].loadIf(lane < count));
     syncWarp(b);
     Reals row = computeRowOfT(
         kOrder, count, [&](int i, int j) { return tiles + (i * kStride + j); });
-    if (form == WyForm::Stacked)
+    if (form != WyForm::Split)
       return storeRowOfT(t, count, row);
     storeSplit(needsWideT(row), [&](StoreRun store) {
       for (int first = 0; first < kOrder; first += kRun)

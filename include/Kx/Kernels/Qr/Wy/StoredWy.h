@@ -10,8 +10,11 @@
 namespace mlir::kx {
 
 inline constexpr int kStoredWyMaxWarps = 8;
-/// Builds the block of the first 32 columns of `h`, in the split or the stacked
-/// form. `v` and `t` start with that block.
+/// The length of the one sum that the blocks of a `GridShare` take.
+inline constexpr int kStoredWySums = 1024;
+
+/// Builds the block of the first 32 columns of `h`. `v` and `t` start with that
+/// block.
 void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
                    const Matrix &tau, const Matrix &v, const Matrix &t);
 
