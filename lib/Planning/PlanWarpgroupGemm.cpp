@@ -51,7 +51,7 @@ static constexpr double kEpilogueElementsPerCycle = 5;
 static constexpr double kClusterCycles = 500, kSplitCycles = 5000;
 /// To split f32 into parts: in a stage, for each row of A and column of B; and
 /// in a kernel of its own, on the whole card.
-static constexpr double kInsideCycles = 12, kInsideLatencyCycles = 900;
+static constexpr double kInsideCycles = 18.5, kInsideLatencyCycles = 900;
 static constexpr double kPartsPerCycle = 160, kPartsLaunchCycles = 6000;
 
 /// From this many products on, a generated kernel and its copies beat cuBLASLt

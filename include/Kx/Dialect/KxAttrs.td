@@ -162,7 +162,8 @@ def Kx_StreamedAttr : Kx_Schedule<"Streamed", "streamed"> {
     of `warps` warps share its rows. `blocks` is how many the chip holds at
     once, and is divided among the matrices of the batch.
 
-    `gram` is as in `#kx.resident`. Where it succeeds, it takes two sweeps.
+    `gram` is as in `#kx.resident`. Where it succeeds, it takes two sweeps, or
+    in f64 up to three.
   }];
   let parameters = (ins "int":$columns, "int":$warps, "int":$blocks,
                         DefaultValuedParameter<"bool", "false">:$gram);

@@ -158,7 +158,7 @@ def Kx_UnpackVOp : Kx_StageOp<"unpack_v",
   let details = [{
     V is `h` below the diagonal, 1 on it and 0 above it. A `kx.build_wy` that
     cannot share its panel's kernel expands to this op, a `kx.matmul` for V^T V
-    and `kx.build_t`.
+    and `kx.build_t`. Matmuls join the blocks of a T of an order above 128.
   }];
   let arguments = (ins
     Arg<Kx_Matrices, "", [MemRead]>:$h,
@@ -286,7 +286,7 @@ def Kx_KernelOp : Kx_Op<"kernel", [
     | `lanes`, `warp` | stages whose tile fits a warp, triangular solves and rank tests |
     | `block` | any stages whose schedule fits one block, but matmuls, streamed panels, `wgmma` and linalg's ops other than fills |
     | `cluster` | a panel, with the stages that take its H from the registers |
-    | `grid` | one stage |
+    | `grid` | one stage, or a streamed Gram panel with its `kx.build_wy` |
 
     A stage that reads the H of the resident panel just before it takes that from
     the registers, if it has the same tile. An H or tau that the region allocates

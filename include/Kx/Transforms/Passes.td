@@ -347,7 +347,9 @@ def KxTileSolvePass : Pass<"kx-tile-solve", "::mlir::func::FuncOp"> {
   let summary = "Turn large triangular solves into small ones and matmuls";
   let description = [{
     A `kx.solve_triangular` of an order above 128 becomes a loop that solves with
-    one diagonal block at a time, and subtracts its part from the rest of X.
+    one diagonal block at a time. After each, the last 1, 2, 4 ... blocks are
+    subtracted from as many next ones. With up to 4 right-hand sides a block has
+    the order 512, or 256 in f64.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",

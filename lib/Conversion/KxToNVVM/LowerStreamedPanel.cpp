@@ -80,12 +80,16 @@ static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
     operands.wy = {wy.getForm(), (*v)[matrix], (*t)[matrix]};
   Bool isDone = b.boolean(false);
   if (schedule.getGram())
-    isDone = tryGramPanel(team,
-                          {.runs = countGramRuns(a.first.getElementType(),
-                                                 kernels.chip.sharedBytes),
-                           .hasWideMma = kernels.chip.hasWideF64Mma},
-                          operands);
+    launch.getArena().lend([&] {
+      isDone = tryGramPanel(team,
+                            {.runs = countGramRuns(a.first.getElementType(),
+                                                   kernels.chip.sharedBytes),
+                             .hasWideMma = kernels.chip.hasWideF64Mma},
+                            operands);
+    });
   b.when(!isDone, [&] {
+    if (schedule.getGram())
+      team.sync();
     emitStreamedPanel(team, columns, operands.a, operands.h, operands.tau);
     if (!wy)
       return;

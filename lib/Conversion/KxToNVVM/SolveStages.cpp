@@ -92,7 +92,8 @@ Stage prepare(SolveTriangularOp op, Operands &operands) {
                              const Team &team, Int matrix, Int first) {
                            solveForSides(team, getSystem(matrix), first);
                          });
-  if (isAlone && order > kWarpSize) {
+  if (isAlone && order > kWarpSize &&
+      order <= int64_t{kMaxSolveWarps} * kWarpSize) {
     stage.warps = order > 2 * kWarpSize ? kMaxSolveWarps : 2;
     stage.takesWarps = false;
   }

@@ -122,14 +122,11 @@ Stage prepareTile(ArrayRef<Operation *> run, Operands &operands) {
   ResidentAttr shape = getTile(first);
   bool usesGram = isa<PanelQrOp>(first) && shape.getGram();
   bool joinsLate = usesGram && operands.owner == Owner::Grid;
-  bool twice =
-      getenv("KX_TWICE") && getComputeType(first->getOperand(0)).isF32();
   TileRun tile;
   tile.stages.assign(run);
   int runs = llvm::divideCeilSigned(shape.getRowsPerWarp(), kWarpSize);
-  int room = twice ? 1
-                   : countGramRuns(getComputeType(first->getOperand(0)),
-                                   operands.chip.sharedBytes);
+  int room = countGramRuns(getComputeType(first->getOperand(0)),
+                           operands.chip.sharedBytes);
   tile.gram = {.runs = std::min(runs, room),
                .holdsAll = runs <= room,
                .hasWideMma = operands.chip.hasWideF64Mma,
@@ -170,7 +167,7 @@ Stage prepareTile(ArrayRef<Operation *> run, Operands &operands) {
                           : shape.getRowWarps() * shape.getColumnWarps(),
       .takesWarps = takesWarps,
       .blocks = shape.getBlocks(),
-      .registers = usesGram ? (twice ? 128 : kAllRegisters)
+      .registers = usesGram ? kAllRegisters
                             : words * (shape.getRowRegisters() + 6) *
                                       (shape.getColumnRegisters() + spare) +
                                   16,

@@ -84,16 +84,12 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
   int width = shape.getColumns();
   bool isStacked = shape.getWyForm() == WyForm::Stacked;
   bool hasWideMma = operands.chip.hasWideF64Mma;
-  bool prefetches =
-      operands.chip.hasDependentLaunch && operands.owner == Owner::Grid;
   Ints sizes = operands.getLayout(update.c).sizes;
   Int perMatrix = select(sizes[1] > 0, ceilDiv(sizes[2], width), 0);
   Int strips = sizes[0] * perMatrix;
   LaunchGrid grid =
       coverRows(strips, sizes[1], shape.getRows(), shape.getGroups());
   Stage stage{.tasks = strips, .emit = {}, .warps = shape.getWarps()};
-  // The strips that lie between one of a cluster's and its next.
-  Int stride = strips;
   if (shape.usesWarpgroups()) {
     // Whole waves of clusters, as few as `strips` allows. It takes a block of
     // reflectors to keep a cluster in step from one strip to the next.
@@ -101,7 +97,6 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
     stage.tasks = select(
         operands.getSize(update.t, 1) > 0,
         min(ceilDiv(strips, wave * shape.getStrips()) * wave, strips), strips);
-    stride = stage.tasks;
     stage.warps += kCopyWarps;
     stage.blocks = shape.getBlocks();
     stage.joinsLate = true;
@@ -110,8 +105,6 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
   } else if (isStacked) {
     stage.registers = 2 * shape.getRows() + kStackedRegisters;
     stage.blocks = shape.getBlocks();
-    stride = operands.chip.getResidentClusters(grid.cluster) *
-             countBlocksThatFit(stage.warps, stage.registers);
     grid.threads = host.index(int64_t{stage.warps} * kWarpSize);
   } else {
     stage.registers = shape.getRows() + kSplitRegisters;
@@ -122,7 +115,7 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
   Batch v = operands.passBatch(update.v), t = operands.passBatch(update.t);
   Batch c = operands.passBatch(update.c), d = operands.passBatch(update.d);
   Int count = operands.pass(perMatrix).toI32();
-  Int step = operands.pass(stride).toI32(), order;
+  Int step = operands.pass(stage.tasks).toI32(), order;
   if (update.order)
     order =
         operands
@@ -151,14 +144,8 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
                            column.toI32(),
                            order};
     };
-    if (isStacked) {
-      std::optional<Matrix> next;
-      if (prefetches) {
-        next = getStrip(b.i32(1)).getSource(width);
-        next->rows = select(first + step < c.size * count, next->rows, 0);
-      }
-      return applyStackedWy(team, shape, hasWideMma, getStrip(b.i32(0)), next);
-    }
+    if (isStacked)
+      return applyStackedWy(team, shape, hasWideMma, getStrip(b.i32(0)));
     if (!shape.usesWarpgroups())
       return applySplitWy(team, shape, getStrip(b.i32(0)));
     applyWyInWarpgroups(team, shape,

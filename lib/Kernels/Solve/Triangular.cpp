@@ -2,7 +2,7 @@
 //
 // Backward substitution is forward substitution on reversed views. A lane has
 // one right-hand side, and 32 of its unknowns at a time. The warps of a team
-// take such blocks in turn. A passes through shared memory, column by column,
+// each take one such block. A passes through shared memory, column by column,
 // for all lanes.
 //
 //===----------------------------------------------------------------------===//
@@ -17,7 +17,7 @@ namespace mlir::kx {
 static constexpr int kOrder = kWarpSize;
 /// A staged column is followed by the two factors that divide by its diagonal
 /// entry. The padding also spreads the columns over the banks.
-static constexpr int64_t kStride = kOrder + 4;
+static constexpr int64_t kStride = kOrder + 4, kBuffer = kOrder * kStride;
 /// A system of a low order skips the steps that it lacks, so many at a time.
 static constexpr int kStepGroup = 8;
 
@@ -29,6 +29,12 @@ public:
   void run();
 
 private:
+  bool isAlone() const { return team.getMaxWarps() == 1; }
+  /// One of several warps hands on its unknowns from `top` on in its buffer
+  /// `beside`, which it needs no longer.
+  Ptr locateUnknown(Int top, Int j) const {
+    return buffers + top * (2 * kStride) + (j * kWarpSize + lane);
+  }
   /// Stages the part of a block of A that is below the diagonal.
   void stage(Ptr staged, Int top, Int left) const;
   void subtractSolved(Registers<Real> &x, Int left) const;
@@ -40,7 +46,7 @@ private:
   Int lane, order, side;
   Bool hasSide;
   /// One of several warps has its diagonal block ready before its turn.
-  Ptr beside, diagonal;
+  Ptr buffers, beside, diagonal;
 };
 
 } // namespace
@@ -58,12 +64,12 @@ Substitution::Substitution(const Team &team, const TriangularSystem &given,
     : b(first.getBuilder()), team(team), system(given), lane(getLaneIndex(b)),
       order(given.a.rows.toI32()), side(first + lane),
       hasSide(side < given.x.columns) {
-  int warps = team.getMaxWarps(), buffers = warps > 1 ? 2 : 1;
-  constexpr int64_t kElements = kOrder * kStride;
-  beside = team.allocate(given.x.getElementType(),
-                         static_cast<int>(kElements) * buffers * warps) +
-           team.getWarp() * (kElements * buffers);
-  diagonal = beside + kElements * (buffers - 1);
+  int count = isAlone() ? 1 : 2;
+  buffers =
+      team.allocate(given.x.getElementType(),
+                    static_cast<int>(kBuffer) * count * team.getMaxWarps());
+  beside = buffers + team.getWarp() * (kBuffer * count);
+  diagonal = beside + kBuffer * (count - 1);
   if (system.forward)
     return;
   system.a = system.a.transposed().reversed().transposed().reversed();
@@ -93,13 +99,15 @@ void Substitution::stage(Ptr staged, Int top, Int left) const {
 
 void Substitution::subtractSolved(Registers<Real> &x, Int left) const {
   b.forRange(b.i32(0), b.i32(kOrder), b.i32(kStepGroup), [&](Int first) {
-    Reals unknowns;
+    Reals known;
     for (int j = 0; j < kStepGroup; ++j)
-      unknowns.push_back(system.x.at(left + first + j, side).loadIf(hasSide));
+      known.push_back(isAlone()
+                          ? system.x.at(left + first + j, side).loadIf(hasSide)
+                          : locateUnknown(left, first + j).load());
     for (int j = 0; j < kStepGroup; ++j) {
       Reals column = (beside + (first + j) * kStride).loadVector(kOrder);
       for (int i = 0; i < kOrder; ++i)
-        x(i) = fma(column[i], -unknowns[j], x(i));
+        x(i) = fma(column[i], -known[j], x(i));
     }
   });
 }
@@ -112,6 +120,8 @@ void Substitution::solveDiagonal(Registers<Real> &x, Int top) const {
       x(j) = x(j) * divisor[0] * divisor[1];
     }
     system.x.at(top + j, side).storeIf(hasSide & (top + j < order), x(j));
+    if (!isAlone())
+      locateUnknown(top, b.i32(j)).store(x(j));
     for (int first = (j + 1) / 4 * 4; first < kOrder; first += 4) {
       Reals entries = (column + first).loadVector(4);
       for (int i = std::max(first, j + 1); i < first + 4; ++i)
@@ -126,7 +136,6 @@ void Substitution::solveDiagonal(Registers<Real> &x, Int top) const {
 }
 
 void Substitution::run() {
-  bool isAlone = team.getMaxWarps() == 1;
   Int step = b.i32(kOrder), height = team.getWarps() * kOrder;
   b.forRange(b.i32(0), order, height, [&](Int first) {
     Int top = first + team.getWarp() * kOrder;
@@ -142,14 +151,16 @@ void Substitution::run() {
             .storeVector(system.getDivisor(top + lane, top + lane < order));
       syncWarp(b);
     };
-    if (!isAlone)
+    if (!isAlone())
       stageDiagonal();
     b.forRange(b.i32(0), min(first + height, order), step, [&](Int left) {
       Bool subtracts = (left < top) & (top < order);
       b.when(subtracts, [&] { stage(beside, top, left); });
       b.when(left == top, [&] {
-        if (isAlone)
+        if (isAlone())
           stageDiagonal();
+        else
+          syncWarp(b);
         solveDiagonal(x, top);
       });
       team.sync();

@@ -163,7 +163,9 @@ void Tiling::factorPanel(Span panel, Span block) {
 
   if (buildsInPanel)
     factors.build(b, h, tau, PrecisionAttr());
-  if (schedule.getOuter() != schedule.getInner())
+  int inner = schedule.getInner();
+  if (schedule.getOuter() != inner && !(end <= inner).isAlways() &&
+      !getColumnRange(qr.a).isAtMost(inner))
     b.when(panel.getEnd() < block.getEnd(),
            [&] { updateWithinBlock(panel, block); });
 }
@@ -175,7 +177,23 @@ void Tiling::updateWithinBlock(Span panel, Span block) {
   Int count = (panels & (0 - panels)) * schedule.getInner();
   Span reflectors{done - count, count};
   Span columns{done, min(count, block.getEnd() - done)};
-  completeWy(reflectors);
+  if (!isFused) {
+    // The branch tells the planner that half of these matmuls are narrow.
+    int inner = schedule.getInner();
+    bool areAllNarrow = schedule.getOuter() <= 2 * inner ||
+                        getColumnRange(qr.a).isAtMost(2 * inner);
+    auto update = [&](Span own, Span next) {
+      completeWy(own);
+      applyWy(own, next, {});
+    };
+    return b.when(
+        b.boolean(areAllNarrow) | (count == inner),
+        [&] {
+          update({panel.offset, b.index(inner)},
+                 {done, min(columns.size, inner)});
+        },
+        [&] { update(reflectors, columns); });
+  }
   FusedUpdateAttr narrow = schedule.getNarrowUpdate();
   b.when(
       narrow ? columns.size <= kNarrowColumns : b.boolean(false),

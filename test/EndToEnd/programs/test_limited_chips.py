@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from kxtest.qr_text import factors_text, qr_text
+from kxtest.qr_text import factors_text, lstsq_text, qr_text
 from passes import optimize
 from qr_checks import assert_passes, matrices
 from targets import Target, case
@@ -42,6 +42,20 @@ def test_slow_f64_takes_no_gram_matrix_but_keeps_the_tensor_cores():
 @pytest.mark.parametrize(("sms", "batch"), [(132, 66), (32, 16), (8, 4)])
 def test_a_small_batch_is_one_that_leaves_multiprocessors_idle(sms, batch):
     assert f"max_batch = {batch}," in plan(f"sms={sms}")[None, 200, 300]
+
+
+@pytest.mark.parametrize("element", ["f32", "f64"])
+@pytest.mark.parametrize("chip", ["sm_80", "sm_86", "sm_90", "sm_100"])
+def test_planned_kernels_fit_the_chips_shared_memory(chip, element):
+    texts = [
+        factors_text((None, 500, 300), element),
+        lstsq_text((1, 20000, 600), (1, 20000, 1), element),
+    ]
+    passes = "combine bufferize normalize-operands decompose plan tile-qr tile-solve"
+    passes += " expand-stages plan tile-matmul fuse-stages pack-workspace"
+    flags = [f"--kx-{x}" + f"=chip={chip}" * (x == "plan") for x in passes.split()]
+    lowered = optimize(texts, *flags, f"--convert-kx-to-nvvm=chip={chip}")
+    assert all("kx.launch" in text for text in lowered)
 
 
 LIMITED = [

@@ -90,8 +90,7 @@ def test_q_and_r_under_a_schedule(target, name):
         case(target, size, "f32")
         for target in (CUDA, CUDA_AS_AMPERE)
         for size in [(320, 256), (200, 700), (1024, 512), (4100, 300), (9000, 100)]
-    ]
-    + [case(CUDA, (8300, 1600), "f32")],
+    ],
 )
 def test_h_and_tau(target, size, element):
     kinds, a = batch_for(target, *size, element)

@@ -20,7 +20,8 @@ struct TriangularSystem {
   Reals getDivisor(Int row, Bool exists) const;
 };
 
-/// Solves for the 32 columns of X from `first` on.
+/// Solves for the 32 columns of X from `first` on. A team of several warps has
+/// a thread for each row.
 void solveForSides(const Team &team, const TriangularSystem &system, Int first);
 
 } // namespace mlir::kx

@@ -34,7 +34,7 @@ class StackedUpdate {
 public:
   StackedUpdate(const Team &team, FusedUpdateAttr shape, bool hasWideMma,
                 const StripOperands &operands);
-  void run(const std::optional<Matrix> &next);
+  void run();
 
 private:
   Int getFirstRow(int chunk) const {
@@ -58,7 +58,6 @@ private:
     });
   }
 
-  void prefetchStrip(const Matrix &c) const;
   void fetchV(int chunk, Int step);
   void project(Int step);
   Reals loadT(Int step, int top, int pair) const;
@@ -92,19 +91,6 @@ StackedUpdate::StackedUpdate(const Team &team, FusedUpdateAttr shape,
                   .length = kOrder * kOrder,
                   .width = 2,
                   .parts = shape.getWarps()}) {}
-
-/// A lane takes a row of each chunk, or a column.
-void StackedUpdate::prefetchStrip(const Matrix &c) const {
-  Bool byColumns = c.isColumnMajor();
-  Int lines = select(byColumns, b.i32(kOrder), kChunkRows);
-  Int length = select(byColumns, b.i32(kChunkRows), kOrder);
-  for (int chunk = 0; chunk < chunks; ++chunk) {
-    Matrix part = c.from(getFirstRow(chunk), b.i32(0)).transposedIf(byColumns);
-    b.when((lane < min(part.rows, lines)) & (part.columns >= length) &
-               part.hasRowsAlignedTo(16),
-           [&] { prefetch(part.getRow(lane), length * 8); });
-  }
-}
 
 void StackedUpdate::fetchV(int chunk, Int step) {
   b.when((step < operands.blocks) & isReflected(chunk, step), [&] {
@@ -224,7 +210,7 @@ void StackedUpdate::subtract(Int step, ArrayRef<Reals> y) {
   }
 }
 
-void StackedUpdate::run(const std::optional<Matrix> &next) {
+void StackedUpdate::run() {
   Matrix c = operands.getSource(kOrder);
   for (int chunk = 0; chunk < chunks; ++chunk) {
     Int first = getFirstRow(chunk);
@@ -237,8 +223,6 @@ void StackedUpdate::run(const std::optional<Matrix> &next) {
                                 strip.getSourceColumn(i));
       });
   }
-  if (next)
-    prefetchStrip(*next);
   team.open();
   b.forRange(operands.blocks, [&](Int step) {
     project(step);
@@ -250,8 +234,8 @@ void StackedUpdate::run(const std::optional<Matrix> &next) {
 }
 
 void applyStackedWy(const Team &team, FusedUpdateAttr shape, bool hasWideMma,
-                    const StripOperands &operands, std::optional<Matrix> next) {
-  StackedUpdate(team, shape, hasWideMma, operands).run(next);
+                    const StripOperands &operands) {
+  StackedUpdate(team, shape, hasWideMma, operands).run();
 }
 
 } // namespace mlir::kx

@@ -44,11 +44,10 @@ struct StripOperands {
 };
 
 /// Updates a strip of 32 columns, by the split form or by the stacked one.
-/// On Hopper, that brings the strip at the start of `next` into L2.
 void applySplitWy(const Team &team, FusedUpdateAttr shape,
                   const StripOperands &operands);
 void applyStackedWy(const Team &team, FusedUpdateAttr shape, bool hasWideMma,
-                    const StripOperands &operands, std::optional<Matrix> next);
+                    const StripOperands &operands);
 
 /// The strips of one block or cluster, which all have the same rows.
 struct StripList {
