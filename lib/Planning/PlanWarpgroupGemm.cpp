@@ -13,6 +13,9 @@ struct TileShape {
 };
 } // namespace
 
+static constexpr TileShape kLargestInside{
+    .m = 128, .n = 128, .groups = 2, .cluster = 1, .splitInside = true};
+
 /// A larger tile and a cluster fetch less for each product. A smaller one
 /// wastes less, and gives more blocks. Of two equal estimates the first wins.
 static constexpr TileShape kShapes[] = {
@@ -27,12 +30,11 @@ static constexpr TileShape kShapes[] = {
     {.m = 64, .n = 128, .groups = 1, .cluster = 1},
     {.m = 128, .n = 64, .groups = 2, .cluster = 1},
     {.m = 64, .n = 64, .groups = 1, .cluster = 1},
-    {.m = 128, .n = 128, .groups = 2, .cluster = 1, .splitInside = true},
+    kLargestInside,
     {.m = 64, .n = 128, .groups = 1, .cluster = 1, .splitInside = true},
     {.m = 128, .n = 64, .groups = 2, .cluster = 1, .splitInside = true},
     {.m = 64, .n = 64, .groups = 1, .cluster = 1, .splitInside = true},
 };
-static constexpr const TileShape &kLargestInside = std::end(kShapes)[-4];
 static constexpr int kMaxStages = 8, kMinStagesBesideAddend = 3;
 static constexpr int kRowBytes = 128, kBoxBytes = 16 * kRowBytes;
 /// The mailboxes, and the alignment that follows them.

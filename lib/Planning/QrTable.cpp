@@ -244,6 +244,10 @@ static constexpr BlockedRow kBlockedPortable[] = {
      .outer = 128},
 };
 
+static constexpr BlockedRow kGeneralFastF64{
+    .panel = gram({.blockRows = 512, .blocks = 16}),
+    .outer = 256,
+    .update = dmma({.blockRows = 512, .blocks = 16})};
 static constexpr BlockedRow kBlockedFastF64[] = {
     {.maxBatch = 2,
      .panel = gram({.blockRows = 256, .blocks = 4}),
@@ -263,20 +267,20 @@ static constexpr BlockedRow kBlockedFastF64[] = {
      .outer = 256,
      .update = dmma({.blockRows = 512, .blocks = 16}),
      .lookAhead = true},
-    {.panel = gram({.blockRows = 512, .blocks = 16}),
-     .outer = 256,
-     .update = dmma({.blockRows = 512, .blocks = 16})},
+    kGeneralFastF64,
     {.panel = gram({.blockRows = 512, .blocks = 16}), .outer = 128},
     {.panel = {.lanes = {8, 4}, .warps = {8, 1}, .registers = {16, 4}},
      .outer = 128},
 };
 
+static constexpr BlockedRow kGeneralF64{
+    .panel = householder({.warps = 8, .blocks = 16}), .outer = 128};
 static constexpr BlockedRow kBlockedF64[] = {
     {.panel = householder({.warps = 4}),
      .outer = 128,
      .update = dmma({.warps = 4, .blockRows = 256})},
     {.panel = householder({.warps = 8}), .outer = 128},
-    {.panel = householder({.warps = 8, .blocks = 16}), .outer = 128},
+    kGeneralF64,
     {.panel =
          {.lanes = {8, 4}, .warps = {8, 1}, .registers = {16, 4}, .blocks = 16},
      .outer = 128},
@@ -329,7 +333,7 @@ QrTable getQrTable(Type element, const Chip &chip) {
     table.whole = kWholeF64;
     table.blocked = triesGram ? ArrayRef(kBlockedFastF64) : kBlockedF64;
     table.generalWhole = kGeneralWholeF64;
-    table.generalBlocked = triesGram ? kBlockedFastF64[4] : kBlockedF64[2];
+    table.generalBlocked = triesGram ? kGeneralFastF64 : kGeneralF64;
     table.loneTail = kTail128;
   } else if (chip.hasWarpgroupMma && chip.sharedBytes >= kHopperSharedBytes) {
     table.blocked = kBlockedHopper;

@@ -11,6 +11,11 @@
 
 namespace mlir::kx {
 
+/// `x` in the type of `matrices`.
+static Value getNumber(Builder &b, Value matrices, double x) {
+  return b.real(getComputeType(matrices), x).getValue();
+}
+
 /// A single TF32 product fails QR's gates even for `fast`, so every matmul here
 /// has at least full precision.
 static MatmulOp createMatmul(Builder &b, ValueRange inputs, Value d,
@@ -47,20 +52,17 @@ static void joinBlock(Builder &b, BuildWyOp op, Span own) {
   Span earlier = Span::first(own.offset);
   Value t = op.getT(), above = getWindow(t, {earlier, own});
   Value beside = getWindow(t, {own, earlier});
-  auto number = [&](double x) {
-    return b.real(getComputeType(t), x).getValue();
-  };
   MatmulOp first =
       createMatmul(b, {above, getWindow(t, {earlier, earlier})}, beside);
   first.setTransposeB(true);
-  MatmulOp second =
-      createMatmul(b, {beside, getWindow(t, {own, own})}, above, number(-1));
+  MatmulOp second = createMatmul(b, {beside, getWindow(t, {own, own})}, above,
+                                 getNumber(b, t, -1));
   for (MatmulOp product : {first, second}) {
     product.setTransposeA(true);
     if (op.getPrecision() == Precision::Compensated)
       product.setPrecision(Precision::Compensated);
   }
-  linalg::FillOp::create(b, number(0), beside);
+  linalg::FillOp::create(b, getNumber(b, t, 0), beside);
 }
 
 bool expand(Builder &b, BuildWyOp op) {
@@ -90,13 +92,13 @@ bool expand(Builder &b, ApplyWyOp op) {
   Span columns = Span::first(getSize(b, op.getC(), 2));
   Value w = getWindow(op.getWork(), {Span::first(k), columns});
   Value y = getWindow(op.getWork(), {{k, k}, columns});
-  Real minusOne = b.real(op.getC().getType().getElementType(), -1);
   createProjection(b, op.getV(), op.getC(), w, op.getPrecision());
   MatmulOp coefficients = createMatmul(b, {op.getT(), w}, y);
   coefficients.setTransposeA(!op.getInverse());
   if (op.getPrecision() == Precision::Compensated)
     coefficients.setPrecision(Precision::Compensated);
-  createMatmul(b, {op.getV(), y, op.getC()}, op.getD(), minusOne.getValue());
+  createMatmul(b, {op.getV(), y, op.getC()}, op.getD(),
+               getNumber(b, op.getC(), -1));
   return true;
 }
 
@@ -109,25 +111,23 @@ bool expand(Builder &b, ExpandWyOp op) {
   Int order = min(Int(b, op.getOrder()), n);
   Span own = Span::first(order), rest = Span::between(order, n);
   Span below = Span::between(order, m), reflectors = Span::first(k);
-  auto number = [&](double x) {
-    return b.real(getComputeType(q), x).getValue();
-  };
   auto getY = [&](Span columns) {
     return getWindow(op.getWork(), {{k, k}, columns});
   };
 
-  linalg::FillOp::create(b, number(0), getWindow(q, {Span::first(m), own}));
-  linalg::FillOp::create(b, number(1), getDiagonal(q, order));
+  linalg::FillOp::create(b, getNumber(b, q, 0),
+                         getWindow(q, {Span::first(m), own}));
+  linalg::FillOp::create(b, getNumber(b, q, 1), getDiagonal(q, order));
   createMatmul(b, {op.getT(), getWindow(v, {own, reflectors})}, getY(own))
       .setTransposeB(true);
   b.when(rest.size > 0, [&] {
-    linalg::FillOp::create(b, number(0), getWindow(q, {own, rest}));
+    linalg::FillOp::create(b, getNumber(b, q, 0), getWindow(q, {own, rest}));
     Value w = getWindow(op.getWork(), {reflectors, rest});
     createProjection(b, getWindow(v, {below, reflectors}),
                      getWindow(q, {below, rest}), w);
     createMatmul(b, {op.getT(), w}, getY(rest));
   });
-  createMatmul(b, {v, getY(Span::first(n)), q}, q, number(-1));
+  createMatmul(b, {v, getY(Span::first(n)), q}, q, getNumber(b, q, -1));
   return true;
 }
 
