@@ -15,6 +15,7 @@ from kxbench.contests import (
     Programs,
     lstsq_contest,
     matmul_contest,
+    pivoted_contest,
     qr_contest,
     solve_contest,
 )
@@ -69,6 +70,8 @@ def run_case(
         contenders, refill = solve_contest(case, programs, others)
     elif not isinstance(case, QrCase):
         contenders, refill = matmul_contest(case, programs, *chosen)
+    elif case.job == "pivoted":
+        contenders, refill = pivoted_contest(case, programs, others)
     elif case.job == "lstsq":
         contenders, refill = lstsq_contest(case, programs, others)
     else:

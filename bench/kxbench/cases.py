@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kxbench.programs import FOLDER, SOURCES, Source
 from kxtest.epilogues import STEPS
 from kxtest.inputs import KINDS
-from kxtest.qr_text import factors_text, lstsq_text, qr_text, solve_text
+from kxtest.qr_text import factors_text, lstsq_text, pivoted_text, qr_text, solve_text
 from kxtest.text import matmul_text
 
 # What an H100 does at best. The floors that follow are bounds, not forecasts.
@@ -25,7 +25,8 @@ def _floor_us(element: str, entries: int, flops: float) -> float:
 
 @dataclass(frozen=True)
 class QrCase:
-    """`job` is geqrf for H and tau, qr for Q and R, or lstsq for one right side."""
+    """`job` is geqrf for H and tau, pivoted for those and P, qr for Q and R, or lstsq
+    for one right side."""
 
     batch: int
     m: int
@@ -59,7 +60,9 @@ class QrCase:
     def text(self, schedule: str | None, dynamic: bool = False) -> str:
         shape = (None, None, None) if dynamic else self.shape
         if self.job == "lstsq":
-            return lstsq_text(shape, (*shape[:2], 1), self.element)
+            return lstsq_text(shape, (*shape[:2], 1), self.element, reports=True)
+        if self.job == "pivoted":
+            return pivoted_text(shape, self.element, schedule)
         if self.job == "qr":
             return factors_text(shape, self.element, schedules=schedule)
         return qr_text(shape, self.element, schedule)
@@ -166,11 +169,12 @@ class ProgramCase:
 Case = QrCase | SolveCase | MatmulCase | ProgramCase
 
 SYNTAX = (
-    "[qr:|lstsq:]BxMxN[xTYPE][:KIND[:GRADING]], solve:BxNxSIDES[xTYPE], "
+    "[qr:|pivoted:|lstsq:]BxMxN[xTYPE][:KIND[:GRADING]], solve:BxNxSIDES[xTYPE], "
     "matmul:[Bx]MxNxK[xTYPE][:nn|nt|tn|tt[:STEP+...]] or program:NAME"
 )
 _SIZES = r"([1-9]\d*)x([1-9]\d*)x([1-9]\d*)"
-_QR = rf"(?:(qr|lstsq):)?{_SIZES}(?:x(f32|f64))?(?::({'|'.join(KINDS)})(?::(\d+))?)?"
+_QR = rf"(?:(qr|pivoted|lstsq):)?{_SIZES}(?:x(f32|f64))?"
+_QR += rf"(?::({'|'.join(KINDS)})(?::(\d+))?)?"
 _MATMUL = rf"matmul:(?:([1-9]\d*)x)?{_SIZES}(?:x({'|'.join(ELEMENT_BYTES)}))?"
 _MATMUL += r"(?::([nt][nt])(?::([a-z_+]+))?)?"
 
@@ -226,6 +230,8 @@ _LARGE_F32 += [(1, 1048576, n) for n in (256, 64, 8)]
 _LARGE_F64 = [(1, n, n) for n in (1024, 4096, 16384)]
 _LARGE_F64 += [(1, 100000, 1000), (1, 1048576, 64), (64, 4096, 128), (4096, 64, 64)]
 _LARGE_F64 += [(640, 512, 512), (60, 1024, 1024), (8, 2048, 2048)]
+_PIVOTED = [(4096, 32, 16), (64, 256, 128), (16, 512, 512), (1, 20000, 200)]
+_PIVOTED += [(1, 2048, 2048)]
 _SWEEP_ORDERS = [8, 17, 32, 33, 64, 65, 100, 128, 129, 200, 256, 257, 384, 512, 513]
 _SWEEP_ORDERS += [777, 1024, 1025, 1500, 2048, 2049, 3000, 4096, 4100]
 # The first eight are GPU MODE's matmul_v2 shapes.
@@ -258,6 +264,18 @@ SUITES: dict[str, list[Case]] = {
     "lstsq": [
         QrCase(*shape, job="lstsq")
         for shape in [(4096, 64, 32), (64, 4096, 128), (1, 1048576, 64)]
+    ],
+    "pivoted": [
+        QrCase(*shape, job=job) for shape in _PIVOTED for job in ("geqrf", "pivoted")
+    ],
+    "deficient": [
+        QrCase(*shape, kind=kind, job="lstsq")
+        for shape in _PIVOTED
+        for kind in ("dense", "twin", "rankdef")
+    ],
+    "small": [
+        MatmulCase(batch, n, n, n, "f32")
+        for batch, n in [(100000, 8), (25000, 12), (25000, 16), (4096, 64), (1, 1024)]
     ],
     "matmul": [MatmulCase(1, *sizes) for sizes in _MATMULS],
     "types": [

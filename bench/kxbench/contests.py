@@ -16,7 +16,13 @@ from kx._functions.linalg import Precision
 from kxbench import peers
 from kxbench.cases import MatmulCase, QrCase, SolveCase
 from kxbench.timing import Contender, Entry
-from kxtest.accuracy import MatmulReference, Verdict, judge_lstsq, judge_qr
+from kxtest.accuracy import (
+    MatmulReference,
+    Verdict,
+    judge_lstsq,
+    judge_pivoted,
+    judge_qr,
+)
 from kxtest.arrays import EPSILON, LIBRARY_NAMES
 from kxtest.epilogues import describe_extras
 from kxtest.inputs import CONSTANT_KINDS, make_matrices, torch_normal
@@ -109,16 +115,34 @@ def qr_contest(
     return contenders, refill
 
 
+def pivoted_contest(
+    case: QrCase, programs: Programs, others: Collection[str]
+) -> Contest:
+    a = allocate(case.shape, case.element)
+
+    def judge(results: Sequence[torch.Tensor]) -> Verdict:
+        h, tau, p = results
+        return judge_pivoted(a, h, tau, p, case.kind in CONSTANT_KINDS)
+
+    contenders = [
+        Contender(name, False, partial(kx_entry, program, a), judge)
+        for name, program in programs.items()
+    ]
+    contenders += _through_package(others, partial(kx.geqrf, a, pivoting=True), judge)
+    return contenders, partial(_fill, a, case)
+
+
 def lstsq_contest(case: QrCase, programs: Programs, others: Collection[str]) -> Contest:
     a = allocate(case.shape, case.element)
     b = allocate((case.batch, case.m, 1), case.element)
+    is_deficient = case.kind in ("rankdef", "twin", "ones", "zeros", "statistic")
 
     def refill(seed: int) -> None:
         _fill(a, case, 2 * seed)
         b.copy_(torch_normal(2 * seed + 1)(b.shape))
 
     def judge(results: Sequence[torch.Tensor]) -> Verdict:
-        return judge_lstsq(a, b, results[0])
+        return judge_lstsq(a, b, results[0], is_deficient)
 
     contenders = [
         Contender(name, False, partial(kx_entry, program, a, b), judge)
@@ -126,9 +150,8 @@ def lstsq_contest(case: QrCase, programs: Programs, others: Collection[str]) -> 
     ]
     contenders += _through_package(others, partial(kx.lstsq, a, b), judge)
     if "torch" in others:
-        contenders.append(
-            Contender("torch", True, partial(peers.torch_lstsq, a, b), judge)
-        )
+        peer = peers.torch_pinv if is_deficient else peers.torch_lstsq
+        contenders.append(Contender("torch", True, partial(peer, a, b), judge))
     return contenders, refill
 
 

@@ -76,6 +76,11 @@ def torch_lstsq(a: torch.Tensor, b: torch.Tensor) -> Entry:
     return Entry(lambda: [torch.linalg.lstsq(a, b).solution])
 
 
+def torch_pinv(a: torch.Tensor, b: torch.Tensor) -> Entry:
+    """On a GPU, PyTorch's `lstsq` takes only a full rank."""
+    return Entry(lambda: [torch.linalg.pinv(a) @ b])
+
+
 def cublas_geqrf(a: torch.Tensor) -> Entry:
     batch, m, n = a.shape
     h, tau = _column_major_results(a)

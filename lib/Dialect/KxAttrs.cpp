@@ -112,6 +112,16 @@ LogicalResult StreamedAttr::verify(EmitErrorFn emitError, int columns,
       (!gram || succeeded(verifyGram(emitError, columns, warps))));
 }
 
+LogicalResult CrewAttr::verify(EmitErrorFn emitError, int warps, int shared,
+                               int blocks) {
+  if (!shared == !blocks)
+    return emitError() << "a crew takes either shared or blocks";
+  return success(
+      succeeded(verifyRange(emitError, "warps", warps, 1, 16)) &&
+      succeeded(verifyRange(emitError, "shared", shared, 0, 1 << 20)) &&
+      succeeded(verifyRange(emitError, "blocks", blocks, 0, 1024)));
+}
+
 //===----------------------------------------------------------------------===//
 // Updates
 //===----------------------------------------------------------------------===//
@@ -209,6 +219,13 @@ LogicalResult FusedUpdateAttr::verify(EmitErrorFn emitError,
       succeeded(verifyRange(emitError, "strips", strips, 1, 1024)));
 }
 
+LogicalResult ThreadGemmAttr::verify(EmitErrorFn emitError, int columns,
+                                     int depth) {
+  return success(
+      succeeded(verifyOneOf(emitError, "columns", columns, {2, 4, 8})) &&
+      succeeded(verifyRange(emitError, "depth", depth, 1, 16)));
+}
+
 LogicalResult GemmAttr::verify(EmitErrorFn emitError, int tileM, int tileN,
                                int tileK, int warpsM, int warpsN, int stages,
                                int blocks) {
@@ -266,6 +283,13 @@ LogicalResult AlgorithmAttr::verify(EmitErrorFn emitError, StringRef,
 // QrScheduleAttr
 //===----------------------------------------------------------------------===//
 
+LogicalResult BudgetAttr::verify(EmitErrorFn emitError, int64_t bytes,
+                                 int wave) {
+  return success(
+      succeeded(verifyRange(emitError, "bytes", bytes, 0, int64_t{1} << 60)) &&
+      succeeded(verifyRange(emitError, "wave", wave, 1, INT_MAX)));
+}
+
 static int getPanelWidth(Attribute panel) {
   if (auto resident = dyn_cast<ResidentAttr>(panel))
     return resident.getMaxColumns();
@@ -277,7 +301,7 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
                                      FusedUpdateAttr narrowUpdate,
                                      bool lookAhead, ResidentAttr tail,
                                      int64_t maxBatch, FusedUpdateAttr qUpdate,
-                                     int qOuter, bool wide) {
+                                     int qOuter, bool wide, BudgetAttr) {
   if (maxBatch < 0)
     return emitError() << "max_batch must be positive, but is " << maxBatch;
   if (!update && (narrowUpdate || lookAhead || qUpdate || qOuter))

@@ -48,7 +48,8 @@ struct KxBytecodeInterface : BytecodeDialectInterface {
     return std::make_unique<KxVersion>(number);
   }
 
-  /// In version 2, the type of V tells the form.
+  /// In version 2, the type of V tells the form, and least squares has one
+  /// optional operand.
   LogicalResult upgradeFromVersion(Operation *root,
                                    const DialectVersion &) const final {
     auto nameForm = [](auto op) {
@@ -57,8 +58,13 @@ struct KxBytecodeInterface : BytecodeDialectInterface {
             op.getODSOperands(isa<BuildWyOp>(*op) ? 2 : 0).front().getType()));
     };
     root->walk([&](Operation *op) {
-      TypeSwitch<Operation *>(op).Case<ApplyWyOp, BuildWyOp, ExpandWyOp>(
-          nameForm);
+      TypeSwitch<Operation *>(op)
+          .Case<ApplyWyOp, BuildWyOp, ExpandWyOp>(nameForm)
+          .Case([](LstsqOp lstsq) {
+            auto &counts = lstsq.getProperties().operandSegmentSizes;
+            if (counts.front() == 0)
+              counts = {1, 1, 1, 1, 0, 0, lstsq->getNumOperands() > 4};
+          });
     });
     return success();
   }

@@ -89,10 +89,9 @@ static LogicalResult verifySchedules(MatmulOp op) {
   ArrayAttr schedules = op.getSchedulesAttr();
   if (failed(kx::detail::verifyNotEmpty(op, schedules)))
     return failure();
-  if (schedules &&
-      llvm::any_of(schedules.getValue().drop_back(), llvm::IsaPred<GemmAttr>))
-    return op.emitOpError() << "has a schedule after a #kx.gemm, which always "
-                            << "applies";
+  if (schedules && !llvm::all_of(schedules.getValue().drop_back(),
+                                 llvm::IsaPred<WarpgroupGemmAttr>))
+    return op.emitOpError() << "has a schedule after one that always applies";
   return success();
 }
 

@@ -48,6 +48,9 @@ SmallVector<ArraySpec> kx::describeRecipe(StringRef ops) {
     }
   }
   inputs.append(outputs);
+  // No op takes a permutation, so it is a result.
+  llvm::copy_if(made, std::back_inserter(inputs),
+                [](const ArraySpec &spec) { return spec.element == "i32"; });
   return inputs;
 }
 
@@ -214,7 +217,11 @@ LogicalResult RecipeWriter::append(StringRef name, bool isLast) {
   OperationState state(b.getLoc(), ("kx." + name).str(), inputs,
                        ValueRange(outputs).getTypes());
   state.addOperands(outputs);
+  SmallVector<int32_t> counts(state.operands.size(), 1);
   state.addOperands(isLast ? scalars : ValueRange());
+  counts.push_back(static_cast<int32_t>(scalars.size()));
+  if (state.name.hasTrait<OpTrait::AttrSizedOperandSegments>())
+    state.addAttribute("operandSegmentSizes", b.getDenseI32ArrayAttr(counts));
   Operation *op = name == "matmul" ? createMatmul(inputs, outputs.front())
                                    : b.create(state);
   for (auto [spec, result] : llvm::zip_equal(

@@ -6,6 +6,11 @@ kx_add_library(KxKernels
   Collectives/SharedArena.cpp
   Collectives/Team.cpp
   Collectives/TeamSum.cpp
+  Crew/Crew.cpp
+  Crew/Deficient.cpp
+  Crew/DeviceCrew.cpp
+  Crew/Jobs.cpp
+  Crew/Pivoting.cpp
   Elementwise/Elementwise.cpp
   Gemm/Accumulator.cpp
   Gemm/Activation.cpp
@@ -15,6 +20,7 @@ kx_add_library(KxKernels
   Gemm/ResultWriter.cpp
   Gemm/Shares.cpp
   Gemm/SplitSum.cpp
+  Gemm/ThreadGemm.cpp
   Gemm/WarpgroupGemm.cpp
   Hardware/AsyncCopy.cpp
   Hardware/Cluster.cpp

@@ -168,4 +168,20 @@ SmallVector<GemmAttr> listGemms(const GemmProblem &problem, const Chip &chip) {
   return schedules;
 }
 
+ThreadGemmAttr planThreadGemm(const GemmProblem &problem) {
+  // The smallest tile is then at least half padding.
+  constexpr int64_t kMaxProducts = kMinTile * kMinTile * kMinTile / 2;
+  int64_t products = 1;
+  for (std::optional<int64_t> size : {problem.m, problem.n, problem.k}) {
+    if (!size || *size > kMinTile)
+      return {};
+    products *= *size;
+  }
+  if (products > kMaxProducts || getElementBytes(problem.input) < 4 ||
+      problem.backend == Backend::CublasLt || !problem.mayCopy)
+    return {};
+  return ThreadGemmAttr::get(problem.input.getContext(), /*columns=*/4,
+                             /*depth=*/8);
+}
+
 } // namespace mlir::kx

@@ -125,7 +125,7 @@ ResidentAttr QrPlanner::getTail(int64_t maxBatch) const {
 
 QrScheduleAttr QrPlanner::getWhole(TileShape shape, bool wide) const {
   return QrScheduleAttr::get(context, {}, 0, {}, {}, false, getTile(shape), 0,
-                             {}, 0, wide);
+                             {}, 0, wide, {});
 }
 
 /// Narrows `outer` until the temporaries, which take `getBytes` for each
@@ -165,7 +165,7 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
   constexpr int kNarrowest = 8;
   bool movesOn = limit && isa<ResidentAttr>(panel) && inner > kNarrowest;
   return QrScheduleAttr::get(context, panel, outer, {}, {}, false, getTail(0),
-                             movesOn ? *limit : 0, {}, 0, mayBeWide());
+                             movesOn ? *limit : 0, {}, 0, mayBeWide(), {});
 }
 
 /// Null if the row does not suit the chip or the problem.
@@ -201,7 +201,7 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   return QrScheduleAttr::get(context, panel, outer, update,
                              getUpdate(row.narrowUpdate, isFast ? 1 : 3),
                              row.lookAhead, getTail(maxBatch), maxBatch, {}, 0,
-                             mayBeWide());
+                             mayBeWide(), {});
 }
 
 /// Adds `schedule` if it may apply, and returns whether it always does.
@@ -249,10 +249,9 @@ void QrPlanner::offerAll(ArrayRef<TileShape> whole, ArrayRef<TileShape> wide,
   for (const BlockedRow &row : blocked)
     if (offer(getBlocked(row)))
       return;
-  constexpr int kMaxStreamedBlocks = 1024;
   const StreamedRow &row = table.streamed;
   int blocks = std::min(row.blocksPerMultiprocessor * chip.multiprocessors,
-                        kMaxStreamedBlocks);
+                        kMaxGridBlocks);
   auto panel =
       StreamedAttr::get(context, row.columns, row.warps, blocks, row.gram);
   offer(getPlain(panel, row.columns, row.outer));
@@ -300,25 +299,51 @@ SmallVector<QrScheduleAttr> planQr(const QrProblem &problem, const Chip &chip) {
   return QrPlanner(problem, chip).plan();
 }
 
-QrScheduleAttr planUseOfQ(QrScheduleAttr schedule) {
-  FusedUpdateAttr update = schedule.getUpdate();
-  if (!update || schedule.getQUpdate())
-    return schedule;
-  bool isCluster = update.getBlocks() > 1;
-  int outer = isCluster ? std::max(schedule.getOuter(), kMinClusterOuterOfQ)
-                        : update.getMaxRows();
-  // With one product, Q would miss even the gate of `fast`.
-  auto kernel = FusedUpdateAttr::get(
-      schedule.getContext(), update.getInstruction(), update.getColumns(),
+/// With one product, Q would miss even the gate of `fast`.
+static FusedUpdateAttr getUpdateOfQ(FusedUpdateAttr update) {
+  bool hasStrips = update.getBlocks() > 1 && update.usesWarpgroups();
+  return FusedUpdateAttr::get(
+      update.getContext(), update.getInstruction(), update.getColumns(),
       update.getRows(), update.getWarps(), update.getBlocks(),
-      isCluster && update.usesWarpgroups() ? kClusterStripsOfQ
-                                           : update.getStrips(),
-      /*products=*/3);
+      hasStrips ? kClusterStripsOfQ : update.getStrips(), /*products=*/3);
+}
+
+QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip) {
+  if (!schedule.getPanel())
+    return schedule;
+  MLIRContext *context = schedule.getContext();
+  FusedUpdateAttr update = schedule.getUpdate(), kernel = schedule.getQUpdate();
+  int outer = schedule.getQOuter();
+  if (update && !kernel) {
+    kernel = getUpdateOfQ(update);
+    if (!outer)
+      outer = update.getBlocks() > 1
+                  ? std::max(schedule.getOuter(), kMinClusterOuterOfQ)
+                  : update.getMaxRows();
+  }
+  BudgetAttr budget = schedule.getBudget();
+  if (!budget)
+    budget = BudgetAttr::get(context, kBudgetOfQ, chip.multiprocessors);
   return QrScheduleAttr::get(
-      schedule.getContext(), schedule.getPanel(), schedule.getOuter(), update,
+      context, schedule.getPanel(), schedule.getOuter(), update,
       schedule.getNarrowUpdate(), schedule.getLookAhead(), schedule.getTail(),
-      schedule.getMaxBatch(), kernel,
-      schedule.getQOuter() ? schedule.getQOuter() : outer, schedule.getWide());
+      schedule.getMaxBatch(), kernel, outer, schedule.getWide(), budget);
+}
+
+ArrayAttr planCrews(CrewOpInterface op, const Chip &chip) {
+  MLIRContext *context = op.getContext();
+  SmallVector<Attribute> crews;
+  if (ArrayAttr own = op.getSchedulesAttr())
+    crews.assign(own.begin(), own.end());
+  else if (!op.isMostlyIdle())
+    crews.push_back(CrewAttr::get(context, kCrewWarps,
+                                  chip.sharedBytes - CrewAttr::kOwnSharedBytes,
+                                  /*blocks=*/0));
+  if (crews.empty() || cast<CrewAttr>(crews.back()).getShared())
+    crews.push_back(
+        CrewAttr::get(context, kCrewWarps, /*shared=*/0,
+                      std::min(chip.multiprocessors, kMaxGridBlocks)));
+  return ArrayAttr::get(context, crews);
 }
 
 LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,

@@ -94,6 +94,13 @@ inline constexpr int kMinClusterOuterOfQ = 512;
 /// unevenly, as Q's strips differ in their work.
 inline constexpr int kClusterStripsOfQ = 2;
 
+/// Beside a quarter of A. With the scratch of matmuls it stays under 256 MiB.
+inline constexpr int64_t kBudgetOfQ = int64_t{220} << 20;
+
+/// The most blocks that share a matrix through global memory.
+inline constexpr int kMaxGridBlocks = 1024;
+inline constexpr int kCrewWarps = 16;
+
 /// The most columns that many reflectors are applied to one by one.
 inline constexpr int kMaxSidesInTile = 32;
 

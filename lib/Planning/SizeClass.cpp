@@ -73,6 +73,8 @@ static QrClass findQrClass(int64_t m, int64_t n, int64_t sides, Type element,
 /// not worth a program for each of its tiles.
 static SmallVector<Attribute> findGemmClass(GemmProblem problem,
                                             const Chip &chip) {
+  if (ThreadGemmAttr tiny = planThreadGemm(problem))
+    return {tiny};
   SmallVector<WarpgroupGemmAttr> first = planWarpgroupGemm(problem, chip);
   if (problem.backend != Backend::Generated ||
       (!first.empty() && first.back().getMinTiles() == 0)) {
@@ -198,7 +200,8 @@ void Narrowing::narrow(QrOp op) {
 
 void Narrowing::narrow(FormQOp op) {
   auto qr = op.getH().getDefiningOp<QrOp>();
-  Value h = qr ? qr.getA() : op.getH();
+  auto pivoted = op.getH().getDefiningOp<PivotedQrOp>();
+  Value h = qr ? qr.getA() : pivoted ? pivoted.getA() : op.getH();
   if (!areGiven(h) || (qr && !op.getComplete()))
     return;
   Side m = getRows(h), n = getColumns(h);

@@ -61,7 +61,7 @@ static DictionaryAttr parseChoice(StringRef problem, StringRef text,
     auto list = dyn_cast<ArrayAttr>(attribute.getValue());
     return attribute.getName() == "schedules" && list && list.size() == 1 &&
            (isQr ? isa<QrScheduleAttr>(list[0])
-                 : isa<GemmAttr, WarpgroupGemmAttr>(list[0]));
+                 : isa<GemmAttr, ThreadGemmAttr, WarpgroupGemmAttr>(list[0]));
   };
   return choice && choice.size() == 1 && isValid(*choice.begin()) ? choice
                                                                   : nullptr;

@@ -39,6 +39,8 @@ kx_add_library(KxTransforms
   Tile/BlockReflectors.cpp
   Tile/BlockedQr.cpp
   Tile/Plan.cpp
+  Tile/QrStages.cpp
+  Tile/TileCrews.cpp
   Tile/TileMatmul.cpp
   Tile/TileQr.cpp
   Tile/TileSolve.cpp

@@ -12,9 +12,6 @@ from types import ModuleType
 from kx import _native
 from kx._errors import ArgumentError, ArrayTypeError, ShapeError
 from kx._functions.linalg import (
-    GeqrfResult,
-    LstsqResult,
-    QRResult,
     geqrf,
     lstsq,
     orgqr,
@@ -24,6 +21,13 @@ from kx._functions.linalg import (
 )
 from kx._functions.product import matmul
 from kx._programs.cache import CacheInfo, cache_info
+from kx._programs.results import (
+    GeqrfResult,
+    LstsqResult,
+    PivotedGeqrfResult,
+    PivotedQRResult,
+    QRResult,
+)
 from kx._wheels import cublaslt_folders as _cublaslt_folders
 
 __version__ = _native.VERSION
@@ -33,6 +37,8 @@ __all__ = [
     "CacheInfo",
     "GeqrfResult",
     "LstsqResult",
+    "PivotedGeqrfResult",
+    "PivotedQRResult",
     "QRResult",
     "ShapeError",
     "cache_info",

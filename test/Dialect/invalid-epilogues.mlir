@@ -109,7 +109,7 @@ func.func @f(%a: memref<2x8x8xf16>) {
 // -----
 
 func.func @f(%a: memref<2x8x8xf16>) {
-  // expected-error @+1 {{has a schedule after a #kx.gemm}}
+  // expected-error @+1 {{has a schedule after one that always applies}}
   kx.matmul ins(%a, %a : memref<2x8x8xf16>, memref<2x8x8xf16>) outs(%a : memref<2x8x8xf16>)
       {schedules = [#kx.gemm<tile = 16 x 16 x 16, warps = 1 x 1, stages = 2>,
                     #kx.gemm<tile = 16 x 16 x 16, warps = 1 x 1, stages = 2>]}

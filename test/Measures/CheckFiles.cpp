@@ -25,7 +25,11 @@ int main(int argc, char **argv) {
     arrays.push_back(exitOnError(readArray(path)));
   auto *check = StringSwitch<decltype(&checkQr)>(argv[1])
                     .Case("geqrf", checkGeqrf)
-                    .Case("lstsq", checkLstsq)
+                    .Case("lstsq",
+                          [](const Array &a, const Array &b, const Array &x,
+                             Members members, bool fast) {
+                            return checkLstsq(a, b, x, members, fast);
+                          })
                     .Default(checkQr);
   exitOnError(check(arrays[0], arrays[1], arrays[2],
                     to_vector(seq(product_of(arrays[0].getBatchShape()))),

@@ -139,7 +139,30 @@ def judge_qr(
     return Verdict({name: float(row.max()) for name, row in measures.items()}, failures)
 
 
-def judge_lstsq(a: Array, b: Array, x: Array) -> Verdict:
+def judge_pivoted(
+    a: Array, h_or_q: Array, tau_or_r: Array, p: Array, constant: bool = False
+) -> Verdict:
+    """QR's gates for the columns in the order `p`, and the gate of that order."""
+    order = to_numpy(p)
+    if (np.sort(order) != np.arange(a.shape[2])).any():
+        return Verdict({}, ["P is no permutation"])
+    permuted = beside(a, np.take_along_axis(to_numpy(a), order[:, None], 2))
+    verdict = judge_qr(permuted, h_or_q, tau_or_r, constant=constant)
+
+    factor = h_or_q if tau_or_r.ndim == 2 else tau_or_r
+    r = abs(np.triu(to_numpy(cast(factor, "f64"))[:, : min(a.shape[1:])]))
+    left = np.hypot.accumulate(r[:, ::-1], 1)[:, ::-1]
+    counts = left > 16 * EPSILON[type_of(factor)] * left[:, :1]
+    with np.errstate(all="ignore"):
+        ratios = left / np.diagonal(r, 0, 1, 2)[:, :, None]
+    growth = np.where(counts, ratios, 0).max((1, 2))
+    return Verdict(
+        {**verdict.measures, "pivot growth": float(growth.max())},
+        verdict.failures + _first_over("pivot growth", growth, 1 / 0.99),
+    )
+
+
+def judge_lstsq(a: Array, b: Array, x: Array, is_deficient: bool = False) -> Verdict:
     """Holds the solutions of a batch to the gate of their backward error."""
     xp = library_of(a)
     unit = math.sqrt(_capped_size(a)) * EPSILON[type_of(x)]
@@ -149,7 +172,7 @@ def judge_lstsq(a: Array, b: Array, x: Array) -> Verdict:
         return xp.sqrt((columns**2).sum(1))
 
     size, residual = norms(norms(a))[:, None], b - a @ x
-    is_tall = a.shape[1] > a.shape[2]
+    is_tall = is_deficient or a.shape[1] > a.shape[2]
     with np.errstate(all="ignore"):
         error = _ratio(norms(a.mT @ residual), size) if is_tall else norms(residual)
         errors = to_numpy(xp.amax(_ratio(error, size * norms(x) + norms(b)), 1)) / unit

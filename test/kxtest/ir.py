@@ -104,9 +104,16 @@ class Function:
         outs: Sequence[Tensor],
         clauses: str = "",
         region: str = "",
+        named: Sequence[tuple[str, Tensor]] = (),
         **attributes: bool | str | None,
     ) -> list[Tensor]:
-        """An attribute is a unit one if it is true, or else has its text as value."""
+        """An attribute is a unit one if it is true, or else has its text as value.
+
+        The `named` outputs each have a clause of their own.
+        """
+        own = "".join(f"{name}({operands([each])}) " for name, each in named)
+        clauses = f"outs({operands(outs)}) {own}{clauses}"
+        outs = [*outs, *(each for _, each in named)]
         listed = ", ".join(
             f"{name} = {value}" if isinstance(value, str) else name
             for name, value in attributes.items()
@@ -115,7 +122,7 @@ class Function:
         name = f"%v{len(self._lines)}"
         self._lines.append(
             f"  {name}:{len(outs)} = kx.{op} ins({operands(ins)})\n"
-            f"      outs({operands(outs)}) {clauses} {{{listed}}} {region}\n"
+            f"      {clauses} {{{listed}}} {region}\n"
             f"      -> {', '.join(each.type for each in outs)}\n"
         )
         return [
@@ -123,13 +130,16 @@ class Function:
             for at, each in enumerate(outs)
         ]
 
-    def factor(self, a: Tensor, **attributes: str | None) -> list[Tensor]:
-        """H and tau."""
+    def factor(
+        self, a: Tensor, op: str = "qr", **attributes: str | None
+    ) -> list[Tensor]:
+        """H and tau, and for "pivoted_qr" P."""
         *batch, m, n = a.shape
         element = "f64" if a.element == "f64" else "f32"
         h = self.empty(a.shape, element)
         tau = self.empty([*batch, self.smaller(m, n)], element)
-        return self.call("qr", [a], [h, tau], "", "", **attributes)
+        order = [self.empty([*batch, n], "i32")] if op == "pivoted_qr" else []
+        return self.call(op, [a], [h, tau, *order], "", "", (), **attributes)
 
     def text(self, results: Sequence[Tensor]) -> str:
         types = ", ".join(each.type for each in results)

@@ -32,6 +32,13 @@ def qr_text(shape: Shape, element: str, schedules: str | None = None) -> str:
     return main.text(_factor(main, main.argument(shape, element), schedules))
 
 
+def pivoted_text(shape: Shape, element: str, schedules: str | None = None) -> str:
+    """@main(A) -> (H, tau, P). These `schedules` are of #kx.crew."""
+    main = Function()
+    a = main.argument(shape, element)
+    return main.text(main.factor(a, "pivoted_qr", schedules=_list(schedules)))
+
+
 def factors_text(
     shape: Shape,
     element: str,
@@ -93,18 +100,30 @@ def solve_text(a_shape: Shape, b_shape: Shape, element: str, *flags: str) -> str
     a, b = main.argument(a_shape, element), main.argument(b_shape, element)
     x = main.empty(b.shape, element)
     chosen = dict.fromkeys(flags, True)
-    return main.text(main.call("solve_triangular", [a, b], [x], "", "", **chosen))
+    return main.text(main.call("solve_triangular", [a, b], [x], "", "", (), **chosen))
 
 
 def lstsq_text(
-    a_shape: Shape, b_shape: Shape, element: str, rcond: float | None = None
+    a_shape: Shape,
+    b_shape: Shape,
+    element: str,
+    rcond: float | None = None,
+    *,
+    reports: bool = False,
+    schedules: str | None = None,
 ) -> str:
-    """@main(A, B) -> (X, info)."""
+    """@main(A, B) -> (X, info), and with `reports` the rank and the residuals too."""
     main = Function()
     a, b = main.argument(a_shape, element), main.argument(b_shape, element)
-    *batch, _, n = a.shape
-    outs = [main.empty([*batch, n, b.shape[-1]], element), main.empty(batch, "i32")]
+    (*batch, _, n), sides = a.shape, b.shape[-1]
+    outs = [main.empty([*batch, n, sides], element), main.empty(batch, "i32")]
+    named = []
+    if reports:
+        residuals = main.empty([*batch, sides], "f64" if element == "f64" else "f32")
+        named = [("rank", main.empty(batch, "i32")), ("residuals", residuals)]
     scalars = ""
     if rcond is not None:
         scalars = f"rcond({main.constant(rcond, 'f64').name})"
-    return main.text(main.call("lstsq", [a, b], outs, scalars))
+    return main.text(
+        main.call("lstsq", [a, b], outs, scalars, "", named, schedules=_list(schedules))
+    )

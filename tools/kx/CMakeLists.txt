@@ -4,6 +4,7 @@ add_library(KxArrays OBJECT
   Array.cpp
   Checks/CheckLstsq.cpp
   Checks/CheckMatmul.cpp
+  Checks/CheckPivots.cpp
   Checks/CheckQr.cpp
   Checks/CheckR.cpp
   Checks/ForwardError.cpp

@@ -212,6 +212,20 @@ def Kx_FusedUpdateAttr : Kx_Schedule<"FusedUpdate", "fused_update"> {
   }];
 }
 
+def Kx_BudgetAttr : Kx_Schedule<"Budget", "budget", []> {
+  let summary = "The memory in which an op keeps V and T for its Q";
+  let description = [{
+    They may take a quarter of the bytes of A, and `bytes` more. A batch that
+    would need more is cut into slices, which run one after another. A slice has
+    a multiple of `wave` matrices, if it can have so many.
+
+    If even one matrix would need more, its panels are streamed, and Q is formed
+    in the place of its H, then V stays in H.
+  }];
+  let parameters = (ins "int64_t":$bytes, "int":$wave);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
 def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
   let summary = "One way to run a `kx.qr`";
   let description = [{
@@ -228,8 +242,8 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     while the columns beyond it are updated.
 
     Q is formed or applied by the kernel `q_update`, `q_outer` reflectors at a
-    time. Without them, `update` and `outer` serve; `--kx-plan` adds both where
-    an op needs them.
+    time. Without them, `update` and `outer` serve. `--kx-plan` adds both, and a
+    `budget`, where an op needs them.
 
     A schedule applies when the matrix fits these capacities and the batch is at
     most `max_batch`, if that is given.
@@ -244,11 +258,12 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     DefaultValuedParameter<"int64_t", "0">:$max_batch,
     OptionalParameter<"FusedUpdateAttr">:$q_update,
     DefaultValuedParameter<"int", "0">:$q_outer,
-    DefaultValuedParameter<"bool", "false">:$wide);
+    DefaultValuedParameter<"bool", "false">:$wide,
+    OptionalParameter<"BudgetAttr">:$budget);
   let assemblyFormat = [{
     `<` struct($panel, $outer, qualified($update), qualified($narrow_update),
                $look_ahead, qualified($tail), $max_batch, qualified($q_update),
-               $q_outer, $wide) `>`
+               $q_outer, $wide, qualified($budget)) `>`
   }];
   let extraClassDeclaration = [{
     /// The width of a panel. The schedule must have one.
@@ -261,6 +276,41 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     std::optional<int64_t> getMaxRows() const;
     std::optional<int64_t> getMaxColumns() const;
   }];
+}
+
+def Kx_CrewAttr : Kx_Schedule<"Crew", "crew"> {
+  let summary = "The threads of an op that pivots";
+  let description = [{
+    A *crew* takes one matrix through the whole op. It is a block of up to `warps`
+    warps; a small matrix gets fewer.
+
+    With `shared`, the crew works in so many bytes of shared memory, and the
+    schedule applies if those suffice. Otherwise it works in the workspace, and
+    always applies. `blocks` is then how many full blocks the chip holds at once.
+    If the matrices are few and large, each crew gets several of them.
+
+    ```mlir
+    [#kx.crew<warps = 16, shared = 98304>, #kx.crew<warps = 16, blocks = 108>]
+    ```
+  }];
+  let parameters = (ins "int":$warps, DefaultValuedParameter<"int", "0">:$shared,
+                        DefaultValuedParameter<"int", "0">:$blocks);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = [{
+    /// What a block needs beside `shared`.
+    static constexpr int kOwnSharedBytes = 512;
+    int getSharedBytes() const { return getShared() + kOwnSharedBytes; }
+  }];
+}
+
+def Kx_ThreadGemmAttr : Kx_Schedule<"ThreadGemm", "thread_gemm"> {
+  let summary = "A generated matmul for tiny matrices, with no tensor cores";
+  let description = [{
+    Each thread computes `columns` neighbouring elements of D, and loads `depth`
+    terms of each at a time. The schedule always applies.
+  }];
+  let parameters = (ins "int":$columns, "int":$depth);
+  let assemblyFormat = "`<` struct(params) `>`";
 }
 
 def Kx_GemmAttr : Kx_Schedule<"Gemm", "gemm"> {
@@ -328,7 +378,9 @@ def Kx_WarpgroupGemmAttr : Kx_Schedule<"WarpgroupGemm", "warpgroup_gemm"> {
 }
 
 def Kx_GemmScheduleListAttr : TypedArrayAttrBase<
-    AnyAttrOf<[Kx_GemmAttr, Kx_WarpgroupGemmAttr]>, "list of matmul schedules">;
+    AnyAttrOf<[Kx_GemmAttr, Kx_ThreadGemmAttr, Kx_WarpgroupGemmAttr]>,
+    "list of matmul schedules">;
+def Kx_CrewListAttr : TypedArrayAttrBase<Kx_CrewAttr, "list of crews">;
 def Kx_PanelScheduleAttr : AnyAttrOf<[Kx_ResidentAttr, Kx_StreamedAttr]>;
 def Kx_QrScheduleListAttr
     : TypedArrayAttrBase<Kx_QrScheduleAttr, "list of QR schedules">;

@@ -84,6 +84,27 @@ def Kx_HouseholderOpInterface : Kx_OpInterface<"HouseholderOpInterface"> {
   }];
 }
 
+def Kx_CrewOpInterface : Kx_OpInterface<"CrewOpInterface"> {
+  let description = [{
+    A stage whose course its data decide, and which so takes a list of `#kx.crew`.
+    Its first operand is the matrices that it factors.
+  }];
+  let methods = [
+    InterfaceMethod<"", "::mlir::ArrayAttr", "getSchedulesAttr">,
+    InterfaceMethod<"", "void", "setSchedulesAttr",
+                    (ins "::mlir::ArrayAttr":$schedules)>,
+    InterfaceMethod<"The bytes that its crews work in, or null.",
+                    "::mlir::Value", "getRoom">,
+    InterfaceMethod<"", "::mlir::MutableOperandRange", "getRoomMutable">,
+    InterfaceMethod<"Whether most matrices need next to no work.", "bool",
+                    "isMostlyIdle", (ins), "", "return false;">
+  ];
+  let verify = [{
+    return detail::verifyNotEmpty(
+        $_op, ::llvm::cast<ConcreteOp>($_op).getSchedulesAttr());
+  }];
+}
+
 // An op that reads a factorization: H, and maybe tau, are its first operands.
 def Kx_ReadsFactors : NativeOpTrait<"ReadsFactors"> {
   let cppNamespace = "::mlir::kx";

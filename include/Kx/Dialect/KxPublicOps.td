@@ -16,6 +16,7 @@ class Kx_TensorOrMemRef<list<Type> elements>
 def Kx_MatmulOperand : Kx_TensorOrMemRef<Kx_MatmulTypes>;
 def Kx_QrOperand : Kx_TensorOrMemRef<[F16, BF16, F32, F64]>;
 def Kx_QrFactor : Kx_TensorOrMemRef<[F32, F64]>;
+def Kx_Integers : Kx_TensorOrMemRef<[I32]>;
 
 class Kx_PublicOp<string mnemonic, string signature, list<Trait> traits = []>
     : Kx_SignedOp<mnemonic, signature, traits # [
@@ -187,6 +188,34 @@ def Kx_QrOp : Kx_PublicOp<"qr",
   }];
   let members = [{
     bool usesQ() { return false; }
+  }];
+}
+
+def Kx_PivotedQrOp : Kx_PublicOp<"pivoted_qr",
+    "A(m, n) =H -> H(m, n) computed, tau(min) computed, P(n) i32"> {
+  let summary = "QR with column pivoting, as LAPACK's geqp3";
+  let details = [{
+    H and tau are those of a `kx.qr` of A's columns in the order P: column j of
+    Q R is column P[j] of A, from 0. Each step takes the column of which most is
+    left, and among equal ones the one that stands first. So entry (k, k) of R is
+    at least as large as the norm of any later column from row k down.
+
+    It always has full precision. The first of the `schedules` that applies at run
+    time is used.
+
+    ```mlir
+    %h, %tau, %p = kx.pivoted_qr ins(%a : tensor<64x32xf32>)
+        outs(%h0, %tau0, %p0 : tensor<64x32xf32>, tensor<32xf32>, tensor<32xi32>)
+        -> tensor<64x32xf32>, tensor<32xf32>, tensor<32xi32>
+    ```
+  }];
+  let arguments = (ins
+    Kx_QrOperand:$a, Kx_QrFactor:$h, Kx_QrFactor:$tau, Kx_Integers:$p,
+    OptionalAttr<Kx_CrewListAttr>:$schedules);
+  let assemblyFormat = [{
+    `ins` `(` $a `:` type($a) `)`
+    `outs` `(` $h `,` $tau `,` $p `:` type($h) `,` type($tau) `,` type($p) `)`
+    attr-dict (`->` type($results)^)?
   }];
 }
 

@@ -137,39 +137,47 @@ def Kx_SolveTriangularOp : Kx_PublicOp<"solve_triangular",
 }
 
 def Kx_LstsqOp : Kx_PublicOp<"lstsq",
-    "A(m, n), B(m, r) -> X(n, r), info() i32"> {
-  let summary = "Least squares by QR, as LAPACK's gels, with a test of the rank";
+    "A(m, n), B(m, r) -> X(n, r), info() i32, rank() i32, residuals(r) computed",
+    [AttrSizedOperandSegments]> {
+  let summary = "The shortest least-squares solution, for a matrix of any rank";
   let details = [{
-    A is m x n, B is m x r and X is n x r. If m >= n, each column of X minimises
-    the 2-norm of A x - b. Otherwise it is the shortest solution of A x = b. All
-    are f64, or else the solve is in f32 and any may have 16 bits. It always has
-    full precision.
+    A is m x n, B is m x r and X is n x r. Each column of X is the shortest x that
+    minimises the 2-norm of A x - b. `residuals` has the squares of those norms.
+    It and `rank` may be left out. All are f64, or else the solve is in f32 and
+    A, B and X may have 16 bits. It always has full precision.
 
     `info` has an i32 for each matrix, which stays on the device:
 
     | `info` | meaning | X |
     |---|---|---|
-    | 0 | solved | the solution |
-    | j > 0 | Column j, from 1, is the first that depends on those before it, or whose norm is not finite. For m < n it is a row. | NaN |
-    | -1 | A has full rank, but B is not finite or the solve overflows. | not finite in those columns |
+    | 0 | The rank is full. | the solution |
+    | j > 0 | Column j, from 1, is the first that depends on those before it. For m < n it is a row. | the shortest solution at that rank |
+    | j > 0 | The norm of column j is not finite. The rank is then 0. | NaN |
+    | -1 | The rank is full, but B is not finite or the solve overflows. | not finite in those columns |
 
     With D the columns' norms, column j is dependent unless column j of D R^-1
     has a 2-norm below 1 / `rcond`. Beyond 32 columns that norm is an estimate.
     `rcond` is 8 eps by default. If it is 0, only an exact zero on R's diagonal
-    counts.
+    counts. `kx.complete_lstsq` says how a matrix that fails this test is solved,
+    and takes the `schedules`.
 
     ```mlir
-    %x, %info = kx.lstsq ins(%a, %b : tensor<8x64x32xf32>, tensor<8x64x1xf32>)
-                         outs(%x0, %info0 : tensor<8x32x1xf32>, tensor<8xi32>)
-                         -> tensor<8x32x1xf32>, tensor<8xi32>
+    %x, %info, %rank = kx.lstsq
+        ins(%a, %b : tensor<8x64x32xf32>, tensor<8x64x1xf32>)
+        outs(%x0, %info0 : tensor<8x32x1xf32>, tensor<8xi32>)
+        rank(%rank0 : tensor<8xi32>)
+        -> tensor<8x32x1xf32>, tensor<8xi32>, tensor<8xi32>
     ```
   }];
   let arguments = (ins
-    Kx_QrOperand:$a, Kx_QrOperand:$b, Kx_QrOperand:$x,
-    Kx_TensorOrMemRef<[I32]>:$info, Optional<F64>:$rcond);
+    Kx_QrOperand:$a, Kx_QrOperand:$b, Kx_QrOperand:$x, Kx_Integers:$info,
+    Optional<Kx_Integers>:$rank, Optional<Kx_QrFactor>:$residuals,
+    Optional<F64>:$rcond, OptionalAttr<Kx_CrewListAttr>:$schedules);
   let assemblyFormat = [{
     `ins` `(` $a `,` $b `:` type($a) `,` type($b) `)`
     `outs` `(` $x `,` $info `:` type($x) `,` type($info) `)`
+    (`rank` `(` $rank^ `:` type($rank) `)`)?
+    (`residuals` `(` $residuals^ `:` type($residuals) `)`)?
     (`rcond` `(` $rcond^ `)`)? attr-dict (`->` type($results)^)?
   }];
 }

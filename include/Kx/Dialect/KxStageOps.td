@@ -13,10 +13,11 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Kx_Matrices : MemRefRankOf<[F32, F64], [3]>;
 def Kx_Vectors : MemRefRankOf<[F32, F64], [2]>;
+def Kx_Counts : MemRefRankOf<[I32], [1]>;
 def Kx_WyFactor : MemRefRankOf<[F16, F32, F64], [3]>;
 
-class Kx_StageOp<string mnemonic, string signature>
-    : Kx_SignedOp<mnemonic, signature, [Kx_StageOpInterface]>;
+class Kx_StageOp<string mnemonic, string signature, list<Trait> traits = []>
+    : Kx_SignedOp<mnemonic, signature, traits # [Kx_StageOpInterface]>;
 
 // A stage on V and T, whose `form` version 2 of the bytecode lacks.
 class Kx_WyOp<string mnemonic, string signature>
@@ -58,7 +59,8 @@ def Kx_BuildWyOp : Kx_WyOp<"build_wy",
     of three forms. Where the text names no `form`, a V of f16 is split.
 
     *Plain*, in the type of `h`: V is m x k, with its unit diagonal and zeros
-    written out. T is k x k and upper triangular, zeros included.
+    written out. T is k x k and upper triangular, zeros included. `v` may be `h`
+    itself, if that has this form already.
 
     *Stacked*, for f64: each 32 reflectors are a block with a T of its own. `t`
     is k x 32, and has these below each other. `v` is as in the plain form, but
@@ -256,7 +258,7 @@ def Kx_ReportRankOp : Kx_StageOp<"report_rank",
     Arg<Kx_Matrices, "", [MemRead]>:$r,
     Arg<Kx_Matrices, "", [MemRead]>:$z,
     Arg<Kx_Matrices, "", [MemRead, MemWrite]>:$x,
-    Arg<MemRefRankOf<[I32], [1]>, "", [MemWrite]>:$info,
+    Arg<Kx_Counts, "", [MemWrite]>:$info,
     F64:$rcond);
   let assemblyFormat = [{
     `ins` `(` $r `,` $z `:` type($r) `,` type($z) `)`
@@ -266,6 +268,73 @@ def Kx_ReportRankOp : Kx_StageOp<"report_rank",
   let members = [{
     Owner getTeam() { return Owner::Warp; }
   }];
+}
+
+defvar Kx_Room = Arg<Optional<Type<
+    And<[MemRefRankOf<[I8], [1]>.predicate,
+         CPred<"::llvm::cast<::mlir::MemRefType>($_self).getLayout().isIdentity()">]>,
+    "packed bytes", "::mlir::MemRefType">>, "", [MemRead, MemWrite]>;
+
+def Kx_PivotColumnsOp : Kx_StageOp<"pivot_columns",
+    "A(m, n) =H -> H(m, n), tau(min), P(n) i32", [Kx_CrewOpInterface]> {
+  let summary = "Factors with column pivoting, one reflector at a time";
+  let details = [{
+    Gives the results of `kx.pivoted_qr`. `--kx-tile-crews` adds the `room`.
+  }];
+  let arguments = (ins
+    Arg<Kx_Matrices, "", [MemRead]>:$a,
+    Arg<Kx_Matrices, "", [MemWrite]>:$h,
+    Arg<Kx_Vectors, "", [MemWrite]>:$tau,
+    Arg<MemRefRankOf<[I32], [2]>, "", [MemWrite]>:$p,
+    Kx_Room:$room, OptionalAttr<Kx_CrewListAttr>:$schedules);
+  let assemblyFormat = [{
+    `ins` `(` $a `:` type($a) `)`
+    `outs` `(` $h `,` $tau `,` $p `:` type($h) `,` type($tau) `,` type($p) `)`
+    (`room` `(` $room^ `:` type($room) `)`)? attr-dict
+  }];
+}
+
+def Kx_CompleteLstsqOp : Kx_StageOp<"complete_lstsq",
+    "A(m, n), B(m, r), R(min, min) -> D(m, r), X(n, r), info() i32, " #
+    "rank() i32, residuals(r)", [Kx_CrewOpInterface]> {
+  let summary = "Solves what has failed the rank's test, and sums the residuals";
+  let details = [{
+    On entry `x` and `info` are those of `kx.report_rank`, `r` is A's R, and `d`
+    is Q^T B. With `wide`, which an A of m < n must have, `r` and `d` are not read,
+    and rows and columns change their roles below. On exit `x`, `info`, `rank` and
+    `residuals` are those of `kx.lstsq`.
+
+    A matrix whose `info` is positive takes these steps:
+
+    1. A row is *heavy* if its largest entry is over 2^8 times that of the median
+       row, rounded down to a power of two. Rows of zeros do not count. Heavy rows
+       are scaled down to that median, and the test is made again. Its outcome
+       replaces `info`.
+    2. If the test still fails, the same matrix is factored with pivoting, and
+       with columns of norm 1. The rank is the number of columns before the first
+       that fails the test in this order.
+    3. The other columns count as exact combinations of those, and X is the
+       shortest solution for that matrix. Heavy rows have their own weight here,
+       and the rows are pivoted too.
+  }];
+  let arguments = (ins
+    Arg<Kx_Matrices, "", [MemRead]>:$a,
+    Arg<Kx_Matrices, "", [MemRead]>:$b,
+    Arg<Kx_Matrices, "", [MemRead]>:$r,
+    Arg<Kx_Matrices, "", [MemRead, MemWrite]>:$d,
+    Arg<Kx_Matrices, "", [MemRead, MemWrite]>:$x,
+    Arg<Kx_Counts, "", [MemRead, MemWrite]>:$info,
+    Arg<Kx_Counts, "", [MemWrite]>:$rank,
+    Arg<Kx_Vectors, "", [MemWrite]>:$residuals,
+    F64:$rcond, Kx_Room:$room, UnitAttr:$wide,
+    OptionalAttr<Kx_CrewListAttr>:$schedules);
+  let assemblyFormat = [{
+    `ins` `(` $a `,` $b `,` $r `:` type($a) `,` type($b) `,` type($r) `)`
+    `outs` `(` $d `,` $x `,` $info `,` $rank `,` $residuals `:` type($d) `,`
+               type($x) `,` type($info) `,` type($rank) `,` type($residuals) `)`
+    `rcond` `(` $rcond `)` (`room` `(` $room^ `:` type($room) `)`)? attr-dict
+  }];
+  let members = "bool isMostlyIdle() { return true; }";
 }
 
 def Kx_KernelOp : Kx_Op<"kernel", [
@@ -284,7 +353,7 @@ def Kx_KernelOp : Kx_Op<"kernel", [
     | `owner` | holds |
     |---|---|
     | `lanes`, `warp` | stages whose tile fits a warp, triangular solves and rank tests |
-    | `block` | any stages whose schedule fits one block, but matmuls, streamed panels, `wgmma` and linalg's ops other than fills |
+    | `block` | any stages whose schedule fits one block, but matmuls, streamed panels, crews, `wgmma` and linalg's ops other than fills |
     | `cluster` | a panel, with the stages that take its H from the registers |
     | `grid` | one stage, or a streamed Gram panel with its `kx.build_wy` |
 
@@ -319,7 +388,7 @@ def Kx_OverlapOp : Kx_Op<"overlap", [
     whose blocks get a free multiprocessor first.
 
     A function has one `kx.scratch`, which only one of the regions may use.
-    cuBLASLt, split-k matmuls and streamed panels do.
+    cuBLASLt, split-k matmuls, streamed panels and crews do.
 
     ```mlir
     kx.overlap {

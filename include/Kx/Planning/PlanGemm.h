@@ -12,6 +12,10 @@ namespace mlir::kx {
 /// least.
 SmallVector<GemmAttr> listGemms(const GemmProblem &problem, const Chip &chip);
 
+/// Null unless the matrices are so tiny that a thread for each few elements is
+/// faster than the tensor cores and cuBLASLt.
+ThreadGemmAttr planThreadGemm(const GemmProblem &problem);
+
 /// Fails, with an error at `loc`, if a block of `schedule` needs more shared
 /// memory or registers than the chip has.
 LogicalResult checkGemmFits(GemmAttr schedule, const GemmProblem &problem,

@@ -32,8 +32,12 @@ struct QrProblem {
 /// Schedules in order of preference. The last takes every size that is left.
 SmallVector<QrScheduleAttr> planQr(const QrProblem &problem, const Chip &chip);
 
-/// `schedule` with a `q_update` and a `q_outer`, if it can have them.
-QrScheduleAttr planUseOfQ(QrScheduleAttr schedule);
+/// `schedule` with a `q_update`, a `q_outer` and a `budget`, if it can have
+/// them.
+QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip);
+
+/// The op's own crews, made to end in one that always applies.
+ArrayAttr planCrews(CrewOpInterface op, const Chip &chip);
 
 /// Schedules that each take a problem whose sizes are all known, for a tuner.
 SmallVector<QrScheduleAttr> listQrSchedules(const QrProblem &problem,

@@ -255,9 +255,9 @@ def KxDecomposePass : Pass<"kx-decompose", "::mlir::func::FuncOp"> {
   let description = [{
     Takes normalized operands, and expands each public op that has upstream's
     `AggregatedOpInterface`. A `kx.lstsq` becomes a factorization of A, or of
-    its transpose if it is wide, an application of Q, a triangular solve and the
-    test of the rank. A `kx.apply_q` from the right becomes one from the left, on
-    transposed views.
+    its transpose if it is wide, an application of Q, a triangular solve, the
+    test of the rank and `kx.complete_lstsq`. A `kx.pivoted_qr` becomes its stage.
+    A `kx.apply_q` from the right becomes one from the left, on transposed views.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
@@ -272,8 +272,8 @@ def KxPlanPass : Pass<"kx-plan", "::mlir::func::FuncOp"> {
   let description = [{
     Chooses from an op's types, the bounds that `kx.require` puts on its sizes
     and the chip's limits, and never by timing. What an op already names is kept,
-    and checked against the chip. A matmul's list is made to end in a `#kx.gemm`,
-    which always applies.
+    and checked against the chip. A matmul's list is made to end in a schedule that
+    always applies.
 
     An op of static shape that names no schedule and no algorithm takes its entry
     of `tuning-db`, if that is for the chip and the `platform`. Without a
@@ -333,11 +333,13 @@ def KxTileQrPass : Pass<"kx-tile-qr", "::mlir::func::FuncOp"> {
     over outer blocks and panels. Temporaries are allocated before the loops, at
     their largest size.
 
-    A `kx.fused_qr` keeps V and T of every panel for its Q. Where a schedule holds
-    the whole matrix, `kx.form_q` and `kx.apply_q` stay, with that one schedule.
+    A `kx.fused_qr` keeps V and T of every panel for its Q, within its schedule's
+    `budget`. Where a schedule holds the whole matrix, `kx.form_q` and
+    `kx.apply_q` stay, with that one schedule.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
+    "::mlir::linalg::LinalgDialect",
     "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect"
   ];
@@ -350,6 +352,19 @@ def KxTileSolvePass : Pass<"kx-tile-solve", "::mlir::func::FuncOp"> {
     one diagonal block at a time. After each, the last 1, 2, 4 ... blocks are
     subtracted from as many next ones. With up to 4 right-hand sides a block has
     the order 512, or 256 in f64.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"
+  ];
+}
+
+def KxTileCrewsPass : Pass<"kx-tile-crews", "::mlir::func::FuncOp"> {
+  let summary = "Choose among the crews of the stages that pivot";
+  let description = [{
+    Emits a host branch for each `#kx.crew` that may apply. Where that does not work
+    in shared memory, the stage gets room for as many crews as run at once.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",

@@ -6,6 +6,7 @@ kx_add_library(KxToLoops
   LoopBuilder.cpp
   OutlineLoops.cpp
   Products.cpp
+  SerialCrew.cpp
   Solves.cpp
   LINK KxDialect KxKernels
 )

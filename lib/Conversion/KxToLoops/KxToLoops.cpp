@@ -10,7 +10,10 @@
 #include "Householder.h"
 #include "Kx/Conversion/Passes.h"
 #include "Kx/Dialect/Kx.h"
+#include "Kx/Kernels/Builder/MemRefs.h"
+#include "Kx/Kernels/Crew/Jobs.h"
 #include "Products.h"
+#include "SerialCrew.h"
 #include "Solves.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -189,6 +192,20 @@ static void lower(LoopBuilder &b, BuildTOp op) {
   });
 }
 
+static void lower(LoopBuilder &b, CrewOpInterface op) { runAlone(b, op); }
+
+/// Its temporary must lie outside the loops, to join the workspace.
+static void giveRoom(CrewOpInterface op) {
+  if (op.getRoom())
+    return;
+  kx::Builder b(op);
+  Int bytes = min(getSize(b, op->getOperand(0), 0), 1) * Job::of(b, op).bytes;
+  Value room = memref::AllocOp::create(b, getFoldResults(bytes), b.getI8Type());
+  op.getRoomMutable().assign(room);
+  b.setInsertionPointAfter(op);
+  memref::DeallocOp::create(b, room);
+}
+
 static LogicalResult inlineRegions(Operation *op) {
   for (Region &region : op->getRegions())
     op->getBlock()->getOperations().splice(op->getIterator(),
@@ -241,6 +258,7 @@ namespace {
 struct ConvertKxToLoopsPass
     : kx::impl::ConvertKxToLoopsPassBase<ConvertKxToLoopsPass> {
   void runOnOperation() override {
+    getOperation().walk(giveRoom);
     StackPool pool;
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       auto replace = [&](auto typed)

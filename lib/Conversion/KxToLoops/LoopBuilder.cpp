@@ -7,7 +7,6 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -16,10 +15,6 @@ namespace mlir::kx::loops {
 Real maximum(Real lhs, Real rhs) {
   Builder &b = lhs.getBuilder();
   return {b, b.emit<arith::MaximumFOp>(lhs.getValue(), rhs.getValue())};
-}
-
-Real sqrt(Real x) {
-  return {x.getBuilder(), x.getBuilder().emit<math::SqrtOp>(x.getValue())};
 }
 
 /// The iterations of a parallel loop cannot share storage.
@@ -40,20 +35,6 @@ Real LoopBuilder::widen(Value value) {
 //===----------------------------------------------------------------------===//
 // Memory
 //===----------------------------------------------------------------------===//
-
-Matrix Matrix::transposed() const {
-  return {columns, rows, [load = load](Int i, Int j) { return load(j, i); },
-          [store = store](Int i, Int j, Real x) { store(j, i, x); }};
-}
-
-Matrix Matrix::block(Range rowRange, Range columnRange) const {
-  Int top = rowRange.begin, left = columnRange.begin;
-  return {rowRange.end - top, columnRange.end - left,
-          [=, load = load](Int i, Int j) { return load(i + top, j + left); },
-          [=, store = store](Int i, Int j, Real x) {
-            store(i + top, j + left, x);
-          }};
-}
 
 namespace {
 /// Loads and stores within one entry of a memref's batch.
@@ -93,6 +74,25 @@ Vector LoopBuilder::vector(Value memref, ValueRange batch) {
   Accessor at{this, memref, batch};
   return {[=](Int i) { return at.load(i); },
           [=](Int i, Real x) { at.store(i, x); }};
+}
+
+Indices LoopBuilder::indices(Value memref, ValueRange batch) {
+  auto type = cast<MemRefType>(memref.getType());
+  auto locate = [=, outer = llvm::to_vector(batch)](Int i) {
+    SmallVector<Value> place = outer;
+    place.push_back(i.getValue());
+    place.truncate(type.getRank());
+    return place;
+  };
+  return {[=, this](Int i) {
+            return Int(*this, memref::LoadOp::create(*this, memref, locate(i)))
+                .to(getIndexType());
+          },
+          [=, this](Int i, Int x) {
+            memref::StoreOp::create(*this,
+                                    x.to(type.getElementType()).getValue(),
+                                    memref, locate(i));
+          }};
 }
 
 Matrix LoopBuilder::stackMatrix(int64_t rows, int64_t columns) {

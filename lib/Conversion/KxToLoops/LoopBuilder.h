@@ -3,39 +3,12 @@
 #ifndef KX_LIB_CONVERSION_KXTOLOOPS_LOOPBUILDER_H
 #define KX_LIB_CONVERSION_KXTOLOOPS_LOOPBUILDER_H
 
-#include "Kx/Kernels/Builder/Builder.h"
+#include "Kx/Kernels/Builder/Accessors.h"
 
 namespace mlir::kx::loops {
 
 /// As `max`, but a NaN wins.
 Real maximum(Real lhs, Real rhs);
-Real sqrt(Real x);
-
-/// The indices from `begin` up to, but without, `end`.
-struct Range {
-  Int begin, end;
-};
-inline Range upTo(Int end) { return {end.constant(0), end}; }
-
-/// Elements are f64 whatever their type in memory: widened when they are read,
-/// and rounded when they are written.
-struct Vector {
-  std::function<Real(Int)> load;
-  std::function<void(Int, Real)> store;
-
-  Real operator()(Int i) const { return load(i); }
-};
-
-/// As Vector. A matrix that is computed on the fly has no `store`.
-struct Matrix {
-  Int rows, columns;
-  std::function<Real(Int, Int)> load;
-  std::function<void(Int, Int, Real)> store;
-
-  Real operator()(Int i, Int j) const { return load(i, j); }
-  Matrix transposed() const;
-  Matrix block(Range rowRange, Range columnRange) const;
-};
 
 /// The stack storage of a function, by scope and type. Its ops run one after
 /// another, so they share it.
@@ -53,9 +26,12 @@ public:
   /// Any float, as an f64.
   Real widen(Value value);
 
-  /// One matrix or vector of a batch. A memref with no batch ignores `batch`.
+  /// One matrix or vector of a batch, in f64. A memref with no batch ignores
+  /// `batch`.
   Matrix matrix(Value memref, ValueRange batch);
   Vector vector(Value memref, ValueRange batch);
+  /// The same for integers. With one for each matrix, it ignores their index.
+  Indices indices(Value memref, ValueRange batch);
   /// Uninitialised f64 storage on the stack, reserved outside all loops.
   Matrix stackMatrix(int64_t rows, int64_t columns);
 

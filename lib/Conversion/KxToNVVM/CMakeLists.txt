@@ -6,6 +6,7 @@ kx_add_library(KxToNVVM
   LinalgBody.cpp
   LinalgMap.cpp
   LinalgReduction.cpp
+  LowerCrew.cpp
   LowerLinalg.cpp
   LowerMatmul.cpp
   LowerStreamedPanel.cpp

@@ -28,6 +28,19 @@ LaunchGrid coverRows(Int teams, Int rows, int rowsPerWarp, int maxWarps) {
   return {teams * cluster, ceilDiv(warps, cluster) * kWarpSize, cluster};
 }
 
+Value GridScratch::allocate(Builder &host) const {
+  int64_t bytes = counterBytes + 8 * partialsPerBlock * blocks;
+  return ScratchOp::create(host, MemRefType::get(bytes, host.getI8Type()));
+}
+
+GridShare GridScratch::getShare(Ptr scratch, Int count) const {
+  Builder &b = scratch.getBuilder();
+  Int block = getBlockIndex(b), rank = block % count;
+  return {rank, count, scratch.as(b.getI32Type()) + block / count, b.i32(0),
+          (scratch + counterBytes).as(b.getF64Type()) +
+              (block - rank) * partialsPerBlock};
+}
+
 KernelLaunch::KernelLaunch(KernelOp kernel, KernelTable &kernels,
                            StringRef role)
     : Operands(kernel, kernels.chip, Owner::Grid), kernels(kernels), role(role),
@@ -167,12 +180,20 @@ LogicalResult KernelLaunch::finish(const KernelInfo &info,
 
   Int absent = info.maxWarps - grid.threads / kWarpSize;
   Int shared = arena.getBytes() - absent * arena.getBytesPerWarp();
+  if (grid.moreShared)
+    shared = shared + *grid.moreShared;
   StringAttr name = findOrDefine(takeFunction(info));
-  LaunchOp::create(host, SymbolRefAttr::get(name, FlatSymbolRefAttr::get(name)),
-                   grid.blocks.getValue(), grid.threads.getValue(),
-                   grid.cluster.getValue(), shared.getValue(), operands,
-                   grid.cooperative,
-                   chip.hasDependentLaunch && !grid.cooperative);
+  // Where that is decided at run time, one of two launches has no blocks.
+  Bool cooperates = grid.cooperates.value_or(host.boolean(false));
+  for (bool cooperative : {true, false}) {
+    Bool isTaken = cooperative ? cooperates : !cooperates;
+    if (!isTaken.isNever())
+      LaunchOp::create(
+          host, SymbolRefAttr::get(name, FlatSymbolRefAttr::get(name)),
+          select(isTaken, grid.blocks, 0).getValue(), grid.threads.getValue(),
+          grid.cluster.getValue(), shared.getValue(), operands, cooperative,
+          chip.hasDependentLaunch && !cooperative);
+  }
   return success();
 }
 

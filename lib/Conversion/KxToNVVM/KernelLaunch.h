@@ -31,7 +31,26 @@ struct KernelInfo {
 /// Host values of type index.
 struct LaunchGrid {
   Int blocks, threads, cluster;
-  bool cooperative = false;
+  /// Whether the blocks wait for each other, and so must all be resident.
+  std::optional<Bool> cooperates = std::nullopt;
+  /// Bytes of shared memory after the arena's.
+  std::optional<Int> moreShared = std::nullopt;
+};
+
+/// The scratch of `GridShare`s of up to `blocks` blocks in all: a counter for
+/// each, which `clearWords` zeroes, and then the partial sums of each block.
+class GridScratch {
+public:
+  GridScratch(int64_t blocks, int64_t partialsPerBlock)
+      : blocks(blocks), partialsPerBlock(partialsPerBlock),
+        counterBytes(llvm::alignToPowerOf2(4 * blocks, 256)) {}
+
+  Value allocate(Builder &host) const;
+  /// This block's part, when each `count` consecutive blocks share a matrix.
+  GridShare getShare(Ptr scratch, Int count) const;
+
+private:
+  int64_t blocks, partialsPerBlock, counterBytes;
 };
 
 /// The blocks of a kernel that fit a multiprocessor's registers, if each thread

@@ -80,6 +80,8 @@ static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
 
   if (auto matmul = dyn_cast<MatmulOp>(first))
     return lowerMatmul(kernel, matmul, kernels);
+  if (auto crew = dyn_cast<CrewOpInterface>(first))
+    return lowerCrew(kernel, crew, kernels);
   if (auto panel = dyn_cast<PanelQrOp>(first); panel && !panel.getTile())
     return lowerStreamedPanel(kernel, panel, kernels);
   if (isa<linalg::LinalgOp>(first) && !isa<linalg::FillOp>(first))

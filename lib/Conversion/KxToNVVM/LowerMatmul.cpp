@@ -6,6 +6,8 @@
 #include "Kx/Kernels/Gemm/WarpgroupGemm.h"
 #include "Kx/Planning/PlanWarpgroupGemm.h"
 
+#include "llvm/ADT/TypeSwitch.h"
+
 namespace mlir::kx {
 
 static LogicalResult lower(KernelOp kernel, MatmulOp op, GemmAttr schedule,
@@ -30,6 +32,17 @@ static LogicalResult lower(KernelOp kernel, MatmulOp op, GemmAttr schedule,
   emitGemm(Team::ofBlock(launch.getArena(), warps), config,
            launch.passOperands());
   return launch.finishAndSum({warps, occupancy.blocks}, grid);
+}
+
+static LogicalResult lower(KernelOp kernel, MatmulOp op,
+                           ThreadGemmAttr schedule, KernelTable &kernels) {
+  MatmulLaunch launch(kernel, op, kernels,
+                      {.rows = 1, .columns = schedule.getColumns()});
+  Builder &host = launch.getHost();
+  emitThreadGemm(launch.getDevice(), schedule, launch.passOperands());
+  return launch.finish({kThreadGemmThreads / kWarpSize},
+                       {ceilDiv(launch.countShares(), kThreadGemmThreads),
+                        host.index(kThreadGemmThreads), host.index(1)});
 }
 
 /// `source` has `parts` matrices for each of the operand.
@@ -113,9 +126,9 @@ LogicalResult lowerMatmul(KernelOp kernel, MatmulOp op, KernelTable &kernels) {
   if (!schedules || schedules.size() != 1)
     return op.emitOpError(
         "needs one schedule; run --kx-plan and --kx-tile-matmul first");
-  if (auto portable = dyn_cast<GemmAttr>(schedules[0]))
-    return lower(kernel, op, portable, kernels);
-  return lower(kernel, op, cast<WarpgroupGemmAttr>(schedules[0]), kernels);
+  return TypeSwitch<Attribute, LogicalResult>(schedules[0])
+      .Case<GemmAttr, ThreadGemmAttr, WarpgroupGemmAttr>(
+          [&](auto schedule) { return lower(kernel, op, schedule, kernels); });
 }
 
 } // namespace mlir::kx

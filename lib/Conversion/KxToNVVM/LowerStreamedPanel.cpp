@@ -9,8 +9,6 @@
 #include "Kx/Kernels/Qr/Panel/StreamedRows.h"
 #include "Kx/Kernels/Qr/Wy/StoredWy.h"
 
-#include "mlir/IR/Matchers.h"
-
 namespace mlir::kx {
 
 /// A sum across blocks takes about as long as this many passes of a block over
@@ -20,28 +18,11 @@ static constexpr int kPassesPerExchange = 2;
 /// Gram matrix needs all the registers.
 static constexpr int kMaxResidentWarps = 32;
 
-namespace {
-/// A streamed panel's scratch: a counter for each matrix, then the partial sums
-/// of each block.
-struct PanelScratch {
-  int64_t counterBytes, partialsPerBlock, bytes;
-
-  explicit PanelScratch(StreamedAttr schedule)
-      : counterBytes(llvm::alignToPowerOf2(4 * schedule.getBlocks(), 256)),
-        partialsPerBlock(TeamSum::countPartials(
-            schedule.getColumns() +
-            (schedule.getGram() ? kGramSums + kStoredWySums : 0))),
-        bytes(counterBytes + 8 * partialsPerBlock * schedule.getBlocks()) {}
-
-  /// This block's part, when each `count` consecutive blocks share a matrix.
-  GridShare getShare(Builder &b, Ptr scratch, Int count) const {
-    Int block = getBlockIndex(b), rank = block % count;
-    return {rank, count, scratch.as(b.getI32Type()) + block / count, b.i32(0),
-            (scratch + counterBytes).as(b.getF64Type()) +
-                (block - rank) * partialsPerBlock};
-  }
-};
-} // namespace
+static GridScratch getScratch(StreamedAttr schedule) {
+  int sums = schedule.getColumns() +
+             (schedule.getGram() ? kGramSums + kStoredWySums : 0);
+  return {schedule.getBlocks(), TeamSum::countPartials(sums)};
+}
 
 /// The blocks of `schedule` that one multiprocessor is sure to hold.
 static int getResidentBlocks(StreamedAttr schedule, const Chip &chip) {
@@ -53,7 +34,7 @@ static int getResidentBlocks(StreamedAttr schedule, const Chip &chip) {
 
 /// Launches `sharers` blocks for each of the first `matrices`.
 static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
-                                 Int matrices, Int sharers, bool cooperative,
+                                 Int matrices, Int sharers, Bool cooperates,
                                  KernelTable &kernels) {
   auto schedule = cast<StreamedAttr>(op.getScheduleAttr());
   int columns = schedule.getColumns(), warps = schedule.getWarps();
@@ -72,7 +53,7 @@ static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
   Int count = launch.pass(sharers).toI32();
 
   Builder &b = launch.getDevice();
-  GridShare share = PanelScratch(schedule).getShare(b, exchange, count);
+  GridShare share = getScratch(schedule).getShare(exchange, count);
   Team team = Team::ofBlock(launch.getArena(), warps).joinedWith(share);
   Int matrix = getBlockIndex(b) / count;
   PanelOperands operands{a[matrix], h[matrix], tau[matrix], std::nullopt};
@@ -99,7 +80,7 @@ static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
   });
   return launch.finish({warps, getResidentBlocks(schedule, kernels.chip)},
                        {blocks, host.index(int64_t{warps} * kWarpSize),
-                        host.index(1), cooperative});
+                        host.index(1), cooperates});
 }
 
 LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
@@ -126,22 +107,13 @@ LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
   // The first two conditions fold for static sizes.
   Bool isShared = (passes > kPassesPerExchange) &
                   (2 * batch <= schedule.getBlocks()) & (sharers > 1);
-  Value scratch = ScratchOp::create(
-      host, MemRefType::get(PanelScratch(schedule).bytes, host.getI8Type()));
-
-  // A cooperative grid must fit the card, so it is a launch of its own. At most
-  // one of the two has any blocks.
-  Int shared = select(isShared, matrices, 0);
-  Int alone = select(!isShared, matrices, 0);
-  if (!matchPattern(shared.getValue(), m_Zero()) &&
-      (failed(clearWords(kernel, scratch, shared, kernels)) ||
-       failed(launchPanel(kernel, op, scratch, shared, sharers,
-                          /*cooperative=*/true, kernels))))
+  Value scratch = getScratch(schedule).allocate(host);
+  if (!isShared.isNever() &&
+      failed(
+          clearWords(kernel, scratch, select(isShared, matrices, 0), kernels)))
     return failure();
-  if (matchPattern(alone.getValue(), m_Zero()))
-    return success();
-  return launchPanel(kernel, op, scratch, alone, host.index(1),
-                     /*cooperative=*/false, kernels);
+  return launchPanel(kernel, op, scratch, matrices,
+                     select(isShared, sharers, 1), isShared, kernels);
 }
 
 } // namespace mlir::kx

@@ -17,6 +17,8 @@ LogicalResult lowerOwnedKernel(KernelOp kernel, KernelTable &kernels);
 
 LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
                                  KernelTable &kernels);
+LogicalResult lowerCrew(KernelOp kernel, CrewOpInterface op,
+                        KernelTable &kernels);
 LogicalResult lowerMatmul(KernelOp kernel, MatmulOp op, KernelTable &kernels);
 /// `op` is any structured op of linalg.
 LogicalResult lowerLinalg(KernelOp kernel, Operation *op, KernelTable &kernels);

@@ -1,4 +1,4 @@
-//===- MatmulLaunch.cpp - What the launches of both GEMMs share -----------===//
+//===- MatmulLaunch.cpp - What the launches of all GEMMs share ------------===//
 
 #include "MatmulLaunch.h"
 

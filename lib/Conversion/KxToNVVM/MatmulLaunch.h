@@ -1,4 +1,4 @@
-//===- MatmulLaunch.h - What the launches of both GEMMs share ---*- C++ -*-===//
+//===- MatmulLaunch.h - What the launches of all GEMMs share ----*- C++ -*-===//
 
 #ifndef KX_LIB_CONVERSION_KXTONVVM_MATMULLAUNCH_H
 #define KX_LIB_CONVERSION_KXTONVVM_MATMULLAUNCH_H
@@ -12,10 +12,10 @@ namespace mlir::kx {
 
 /// How a schedule cuts a product into shares.
 struct GemmTiling {
-  int rows, columns, depth;
+  int rows, columns, depth = 1;
   /// k is split while there are fewer shares than this.
-  int shares;
-  SplitRule rule;
+  int shares = 0;
+  SplitRule rule = {};
 };
 
 class MatmulLaunch : public KernelLaunch {

@@ -32,9 +32,10 @@ FailureOr<Stage> prepareStage(ArrayRef<Operation *> run, Operands &operands) {
             UnpackVOp>([&](auto op) { return prepare(op, operands); })
       .Case([&](memref::CopyOp op) { return prepareCopy(op, operands); })
       .Case([&](linalg::FillOp op) { return prepareFill(op, operands); })
-      .Case<MatmulOp, PanelQrOp, linalg::LinalgOp>([](Operation *op) {
-        return op->emitOpError("needs a kernel of its own");
-      })
+      .Case<CrewOpInterface, MatmulOp, PanelQrOp, linalg::LinalgOp>(
+          [](Operation *op) {
+            return op->emitOpError("needs a kernel of its own");
+          })
       .Default([](Operation *op) {
         return op->emitOpError("has no generated kernel of its own; run "
                                "--kx-tile-qr and --kx-expand-stages first");

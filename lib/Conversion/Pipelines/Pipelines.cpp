@@ -59,8 +59,10 @@ static void addSchedulingPasses(OpPassManager &pm,
                                       .gemm = plan.gemm,
                                       .precision = plan.precision,
                                       .copies = false}));
-  if (device != Device::Cpu)
+  if (device != Device::Cpu) {
     functions.addPass(createKxTileMatmulPass());
+    functions.addPass(createKxTileCrewsPass());
+  }
   functions.addPass(createCanonicalizerPass());
   functions.addPass(createCSEPass());
   functions.addPass(createKxFuseStagesPass());

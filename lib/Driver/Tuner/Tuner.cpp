@@ -92,6 +92,8 @@ SmallVector<Attribute> Race::listSchedules() {
   SmallVector<Attribute> schedules;
   if (problem.backend == Backend::CublasLt)
     return schedules;
+  if (ThreadGemmAttr tiny = planThreadGemm(problem))
+    schedules.push_back(tiny);
   llvm::append_range(
       schedules, ArrayRef<WarpgroupGemmAttr>(listWarpgroupGemms(problem, chip))
                      .take_front(kMaxWarpgroupGemms));

@@ -148,6 +148,10 @@ Real abs(Real operand) {
   return emit<LLVM::FAbsOp, Real>(operand, operand.getValue());
 }
 
+Real sqrt(Real operand) {
+  return emit<LLVM::SqrtOp, Real>(operand, operand.getValue());
+}
+
 Real copySign(Real magnitude, Real sign) {
   return emitReal<LLVM::CopySignOp>(magnitude, sign);
 }

@@ -102,4 +102,17 @@ Reals Epilogue::apply(ArrayRef<Real> sums, ArrayRef<Real> staged) const {
   return results;
 }
 
+void storeRun(const GemmOutput &output, Int matrix, Int row, Int column,
+              ArrayRef<Real> sums) {
+  int count = static_cast<int>(sums.size());
+  Patch patch{matrix, row, column, 1, count / 2, /*pairStep=*/2};
+  Reals results = Epilogue(output, patch).apply(sums);
+  Matrix d = output.d[matrix];
+  Ptr first = d.at(row, column);
+  Int columns = d.columns.to(column.getType());
+  for (int j = 0; j < count; ++j)
+    (first + d.columnStride * j)
+        .storeIf(column + j < columns, results[j].to(d.getElementType()));
+}
+
 } // namespace mlir::kx

@@ -42,13 +42,11 @@ void emitSplitSum(Builder &b, const GemmSplit &split, Int ways,
   Int column = group % groupsInRow * kSplitSumColumns;
   Int row = group / groupsInRow % rows, matrix = group / groupsInRow / rows;
   Bool isInside = matrix < output.d.size;
-  auto locate = [&](const Batch &batch) {
-    return batch[matrix].at(row, column);
-  };
 
   Type sumType = split.partials.first.getElementType();
   Registers<Real> sums(kSplitSumColumns, 1, b.real(sumType, 0));
-  addRanges(sums, locate(split.partials), output.d.size * split.partials.stride,
+  addRanges(sums, split.partials[matrix].at(row, column),
+            output.d.size * split.partials.stride,
             select(isInside, split.count.toI32(), 0), way, ways);
   for (int mask = kWarpSize / 2; mask > 0; mask /= 2)
     b.when(groupsInWarp <= mask, [&] {
@@ -56,14 +54,8 @@ void emitSplitSum(Builder &b, const GemmSplit &split, Int ways,
         sums(j) = sums(j) + shuffleXor(sums(j), mask);
     });
 
-  b.when(isInside & (way == 0), [&] {
-    Patch patch{matrix, row, column, 1, kSplitSumColumns / 2, /*pairStep=*/2};
-    sums.assign(Epilogue(output, patch).apply(sums.read()));
-    Ptr d = locate(output.d);
-    for (int j = 0; j < kSplitSumColumns; ++j)
-      (d + output.d.first.columnStride * j)
-          .storeIf(column + j < columns, sums(j).to(d.getElementType()));
-  });
+  b.when(isInside & (way == 0),
+         [&] { storeRun(output, matrix, row, column, sums.read()); });
 }
 
 } // namespace mlir::kx

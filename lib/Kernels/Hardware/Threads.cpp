@@ -6,44 +6,56 @@
 
 namespace mlir::kx {
 
-static Value getAllLanes(Builder &b) { return b.i32(-1).getValue(); }
+static Int getAllLanes(Builder &b) { return b.i32(-1); }
 
-static Value shuffleWord(Scalar word, Int lane, NVVM::ShflKind kind) {
+static Value shuffleWord(Scalar word, Int lane, NVVM::ShflKind kind,
+                         Int members) {
   Builder &b = word.getBuilder();
   return NVVM::ShflOp::create(
-      b, word.getType(), getAllLanes(b), word.getValue(), lane.getValue(),
+      b, word.getType(), members.getValue(), word.getValue(), lane.getValue(),
       b.i32(kWarpSize - 1).getValue(), kind, UnitAttr());
 }
 
-static Real shuffleReal(Real value, Int lane, NVVM::ShflKind kind) {
+static Real shuffleReal(Real value, Int lane, NVVM::ShflKind kind,
+                        Int members) {
   Builder &b = value.getBuilder();
   if (value.getType().isF32())
-    return {b, shuffleWord(value, lane, kind)};
+    return {b, shuffleWord(value, lane, kind, members)};
   Reals words = unpackVector(value, b.getF32Type(), 2);
   for (Real &word : words)
-    word = shuffleReal(word, lane, kind);
+    word = shuffleReal(word, lane, kind, members);
   return {b, packVector(words, value.getType())};
 }
 
+static Int shuffleNumber(Int number, Int sourceLane) {
+  Builder &b = number.getBuilder();
+  return {b,
+          shuffleWord(number, sourceLane, NVVM::ShflKind::idx, getAllLanes(b))};
+}
+
 Real shuffle(Real value, Int sourceLane) {
-  return shuffleReal(value, sourceLane, NVVM::ShflKind::idx);
+  return shuffleReal(value, sourceLane, NVVM::ShflKind::idx,
+                     getAllLanes(value.getBuilder()));
+}
+
+Real shuffleXor(Real value, int laneMask, Int members) {
+  return shuffleReal(value, value.getBuilder().i32(laneMask),
+                     NVVM::ShflKind::bfly, members);
 }
 
 Real shuffleXor(Real value, int laneMask) {
-  return shuffleReal(value, value.getBuilder().i32(laneMask),
-                     NVVM::ShflKind::bfly);
+  return shuffleXor(value, laneMask, getAllLanes(value.getBuilder()));
 }
 
 Int pinHere(Int number) {
-  Builder &b = number.getBuilder();
-  return {b, shuffleWord(number, getLaneIndex(b), NVVM::ShflKind::idx)};
+  return shuffleNumber(number, getLaneIndex(number.getBuilder()));
 }
 
 Bool anyLane(Bool condition) {
   Builder &b = condition.getBuilder();
-  return {b, NVVM::VoteSyncOp::create(b, b.getI1Type(), getAllLanes(b),
-                                      condition.getValue(),
-                                      NVVM::VoteSyncKind::any)};
+  return {b, NVVM::VoteSyncOp::create(
+                 b, b.getI1Type(), getAllLanes(b).getValue(),
+                 condition.getValue(), NVVM::VoteSyncKind::any)};
 }
 
 Int getThreadIndex(Builder &b) {
@@ -65,8 +77,7 @@ Int getGridSize(Builder &b) {
 Int getLaneIndex(Builder &b) { return getThreadIndex(b) % kWarpSize; }
 
 Int makeUniform(Int number) {
-  Builder &b = number.getBuilder();
-  return {b, shuffleWord(number, b.i32(0), NVVM::ShflKind::idx)};
+  return shuffleNumber(number, number.getBuilder().i32(0));
 }
 
 Int getWarpIndex(Builder &b) {
@@ -80,7 +91,11 @@ Ptr makeUniform(Ptr shared) {
           shared.getElementType()};
 }
 
-void syncWarp(Builder &b) { NVVM::SyncWarpOp::create(b, getAllLanes(b)); }
+void syncWarp(Builder &b) { syncLanes(getAllLanes(b)); }
+
+void syncLanes(Int members) {
+  NVVM::SyncWarpOp::create(members.getBuilder(), members.getValue());
+}
 
 void syncBlock(Builder &b) { NVVM::Barrier0Op::create(b); }
 

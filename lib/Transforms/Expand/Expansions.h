@@ -16,6 +16,7 @@ namespace mlir::kx {
 
 bool expand(Builder &b, ApplyQOp op);
 bool expand(Builder &b, LstsqOp op);
+bool expand(Builder &b, PivotedQrOp op);
 
 bool expand(Builder &b, ApplyWyOp op);
 bool expand(Builder &b, BuildWyOp op);

@@ -3,6 +3,7 @@
 #include "Expansions.h"
 #include "Kx/Dialect/Fusion.h"
 #include "Kx/Dialect/SizeBounds.h"
+#include "Tile/Products.h"
 #include "Tile/Views.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -10,22 +11,6 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace mlir::kx {
-
-/// `x` in the type of `matrices`.
-static Value getNumber(Builder &b, Value matrices, double x) {
-  return b.real(getComputeType(matrices), x).getValue();
-}
-
-/// A single TF32 product fails QR's gates even for `fast`, so every matmul here
-/// has at least full precision.
-static MatmulOp createMatmul(Builder &b, ValueRange inputs, Value d,
-                             Value alpha = {}) {
-  auto op = MatmulOp::create(b, inputs, d);
-  if (alpha)
-    op.getAlphaMutable().assign(alpha);
-  op.setPrecision(Precision::Full);
-  return op;
-}
 
 /// D = V^T C. cuBLASLt may add a column's terms one after another. If they are
 /// equal its error grows with their number, in f32 by up to 0.7 eps for each,
@@ -69,7 +54,8 @@ bool expand(Builder &b, BuildWyOp op) {
   Operation *previous = getPreviousEffect(op);
   if (!op.isPlain() || (previous && continuesRun(previous, op)))
     return false;
-  UnpackVOp::create(b, op.getH(), op.getV());
+  if (op.getH() != op.getV())
+    UnpackVOp::create(b, op.getH(), op.getV());
   createProjection(b, op.getV(), op.getV(), op.getT(), op.getPrecision());
   if (findSizeBound(op.getT(), 1).value_or(INT64_MAX) <= kMaxOrderOfT) {
     BuildTOp::create(b, op.getTau(), op.getT());

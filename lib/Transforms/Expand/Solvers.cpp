@@ -1,4 +1,4 @@
-//===- Solvers.cpp - Least squares, and Q from the right ------------------===//
+//===- Solvers.cpp - Least squares, pivoted QR, and Q from the right ------===//
 
 #include "Expansions.h"
 #include "Tile/Views.h"
@@ -34,6 +34,7 @@ private:
   void solveWide();
   Value getRcond();
   void testRank(Value r, Int order);
+  void complete(Value r, Value d, bool isWide);
 
   LstsqOp op;
   Builder &b;
@@ -55,6 +56,7 @@ void LeastSquares::solveTall() {
   SolveTriangularOp::create(b, TypeRange(), r,
                             getWindow(d, {Span::first(n), sides}), op.getX());
   testRank(r, n);
+  complete(r, d, /*isWide=*/false);
   deallocate(b, {r, d});
 }
 
@@ -75,7 +77,10 @@ void LeastSquares::solveWide() {
   ApplyQOp::create(b, TypeRange(), h, tau, x, x, /*right=*/false,
                    /*transpose=*/false, ArrayAttr());
   testRank(r, m);
-  deallocate(b, {h, tau});
+  Value d = allocate({batch, m, sides.size}, element);
+  // The op does not read its R. So H is dead, and its memory is free.
+  complete(getWindow(op.getA(), {top, top}), d, /*isWide=*/true);
+  deallocate(b, {h, tau, d});
 }
 
 Value LeastSquares::getRcond() {
@@ -92,6 +97,24 @@ void LeastSquares::testRank(Value r, Int order) {
   SolveTriangularOp::create(b, TypeRange(), u, z, z).setTranspose(true);
   ReportRankOp::create(b, r, z, op.getX(), op.getInfo(), getRcond());
   deallocate(b, {u, z});
+}
+
+void LeastSquares::complete(Value r, Value d, bool isWide) {
+  Value ownRank = op.getRank() ? Value() : allocate(batch, b.getI32Type());
+  Value ownResiduals =
+      op.getResiduals() ? Value() : allocate({batch, sides.size}, element);
+  CompleteLstsqOp::create(b, op.getA(), op.getB(), r, d, op.getX(),
+                          op.getInfo(), ownRank ? ownRank : op.getRank(),
+                          ownResiduals ? ownResiduals : op.getResiduals(),
+                          getRcond(), /*room=*/Value(), isWide,
+                          op.getSchedulesAttr());
+  deallocate(b, {ownRank, ownResiduals});
+}
+
+bool expand(Builder &b, PivotedQrOp op) {
+  PivotColumnsOp::create(b, op.getA(), op.getH(), op.getTau(), op.getP(),
+                         /*room=*/Value(), op.getSchedulesAttr());
+  return true;
 }
 
 bool expand(Builder &b, LstsqOp op) {

@@ -42,6 +42,14 @@ static Operation *createAnchor(OpBuilder &builder, Location loc,
 // Moving arithmetic
 //===----------------------------------------------------------------------===//
 
+/// Upstream takes a division for safe only if its divisor is a constant.
+static bool dividesByPositive(Operation *op) {
+  auto divisor = isa<arith::DivUIOp>(op)
+                     ? op->getOperand(1).getDefiningOp<arith::MaxSIOp>()
+                     : nullptr;
+  return divisor && getConstantIntValue(divisor.getRhs()) > 0;
+}
+
 /// Adds the ops within `scope` that compute `value` to `slice`, definitions
 /// first. Fails unless they can all run at the start of `scope`.
 static LogicalResult collectSlice(Value value, Operation *scope,
@@ -61,7 +69,7 @@ static LogicalResult collectSlice(Value value, Operation *scope,
   bool readsSizesOnly =
       isa<tensor::DimOp, memref::DimOp, memref::ExtractStridedMetadataOp>(op) ||
       llvm::none_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>);
-  bool canRunEarly = isAtTop || isSpeculatable(op);
+  bool canRunEarly = isAtTop || isSpeculatable(op) || dividesByPositive(op);
   if (!readsSizesOnly || !canRunEarly || op->getNumRegions() != 0 ||
       !isMemoryEffectFree(op))
     return failure();

@@ -25,22 +25,50 @@ PrecisionAttr getSumPrecision(PrecisionAttr precision) {
   return compensates ? precision : PrecisionAttr();
 }
 
+static int getOuterOfQ(QrScheduleAttr schedule) {
+  return schedule.getQOuter() ? schedule.getQOuter() : schedule.getOuter();
+}
+
+static WyStorage makeStorage(Value h, Int k, QrScheduleAttr schedule,
+                             Int columns, bool staysInH) {
+  // With the usual budget, a slice stays in L2.
+  constexpr int kSlicesInBudget = 8;
+  Builder &b = k.getBuilder();
+  Type element = getComputeType(h);
+  int outer = getOuterOfQ(schedule);
+  if (!staysInH)
+    return {
+        schedule.getWyForm(), element, getSize(b, h, 0), getSize(b, h, 1), k,
+        min(k, outer),        columns};
+  int64_t rows = schedule.getBudget().getBytes() / kSlicesInBudget / outer /
+                 getElementBytes(element);
+  return {h, k, min(k, outer), columns, b.index(std::max<int64_t>(rows, 1))};
+}
+
 BlockReflectors::BlockReflectors(Value h, Value tau, QrScheduleAttr schedule,
-                                 Int columns, PrecisionAttr precision)
+                                 Int columns, PrecisionAttr precision,
+                                 bool staysInH)
     : b(columns.getBuilder()), h(h), tau(tau),
       update(schedule.getQUpdate() ? schedule.getQUpdate()
                                    : schedule.getUpdate()),
-      sums(getSumPrecision(precision)),
-      outer(schedule.getQOuter() ? schedule.getQOuter() : schedule.getOuter()),
+      sums(getSumPrecision(precision)), outer(getOuterOfQ(schedule)),
       m(getSize(b, h, 1)), k(getSize(b, tau, 1)),
-      storage(schedule.getWyForm(), getComputeType(h), getSize(b, h, 0), m, k,
-              min(k, outer), columns) {}
+      storage(makeStorage(h, k, schedule, columns, staysInH)) {}
+
+Int BlockReflectors::countBytes(QrScheduleAttr schedule, Type element, Int m,
+                                Int n, Int columns) {
+  Int k = min(m, n);
+  return WyStorage::countBytes(schedule.getWyForm(), element, m, k,
+                               min(k, getOuterOfQ(schedule)), columns);
+}
 
 void BlockReflectors::build(Int first) {
   auto buildWy = [&](Span reflectors) {
     Value panel =
         getWindow(h, {Span::between(reflectors.offset, m), reflectors});
-    getFactors(reflectors).build(b, panel, getWindow(tau, reflectors), sums);
+    WyFactors factors = getFactors(reflectors);
+    factors.use(
+        b, [&] { factors.build(b, panel, getWindow(tau, reflectors), sums); });
   };
   if (update)
     return b.when(first < k, [&] { buildWy(Span::between(first, k)); });
@@ -73,13 +101,19 @@ void BlockReflectors::apply(Value c, Value d, bool transpose) {
     Value source = c == d ? target
                           : selectSource(isFirst & !isCopied,
                                          getWindow(c, {rows, columns}), target);
-    getFactors(block).apply(b, source, target, update, /*inverse=*/!transpose,
-                            sums);
+    WyFactors factors = getFactors(block);
+    factors.use(b, [&] {
+      factors.apply(b, source, target, update, /*inverse=*/!transpose, sums);
+    });
   });
 }
 
 void BlockReflectors::form(Value q, bool positive) {
-  Int columns = getSize(b, q, 2);
+  Int batch = getSize(b, q, 0), columns = getSize(b, q, 2);
+  // Q may take the place of H.
+  Value signs = positive ? allocate({batch, k}, getComputeType(h)) : Value();
+  if (positive)
+    memref::CopyOp::create(b, getDiagonal(h, k), signs);
   forEachBlock(/*backward=*/true, [&](Span block, Bool isFirst) {
     Span rows = Span::between(block.offset, m);
     Span rest = Span::between(block.offset, columns);
@@ -88,8 +122,10 @@ void BlockReflectors::form(Value q, bool positive) {
   });
   if (!positive)
     return;
-  Span window[] = {Span::first(m), Span::first(k)};
-  FlipColumnsOp::create(b, getWindow(h, window), getWindow(q, window));
+  Layout repeated{b.index(0), {batch, m, k}, {k, b.index(0), b.index(1)}};
+  FlipColumnsOp::create(b, repeated.applyTo(signs),
+                        getWindow(q, {Span::first(m), Span::first(k)}));
+  deallocate(b, signs);
 }
 
 } // namespace mlir::kx

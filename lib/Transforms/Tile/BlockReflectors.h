@@ -12,9 +12,15 @@ namespace mlir::kx {
 /// as long as this object.
 class BlockReflectors {
 public:
-  /// No matrix that they are applied to has more than `columns` columns.
+  /// No matrix that they are applied to has more than `columns` columns. If V
+  /// `staysInH`, that must be writable, and Q is formed in its place.
   BlockReflectors(Value h, Value tau, QrScheduleAttr schedule, Int columns,
-                  PrecisionAttr precision = {});
+                  PrecisionAttr precision = {}, bool staysInH = false);
+
+  /// What the reflectors of an m x n matrix take, unless V stays in H.
+  static Int countBytes(QrScheduleAttr schedule, Type element, Int m, Int n,
+                        Int columns);
+  bool isInH() const { return storage.isInH(); }
 
   /// Where the factors of some reflectors belong. Those of a plain block
   /// overwrite those of its panels.

@@ -8,7 +8,6 @@
 #include "BlockedQr.h"
 
 #include "Kx/Dialect/Fusion.h"
-#include "Kx/Dialect/SizeBounds.h"
 
 namespace mlir::kx {
 
@@ -23,9 +22,9 @@ public:
          BlockReflectors *kept)
       : b(operands.m.getBuilder()), qr(operands), schedule(schedule),
         kept(kept), isFused(schedule.getUpdate()),
-        buildsInPanel(
-            canBuildWy(schedule.getPanel(), schedule.getWyForm()) &&
-            (isFused || !getColumnRange(qr.a).isAtMost(schedule.getInner()))) {}
+        buildsInPanel(canBuildWy(schedule.getPanel(), schedule.getWyForm()) &&
+                      !(kept && kept->isInH()) &&
+                      (isFused || !qr.columns.isAtMost(schedule.getInner()))) {}
 
   void emit();
 
@@ -50,7 +49,7 @@ private:
   Value getSource(Int top, Span columns);
   WyFactors getFactors(Span reflectors) const;
   void completeWy(Span reflectors);
-  void applyWy(Span reflectors, Span columns, FusedUpdateAttr kernel);
+  void update(Span reflectors, Span columns, FusedUpdateAttr kernel);
 
   Builder &b;
   const QrOperands &qr;
@@ -147,11 +146,15 @@ void Tiling::completeWy(Span reflectors) {
   });
 }
 
-void Tiling::applyWy(Span reflectors, Span columns, FusedUpdateAttr kernel) {
-  Value c = getSource(reflectors.offset, columns);
-  Value d = getTrailing(qr.h, reflectors.offset, columns);
-  getFactors(reflectors)
-      .apply(b, c, d, kernel, /*inverse=*/false, getSumPrecision(qr.precision));
+void Tiling::update(Span reflectors, Span columns, FusedUpdateAttr kernel) {
+  WyFactors factors = getFactors(reflectors);
+  factors.use(b, [&] {
+    completeWy(reflectors);
+    Value c = getSource(reflectors.offset, columns);
+    Value d = getTrailing(qr.h, reflectors.offset, columns);
+    factors.apply(b, c, d, kernel, /*inverse=*/false,
+                  getSumPrecision(qr.precision));
+  });
 }
 
 void Tiling::factorPanel(Span panel, Span block) {
@@ -165,7 +168,7 @@ void Tiling::factorPanel(Span panel, Span block) {
     factors.build(b, h, tau, PrecisionAttr());
   int inner = schedule.getInner();
   if (schedule.getOuter() != inner && !(end <= inner).isAlways() &&
-      !getColumnRange(qr.a).isAtMost(inner))
+      !qr.columns.isAtMost(inner))
     b.when(panel.getEnd() < block.getEnd(),
            [&] { updateWithinBlock(panel, block); });
 }
@@ -180,25 +183,21 @@ void Tiling::updateWithinBlock(Span panel, Span block) {
   if (!isFused) {
     // The branch tells the planner that half of these matmuls are narrow.
     int inner = schedule.getInner();
-    bool areAllNarrow = schedule.getOuter() <= 2 * inner ||
-                        getColumnRange(qr.a).isAtMost(2 * inner);
-    auto update = [&](Span own, Span next) {
-      completeWy(own);
-      applyWy(own, next, {});
-    };
+    bool areAllNarrow =
+        schedule.getOuter() <= 2 * inner || qr.columns.isAtMost(2 * inner);
     return b.when(
         b.boolean(areAllNarrow) | (count == inner),
         [&] {
           update({panel.offset, b.index(inner)},
-                 {done, min(columns.size, inner)});
+                 {done, min(columns.size, inner)}, {});
         },
-        [&] { update(reflectors, columns); });
+        [&] { update(reflectors, columns, {}); });
   }
   FusedUpdateAttr narrow = schedule.getNarrowUpdate();
   b.when(
       narrow ? columns.size <= kNarrowColumns : b.boolean(false),
-      [&] { applyWy(reflectors, columns, narrow); },
-      [&] { applyWy(reflectors, columns, schedule.getUpdate()); });
+      [&] { update(reflectors, columns, narrow); },
+      [&] { update(reflectors, columns, schedule.getUpdate()); });
 }
 
 void Tiling::factorBlock(Span block) {
@@ -211,10 +210,8 @@ void Tiling::factorBlock(Span block) {
 }
 
 void Tiling::updateBeyondBlock(Span block, Span columns) {
-  b.when(columns.size > 0, [&] {
-    completeWy(block);
-    applyWy(block, columns, schedule.getUpdate());
-  });
+  b.when(columns.size > 0,
+         [&] { update(block, columns, schedule.getUpdate()); });
 }
 
 void Tiling::factorTail() {
@@ -229,7 +226,7 @@ void Tiling::factorTail() {
     return;
   Span rest = Span::between(held.getEnd(), qr.n);
   auto alone = QrScheduleAttr::get(b.getContext(), {}, 0, {}, {}, false, tail,
-                                   0, {}, 0, false);
+                                   0, {}, 0, false, {});
   b.when(rest.size > 0, [&] {
     ApplyQOp::create(b, TypeRange(), h, tau, getSource(end, rest),
                      getTrailing(qr.h, end, rest), /*right=*/false,

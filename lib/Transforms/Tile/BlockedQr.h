@@ -4,6 +4,7 @@
 #define KX_LIB_TRANSFORMS_TILE_BLOCKEDQR_H
 
 #include "BlockReflectors.h"
+#include "Kx/Dialect/SizeBounds.h"
 
 namespace mlir::kx {
 
@@ -11,6 +12,8 @@ namespace mlir::kx {
 struct QrOperands {
   Value a, h, tau;
   Int batch, m, n;
+  /// What is known of n.
+  SizeRange columns;
   PrecisionAttr precision;
 };
 

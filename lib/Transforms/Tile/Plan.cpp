@@ -109,7 +109,8 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
                   op.getSchedulesAttr().getAsRange<QrScheduleAttr>())
             : planQr(problem, target);
     if (op.usesQ())
-      llvm::transform(schedules, schedules.begin(), planUseOfQ);
+      for (QrScheduleAttr &schedule : schedules)
+        schedule = planUseOfQ(schedule, target);
     op.setSchedulesAttr(ArrayAttr::get(
         &getContext(), llvm::to_vector_of<Attribute>(schedules)));
     for (QrScheduleAttr schedule : schedules) {
@@ -138,13 +139,19 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
     problem.mayCopy = copies;
 
     SmallVector<Attribute> schedules;
+    bool isFree = !op->getParentOfType<KernelOp>() &&
+                  (!op.getAlgorithm() || problem.backend == Backend::Generated);
     if (op.getSchedules())
       llvm::append_range(schedules, op.getSchedulesAttr());
-    else if (!op->getParentOfType<KernelOp>() &&
-             (!op.getAlgorithm() || problem.backend == Backend::Generated))
+    else if (ThreadGemmAttr tiny = planThreadGemm(problem); tiny && isFree)
+      schedules.push_back(tiny);
+    else if (isFree)
       llvm::append_range(schedules, planWarpgroupGemm(problem, target));
-    if (schedules.empty() || !isa<GemmAttr>(schedules.back()))
+    if (schedules.empty() || isa<WarpgroupGemmAttr>(schedules.back()))
       schedules.push_back(listGemms(problem, target).front());
+    if (isa<ThreadGemmAttr>(schedules.back()) &&
+        op.getBackend() == Backend::Auto)
+      op.setBackend(problem.backend = Backend::Generated);
     op.setSchedulesAttr(ArrayAttr::get(&getContext(), schedules));
 
     if (op->getAttrDictionary() != before)
@@ -153,8 +160,23 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
       if (failed(checkGemmFits(cast<WarpgroupGemmAttr>(schedule), problem,
                                target, op.getLoc())))
         return failure();
-    return checkGemmFits(cast<GemmAttr>(schedules.back()), problem, target,
-                         op.getLoc());
+    auto last = dyn_cast<GemmAttr>(schedules.back());
+    return last ? checkGemmFits(last, problem, target, op.getLoc()) : success();
+  }
+
+  LogicalResult plan(CrewOpInterface op, const Chip &target,
+                     const TunedChoices &) {
+    if (target.isCpu())
+      return success();
+    DictionaryAttr before = op->getAttrDictionary();
+    op.setSchedulesAttr(planCrews(op, target));
+    if (op->getAttrDictionary() != before)
+      report(op, "", [&] {
+        return llvm::formatv("the first of {0} that has room for a matrix",
+                             Attribute(op.getSchedulesAttr()))
+            .str();
+      });
+    return checkKernelsFit(op.getSchedulesAttr(), target, op.getLoc());
   }
 
   void runOnOperation() override {
@@ -171,7 +193,7 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
     getOperation().walk(removeDeadBranch);
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       return TypeSwitch<Operation *, LogicalResult>(op)
-          .Case<HouseholderOpInterface, MatmulOp>(
+          .Case<CrewOpInterface, HouseholderOpInterface, MatmulOp>(
               [&](auto typed) { return plan(typed, *target, *tuned); })
           .Default(success());
     });

@@ -191,9 +191,9 @@ static void tile(MatmulOp op) {
 
 static LogicalResult checkAndTile(MatmulOp op) {
   ArrayAttr schedules = op.getSchedulesAttr();
-  if (!schedules || !isa<GemmAttr>(schedules.getValue().back()))
+  if (!schedules || isa<WarpgroupGemmAttr>(schedules.getValue().back()))
     return op.emitOpError(
-        "needs schedules that end in a #kx.gemm; run --kx-plan first");
+        "needs a last schedule that always applies; run --kx-plan first");
   if (schedules.size() == 1)
     return success();
   if (!isNormalized(op) || op->getParentOfType<KernelOp>())

@@ -1,11 +1,13 @@
 //===- TileQr.cpp - QR and Q as choices among their schedules--------------===//
 
-#include "BlockedQr.h"
 #include "Dialect/EachOp.h"
 #include "Kx/Transforms/Passes.h"
+#include "QrStages.h"
+#include "Views.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -14,16 +16,10 @@ namespace mlir::kx {
 #define GEN_PASS_DEF_KXTILEQRPASS
 #include "Kx/Transforms/Passes.h.inc"
 
-namespace {
-/// The sizes that choose among an op's schedules.
-struct Sizes {
-  Int batch, m, n;
-};
-} // namespace
-
-static Sizes measure(Builder &b, Operation *op) {
+static QrSizes measure(Builder &b, Operation *op) {
   Value first = op->getOperand(0);
-  Sizes sizes{getSize(b, first, 0), getSize(b, first, 1), getSize(b, first, 2)};
+  QrSizes sizes{getSize(b, first, 0), getSize(b, first, 1),
+                getSize(b, first, 2)};
   if (auto form = dyn_cast<FormQOp>(op))
     sizes.n = getSize(b, form.getQ(), 2);
   else if (isa<ApplyQOp>(op))
@@ -31,113 +27,7 @@ static Sizes measure(Builder &b, Operation *op) {
   return sizes;
 }
 
-static ArrayAttr listAlone(QrScheduleAttr schedule) {
-  return ArrayAttr::get(schedule.getContext(), {schedule});
-}
-
-static void emitStages(QrOp op, QrScheduleAttr schedule, const Sizes &sizes) {
-  emitQrStages({op.getA(), op.getH(), op.getTau(), sizes.batch, sizes.m,
-                sizes.n, op.getPrecisionAttr()},
-               schedule);
-}
-
-static void emitStages(FormQOp op, QrScheduleAttr schedule,
-                       const Sizes &sizes) {
-  if (!schedule.getPanel())
-    return cast<FormQOp>(sizes.m.getBuilder().clone(*op))
-        .setSchedulesAttr(listAlone(schedule));
-  BlockReflectors reflectors(op.getH(), op.getTau(), schedule, sizes.n);
-  reflectors.build(sizes.m.constant(0));
-  reflectors.form(op.getQ(), op.getPositive());
-}
-
-static void emitStages(ApplyQOp op, QrScheduleAttr schedule,
-                       const Sizes &sizes) {
-  Builder &b = sizes.m.getBuilder();
-  if (!schedule.getPanel())
-    return cast<ApplyQOp>(b.clone(*op)).setSchedulesAttr(listAlone(schedule));
-  BlockReflectors reflectors(op.getH(), op.getTau(), schedule,
-                             getSize(b, op.getC(), 2));
-  reflectors.build(b.index(0));
-  reflectors.apply(op.getC(), op.getD(), op.getTranspose());
-}
-
-namespace {
-/// Where H is factored.
-struct Room {
-  Value h;
-  /// The temporary that some calls need, or null.
-  Value own;
-  Bool isInR;
-};
-} // namespace
-
-/// An output of H's shape can hold it until the kept V and T stand in for it,
-/// or under a wide schedule until Q has been used.
-/// The signs of `positive` are read from H to the end.
-static Room findRoomForH(FusedQrOp op, QrScheduleAttr schedule,
-                         const Sizes &sizes) {
-  auto [batch, m, n] = sizes;
-  Builder &b = m.getBuilder();
-  Bool never = b.boolean(false);
-  if (op.getH())
-    return {op.getH(), Value(), never};
-  bool shares = schedule.getPanel() && !op.getPositive();
-  bool sharesR = shares || (schedule.isWideTile() && !op.getPositive());
-  Value r = sharesR ? op.getR() : Value(), q = shares ? op.getQ() : Value();
-  Room room{q, Value(), r ? m <= n : never};
-  Bool isInQ = q ? m >= n : never;
-  Bool isOwn = r && q ? never : !(room.isInR | isInQ);
-  if (!isOwn.isNever()) {
-    room.own =
-        allocate({select(isOwn, batch, 0), m, n}, getComputeType(op.getA()));
-    room.h = selectSource(isInQ, q, room.own);
-  }
-  room.h = selectSource(room.isInR, r, room.h);
-  return room;
-}
-
-static void emitStages(FusedQrOp op, QrScheduleAttr schedule,
-                       const Sizes &sizes) {
-  auto [batch, m, n] = sizes;
-  Builder &b = m.getBuilder();
-  Room room = findRoomForH(op, schedule, sizes);
-  Value h = room.h, tau = op.getTau(), q = op.getQ(), d = op.getD(), ownTau;
-  if (!tau)
-    tau = ownTau = allocate({batch, min(m, n)}, getComputeType(op.getA()));
-
-  std::optional<BlockReflectors> kept;
-  if (schedule.getPanel() && (q || d))
-    kept.emplace(h, tau, schedule, d ? max(n, getSize(b, d, 2)) : n,
-                 op.getPrecisionAttr());
-  emitQrStages({op.getA(), h, tau, batch, m, n, op.getPrecisionAttr()},
-               schedule, kept ? &*kept : nullptr);
-  auto extractFrom = [&](Value source) {
-    ExtractROp::create(b, TypeRange(), source, op.getR(), /*complete=*/false,
-                       op.getPositive());
-  };
-  auto extractR = [&] {
-    b.when(
-        room.isInR, [&] { extractFrom(op.getR()); }, [&] { extractFrom(h); });
-  };
-  if (op.getR() && !schedule.isWideTile())
-    extractR();
-  if (d && kept)
-    kept->apply(op.getC(), d, op.getTranspose());
-  else if (d)
-    ApplyQOp::create(b, TypeRange(), h, tau, op.getC(), d, /*right=*/false,
-                     op.getTranspose(), listAlone(schedule));
-  if (q && kept)
-    kept->form(q, op.getPositive());
-  else if (q)
-    FormQOp::create(b, TypeRange(), h, tau, q, /*complete=*/false,
-                    op.getPositive(), listAlone(schedule));
-  if (op.getR() && schedule.isWideTile())
-    extractR();
-  deallocate(b, {room.own, ownTau});
-}
-
-static Bool applies(QrScheduleAttr schedule, const Sizes &sizes) {
+static Bool applies(QrScheduleAttr schedule, const QrSizes &sizes) {
   Bool fits = sizes.m.getBuilder().boolean(true);
   if (std::optional<int64_t> rows = schedule.getMaxRows())
     fits = fits & (sizes.m <= *rows);
@@ -151,7 +41,7 @@ static Bool applies(QrScheduleAttr schedule, const Sizes &sizes) {
 /// Emits a chain of branches. The last schedule needs none.
 template <typename OpTy>
 static void emitChoice(OpTy op, ArrayRef<Attribute> schedules,
-                       const Sizes &sizes) {
+                       const QrSizes &sizes) {
   auto schedule = cast<QrScheduleAttr>(schedules.front());
   if (schedules.size() == 1)
     return emitStages(op, schedule, sizes);
@@ -173,7 +63,7 @@ static LogicalResult tile(OpTy op) {
     return op.emitOpError("has no schedules; run --kx-plan first");
 
   Builder b(op);
-  Sizes sizes = measure(b, op);
+  QrSizes sizes = measure(b, op);
   Bool any = b.boolean(false);
   for (auto schedule : schedules.getAsRange<QrScheduleAttr>())
     any = any | applies(schedule, sizes);
@@ -197,7 +87,7 @@ namespace {
 struct KxTileQr : impl::KxTileQrPassBase<KxTileQr> {
   void runOnOperation() override {
     auto tileTyped = [](auto op)
-      requires requires(Sizes sizes) { emitStages(op, {}, sizes); }
+      requires requires(QrSizes sizes) { emitStages(op, {}, sizes); }
     { return tile(op); };
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       return visitOp<LogicalResult>(op, tileTyped).value_or(success());

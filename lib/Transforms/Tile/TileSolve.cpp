@@ -3,6 +3,7 @@
 #include "Kx/Dialect/Fusion.h"
 #include "Kx/Dialect/SizeBounds.h"
 #include "Kx/Transforms/Passes.h"
+#include "Products.h"
 #include "Views.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -42,13 +43,11 @@ static void eliminate(Builder &b, SolveTriangularOp op, Span block, Span known,
     Value a = op.solvesTranspose() ? getWindow(op.getA(), {known, rest})
                                    : getWindow(op.getA(), {rest, known});
     Value solved = getUnknowns(known), others = getUnknowns(rest);
-    auto update = MatmulOp::create(
-        b, ValueRange{isRight ? solved : a, isRight ? a : solved, others},
-        others);
-    update.getAlphaMutable().assign(b.real(getComputeType(a), -1).getValue());
+    MatmulOp update =
+        createMatmul(b, {isRight ? solved : a, isRight ? a : solved, others},
+                     others, getNumber(b, a, -1));
     update.setTransposeA(op.getTranspose() && !isRight);
     update.setTransposeB(op.getTranspose() && isRight);
-    update.setPrecision(Precision::Full);
   });
 }
 

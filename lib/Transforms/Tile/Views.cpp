@@ -32,6 +32,16 @@ Value getWindow(Value memref, ArrayRef<Span> spans) {
                                    getAsOpFoldResult(sizes), strides);
 }
 
+Value getSlice(Value memref, Span matrices) {
+  Builder &b = matrices.size.getBuilder();
+  Ints sizes = getSizes(b, memref), offsets(sizes.size(), b.index(0));
+  offsets.front() = matrices.offset;
+  sizes.front() = matrices.size;
+  SmallVector<OpFoldResult> strides(sizes.size(), b.getIndexAttr(1));
+  return memref::SubViewOp::create(b, memref, getFoldResults(offsets),
+                                   getFoldResults(sizes), strides);
+}
+
 Value allocate(ArrayRef<Int> sizes, Type element) {
   return memref::AllocOp::create(sizes.front().getBuilder(),
                                  getFoldResults(sizes), element);

@@ -20,6 +20,9 @@ struct Span {
 /// The whole batch of `memref`, and `spans` of its other dimensions.
 Value getWindow(Value memref, ArrayRef<Span> spans);
 
+/// The `matrices` of a batch, whole.
+Value getSlice(Value memref, Span matrices);
+
 Value allocate(ArrayRef<Int> sizes, Type element);
 /// Frees the buffers that are not null.
 void deallocate(Builder &b, ArrayRef<Value> buffers);

@@ -47,10 +47,18 @@ class _Folding:
         back = [self.order.index(at) for at in range(len(sizes))]
         return self.framework.permute(x.reshape([sizes[at] for at in self.order]), back)
 
-    def unfold_info(self, info: Array, x: Array) -> Array:
+    def unfold_reports(self, x: Array, reports: Sequence[Array]) -> list[Array]:
         """A matrix's rank holds for all that share it, but each has its own x."""
-        info = info.reshape([size for each in self.kept for size in (each, 1)])
-        return report_infinite(self.framework, info, x)
+        info, rank, residuals = reports
+        shape = [size for each in self.kept for size in (each, 1)]
+        return [
+            report_infinite(self.framework, info.reshape(shape), x),
+            self.framework.permute(
+                self.framework.xp.broadcast_to(rank.reshape(shape), self.split),
+                range(len(shape)),
+            ),
+            self.unfold(residuals, (1, x.shape[-1])),
+        ]
 
 
 def _drop_repeats(framework: Framework, array: Array, rank: int) -> Array:
@@ -101,8 +109,11 @@ def call_broadcast(
         for array, core in zip(maps, cores, strict=False)
     ]
     operands.append(folding.fold(xp.broadcast_to(b, (*common, *cores[-1]))))
-    x, *info = call(op, operands)
-    core = op.result_shapes(cores)[0]
-    x = folding.unfold(x, core)
-    infos = [folding.unfold_info(each, x).reshape(common) for each in info]
-    return [x.reshape(*common, *core), *infos]
+    x, *reports = call(op, operands)
+    shapes = op.result_shapes(cores)
+    x = folding.unfold(x, shapes[0])
+    results = [x, *(folding.unfold_reports(x, reports) if reports else ())]
+    return [
+        each.reshape((*common, *core))
+        for each, core in zip(results, shapes, strict=True)
+    ]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from typing import Any, Literal, NamedTuple, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -11,37 +11,53 @@ from kx._frameworks.base import Array, Framework
 from kx._frameworks.broadcast import call_broadcast, report_infinite
 from kx._functions.dispatch import framework_of
 from kx._programs.operation import Operation
-from kx._programs.solvers import Geqrf, Lstsq, Orgqr, Ormqr, Qr, QrR, SolveTriangular
+from kx._programs.results import (
+    GeqrfResult,
+    LstsqResult,
+    PivotedGeqrfResult,
+    PivotedQRResult,
+    QRResult,
+)
+from kx._programs.solvers import (
+    Geqrf,
+    Lstsq,
+    Orgqr,
+    Ormqr,
+    PivotedGeqrf,
+    PivotedQr,
+    PivotedQrR,
+    Qr,
+    QrR,
+    SolveTriangular,
+)
 
 Precision = Literal["full", "fast"]
 Mode = Literal["reduced", "complete", "r"]
 
 
-class QRResult(NamedTuple):
-    Q: Array | None
-    R: Array
-
-
-class GeqrfResult(NamedTuple):
-    H: Array
-    tau: Array
-
-
-class LstsqResult(NamedTuple):
-    solution: Array
-    info: Array
-
-
-def geqrf(a: Array, precision: Precision = "full") -> GeqrfResult:
+@overload
+def geqrf(
+    a: Array, precision: Precision = ..., *, pivoting: Literal[False] = ...
+) -> GeqrfResult: ...
+@overload
+def geqrf(
+    a: Array, precision: Precision = ..., *, pivoting: Literal[True]
+) -> PivotedGeqrfResult: ...
+def geqrf(
+    a: Array, precision: Precision = "full", *, pivoting: bool = False
+) -> GeqrfResult | PivotedGeqrfResult:
     """Factors `a` (..., m, n) into H and tau, as LAPACK's geqrf does.
 
     H holds R on and above its diagonal, and the reflectors below it. Both are in
-    float32 for an `a` of 16 bits. They have no derivative.
+    float32 for an `a` of 16 bits. They have no derivative. With `pivoting`, as in
+    `qr`, the order of the columns is a third result.
     """
-    framework, options = framework_of(a, "a"), ("geqrf", precision)
+    framework, options = framework_of(a, "a"), ("geqrf", precision, pivoting)
     results = framework.repeat(options, (a,)) or _call(
-        framework, options, Geqrf(precision), a
+        framework, options, (PivotedGeqrf if pivoting else Geqrf)(precision), a
     )
+    if pivoting:
+        return PivotedGeqrfResult(*results)
     return tuple.__new__(GeqrfResult, results)
 
 
@@ -51,17 +67,44 @@ def qr(  # type: ignore[overload-overlap]
     mode: Mode = ...,
     positive: bool = ...,
     precision: Precision = ...,
+    *,
+    pivoting: Literal[False] = ...,
 ) -> list[QRResult]: ...
 @overload
+def qr(  # type: ignore[overload-overlap]
+    a: list[Array] | tuple[Array, ...],
+    mode: Mode = ...,
+    positive: bool = ...,
+    precision: Precision = ...,
+    *,
+    pivoting: Literal[True],
+) -> list[PivotedQRResult]: ...
+@overload
 def qr(
-    a: object, mode: Mode = ..., positive: bool = ..., precision: Precision = ...
+    a: object,
+    mode: Mode = ...,
+    positive: bool = ...,
+    precision: Precision = ...,
+    *,
+    pivoting: Literal[False] = ...,
 ) -> QRResult: ...
+@overload
+def qr(
+    a: object,
+    mode: Mode = ...,
+    positive: bool = ...,
+    precision: Precision = ...,
+    *,
+    pivoting: Literal[True],
+) -> PivotedQRResult: ...
 def qr(
     a: Array,
     mode: Mode = "reduced",
     positive: bool = False,
     precision: Precision = "full",
-) -> QRResult | list[QRResult]:
+    *,
+    pivoting: bool = False,
+) -> Sequence[Any]:
     """Factors `a` (..., m, n) as Q R, with the signs of LAPACK.
 
     Args:
@@ -71,28 +114,35 @@ def qr(
             gives Q (m, m) and R (m, n), and "r" gives None and R (k, n).
         positive: Whether R's diagonal is made non-negative.
         precision: "fast" gives up digits of large float32 matrices for speed.
+        pivoting: Whether each step takes the column of which most is left, as
+            LAPACK's geqp3 does. Column j of Q R is then column P[..., j] of `a`, and
+            the magnitudes on R's diagonal fall. The precision is always full.
 
     Returns:
-        The named tuple (Q, R), or for a list a list of them.
+        The named tuple (Q, R), or with `pivoting` (Q, R, P), where P (..., n) is int32.
+        For a list, a list of them.
     """
     if isinstance(a, (list, tuple)):
-        op = _choose_qr(mode, positive, precision)
-        return [_name_factors(each) for each in _call_on_each(op, a)]
-    framework, options = framework_of(a, "a"), ("qr", mode, positive, precision)
-    return _name_factors(
-        framework.repeat(options, (a,))
-        or _call(framework, options, _choose_qr(mode, positive, precision), a)
+        op = _choose_qr(mode, positive, precision, pivoting)
+        return [_name_factors(each, pivoting) for each in _call_on_each(op, a)]
+    framework = framework_of(a, "a")
+    options = "qr", mode, positive, precision, pivoting
+    results = framework.repeat(options, (a,)) or _call(
+        framework, options, _choose_qr(mode, positive, precision, pivoting), a
     )
+    return _name_factors(results, pivoting)
 
 
-def _choose_qr(mode: str, positive: bool, precision: str) -> Operation:
+def _choose_qr(mode: str, positive: bool, precision: str, pivoting: bool) -> Operation:
     check_choice("mode", mode, ("reduced", "complete", "r"))
     if mode == "r":
-        return QrR(bool(positive), precision)
-    return Qr(mode, bool(positive), precision)
+        return (PivotedQrR if pivoting else QrR)(bool(positive), precision)
+    return (PivotedQr if pivoting else Qr)(mode, bool(positive), precision)
 
 
-def _name_factors(results: Sequence[Array]) -> QRResult:
+def _name_factors(results: Sequence[Array], pivoting: bool) -> tuple[Any, ...]:
+    if pivoting:
+        return PivotedQRResult(*(None, *results)[-3:])
     # The class's own constructor is a Python function, and slow.
     return tuple.__new__(QRResult, results if len(results) == 2 else (None, *results))
 
@@ -212,10 +262,10 @@ def solve_triangular(
 def lstsq(
     a: Array, b: Array, rcond: float | None = None, check: bool = False
 ) -> LstsqResult:
-    """Minimises the norm of a x - b, or for a wide `a` finds the shortest solution.
+    """Finds the shortest x that minimises the norm of a x - b.
 
     Args:
-        a: Matrices (..., m, n) of full rank.
+        a: Matrices (..., m, n) of any rank.
         b: Right-hand sides (..., m, r), or a vector (m) or (..., m) for each matrix.
         rcond: A column counts as dependent if the condition number of those up to it,
             each scaled to norm 1, is about 1 / rcond or more. By default
@@ -224,23 +274,27 @@ def lstsq(
             if any `info` is not 0.
 
     Returns:
-        The named tuple (solution, info). `info` has an int32 for each problem: 0, or
-        the number from 1 of its first dependent column, and then its solution is NaN.
-        A NaN or an infinity in `a` is reported so too. It is -1 if the rank is full
-        but the solution is not finite, because `b` is not or because it overflows.
+        The pair (solution, info), with the further attributes `rank` and `residuals`.
+        `info` has an int32 for each problem: 0, or the number from 1 of its first
+        dependent column, or row if `a` is wide. A NaN or an infinity in `a` is reported
+        so too, and then the solution is NaN and the rank 0. `info` is -1 if the rank is
+        full but the solution is not finite, because `b` is not or because it overflows.
+        `residuals` (..., r) has the squared norm of each column of b - a x.
     """
     framework, (a, b) = _accept_system(a, b)
     is_vector = b.ndim == 1 or _has_vector_for_each(a, b)
     if is_vector:
         b = b[..., None]
     op = Lstsq() if rcond is None else Lstsq(True, float(rcond))
-    x, info = call_broadcast(framework, op, (a, b), framework.call)
+    x, info, rank, residuals = call_broadcast(framework, op, (a, b), framework.call)
     if x.dtype.itemsize == 2:
         # The program tests the solution before it rounds it.
         info = report_infinite(framework, info, x)
     if check and bool(info.any()):
         raise framework.linalg_error(_explain_failure(framework, a, b, info))
-    return LstsqResult(x[..., 0] if is_vector else x, info)
+    if is_vector:
+        x, residuals = x[..., 0], residuals[..., 0]
+    return LstsqResult(x, info, rank, residuals)
 
 
 def _has_infinite_norm(framework: Framework, a: Array) -> bool:

@@ -76,6 +76,21 @@ class QrR(_Factoring):
 
 
 @dataclass(unsafe_hash=True, slots=True)
+class PivotedGeqrf(Geqrf):
+    ops = "pivoted_qr"
+
+
+@dataclass(unsafe_hash=True, slots=True)
+class PivotedQr(Qr):
+    ops = "pivoted_qr form_q extract_r"
+
+
+@dataclass(unsafe_hash=True, slots=True)
+class PivotedQrR(QrR):
+    ops = "pivoted_qr extract_r"
+
+
+@dataclass(unsafe_hash=True, slots=True)
 class Orgqr(Operation):
     mode: str = "reduced"
 
@@ -132,4 +147,15 @@ class Lstsq(Columnwise):
         return (self.rcond,) if self.has_rcond else ()
 
 
-SOLVERS = Geqrf, Qr, QrR, Orgqr, Ormqr, SolveTriangular, Lstsq
+SOLVERS = (
+    Geqrf,
+    Qr,
+    QrR,
+    PivotedGeqrf,
+    PivotedQr,
+    PivotedQrR,
+    Orgqr,
+    Ormqr,
+    SolveTriangular,
+    Lstsq,
+)

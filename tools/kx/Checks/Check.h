@@ -15,9 +15,15 @@ llvm::Error checkGeqrf(const Array &a, const Array &h, const Array &tau,
 llvm::Error checkQr(const Array &a, const Array &q, const Array &r,
                     Members members, bool fast);
 llvm::Error checkR(const Array &a, const Array &r, Members members, bool fast);
-/// Leaves out each right-hand side that `isSolved` denies.
+/// Judges the order `p` by the upper triangle of `r`, and returns A's columns
+/// in that order.
+llvm::Expected<Array> checkPivots(const Array &a, const Array &r,
+                                  const Array &p, Members members);
+/// Leaves out each right-hand side that `isSolved` denies. `ranks` are those
+/// that were found with `rcond`, and without them all are full.
 llvm::Error checkLstsq(const Array &a, const Array &b, const Array &x,
-                       Members members, bool fast);
+                       Members members, bool fast, const Array *ranks = nullptr,
+                       double rcond = 0);
 llvm::Error checkMatmul(const Array &a, const Array &b, const Array &c,
                         Members members, bool fast);
 

@@ -4,7 +4,9 @@
 #include "ForwardError.h"
 
 #include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/Format.h"
+#include "llvm/Support/Parallel.h"
 
 using namespace llvm;
 
@@ -20,8 +22,8 @@ struct Outcome {
 static double norm(std::span<double> x) { return std::sqrt(dot(x, x)); }
 
 /// For one right-hand side, with A already divided by 2^`exponent`.
-static Outcome measure(Matrix<double> &a, int exponent, std::span<double> b,
-                       std::span<double> x) {
+static Outcome measure(Matrix<double> &a, int exponent, int64_t rank,
+                       std::span<double> b, std::span<double> x) {
   int unit = getExponent(b);
   scale(b, -unit);
   scale(x, exponent - unit);
@@ -33,8 +35,7 @@ static Outcome measure(Matrix<double> &a, int exponent, std::span<double> b,
     gradient[j] = dot<double>(a.column(j), residual);
 
   double size = norm(a.entries);
-  double error =
-      a.rows > a.columns ? ratio(norm(gradient), size) : norm(residual);
+  double error = rank < a.rows ? ratio(norm(gradient), size) : norm(residual);
   return {std::ldexp(norm(residual), unit),
           ratio(error, size * norm(x) + norm(b))};
 }
@@ -47,35 +48,79 @@ static Matrix<double> selectColumns(Matrix<double> all,
   return some;
 }
 
+/// How much of each solution lies outside the span of A's rows, which the
+/// shortest one has nothing of. The span is that of `rank` rows, by
+/// Gram-Schmidt with pivots, and its condition multiplies the gate `limit`.
+static Reading measureExcess(Matrix<double> &a, Matrix<double> x, int64_t rank,
+                             double limit) {
+  Matrix<Wide> rows(a.columns, a.rows), rest = x.to<Wide>();
+  for (int64_t j : seq(a.columns))
+    for (int64_t i : seq(a.rows))
+      rows.column(i)[j] = a.column(j)[i];
+  auto getSquares = [](std::span<Wide> v) { return dot(v, v); };
+  Wide first = 1, last = 1;
+  for (int64_t step : seq(rank)) {
+    auto squares = map_to_vector(
+        seq(a.rows), [&](int64_t i) { return getSquares(rows.column(i)); });
+    std::span<Wide> row = rows.column(max_element(squares) - squares.begin());
+    std::vector<Wide> pivot(row.begin(), row.end());
+    last = getSquares(pivot);
+    first = step == 0 ? last : first;
+    for (Matrix<Wide> *others : {&rows, &rest})
+      parallelFor(0, others->columns, [&](int64_t j) {
+        Wide share = ratio(dot<Wide>(pivot, others->column(j)), last);
+        for (auto [entry, own] : zip_equal(others->column(j), pivot))
+          entry -= share * own;
+      });
+  }
+  Matrix<Wide> whole = x.to<Wide>();
+  double excess = 0;
+  for (int64_t j : seq(x.columns))
+    excess = worst(excess, std::sqrt(ratio(getSquares(rest.column(j)),
+                                           getSquares(whole.column(j)))));
+  limit *= static_cast<double>(std::sqrt(first / last));
+  return {"excess length", excess, limit < 1 ? limit : kNotGated};
+}
+
 /// Also raises `residualNorm` to that of each right-hand side.
 static Readings judge(Matrix<double> a, Matrix<double> b, Matrix<double> x,
-                      KxType type, bool fast, double &residualNorm) {
-  Readings forward = readForwardErrors(a, b, x, type, fast);
+                      KxType type, bool fast, int64_t rank, double rcond,
+                      double &residualNorm) {
+  bool isFull = rank == std::min(a.rows, a.columns);
+  Readings others =
+      isFull ? readForwardErrors(a, b, x, type, fast) : Readings();
   int exponent = getExponent<double>(a.entries);
   scale<double>(a.entries, -exponent);
+  double unit = std::sqrt(getCappedSize(a.rows, a.columns)) * getEpsilon(type);
+  // What a larger rcond drops is an error that was asked for.
+  double limit =
+      15 * (isFull ? 1 : std::max(1.0, rcond / getEpsilon(type) / 8));
+  if (!isFull)
+    others.push_back(measureExcess(a, x, rank, limit * unit));
   double error = 0;
   for (int64_t j = 0; j < b.columns; ++j) {
-    Outcome outcome = measure(a, exponent, b.column(j), x.column(j));
+    Outcome outcome = measure(a, exponent, rank, b.column(j), x.column(j));
     residualNorm = worst(residualNorm, outcome.residualNorm);
     error = worst(error, outcome.backwardError);
   }
-  double unit = std::sqrt(getCappedSize(a.rows, a.columns)) * getEpsilon(type);
-  Readings readings{{"backward error", ratio(error, unit), 15}};
-  readings.append(forward);
+  Readings readings{{"backward error", ratio(error, unit), limit}};
+  readings.append(others);
   return readings;
 }
 
 Error checkLstsq(const Array &a, const Array &b, const Array &x,
-                 Members members, bool fast) {
+                 Members members, bool fast, const Array *ranks, double rcond) {
   std::vector<double> norms(product_of(a.getBatchShape()));
   Readings readings = readEach(members, [&](int64_t member) {
     SmallVector<int64_t> solved(
         make_filter_range(seq(x.getColumns()), [&](int64_t j) {
           return isSolved(b, x, member, j);
         }));
+    int64_t rank = ranks ? ranks->getInteger(member)
+                         : std::min(a.getRows(), a.getColumns());
     return judge({a, member}, selectColumns({b, member}, solved),
-                 selectColumns({x, member}, solved), x.getType(), fast,
-                 norms[member]);
+                 selectColumns({x, member}, solved), x.getType(), fast, rank,
+                 rcond, norms[member]);
   });
   outs() << format("residual norm  %.10g\n",
                    std::accumulate(norms.begin(), norms.end(), 0.0, worst));

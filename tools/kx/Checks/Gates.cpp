@@ -42,7 +42,7 @@ Readings readEach(Members members, function_ref<Readings(int64_t)> read) {
   return nearest;
 }
 
-Error report(ArrayRef<Reading> readings) {
+Error print(ArrayRef<Reading> readings) {
   Error failed = Error::success();
   for (auto [name, value, limit, unit, member] : readings) {
     outs() << left_justify(name, 14) << format(" %.3g", value) << unit;
@@ -57,6 +57,11 @@ Error report(ArrayRef<Reading> readings) {
               "check failed: the {0} of matrix {1} is {2:f2}{3}, over {4:f2}",
               name, member, value, unit, limit));
   }
+  return failed;
+}
+
+Error report(ArrayRef<Reading> readings) {
+  Error failed = print(readings);
   if (!failed)
     outs() << (readings.empty() ? "check passed: the input is empty\n"
                                 : "check passed\n");

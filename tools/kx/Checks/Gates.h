@@ -44,6 +44,8 @@ using Readings = llvm::SmallVector<Reading, 4>;
 Readings readEach(Members members, llvm::function_ref<Readings(int64_t)> read);
 
 /// Prints them, and fails for each that is over its limit.
+llvm::Error print(llvm::ArrayRef<Reading> readings);
+/// The same for the last of a check, which says so if it has passed.
 llvm::Error report(llvm::ArrayRef<Reading> readings);
 
 } // namespace kx

@@ -92,7 +92,7 @@ static Error runProgram(const Options &options) {
     return inputs.takeError();
 
   Expected<std::vector<Array>> results =
-      execute(*source, path, *inputs, options, /*unwritten=*/0,
+      execute(*source, path, *inputs, options, /*unwritten=*/{},
               [&](ArrayRef<KxArrayType> wanted) {
                 return adaptInputs(*inputs, files, options.dtype, wanted);
               });

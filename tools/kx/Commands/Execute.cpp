@@ -200,10 +200,9 @@ static Error checkOutputs(ArrayRef<std::string> paths,
   return Error::success();
 }
 
-Expected<std::vector<Array>> execute(StringRef source, StringRef sourceName,
-                                     ArrayRef<Array> inputs,
-                                     const Options &options, size_t unwritten,
-                                     PrepareFn prepare) {
+Expected<std::vector<Array>>
+execute(StringRef source, StringRef sourceName, ArrayRef<Array> inputs,
+        const Options &options, ArrayRef<size_t> unwritten, PrepareFn prepare) {
   Expected<Target> target = chooseTarget(options);
   if (!target)
     return target.takeError();
@@ -225,9 +224,11 @@ Expected<std::vector<Array>> execute(StringRef source, StringRef sourceName,
   Call call(target->device, **function);
   if (Error error = call.query(inputs))
     return error;
-  if (Error error = checkOutputs(
-          options.outputs,
-          ArrayRef<KxBuffer>(call.getResults()).drop_back(unwritten)))
+  SmallVector<KxBuffer> written;
+  for (auto [number, result] : enumerate(call.getResults()))
+    if (!is_contained(unwritten, number))
+      written.push_back(result);
+  if (Error error = checkOutputs(options.outputs, written))
     return error;
   if (Error error = call.allocateAndUpload(inputs))
     return error;

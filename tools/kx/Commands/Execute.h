@@ -16,11 +16,11 @@ using PrepareFn = llvm::function_ref<llvm::Error(llvm::ArrayRef<KxArrayType>)>;
 /// Runs `source` where the options say, and prints what they ask for. Returns
 /// the function's results or, if it has none, its arguments as it left them.
 /// The options' output paths are checked against those before the run, but
-/// for the last `unwritten`.
+/// for the results whose numbers are `unwritten`.
 llvm::Expected<std::vector<Array>>
 execute(llvm::StringRef source, llvm::StringRef sourceName,
         llvm::ArrayRef<Array> inputs, const Options &options,
-        size_t unwritten = 0, PrepareFn prepare = nullptr);
+        llvm::ArrayRef<size_t> unwritten = {}, PrepareFn prepare = nullptr);
 
 } // namespace kx
 

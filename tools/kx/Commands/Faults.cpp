@@ -13,8 +13,9 @@ using namespace llvm;
 
 namespace kx {
 
+static constexpr size_t kMaxLines = 10;
+
 Error Faults::toError() const {
-  constexpr size_t kMaxLines = 10;
   Error all = Error::success();
   for (const std::string &message : ArrayRef(messages).take_front(kMaxLines))
     all = joinErrors(std::move(all), failure("{0}", message));
@@ -98,9 +99,8 @@ Faults findLstsqFaults(const Array &a, const Array &b, const Array &x,
   Faults faults;
   for (int64_t member : seq(info.getSize())) {
     auto code = static_cast<int64_t>(info.get(member));
-    if (code <= 0 && any_of(seq(x.getColumns()), [&](int64_t side) {
-          return isSolved(b, x, member, side);
-        }))
+    if (any_of(seq(x.getColumns()),
+               [&](int64_t side) { return isSolved(b, x, member, side); }))
       faults.usable.push_back(member);
 
     auto add = [&](std::string message) {
@@ -109,14 +109,9 @@ Faults findLstsqFaults(const Array &a, const Array &b, const Array &x,
     if (!a.hasFiniteMatrix(member))
       add(formatv("{0}: matrix {1} has an entry that is not finite", names[0],
                   member));
-    else if (code > 0 && hasHugeNorm({a, member}, a.getType()))
+    else if (code > 0 && !x.hasFiniteMatrix(member) &&
+             hasHugeNorm({a, member}, a.getType()))
       add(describeOverflow("factorization", member, a.getType()));
-    else if (code > 0)
-      add(formatv("{0}: matrix {1} is rank-deficient: its {2} {3} (counting "
-                  "from 1) is zero or depends on those before it; --rcond sets "
-                  "the threshold",
-                  names[0], member,
-                  a.getRows() < a.getColumns() ? "row" : "column", code));
     else if (!b.hasFiniteMatrix(member))
       add(formatv("{0}: a right-hand side of matrix {1} is not finite",
                   names[1], member));
@@ -124,6 +119,24 @@ Faults findLstsqFaults(const Array &a, const Array &b, const Array &x,
       add(describeOverflow("solution", member, x.getType()));
   }
   return faults;
+}
+
+void warnOfRanks(const Array &a, const Array &x, const Array &info,
+                 const Array &rank, StringRef name) {
+  size_t count = 0;
+  for (int64_t member : seq(info.getSize()))
+    if (info.getInteger(member) > 0 && x.hasFiniteMatrix(member) &&
+        a.hasFiniteMatrix(member) && ++count <= kMaxLines)
+      errs() << formatv(
+          "kx: warning: {0}: matrix {1} has only the rank {2}: its {3} {4} "
+          "(counting from 1) is zero or depends on those before it. X is the "
+          "shortest solution; --rcond sets the threshold\n",
+          name, member, rank.getInteger(member),
+          a.getRows() < a.getColumns() ? "row" : "column",
+          info.getInteger(member));
+  if (count > kMaxLines)
+    errs() << formatv("kx: warning: {0} matrices are rank-deficient in all\n",
+                      count);
 }
 
 void noteNonFinite(ArrayRef<Array> inputs, ArrayRef<Array> results,

@@ -25,10 +25,13 @@ Faults findQrFaults(const Array &a, llvm::ArrayRef<Array> factors);
 /// Entries of C that are not finite, though their row of A and column of B are.
 Faults findMatmulFaults(const Array &a, const Array &b, const Array &c);
 
-/// What `info` reports, and any B or X that is not finite. `names` are those of
-/// A and B.
+/// Any A, B or X that is not finite. `names` are those of A and B.
 Faults findLstsqFaults(const Array &a, const Array &b, const Array &x,
                        const Array &info, llvm::ArrayRef<std::string> names);
+
+/// Prints a line for each of the first few deficient matrices that are solved.
+void warnOfRanks(const Array &a, const Array &x, const Array &info,
+                 const Array &rank, llvm::StringRef name);
 
 /// Prints a line for each result that finite inputs did not leave finite. That
 /// cannot be an error: a user's program may mean its infinities, as of log(0).

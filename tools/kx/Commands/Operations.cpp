@@ -32,7 +32,7 @@ std::vector<std::string> getArrayNames(const std::string &ops, bool outputs) {
 /// operands are scalars.
 static Expected<std::vector<Array>>
 run(const std::string &ops, const std::string &words, ArrayRef<Array> inputs,
-    const Options &options, size_t unwritten = 0) {
+    const Options &options, ArrayRef<size_t> unwritten = {}) {
   SmallVector<KxArrayType> types;
   for (const Array &input : inputs) {
     if (input.getRank() > KX_MAX_RANK)
@@ -112,43 +112,50 @@ static Error conclude(const Faults &faults, const Options &options,
   return faults.toError();
 }
 
-Error runGeqrf(MutableArrayRef<Array> inputs, const Options &options) {
+/// The last result of a pivoted factorization is P. `check` judges the others.
+static Error
+factor(const std::string &users, const std::string &words,
+       ArrayRef<Array> inputs, const Options &options,
+       function_ref<Error(const Array &a, ArrayRef<Array>, Members, bool fast)>
+           check) {
   const Array &a = inputs[0];
   if (Error error = checkFactorable(a, options))
     return error;
-  Expected<std::vector<Array>> results = run("qr", "", inputs, options);
+  std::string ops = (options.pivot ? "pivoted_qr" : "qr") + users;
+  Expected<std::vector<Array>> results = run(ops, words, inputs, options);
   if (!results)
     return results.takeError();
-  return conclude(
-      findQrFaults(a, *results), options,
-      [&](Members members, bool fast) {
-        return checkGeqrf(a, results->front(), results->back(), members, fast);
-      },
-      [&] { return deliver(*results, {"H", "tau"}, options); });
+  ArrayRef<Array> factors = ArrayRef(*results).drop_back(options.pivot);
+  auto checkAll = [&](Members members, bool fast) -> Error {
+    if (!options.pivot)
+      return check(a, factors, members, fast);
+    const Array &r = users.empty() ? factors.front() : factors.back();
+    Expected<Array> permuted = checkPivots(a, r, results->back(), members);
+    return permuted ? check(*permuted, factors, members, /*fast=*/false)
+                    : permuted.takeError();
+  };
+  return conclude(findQrFaults(a, factors), options, checkAll, [&] {
+    return deliver(*results, getArrayNames(ops, /*outputs=*/true), options);
+  });
+}
+
+Error runGeqrf(MutableArrayRef<Array> inputs, const Options &options) {
+  return factor(
+      "", "", inputs, options,
+      [](const Array &a, ArrayRef<Array> factors, Members members, bool fast) {
+        return checkGeqrf(a, factors[0], factors[1], members, fast);
+      });
 }
 
 Error runQr(MutableArrayRef<Array> inputs, const Options &options) {
-  const Array &a = inputs[0];
-  if (Error error = checkFactorable(a, options))
-    return error;
   bool hasQ = options.mode != "r";
-  std::string ops = hasQ ? "qr form_q extract_r" : "qr extract_r";
   std::string words = options.mode == "complete" ? "complete" : "";
-  Expected<std::vector<Array>> results =
-      run(ops, words + (options.positive ? " positive" : ""), inputs, options);
-  if (!results)
-    return results.takeError();
-  std::string names[] = {"Q", "R"};
-  return conclude(
-      findQrFaults(a, *results), options,
-      [&](Members members, bool fast) {
-        return hasQ ? checkQr(a, results->front(), results->back(), members,
-                              fast)
-                    : checkR(a, results->back(), members, fast);
-      },
-      [&] {
-        return deliver(*results, ArrayRef(names).take_back(results->size()),
-                       options);
+  return factor(
+      hasQ ? " form_q extract_r" : " extract_r",
+      words + (options.positive ? " positive" : ""), inputs, options,
+      [&](const Array &a, ArrayRef<Array> factors, Members members, bool fast) {
+        return hasQ ? checkQr(a, factors[0], factors[1], members, fast)
+                    : checkR(a, factors[0], members, fast);
       });
 }
 
@@ -164,20 +171,32 @@ Error runLstsq(MutableArrayRef<Array> inputs, const Options &options) {
     column.push_back(1);
     b.reshape(column);
   }
+  // The results are X, info, the rank and the residuals. No file is for info.
+  bool wantsAll = options.outputs.size() != 1;
+  size_t others[] = {1, 2, 3};
   Expected<std::vector<Array>> results =
-      run("lstsq", "", inputs, options, /*unwritten=*/1);
+      run("lstsq", "", inputs, options,
+          ArrayRef(others).drop_back(wantsAll ? 2 : 0));
   if (!results)
     return results.takeError();
-  Array &x = results->front();
+  Array info = std::move((*results)[1]);
+  results->erase(results->begin() + 1);
+  Array &x = results->front(), &rank = (*results)[1];
+  warnOfRanks(a, x, info, rank, options.operands[0]);
   return conclude(
-      findLstsqFaults(a, b, x, results->back(), options.operands), options,
+      findLstsqFaults(a, b, x, info, options.operands), options,
       [&](Members members, bool fast) {
-        return checkLstsq(a, b, x, members, fast);
+        return checkLstsq(a, b, x, members, fast, &rank,
+                          options.rcond.value_or(0));
       },
       [&] {
         if (isVector)
-          x.reshape(Shape(x.getShape().drop_back()));
-        return deliver(x, {"X"}, options);
+          for (Array *each : {&x, &results->back()})
+            each->reshape(Shape(each->getShape().drop_back()));
+        std::string names[] = {"X", "rank", "residuals"};
+        size_t count = wantsAll ? std::size(names) : 1;
+        return deliver(ArrayRef(*results).take_front(count),
+                       ArrayRef(names).take_front(count), options);
       });
 }
 

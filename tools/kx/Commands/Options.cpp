@@ -14,9 +14,9 @@ namespace kx {
 static constexpr const char *kOverview =
     R"(QR, least squares and matmul, compiled for the GPU
 
-  kx qr     A   [-o Q -o R] [--mode reduced|complete|r] [--positive]
-  kx lstsq  A B [-o X] [--rcond NUMBER]
-  kx geqrf  A   [-o H -o TAU]
+  kx qr     A   [-o Q -o R] [--mode reduced|complete|r] [--positive] [--pivot]
+  kx lstsq  A B [-o X [-o RANK -o RESIDUALS]] [--rcond NUMBER]
+  kx geqrf  A   [-o H -o TAU] [--pivot]
   kx matmul A B [-o C]
   kx run    PROGRAM.mlir [--entry NAME] [INPUT ...] [-o OUTPUT ...]
   kx compile PROGRAM.mlir -o libNAME.so [--chip sm_NN,...]
@@ -76,6 +76,10 @@ Expected<Options> parseOptions(int argc, char **argv) {
                      {"", "reduced", "complete", "r"}, category);
   static cl::opt<bool> positive(
       "positive", ours, cl::desc("Make the diagonal of qr's R non-negative"));
+  static cl::opt<bool> pivot(
+      "pivot", ours,
+      cl::desc(
+          "For 'qr' and 'geqrf', pivot the columns; P is one more result"));
   static cl::opt<double> rcond(
       "rcond", ours, cl::value_desc("number"),
       cl::desc("For 'lstsq', a condition of 1 / this is rank-deficient"));
@@ -113,6 +117,8 @@ Expected<Options> parseOptions(int argc, char **argv) {
                     rcond.getValue());
   if (words.front() != "qr" && (positive || !mode.get().empty()))
     return badUsage("--mode and --positive are for qr");
+  if (words.front() != "qr" && words.front() != "geqrf" && pivot)
+    return badUsage("--pivot is for qr and geqrf");
   if (words.front() != "lstsq" && rcond.getNumOccurrences())
     return badUsage("--rcond is for lstsq");
 
@@ -127,6 +133,7 @@ Expected<Options> parseOptions(int argc, char **argv) {
                   .tuningDb = tuningDb,
                   .mode = mode.get(),
                   .positive = positive,
+                  .pivot = pivot,
                   .autotune = autotune,
                   .check = check,
                   .time = time,

@@ -21,7 +21,7 @@ struct Options {
   std::string chip, gemm, precision, entry, tuningDb;
   std::string mode;
   std::optional<double> rcond;
-  bool positive, autotune, check, time, explain;
+  bool positive, pivot, autotune, check, time, explain;
 };
 
 /// Exits after --help and --version.

@@ -113,6 +113,7 @@ inline Int roundUp(Int value, int64_t multiple) {
 Real operator-(Real operand);
 Real fma(Real lhs, Real rhs, Real addend);
 Real abs(Real operand);
+Real sqrt(Real operand);
 Real copySign(Real magnitude, Real sign);
 
 Int select(Bool condition, Int ifTrue, Int ifFalse);

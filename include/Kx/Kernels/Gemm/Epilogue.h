@@ -61,6 +61,11 @@ private:
   SmallVector<Loaded, 2> extras;
 };
 
+/// Finishes and stores an even number of neighbouring `sums` in a row of D,
+/// from an even column on.
+void storeRun(const GemmOutput &output, Int matrix, Int row, Int column,
+              ArrayRef<Real> sums);
+
 } // namespace mlir::kx
 
 #endif // KX_KERNELS_GEMM_EPILOGUE_H

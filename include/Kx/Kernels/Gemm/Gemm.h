@@ -51,6 +51,12 @@ struct GemmOperands {
 void emitGemm(const Team &team, const GemmConfig &config,
               const GemmOperands &operands);
 
+inline constexpr int kThreadGemmThreads = 256;
+
+/// A thread for each run of the schedule's columns in a row of D.
+void emitThreadGemm(Builder &b, ThreadGemmAttr schedule,
+                    const GemmOperands &operands);
+
 inline constexpr int kSplitSumThreads = 128;
 /// The neighbouring elements of a row that a thread adds at once.
 inline constexpr int kSplitSumColumns = 4;

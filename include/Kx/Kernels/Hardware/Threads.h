@@ -23,6 +23,8 @@ Ptr makeUniform(Ptr shared);
 Int makeUniform(Int number);
 
 void syncWarp(Builder &b);
+/// The same for the lanes of the mask `members`.
+void syncLanes(Int members);
 void syncBlock(Builder &b);
 /// A block barrier that returns whether `condition` holds in any thread.
 Bool anyThread(Bool condition);
@@ -36,6 +38,9 @@ Bool anyOfWarps(Int id, int count, Bool condition);
 /// `round` times (from 1), and orders their global accesses. `counter` is an
 /// i32 in global memory that starts at zero.
 void syncBlocks(Ptr counter, Int blocks, Int round);
+
+/// Only the lanes of the mask `members` take part.
+Real shuffleXor(Real value, int laneMask, Int members);
 
 // Every lane of the warp takes part in these.
 Real shuffle(Real value, Int sourceLane);

@@ -7,9 +7,8 @@
 
 namespace mlir::kx {
 
-/// A squared norm from here up has lost nothing that matters to underflow: it
-/// is about 2^(2 digits) above the subnormal numbers.
-static double getSafeSquares(Type type) {
+/// It is about 2^(2 digits) above the subnormal numbers.
+double getSafeSquares(Type type) {
   const KxElement &element = getElement(type);
   return std::ldexp(element.getSmallestNormal(), 2 * (element.digits - 1));
 }

@@ -5,19 +5,30 @@ them. PyTorch takes the cotangents.
 """
 
 from kx._frameworks.derivatives.matmul import MatmulRule
-from kx._frameworks.derivatives.qr import QrRRule, QrRule
+from kx._frameworks.derivatives.qr import PivotedRule, QrRRule, QrRule
 from kx._frameworks.derivatives.reflectors import OrgqrRule, OrmqrRule
 from kx._frameworks.derivatives.rule import Calculus, Rule
 from kx._frameworks.derivatives.solves import LstsqRule, SolveTriangularRule
 from kx._programs.matmul import Matmul
 from kx._programs.operation import Operation
-from kx._programs.solvers import Lstsq, Orgqr, Ormqr, Qr, QrR, SolveTriangular
+from kx._programs.solvers import (
+    Lstsq,
+    Orgqr,
+    Ormqr,
+    PivotedQr,
+    PivotedQrR,
+    Qr,
+    QrR,
+    SolveTriangular,
+)
 
 __all__ = ["Calculus", "Rule", "find_rule"]
 
 _RULES: dict[type, type[Rule]] = {
     Qr: QrRule,
     QrR: QrRRule,
+    PivotedQr: PivotedRule,
+    PivotedQrR: PivotedRule,
     Orgqr: OrgqrRule,
     Ormqr: OrmqrRule,
     SolveTriangular: SolveTriangularRule,

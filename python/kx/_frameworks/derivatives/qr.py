@@ -110,3 +110,22 @@ class QrRRule(_Factors):
         gw = xp.tril(g_omega - g_omega.mT, -1)
         leading = self.divide(gw, self.triangle, transposed=True)
         return [self.q @ self.add_to_leading(gr, xp.where(self.is_sound, leading, 0))]
+
+
+class PivotedRule(Rule):
+    """The order of the columns stays as it is."""
+
+    def __init__(self, calculus: Calculus, op: Any, ins: Arrays, outs: Arrays) -> None:
+        super().__init__(calculus, op, ins, outs)
+        *factors, self.order = self.outs
+        permuted = calculus.take_columns(self.ins[0], self.order)
+        rule = QrRule if len(factors) == 2 else QrRRule
+        self.plain = rule(calculus, op, [permuted], factors)
+        self.is_lost = self.plain.is_lost
+
+    def tangents(self, *of_ins: Array) -> Arrays:
+        return self.plain.tangents(self.calculus.take_columns(of_ins[0], self.order))
+
+    def cotangents(self, needed: Sequence[bool], *of_outs: Array) -> Arrays:
+        (permuted,) = self.plain.cotangents(needed, *of_outs)
+        return [self.calculus.take_columns(permuted, self.order.argsort(-1))]

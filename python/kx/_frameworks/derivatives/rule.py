@@ -29,6 +29,10 @@ class Calculus(Framework):
         """Of matrices with no more rows than columns."""
 
     @abstractmethod
+    def take_columns(self, matrices: Array, order: Array) -> Array:
+        """Each matrix has its own `order`."""
+
+    @abstractmethod
     def erf(self, x: Array) -> Array: ...
 
     def spoil(self, tangent: Array, is_lost: Array) -> Array:
@@ -79,6 +83,7 @@ class Rule(ABC):
     def __init__(self, calculus: Calculus, op: Any, ins: Arrays, outs: Arrays) -> None:
         self.calculus, self.xp, self.op = calculus, calculus.xp, op
         self._given = ins, outs
+        self._floats = [at for at, x in enumerate(outs) if not calculus.is_integer(x)]
         self.ins, self.outs = self.widen(ins), self.widen(outs)
 
     def widen(self, arrays: Arrays) -> Arrays:
@@ -86,27 +91,32 @@ class Rule(ABC):
         return [cast(x, "float32") if x.dtype.itemsize < 4 else x for x in arrays]
 
     def narrow(self, arrays: Arrays, like: Arrays) -> list[Array]:
-        """Stops with `arrays`, which have nothing for a result of integers."""
         types = self.calculus.types(like)
         return [
             None if x is None else self.calculus.cast(x, type.element)
-            for x, type in zip(arrays, types, strict=False)
+            for x, type in zip(arrays, types, strict=True)
         ]
 
+    def find_lost(self) -> Arrays:
+        """`is_lost` for each result of floats. None if nothing can be."""
+        return [self.is_lost] * len(self._floats)
+
     def forward(self, tangents: Arrays) -> list[Array]:
-        results = self.tangents(*self.widen(tangents))
-        if self.is_lost is not None:
-            results = [self.calculus.spoil(each, self.is_lost) for each in results]
+        """A result of integers has None."""
+        changes = self.tangents(*self.widen(tangents))
+        results = [None] * len(self.outs)
+        for at, x, is_lost in zip(self._floats, changes, self.find_lost(), strict=True):
+            results[at] = x if is_lost is None else self.calculus.spoil(x, is_lost)
         return self.narrow(results, self._given[1])
 
     def backward(self, cotangents: Arrays, needed: Sequence[bool]) -> list[Array]:
         """A cotangent may still have to be summed to its operand's shape."""
-        count = sum(not self.calculus.is_integer(each) for each in self._given[1])
-        cotangents = self.widen(cotangents[:count])
-        if self.is_lost is not None:
-            spoil = self.calculus.spoil_cotangent
-            cotangents = [spoil(each, self.is_lost) for each in cotangents]
-        return self.narrow(self.cotangents(needed, *cotangents), self._given[0])
+        widened = self.widen([cotangents[at] for at in self._floats])
+        spoiled = [
+            x if is_lost is None else self.calculus.spoil_cotangent(x, is_lost)
+            for x, is_lost in zip(widened, self.find_lost(), strict=True)
+        ]
+        return self.narrow(self.cotangents(needed, *spoiled), self._given[0])
 
     def is_finite(self, matrices: Array) -> Array:
         """For each matrix, as (..., 1, 1)."""

@@ -5,7 +5,6 @@ from typing import Any
 
 from kx._frameworks.base import Array
 from kx._frameworks.derivatives.rule import Arrays, Calculus, Rule
-from kx._programs.solvers import Qr
 
 
 class _Solve(Rule):
@@ -44,39 +43,50 @@ class SolveTriangularRule(_Solve):
 
 
 class LstsqRule(_Solve):
-    """Q and R are those of A, or of its transpose if it is wide."""
+    """x = P b, where P is A's pseudo-inverse, and the rank stays as it is. With the
+    residual r = b - A x (Golub and Pereyra):
+
+        dx = P (db - dA x) + P P^T dA^T r + (I - P A) dA^T P^T x
+    """
 
     def __init__(self, calculus: Calculus, op: Any, ins: Arrays, outs: Arrays) -> None:
         super().__init__(calculus, op, ins, outs)
         (a, b), xp = self.ins, self.xp
-        self.is_wide = a.shape[-2] < a.shape[-1]
-        q, r = calculus.call(Qr(), [a.mT if self.is_wide else a])
-        is_regular = self.is_regular(r)
-        self.q, self.r = xp.where(is_regular, q, 0), self.or_identity(is_regular, r)
-        self.a, self.b = xp.where(is_regular, a, 0), xp.where(xp.isfinite(b), b, 0)
+        m, n = a.shape[-2:]
+        # The identity has the order of the shorter side.
+        wide, order = a.mT if m > n else a, min(m, n)
+        eye = calculus.eye(order, order, a)
+        sides = xp.broadcast_to(eye, (*a.shape[:-2], order, order))
+        p = calculus.call(op, [wide, sides])[0]
+        is_regular = self.is_finite(p)
+        self.p = xp.where(is_regular, p.mT if m > n else p, 0)
+        self.a = xp.where(is_regular, a, 0)
         self.keep_solved(is_regular)
+        self.has_no_residual = ~(is_regular[..., 0] & xp.isfinite(self.outs[3]))
 
-    def by_r(self, y: Array) -> Array:
-        return self.calculus.solve(self.r, y, upper=True, left=True)
+        # At a full rank, the terms that vanish would only bring rounding errors.
+        rank = self.outs[2][..., None, None]
+        residual = xp.where(xp.isfinite(b), b, 0) - self.a @ self.x
+        self.r = xp.where(rank < m, residual, 0)
+        self.y = self.p.mT @ xp.where(rank < n, self.x, 0)
 
-    def by_r_transposed(self, y: Array) -> Array:
-        return self.calculus.solve(self.r.mT, y, upper=False, left=True)
+    def find_lost(self) -> Arrays:
+        return self.is_lost, self.has_no_residual
+
+    def keep_null(self, v: Array) -> Array:
+        return v - self.p @ (self.a @ v)
 
     def tangents(self, *of_ins: Array) -> Arrays:
-        (da, db), q, x = of_ins, self.q, self.x
-        change = db - da @ x
-        if self.is_wide:
-            turn = da.mT @ self.by_r(q.mT @ x)
-            return [turn + q @ (self.by_r_transposed(change) - q.mT @ turn)]
-        turn = self.by_r_transposed(da.mT @ (self.b - self.a @ x))
-        return [self.by_r(q.mT @ change + turn)]
+        (da, db), p = of_ins, self.p
+        change = db - da @ self.x
+        dx = p @ (change + p.mT @ (da.mT @ self.r)) + self.keep_null(da.mT @ self.y)
+        return dx, 2 * (self.r * change).sum(-2)
 
     def cotangents(self, needed: Sequence[bool], *of_outs: Array) -> Arrays:
-        gx, q, x = of_outs[0], self.q, self.x
-        if self.is_wide:
-            projected = q.mT @ gx
-            gb = self.by_r(projected)
-            return self.by_r(q.mT @ x) @ (gx - q @ projected).mT - gb @ x.mT, gb
-        half = self.by_r_transposed(gx)
-        gb = q @ half
-        return (self.b - self.a @ x) @ self.by_r(half).mT - gb @ x.mT, gb
+        gx, gs = of_outs
+        through_x = self.p.mT @ gx
+        gb = through_x + 2 * self.r * gs[..., None, :]
+        if not needed[0]:
+            return None, gb
+        ga = self.r @ (self.p @ through_x).mT + self.y @ self.keep_null(gx).mT
+        return ga - gb @ self.x.mT, gb

@@ -20,6 +20,7 @@ from kx._frameworks.derivatives import Calculus
 from kx._frameworks.jax.primitive import define_primitive
 from kx._frameworks.jax.sharding import count_automatic_devices, shard_alike, vary_alike
 from kx._programs.operation import Operation
+from kx._programs.results import LstsqResult
 
 
 class _Jax(Calculus):
@@ -58,6 +59,9 @@ class _Jax(Calculus):
         """`jnp.diagonal` gathers, which an older JAX cannot shard explicitly."""
         return jnp.tril(jnp.triu(triangle)).sum(-1)
 
+    def take_columns(self, matrices: Array, order: Array) -> Array:
+        return jnp.take_along_axis(matrices, order[..., None, :], -1)
+
     def erf(self, x: Array) -> Array:
         return jax.scipy.special.erf(x)
 
@@ -92,5 +96,8 @@ def _call(op: Operation, scalars: tuple[float, ...], *arrays: Array) -> Any:
     return _PRIMITIVE.bind(*operands, op=op, scalars=scalars)
 
 
+jax.tree_util.register_pytree_node(
+    LstsqResult, lambda x: (x.flatten(), None), lambda _, parts: LstsqResult(*parts)
+)
 JAX = _Jax()
 _PRIMITIVE = define_primitive(JAX)

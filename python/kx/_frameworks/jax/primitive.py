@@ -139,12 +139,12 @@ def define_primitive(calculus: Calculus) -> Primitive:
         with jax.default_matmul_precision("default" if is_fast else "highest"):
             rule = find_rule(op)(calculus, op, ins, outs)
             changes = rule.forward([ad.instantiate_zeros(each) for each in tangents])
-        changes = [
-            jax.numpy.broadcast_to(x, y.shape)
-            for x, y in zip(changes, outs, strict=False)
+        return outs, [
+            ad.Zero(jax.typeof(y).to_tangent_aval())
+            if x is None
+            else jax.numpy.broadcast_to(x, y.shape)
+            for x, y in zip(changes, outs, strict=True)
         ]
-        integers = [jax.typeof(each).to_tangent_aval() for each in outs[len(changes) :]]
-        return outs, [*changes, *map(ad.Zero, integers)]
 
     ad.primitive_jvps[primitive] = jvp
     batching.primitive_batchers[primitive] = vmap

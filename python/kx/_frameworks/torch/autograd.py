@@ -69,7 +69,7 @@ class Kx(_SingleLevelFunction):
             saved = [forward_ad.unpack_dual(x, level=0)[0] for x in ctx.saved_tensors]
             with without_autocast(saved[0]):
                 results = _make_rule(ctx, saved).forward(tangents[-ctx.count :])
-        return *results, *[None] * (len(saved) - ctx.count - len(results))
+        return tuple(results)
 
 
 def _has_tangent(tensor: Array) -> bool:

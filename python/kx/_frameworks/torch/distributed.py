@@ -135,7 +135,7 @@ def call(framework: Framework, op: Operation, arrays: Sequence[Any]) -> list[DTe
         if not isinstance(array, DTensor):
             raise refuse(array, name, "a DTensor, like the other operands")
     a = arrays[0]
-    if isinstance(op, QrR) or (isinstance(op, Qr) and op.mode == "reduced"):
+    if type(op) is QrR or (type(op) is Qr and op.mode == "reduced"):
         op.results(framework.types(arrays))
         axes = [
             at

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch.autograd import forward_ad
+from torch.utils._pytree import register_pytree_node
 from torch.utils.dlpack import to_dlpack
 
 from kx import _native
@@ -18,6 +19,7 @@ from kx._frameworks.recent import Recent
 from kx._frameworks.torch.autograd import without_autocast
 from kx._frameworks.torch.ops import Library
 from kx._programs.operation import ArrayType, Operation
+from kx._programs.results import LstsqResult
 
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _LENDS_TENSORS = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
@@ -254,6 +256,9 @@ class _Torch(EagerFramework, Calculus):
     def diagonal(self, triangle: Array) -> Array:
         return triangle.diagonal(0, -2, -1)
 
+    def take_columns(self, matrices: Array, order: Array) -> Array:
+        return matrices.gather(-1, order.long().unsqueeze(-2).expand_as(matrices))
+
     def erf(self, x: Array) -> Array:
         return torch.erf(x)
 
@@ -263,5 +268,11 @@ def _side_stream(gpu: int, parent: int, number: int) -> Any:
     return torch.cuda.Stream(gpu)
 
 
+register_pytree_node(
+    LstsqResult,
+    lambda x: (list(x.flatten()), None),
+    lambda parts, _: LstsqResult(*parts),
+    serialized_type_name="kx.LstsqResult",
+)
 TORCH = _Torch()
 _LIBRARY = Library(TORCH, TORCH.run)

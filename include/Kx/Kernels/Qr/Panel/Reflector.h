@@ -27,6 +27,9 @@ struct ColumnScale {
 /// of `x` is. It is too small to change a sum that needs no boost.
 Real getSquaresFloor(ArrayRef<Real> x);
 
+/// A squared norm from here up has lost nothing that matters to underflow.
+double getSafeSquares(Type type);
+
 /// Whether the column with diagonal entry `alpha`, and the sum of `squares`
 /// below it, must be multiplied by `getBoost` first. It holds at most twice.
 Bool needsBoost(Real alpha, Real squares);

@@ -1,0 +1,81 @@
+//===- Crew.h - Threads that sweep over ranges together ---------*- C++ -*-===//
+//
+// Where the data decide the course of an algorithm, as a pivot or a rank does,
+// no tile fits it. Such an algorithm is written once, as sweeps over arrays in
+// memory. A *crew* runs them: on a GPU from four lanes up to many blocks, and
+// on the CPU one thread.
+//
+// All of a crew's threads take the same branches, and hold the same scalars.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KX_KERNELS_CREW_CREW_H
+#define KX_KERNELS_CREW_CREW_H
+
+#include "Kx/Kernels/Builder/Accessors.h"
+
+namespace mlir::kx::loops {
+
+class Crew {
+public:
+  using Finish = std::function<void()>;
+  using Entries = function_ref<Real(Int)>;
+
+  /// It computes in `type`.
+  Crew(Builder &b, Type type) : b(b), type(type) {}
+  virtual ~Crew() = default;
+
+  Builder &getBuilder() const { return b; }
+  Real getNumber(double x) const { return b.real(type, x); }
+
+  /// Deals the indices out. `start` only loads, and returns the rest of the
+  /// work, so that a thread can have several loads in flight. Two sweeps from
+  /// one `begin` give a thread the same indices.
+  virtual void forEach(Range range, function_ref<Finish(Int)> start) = 0;
+  /// The error does not grow with the number of terms.
+  virtual Real sum(Range range, Entries term) = 0;
+  /// Combines one value from each thread. Zero must be neutral.
+  virtual Real combine(Real value, function_ref<Real(Real, Real)> how) = 0;
+  /// Runs `body` in one thread.
+  virtual void once(function_ref<void()> body) = 0;
+  /// Orders the threads' accesses to memory. Nothing above does that.
+  virtual void sync() = 0;
+  /// Splits the whole crew into parts, gives each item to one of them, and ends
+  /// with a `sync`. The work on an item sweeps over about `length` indices.
+  virtual void divide(Range items, Int length,
+                      function_ref<void(Crew &part, Int item)> body) = 0;
+
+  void assign(Range range, const Vector &target, Entries value);
+  /// The largest magnitude. A NaN counts as infinite.
+  Real findLargest(Range range, Entries entry);
+  /// The first index that has it. The range is not empty.
+  Int findPlaceOfLargest(Range range, Entries entry);
+
+protected:
+  Builder &b;
+  Type type;
+};
+
+/// The operands of one problem of a batch, and the room that its crew works in.
+class CrewMemory {
+public:
+  virtual ~CrewMemory() = default;
+
+  virtual Matrix getMatrix(Value operand) = 0;
+  virtual Vector getVector(Value operand) = 0;
+  /// An operand with one number for each problem has that at index 0.
+  virtual Indices getIndices(Value operand) = 0;
+  virtual Real getScalar(Value operand) = 0;
+
+  /// Elements of A's type, or indices of kIndexBytes, from a byte of the room.
+  virtual Vector getRoom(Int byte) = 0;
+  virtual Indices getIndexRoom(Int byte) = 0;
+  static constexpr int kIndexBytes = 8;
+};
+
+/// The fewest lanes that share a column, unless it is short.
+inline constexpr int kLeastLanes = 8, kShortColumn = 32, kShortLanes = 4;
+
+} // namespace mlir::kx::loops
+
+#endif // KX_KERNELS_CREW_CREW_H

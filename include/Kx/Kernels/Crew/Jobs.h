@@ -1,0 +1,29 @@
+//===- Jobs.h - What a crew does for each op --------------------*- C++ -*-===//
+
+#ifndef KX_KERNELS_CREW_JOBS_H
+#define KX_KERNELS_CREW_JOBS_H
+
+#include "Kx/Dialect/Kx.h"
+#include "Kx/Kernels/Crew/Crew.h"
+
+namespace mlir::kx::loops {
+
+/// One problem of an op's batch, as the host sees it.
+struct Job {
+  /// The room that a crew needs for it, a multiple of 16.
+  Int bytes;
+  /// The elements that a step sweeps over.
+  Int effort;
+
+  static Job of(Builder &b, CrewOpInterface op);
+
+  /// The warps of a block, and the blocks that it could keep busy.
+  Int countWarps(CrewAttr schedule) const;
+  Int countBlocks() const;
+};
+
+void runJob(Crew &crew, CrewMemory &memory, CrewOpInterface op);
+
+} // namespace mlir::kx::loops
+
+#endif // KX_KERNELS_CREW_JOBS_H

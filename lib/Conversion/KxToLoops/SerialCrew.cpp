@@ -1,0 +1,80 @@
+//===- SerialCrew.cpp - One thread as a crew ------------------------------===//
+
+#include "SerialCrew.h"
+
+#include "Kx/Kernels/Builder/MemRefs.h"
+#include "Kx/Kernels/Crew/Jobs.h"
+#include "Products.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace mlir::kx::loops {
+namespace {
+
+class SerialCrew : public Crew {
+public:
+  explicit SerialCrew(LoopBuilder &b) : Crew(b, b.getF64Type()), loops(b) {}
+
+  void forEach(Range range, function_ref<Finish(Int)> start) override {
+    loops.forEach(range, [&](Int i) { start(i)(); });
+  }
+  Real sum(Range range, Entries term) override {
+    return loops::sum(loops, range, term);
+  }
+  Real combine(Real value, function_ref<Real(Real, Real)>) override {
+    return value;
+  }
+  void once(function_ref<void()> body) override { body(); }
+  void sync() override {}
+  void divide(Range items, Int, function_ref<void(Crew &, Int)> body) override {
+    loops.forEach(items, [&](Int item) { body(*this, item); });
+  }
+
+private:
+  LoopBuilder &loops;
+};
+
+class HostMemory : public CrewMemory {
+public:
+  HostMemory(LoopBuilder &b, CrewOpInterface op, ValueRange batch)
+      : b(b), room(op.getRoom()), batch(batch),
+        element(getElementTypeOrSelf(op->getOperand(0))) {}
+
+  Matrix getMatrix(Value operand) override { return b.matrix(operand, batch); }
+  Vector getVector(Value operand) override { return b.vector(operand, batch); }
+  Indices getIndices(Value operand) override {
+    return b.indices(operand, batch);
+  }
+  Real getScalar(Value operand) override { return b.widen(operand); }
+  Vector getRoom(Int byte) override {
+    return b.vector(getRest(byte, element), {});
+  }
+  Indices getIndexRoom(Int byte) override {
+    return b.indices(getRest(byte, b.getI64Type()), {});
+  }
+
+private:
+  Value getRest(Int byte, Type type) {
+    Int count = (getSize(b, room, 0) - byte) / getElementBytes(type);
+    return memref::ViewOp::create(b,
+                                  MemRefType::get(ShapedType::kDynamic, type),
+                                  room, byte.getValue(), count.getValue());
+  }
+
+  LoopBuilder &b;
+  Value room;
+  ValueRange batch;
+  Type element;
+};
+
+} // namespace
+
+void runAlone(LoopBuilder &b, CrewOpInterface op) {
+  b.forEachIndex(op->getOperand(0), 2, [&](ValueRange batch) {
+    SerialCrew crew(b);
+    HostMemory memory(b, op, batch);
+    runJob(crew, memory, op);
+  });
+}
+
+} // namespace mlir::kx::loops

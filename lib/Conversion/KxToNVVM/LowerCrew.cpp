@@ -1,0 +1,163 @@
+//===- LowerCrew.cpp - The launch of an op that crews run -----------------===//
+
+#include "Lowerings.h"
+
+#include "Kx/Kernels/Crew/DeviceCrew.h"
+#include "Kx/Kernels/Crew/Jobs.h"
+
+namespace mlir::kx {
+
+/// What a thread needs, for each word of an element.
+static constexpr int kRegistersPerWord = 64;
+
+namespace {
+
+class DeviceMemory : public loops::CrewMemory {
+public:
+  /// Sizes and indices have the type `counter`.
+  DeviceMemory(KernelLaunch &launch, Int problem, Ptr room, Type element,
+               Type counter)
+      : launch(launch), problem(problem), room(room), element(element),
+        counter(counter) {}
+
+  loops::Matrix getMatrix(Value operand) override {
+    Matrix m = locate(operand);
+    return {m.rows.to(counter), m.columns.to(counter),
+            [=](Int i, Int j) { return m.at(i, j).load(); },
+            [=](Int i, Int j, Real x) { m.at(i, j).store(x); }};
+  }
+  loops::Vector getVector(Value operand) override {
+    return toVector([m = locate(operand)](Int i) { return m[i]; });
+  }
+  loops::Indices getIndices(Value operand) override {
+    return toIndices([m = locate(operand)](Int i) { return m[i]; });
+  }
+  Real getScalar(Value operand) override {
+    return launch.pass(Real(launch.getHost(), operand)).to(element);
+  }
+  loops::Vector getRoom(Int byte) override {
+    return toVector([at = (room + byte).as(element)](Int i) { return at + i; });
+  }
+  loops::Indices getIndexRoom(Int byte) override {
+    return toIndices(
+        [at = (room + byte).as(counter)](Int i) { return at + i; });
+  }
+
+private:
+  using Locate = std::function<Ptr(Int)>;
+
+  Matrix locate(Value operand) {
+    auto [entry, isNew] = batches.try_emplace(operand);
+    if (isNew)
+      entry->second = launch.passBatch(operand);
+    return entry->second[problem];
+  }
+  static loops::Vector toVector(const Locate &at) {
+    return {[=](Int i) { return at(i).load(); },
+            [=](Int i, Real x) { at(i).store(x); }};
+  }
+  loops::Indices toIndices(const Locate &at) const {
+    return {[=, this](Int i) {
+              return Int(i.getBuilder(), at(i).load().getValue()).to(counter);
+            },
+            [=](Int i, Int x) {
+              Ptr place = at(i);
+              place.store(x.to(place.getElementType()));
+            }};
+  }
+
+  KernelLaunch &launch;
+  Int problem;
+  Ptr room;
+  Type element, counter;
+  DenseMap<Value, Batch> batches;
+};
+
+} // namespace
+
+/// A block for each problem, with its room in shared memory.
+static LogicalResult launchInShared(KernelOp kernel, CrewOpInterface op,
+                                    CrewAttr schedule, KernelInfo info,
+                                    KernelTable &kernels) {
+  KernelLaunch launch(kernel, kernels);
+  Builder &host = launch.getHost(), &b = launch.getDevice();
+  Type element = getElementTypeOrSelf(op->getOperand(0));
+  Team team = Team::ofBlock(launch.getArena(), schedule.getWarps(),
+                            /*blocks=*/1, /*isTrimmed=*/true);
+  formCrew(team, element, [&](loops::Crew &crew) {
+    DeviceMemory memory(launch, getBlockIndex(b),
+                        team.allocate(b.getI8Type(), 0), element,
+                        b.getI32Type());
+    loops::runJob(crew, memory, op);
+  });
+  auto job = loops::Job::of(host, op);
+  return launch.finish(info, {.blocks = launch.getSize(op->getOperand(0), 0),
+                              .threads = job.countWarps(schedule) * kWarpSize,
+                              .cluster = host.index(1),
+                              .moreShared = job.bytes});
+}
+
+/// As many crews as the op has room for take the problems in turn. If those are
+/// few, a crew is several blocks.
+static LogicalResult launchInGlobal(KernelOp kernel, CrewOpInterface op,
+                                    CrewAttr schedule, KernelInfo info,
+                                    KernelTable &kernels) {
+  Builder outside(kernel);
+  auto job = loops::Job::of(outside, op);
+  Int batch = getSize(outside, op->getOperand(0), 0);
+  Int crews = min(getSize(outside, op.getRoom(), 0) / job.bytes, batch);
+  Int resident = min(Int(outside, MultiprocessorsOp::create(outside)),
+                     schedule.getBlocks());
+  Int sharers = max(min(resident / max(crews, 1), job.countBlocks()), 1);
+  Bool isShared = (job.countBlocks() > 1) &
+                  (2 * crews <= schedule.getBlocks()) & (sharers > 1);
+  sharers = select(isShared, sharers, 1);
+  GridScratch layout(schedule.getBlocks(), kCrewPartials);
+  Value scratch = layout.allocate(outside);
+  if (!isShared.isNever() &&
+      failed(clearWords(kernel, scratch, select(isShared, crews, 0), kernels)))
+    return failure();
+
+  KernelLaunch launch(kernel, kernels);
+  Builder &b = launch.getDevice();
+  Ptr exchange = launch.passPointer(scratch);
+  GridShare share = layout.getShare(exchange, launch.pass(sharers).toI32());
+  Team team = Team::ofBlock(launch.getArena(), schedule.getWarps(),
+                            /*blocks=*/1, /*isTrimmed=*/true);
+  if (!isShared.isNever())
+    team = team.joinedWith(share);
+  Int number = getBlockIndex(b) / share.count;
+  Ptr rooms = launch.passPointer(op.getRoom());
+  Ptr room = rooms + number * launch.pass(job.bytes);
+  Int problems = launch.pass(batch), step = launch.pass(crews);
+  Type element = getElementTypeOrSelf(op->getOperand(0));
+  formCrew(team, element, [&](loops::Crew &crew) {
+    b.forRange(number, problems, step, [&](Int problem) {
+      DeviceMemory memory(launch, problem, room, element, b.getI64Type());
+      loops::runJob(crew, memory, op);
+    });
+  });
+  return launch.finish(info, {.blocks = crews * sharers,
+                              .threads = job.countWarps(schedule) * kWarpSize,
+                              .cluster = outside.index(1),
+                              .cooperates = isShared});
+}
+
+LogicalResult lowerCrew(KernelOp kernel, CrewOpInterface op,
+                        KernelTable &kernels) {
+  ArrayAttr schedules = op.getSchedulesAttr();
+  auto schedule = schedules ? cast<CrewAttr>(schedules[0]) : CrewAttr();
+  if (!schedule || schedules.size() != 1 ||
+      (schedule.getShared() == 0) == !op.getRoom())
+    return op.emitOpError("needs one schedule, and room unless that is shared; "
+                          "run --kx-plan and --kx-tile-crews first");
+  int words = getComputeType(op->getOperand(0)).isF64() ? 2 : 1;
+  KernelInfo info{schedule.getWarps()};
+  if (!schedule.getShared())
+    return launchInGlobal(kernel, op, schedule, info, kernels);
+  info.minBlocks =
+      countBlocksThatFit(schedule.getWarps(), words * kRegistersPerWord);
+  return launchInShared(kernel, op, schedule, info, kernels);
+}
+
+} // namespace mlir::kx

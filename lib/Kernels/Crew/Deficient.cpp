@@ -1,0 +1,339 @@
+//===- Deficient.cpp - Least squares where the rank's test fails ----------===//
+//
+// S is A, or its transpose if A is wide. Pivoting picks as many of its columns
+// as its rank. Scaled to norm 1 they are the *basis* F, and the *dependence* G
+// says how each column of S is made of them: S = F G^T. Both have full rank, so
+// the shortest solution takes one ordinary least-squares problem and one that
+// has exact solutions:
+//
+//   A = F G^T:  w minimises F w - b, and x is the shortest with G^T x = w.
+//   A = G F^T:  the same, with F and G exchanged.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Deficient.h"
+
+#include "Kx/Kernels/Qr/Panel/Reflector.h"
+#include "Pivoting.h"
+
+namespace mlir::kx::loops {
+
+/// A row is heavy from this multiple of the median row on.
+static constexpr double kHeavy = 256;
+/// In eps. A smaller part of a dependence is rounding, and is dropped. If it
+/// stayed, a large dependent column could take over the work of a small sound
+/// one, which it cannot do.
+static constexpr double kNoise = 32;
+
+namespace {
+
+/// The factorizations, in their order.
+enum Pass : uint8_t {
+  /// Of S with its heavy rows scaled down, if it has any, and with no pivots.
+  /// It finds the first dependent column.
+  kSecondLook,
+  /// Of that matrix or else of S, with pivots. It finds the rank and the basis.
+  kRanking,
+  kDependence,
+  /// Of the basis with its heavy rows as they are, if it has any.
+  kWeightedBasis,
+  kPasses
+};
+
+/// Where things are in the room, in bytes. F comes first.
+struct RoomLayout {
+  RoomLayout(Int length, Int order, int elementBytes)
+      : dependence(Pivoted::countBytes(length, order, elementBytes)),
+        chosen(dependence + Pivoted::countBytes(order, order, elementBytes)),
+        norms(chosen + order * CrewMemory::kIndexBytes),
+        weights(norms + order * elementBytes),
+        end(weights + length * elementBytes) {}
+
+  Int dependence, chosen, norms, weights, end;
+};
+
+class Deficient {
+public:
+  Deficient(Crew &crew, CrewMemory &memory, CompleteLstsqOp op);
+
+  /// Rewrites X, `info` and D. Returns the rank, or -1 if A is not finite.
+  Int solve();
+
+private:
+  Pivoted getFactors(Bool isDependence, Int columns) const;
+  void weighRows();
+  Real getLightened(Int i, Int j) const;
+  void load(Int pass, const Pivoted &factors);
+  Int findDependent(const Pivoted &f);
+  void takeBasis(const Pivoted &f);
+  void factor(Int pass);
+  void solveSide(Crew &part, Int side);
+
+  Crew &crew;
+  CrewMemory &memory;
+  CompleteLstsqOp op;
+  Builder &b;
+  const KxElement &element;
+  Matrix s;
+  RoomLayout layout;
+  /// The columns of S in the order of their choice, and their norms.
+  Indices chosen;
+  Vector norms;
+  /// Each row's largest entry, and the power of two below their median.
+  Vector weights;
+  Real median;
+  Bool isWeighted;
+  /// Otherwise R and Q^T B stand for A and B.
+  Bool readsA;
+  Var<Int> info, rank;
+  Var<Bool> isFinite;
+};
+
+} // namespace
+
+Deficient::Deficient(Crew &crew, CrewMemory &memory, CompleteLstsqOp op)
+    : crew(crew), memory(memory), op(op), b(crew.getBuilder()),
+      element(getElement(op.getA().getType())),
+      s(op.getWide() ? memory.getMatrix(op.getA()).transposed()
+                     : memory.getMatrix(op.getA())),
+      layout(s.rows, s.columns, element.bytes),
+      chosen(memory.getIndexRoom(layout.chosen)),
+      norms(memory.getRoom(layout.norms)),
+      weights(memory.getRoom(layout.weights)),
+      info(memory.getIndices(op.getInfo())(s.rows.constant(0))),
+      rank(s.columns), isFinite(b.boolean(true)) {}
+
+Pivoted Deficient::getFactors(Bool isDependence, Int columns) const {
+  return {memory,
+          select(isDependence, layout.dependence, 0),
+          element.bytes,
+          s.columns,
+          select(readsA & !isDependence, s.rows, s.columns),
+          columns};
+}
+
+/// The median of the rows that are not zero is found by bisecting its exponent.
+void Deficient::weighRows() {
+  Range rows = upTo(s.rows);
+  crew.divide(rows, s.columns, [&](Crew &part, Int i) {
+    Real weight =
+        part.findLargest(upTo(s.columns), [&](Int j) { return s(i, j); });
+    part.once([&] { weights.store(i, weight); });
+  });
+  Var<Real> below = crew.getNumber(element.getSmallestNormal());
+  Var<Real> step = crew.getNumber(std::ldexp(1.0, (element.bias + 1) / 2));
+  b.doWhile([&] {
+    Real guess = below * step;
+    Real majority = crew.sum(rows, [&](Int i) {
+      Real weight = weights(i);
+      return select(weight >= guess, crew.getNumber(1),
+                    select(weight > 0, crew.getNumber(-1), 0));
+    });
+    Bool rises = (majority > 0) & (guess < INFINITY);
+    below = select(rises, guess, below);
+    step = select(rises, step, sqrt(step));
+    return step >= 2;
+  });
+  median = below;
+  isWeighted = crew.findLargest(rows, weights) > median * kHeavy;
+  readsA = isWeighted | b.boolean(op.getWide());
+}
+
+/// Powers of two leave every dependence exact. No row is scaled up, which would
+/// blow up its rounding errors.
+Real Deficient::getLightened(Int i, Int j) const {
+  Real weight = weights(i), entry = s(i, j);
+  return select(weight > median * kHeavy,
+                entry * ColumnScale::of(weight).forward * median, entry);
+}
+
+void Deficient::load(Int pass, const Pivoted &factors) {
+  b.when((pass <= kRanking) & !readsA, [&] {
+    Matrix r = memory.getMatrix(op.getR());
+    factors.load(crew,
+                 [&](Int i, Int j) { return select(i <= j, r(i, j), 0); });
+  });
+  b.when((pass <= kRanking) & readsA, [&] {
+    factors.load(crew, [&](Int i, Int j) { return getLightened(i, j); });
+  });
+  b.when(pass == kWeightedBasis, [&] {
+    factors.load(crew, [&](Int i, Int j) { return s(i, chosen(j)); });
+  });
+  b.when(pass == kDependence, [&] {
+    Pivoted f = getFactors(b.boolean(false), s.columns);
+    crew.divide(upTo(rank), s.columns, [&](Crew &part, Int j) {
+      part.forEach(upTo(s.columns), [&](Int c) {
+        Real share =
+            select(c >= rank, f[c](j), select(c == j, crew.getNumber(1), 0));
+        Real entry = share * norms(c);
+        return [&, entry, row = chosen(c)] { factors[j].store(row, entry); };
+      });
+    });
+  });
+}
+
+/// Turns the top of `column` into its coefficients on the first `count` columns
+/// of `f`. Returns their norm, with a 1 for the column itself.
+static Real express(Crew &part, const Pivoted &f, Int count,
+                    const Vector &column) {
+  f.solve(part, count, column);
+  return sqrt(1 + part.sum(upTo(count), [&](Int i) {
+    Real coefficient = column(i);
+    return coefficient * coefficient;
+  }));
+}
+
+/// The rule of `kx.lstsq`, with exact norms: column j of R^-1 is the column's
+/// coefficients and a 1, over its diagonal entry. Returns the number of columns
+/// before the first dependent one.
+Int Deficient::findDependent(const Pivoted &f) {
+  Real rcond = memory.getScalar(op.getRcond());
+  Pivoted spare = getFactors(b.boolean(true), s.columns);
+  crew.divide(upTo(s.columns), s.columns, [&](Crew &part, Int j) {
+    part.assign(upTo(j), spare[j], f[j]);
+    part.sync();
+    Real limit = select(rcond > 0, rcond * express(part, f, j, spare[j]), 0);
+    part.once([&] {
+      f.keys.store(j, select(abs(f.diagonal(j)) > limit, crew.getNumber(0), 1));
+    });
+  });
+  Int first = crew.findPlaceOfLargest(upTo(s.columns), f.keys);
+  return select(f.keys(first) != 0, first, s.columns);
+}
+
+/// Leaves `f` as the factorization of F, with the coefficients of the other
+/// columns beside it.
+void Deficient::takeBasis(const Pivoted &f) {
+  crew.forEach(upTo(s.columns), [&](Int j) {
+    Int column = f.order(j);
+    return [&, j, column, norm = f.units(j)] {
+      chosen.store(j, column);
+      norms.store(j, norm);
+      f.order.store(j, j);
+    };
+  });
+  isFinite = crew.findLargest(upTo(s.columns), norms) < INFINITY;
+  crew.divide({rank, s.columns}, rank, [&](Crew &part, Int j) {
+    Vector column = f[j];
+    Real noise =
+        express(part, f, rank, column) * (kNoise * element.getEpsilon());
+    part.assign(upTo(rank), column, [&](Int i) {
+      Real coefficient = column(i);
+      return select(abs(coefficient) > noise, coefficient, 0);
+    });
+  });
+}
+
+void Deficient::factor(Int pass) {
+  Bool judges = pass <= kRanking;
+  Pivoted factors =
+      getFactors(pass == kDependence, select(judges, s.columns, rank));
+  load(pass, factors);
+  factors.factor(crew, {.normalizes = judges,
+                        .pivotsColumns = pass != kSecondLook,
+                        .pivotsRows = !judges});
+  b.when(judges, [&] {
+    Int sound = findDependent(factors);
+    info = select(pass == kRanking, info, (sound + 1) % (s.columns + 1));
+    // A matrix that is reported lacks a column, even if it is on the border.
+    rank = select(info > 0, min(sound, s.columns - 1), sound);
+    takeBasis(factors);
+  });
+}
+
+/// The rows of D from the rank on end up as the residual, rotated.
+void Deficient::solveSide(Crew &part, Int side) {
+  Matrix sides = memory.getMatrix(op.getB()), all = memory.getMatrix(op.getX());
+  Vector d = memory.getMatrix(op.getD()).getColumn(side);
+  Vector x = all.getColumn(side);
+  b.when(readsA, [&] {
+    part.assign(upTo(sides.rows), d, sides.getColumn(side));
+    part.sync();
+  });
+
+  Pivoted first = getFactors(b.boolean(op.getWide()), rank);
+  Pivoted second = getFactors(b.boolean(!op.getWide()), rank);
+  auto getUnit = [&](const Pivoted &f, Int j) {
+    Real unit = f.units(j);
+    bool isBasis = (&f == &first) != op.getWide();
+    return isBasis ? unit / norms(f.order(j)) : unit;
+  };
+  // Moves w between the two orders of the columns.
+  auto scatter = [&](const Vector &target, function_ref<Int(Int)> place,
+                     Crew::Entries value) {
+    part.forEach(upTo(rank), [&](Int j) {
+      Int i = place(j);
+      return [&, i, entry = value(j)] { target.store(i, entry); };
+    });
+    part.sync();
+  };
+
+  first.applySteps(part, rank, d);
+  first.solve(part, rank, d);
+  scatter(x, first.order, [&](Int j) {
+    Real entry = d(j);
+    return entry / getUnit(first, j);
+  });
+  scatter(d, std::identity(), [&](Int j) {
+    Real entry = x(second.order(j));
+    return entry / getUnit(second, j);
+  });
+  second.solveTransposed(part, rank, d);
+  part.assign(upTo(all.rows), x, [&](Int i) {
+    return select(i < rank, d(min(i, s.columns - 1)), 0);
+  });
+  part.sync();
+  second.undoSteps(part, rank, x);
+}
+
+Int Deficient::solve() {
+  weighRows();
+  // A loop, so that the code has only one factorization.
+  b.forRange(b.i32(kPasses), [&](Int pass) {
+    Bool isWanted = (pass == kDependence) | ((pass == kRanking) & (info > 0)) |
+                    ((pass != kRanking) & isWeighted);
+    b.when(isWanted & isFinite, [&] { factor(pass); });
+  });
+  b.when(isFinite, [&] {
+    Matrix x = memory.getMatrix(op.getX());
+    crew.divide(upTo(x.columns), select(readsA, s.rows, s.columns),
+                [&](Crew &part, Int side) { solveSide(part, side); });
+    Real largest = crew.findLargest(upTo(x.rows * x.columns), [&](Int i) {
+      return x(i / x.columns, i % x.columns);
+    });
+    crew.once([&] {
+      memory.getIndices(op.getInfo())
+          .store(info.constant(0),
+                 select((info > 0) | (largest < INFINITY), info, -1));
+    });
+  });
+  return select(isFinite, rank, -1);
+}
+
+Int countDeficientBytes(Int length, Int order, int elementBytes) {
+  return RoomLayout(length, order, elementBytes).end;
+}
+
+void completeLstsq(Crew &crew, CrewMemory &memory, CompleteLstsqOp op) {
+  Matrix a = memory.getMatrix(op.getA()), d = memory.getMatrix(op.getD());
+  Int zero = a.rows.constant(0);
+  Var<Int> found = min(a.rows, a.columns);
+  crew.getBuilder().when(memory.getIndices(op.getInfo())(zero) > 0,
+                         [&] { found = Deficient(crew, memory, op).solve(); });
+
+  Int rank = max(found, 0);
+  Range rest{select(found < 0, d.rows, rank), d.rows};
+  crew.once([&] { memory.getIndices(op.getRank()).store(zero, rank); });
+  crew.divide(upTo(d.columns), rest.end - rest.begin, [&](Crew &part, Int j) {
+    Real squares = part.sum(rest, [&](Int i) {
+      Real entry = d(i, j);
+      return entry * entry;
+    });
+    part.once([&] {
+      memory.getVector(op.getResiduals())
+          .store(j, select(found >= 0, squares, NAN));
+    });
+  });
+}
+
+} // namespace mlir::kx::loops

@@ -1,0 +1,257 @@
+//===- Pivoting.cpp - Householder QR with pivots, for a crew --------------===//
+//
+// In each step one part of the crew swaps the largest column to the front and
+// finds its reflector. Then the parts divide the other columns. The sweep that
+// reflects a column also sums its new norm, so no norm is ever downdated.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Pivoting.h"
+
+#include "Kx/Kernels/Collectives/TeamSum.h"
+#include "Kx/Kernels/Qr/Panel/Reflector.h"
+
+namespace mlir::kx::loops {
+
+/// For each column, beside its entries.
+static constexpr int kIndexLists = 2, kVectors = 4;
+
+/// An odd multiple of the lanes on a column, so that the columns of a warp lie
+/// in different banks of shared memory.
+static Int getStride(Int rows) {
+  auto getOddMultiple = [&](int64_t lanes) {
+    return roundUp(rows + lanes, 2 * lanes) - lanes;
+  };
+  return select(rows <= kShortColumn, getOddMultiple(kShortLanes),
+                getOddMultiple(kLeastLanes));
+}
+
+Int Pivoted::countBytes(Int rows, Int columns, int elementBytes) {
+  return columns * ((getStride(rows) + kVectors) * elementBytes +
+                    int64_t{kIndexLists} * CrewMemory::kIndexBytes);
+}
+
+Pivoted::Pivoted(CrewMemory &memory, Int byte, int elementBytes, Int maxColumns,
+                 Int rows, Int columns)
+    : rows(rows), columns(columns), stride(getStride(rows)) {
+  for (Indices *list : {&order, &swaps}) {
+    *list = memory.getIndexRoom(byte);
+    byte = byte + maxColumns * CrewMemory::kIndexBytes;
+  }
+  for (Vector *vector : {&units, &diagonal, &tau, &keys, &entries}) {
+    *vector = memory.getRoom(byte);
+    byte = byte + maxColumns * elementBytes;
+  }
+}
+
+Vector Pivoted::operator[](Int j) const {
+  Int start = j * stride;
+  return {[=, load = entries.load](Int i) { return load(start + i); },
+          [=, store = entries.store](Int i, Real x) { store(start + i, x); }};
+}
+
+void Pivoted::load(Crew &crew, function_ref<Real(Int, Int)> entry) const {
+  crew.divide(upTo(columns), rows, [&](Crew &part, Int j) {
+    part.assign(upTo(rows), (*this)[j], [&](Int i) { return entry(i, j); });
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// The factorization
+//===----------------------------------------------------------------------===//
+
+template <typename T>
+static void swapEntries(const List<T> &list, Int i, Int j) {
+  T first = list(i), second = list(j);
+  list.store(i, second);
+  list.store(j, first);
+}
+
+static Real sumSquares(Crew &crew, Range range, const Vector &x, Real scale) {
+  return crew.sum(range, [&](Int i) {
+    Real scaled = x(i) * scale;
+    return scaled * scaled;
+  });
+}
+
+/// A power of two changes no digit, and keeps every later sum in range.
+void Pivoted::scaleColumn(Crew &crew, Int j, Bool normalizes) const {
+  Vector column = (*this)[j];
+  ColumnScale scale = ColumnScale::of(crew.findLargest(upTo(rows), column));
+  Real norm = sqrt(sumSquares(crew, upTo(rows), column, scale.forward));
+  Real inverse = select(normalizes & (norm != 0), 1 / norm, 1);
+  crew.assign(upTo(rows), column,
+              [&](Int i) { return column(i) * scale.forward * inverse; });
+  crew.once([&] {
+    Real own = norm * scale.backward;
+    order.store(j, j);
+    units.store(j, select(normalizes, own, scale.backward));
+    keys.store(j, select(normalizes, norm * inverse, own));
+  });
+}
+
+void Pivoted::choosePivot(Crew &crew, Int j, const Options &options) const {
+  Builder &b = crew.getBuilder();
+  Var<Int> column = j, row = j;
+  b.when(options.pivotsColumns,
+         [&] { column = crew.findPlaceOfLargest({j, columns}, keys); });
+  Vector front = (*this)[j], chosen = (*this)[column];
+  b.when(column != j, [&] {
+    crew.forEach(upTo(rows), [&](Int i) {
+      Real first = front(i), second = chosen(i);
+      return [&, i, first, second] {
+        front.store(i, second);
+        chosen.store(i, first);
+      };
+    });
+    crew.once([&] {
+      swapEntries(order, j, column);
+      swapEntries(units, j, column);
+    });
+    crew.sync();
+  });
+  b.when(options.pivotsRows, [&] {
+    row = crew.findPlaceOfLargest({j, rows}, front);
+    crew.sync();
+    crew.once([&] { swapEntries(front, j, row); });
+    crew.sync();
+  });
+  crew.once([&] { swaps.store(j, row); });
+}
+
+/// LAPACK's larfg.
+void Pivoted::makeReflector(Crew &crew, Int j) const {
+  Vector column = (*this)[j];
+  Range below{j + 1, rows};
+  Var<Real> beta = column(j), weight = crew.getNumber(0);
+  Real largest = crew.findLargest(below, column);
+  crew.getBuilder().when(largest != 0, [&] {
+    ColumnScale scale = ColumnScale::of(max(largest, abs(beta)));
+    Real alpha = beta * scale.forward;
+    Real squares = sumSquares(crew, below, column, scale.forward);
+    Real norm = copySign(sqrt(fma(alpha, alpha, squares)), alpha);
+    Real head = alpha + norm;
+    crew.assign(below, column,
+                [&](Int i) { return column(i) * scale.forward / head; });
+    weight = head / norm;
+    beta = -norm * scale.backward;
+  });
+  crew.sync();
+  crew.once([&] {
+    column.store(j, crew.getNumber(1));
+    diagonal.store(j, beta);
+    tau.store(j, weight);
+  });
+}
+
+void Pivoted::swapRows(Crew &crew, Int j, const Vector &c) const {
+  Int other = swaps(j);
+  crew.getBuilder().when(other != j, [&] {
+    crew.once([&] { swapEntries(c, j, other); });
+    crew.sync();
+  });
+}
+
+/// Returns this thread's share of the squares that are left below row j.
+Real Pivoted::reflect(Crew &crew, Int j, const Vector &c) const {
+  Vector v = (*this)[j];
+  Real weight = -tau(j);
+  weight = weight * crew.sum({j, rows}, [&](Int i) { return v(i) * c(i); });
+  Var<Real> squares = crew.getNumber(0);
+  crew.forEach({j, rows}, [&](Int i) {
+    Real direction = v(i), x = fma(weight, direction, c(i));
+    return [&, i, x] {
+      c.store(i, x);
+      squares = select(i > j, fma(x, x, squares), squares);
+    };
+  });
+  return squares;
+}
+
+void Pivoted::factor(Crew &crew, const Options &options) const {
+  Builder &b = crew.getBuilder();
+  auto update = [&](Crew &part, Int j, Int column) {
+    Vector c = (*this)[column];
+    b.when(options.pivotsRows, [&] { swapRows(part, j, c); });
+    Real squares = part.combine(reflect(part, j, c), add);
+    Var<Real> norm = sqrt(squares);
+    b.when(squares < getSafeSquares(squares.getType()), [&] {
+      // Then no entry is so large that its boosted square overflows.
+      double boost = getBoost(squares.getType());
+      part.sync();
+      norm = sqrt(sumSquares(part, {j + 1, rows}, c, part.getNumber(boost))) *
+             (1 / boost);
+    });
+    part.once([&] {
+      keys.store(column,
+                 select(options.normalizes, norm, norm * units(column)));
+    });
+  };
+
+  crew.divide(upTo(columns), rows, [&](Crew &part, Int j) {
+    scaleColumn(part, j, options.normalizes);
+  });
+  b.forRange(min(rows, columns), [&](Int j) {
+    crew.divide({j, j + 1}, max(rows, columns - j), [&](Crew &part, Int) {
+      choosePivot(part, j, options);
+      makeReflector(part, j);
+    });
+    crew.divide({j + 1, columns}, rows - j,
+                [&](Crew &part, Int column) { update(part, j, column); });
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Its uses
+//===----------------------------------------------------------------------===//
+
+void Pivoted::applySteps(Crew &crew, Int count, const Vector &c) const {
+  crew.getBuilder().forRange(count, [&](Int j) {
+    swapRows(crew, j, c);
+    reflect(crew, j, c);
+    crew.sync();
+  });
+}
+
+void Pivoted::undoSteps(Crew &crew, Int count, const Vector &c) const {
+  crew.getBuilder().forRange(count, [&](Int step) {
+    Int j = count - 1 - step;
+    reflect(crew, j, c);
+    crew.sync();
+    swapRows(crew, j, c);
+  });
+}
+
+/// The divisions are stored last, so that a step needs only one `sync`.
+void Pivoted::solve(Crew &crew, Int count, const Vector &c) const {
+  auto getUnknown = [&](Int j) {
+    Real rest = c(j);
+    return rest / diagonal(j);
+  };
+  crew.getBuilder().forRange(count, [&](Int step) {
+    Int j = count - 1 - step;
+    Real weight = -getUnknown(j);
+    Vector column = (*this)[j];
+    crew.assign(upTo(j), c, [&](Int i) {
+      Real entry = column(i);
+      return fma(weight, entry, c(i));
+    });
+    crew.sync();
+  });
+  crew.assign(upTo(count), c, getUnknown);
+  crew.sync();
+}
+
+void Pivoted::solveTransposed(Crew &crew, Int count, const Vector &c) const {
+  crew.getBuilder().forRange(count, [&](Int j) {
+    Vector column = (*this)[j];
+    Real known = crew.sum(upTo(j), [&](Int i) { return column(i) * c(i); });
+    crew.once([&] {
+      Real rest = c(j) - known;
+      c.store(j, rest / diagonal(j));
+    });
+    crew.sync();
+  });
+}
+
+} // namespace mlir::kx::loops

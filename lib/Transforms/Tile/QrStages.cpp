@@ -1,0 +1,203 @@
+//===- QrStages.cpp - QR and its Q under one schedule ---------------------===//
+
+#include "QrStages.h"
+
+#include "BlockedQr.h"
+
+#include "mlir/IR/IRMapping.h"
+
+namespace mlir::kx {
+
+//===----------------------------------------------------------------------===//
+// The budget
+//===----------------------------------------------------------------------===//
+
+/// The bytes that the temporaries of `op` may take.
+static Int countAllowed(Builder &b, Operation *op, BudgetAttr budget) {
+  Value a = op->getOperand(0);
+  Ints sizes = getSizes(b, a);
+  return sizes[0] * sizes[1] * sizes[2] *
+             (getElementBytes(getComputeType(a)) / 4) +
+         budget.getBytes();
+}
+
+/// Runs `body` on copies of `op` for slices of its batch, so that its
+/// temporaries, of `bytes` for each matrix, keep the `budget`, which may be
+/// null.
+template <typename OpTy>
+static void forEachSlice(OpTy op, BudgetAttr budget, Int bytes,
+                         function_ref<void(OpTy)> body) {
+  Builder &b = bytes.getBuilder();
+  Int batch = getSize(b, op->getOperand(0), 0);
+  Int most =
+      budget ? max(countAllowed(b, op, budget) / max(bytes, 1), 1) : batch;
+  if ((batch <= most).isAlways() || (batch <= 1).isAlways())
+    return body(op);
+  Int even = ceilDiv(batch, max(ceilDiv(batch, most), 1));
+  Int waves = most / budget.getWave() * budget.getWave();
+  Int size = max(select((most < batch) & (waves > 0), waves, even), 1);
+  b.forRange(b.index(0), batch, size, [&](Int first) {
+    IRMapping slices;
+    for (Value operand : op->getOperands())
+      slices.map(operand, getSlice(operand, {first, min(batch - first, size)}));
+    OwningOpRef<OpTy> part = cast<OpTy>(op->clone(slices));
+    body(*part);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// QR, and Q from H
+//===----------------------------------------------------------------------===//
+
+static ArrayAttr listAlone(QrScheduleAttr schedule) {
+  return ArrayAttr::get(schedule.getContext(), {schedule});
+}
+
+void emitStages(QrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
+  emitQrStages({op.getA(), op.getH(), op.getTau(), sizes.batch, sizes.m,
+                sizes.n, getColumnRange(op.getA()), op.getPrecisionAttr()},
+               schedule);
+}
+
+/// An op that multiplies `columns` columns by the reflectors of its H.
+template <typename OpTy>
+static void useReflectors(OpTy op, QrScheduleAttr schedule, Int columns,
+                          function_ref<void(OpTy, BlockReflectors &)> use) {
+  Builder &b = columns.getBuilder();
+  if (!schedule.getPanel())
+    return cast<OpTy>(b.clone(*op)).setSchedulesAttr(listAlone(schedule));
+  Ints sizes = getSizes(b, op.getH());
+  Int bytes = BlockReflectors::countBytes(schedule, getComputeType(op.getH()),
+                                          sizes[1], sizes[2], columns);
+  forEachSlice<OpTy>(op, schedule.getBudget(), bytes, [&](OpTy part) {
+    BlockReflectors reflectors(part.getH(), part.getTau(), schedule, columns);
+    reflectors.build(b.index(0));
+    use(part, reflectors);
+  });
+}
+
+void emitStages(FormQOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
+  useReflectors<FormQOp>(op, schedule, sizes.n,
+                         [](FormQOp part, BlockReflectors &reflectors) {
+                           reflectors.form(part.getQ(), part.getPositive());
+                         });
+}
+
+void emitStages(ApplyQOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
+  useReflectors<ApplyQOp>(
+      op, schedule, getSize(sizes.m.getBuilder(), op.getC(), 2),
+      [](ApplyQOp part, BlockReflectors &reflectors) {
+        reflectors.apply(part.getC(), part.getD(), part.getTranspose());
+      });
+}
+
+//===----------------------------------------------------------------------===//
+// Both in one op
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// Where H is factored, unless it is a result.
+struct Home {
+  Bool isInR, isInQ, isOwn;
+};
+} // namespace
+
+/// An output of H's shape can hold it until the kept V and T stand in for it,
+/// or under a wide schedule until Q has been used. With `positive`, R is not
+/// extracted in place.
+static Home findHome(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n) {
+  Bool never = m.getBuilder().boolean(false);
+  if (op.getH())
+    return {never, never, never};
+  bool hasR = op.getR() && !op.getPositive() &&
+              (schedule.getPanel() || schedule.isWideTile());
+  bool hasQ = op.getQ() && schedule.getPanel();
+  Bool isInR = hasR ? m <= n : never, isInQ = hasQ ? m >= n : never;
+  return {isInR, isInQ, hasR && hasQ ? never : !(isInR | isInQ)};
+}
+
+/// The most columns that Q multiplies.
+static Int countColumns(FusedQrOp op, Int n) {
+  return op.getD() ? max(n, getSize(n.getBuilder(), op.getD(), 2)) : n;
+}
+
+static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
+                      SizeRange columns, const Home &home, bool keepsVInH) {
+  Builder &b = m.getBuilder();
+  Int batch = getSize(b, op.getA(), 0);
+  Type element = getComputeType(op.getA());
+  Value h = op.getH(), tau = op.getTau(), q = op.getQ(), d = op.getD();
+  Value ownH, ownTau;
+  if (!home.isOwn.isNever())
+    h = ownH =
+        allocate({batch * select(home.isOwn, b.index(1), 0), m, n}, element);
+  for (auto [isHome, output] :
+       {std::pair<Bool, Value>(home.isInQ, q), {home.isInR, op.getR()}})
+    if (!isHome.isNever())
+      h = h ? selectSource(isHome, output, h) : output;
+  if (!tau)
+    tau = ownTau = allocate({batch, min(m, n)}, element);
+
+  std::optional<BlockReflectors> kept;
+  if (schedule.getPanel() && op.usesQ())
+    kept.emplace(h, tau, schedule, countColumns(op, n), op.getPrecisionAttr(),
+                 keepsVInH);
+  emitQrStages({op.getA(), h, tau, batch, m, n, columns, op.getPrecisionAttr()},
+               schedule, kept ? &*kept : nullptr);
+  auto extractFrom = [&](Value source) {
+    ExtractROp::create(b, TypeRange(), source, op.getR(), /*complete=*/false,
+                       op.getPositive());
+  };
+  auto extractR = [&] {
+    b.when(
+        home.isInR, [&] { extractFrom(op.getR()); }, [&] { extractFrom(h); });
+  };
+  if (op.getR() && !schedule.isWideTile())
+    extractR();
+  if (d && kept)
+    kept->apply(op.getC(), d, op.getTranspose());
+  else if (d)
+    ApplyQOp::create(b, TypeRange(), h, tau, op.getC(), d, /*right=*/false,
+                     op.getTranspose(), listAlone(schedule));
+  if (q && kept)
+    kept->form(q, op.getPositive());
+  else if (q)
+    FormQOp::create(b, TypeRange(), h, tau, q, /*complete=*/false,
+                    op.getPositive(), listAlone(schedule));
+  if (op.getR() && schedule.isWideTile())
+    extractR();
+  deallocate(b, {ownH, ownTau});
+}
+
+void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
+  Int m = sizes.m, n = sizes.n;
+  Builder &b = m.getBuilder();
+  SizeRange columns = getColumnRange(op.getA());
+  Home home = findHome(op, schedule, m, n);
+  BudgetAttr budget = schedule.getBudget();
+  if (!budget || !schedule.getPanel() || !op.usesQ())
+    return emitFused(op, schedule, m, n, columns, home, /*keepsVInH=*/false);
+
+  Type element = getComputeType(op.getA());
+  Int kept =
+      BlockReflectors::countBytes(schedule, element, m, n, countColumns(op, n));
+  Int own =
+      (select(home.isOwn, m * n, 0) + min(m, n)) * getElementBytes(element);
+  Bool never = b.boolean(false);
+  Bool keepsVInH = isa<StreamedAttr>(schedule.getPanel())
+                       ? home.isInQ & (kept > countAllowed(b, op, budget))
+                       : never;
+  forEachSlice<FusedQrOp>(op, budget, kept + own, [&](FusedQrOp part) {
+    b.when(
+        keepsVInH,
+        [&] {
+          emitFused(part, schedule, m, n, columns, {never, !never, never},
+                    /*keepsVInH=*/true);
+        },
+        [&] {
+          emitFused(part, schedule, m, n, columns, home, /*keepsVInH=*/false);
+        });
+  });
+}
+
+} // namespace mlir::kx

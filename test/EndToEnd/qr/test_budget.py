@@ -1,0 +1,101 @@
+"""Q and R within a budget of memory: slices of a batch, and V left in H."""
+
+import numpy as np
+import pytest
+
+from kxtest.arrays import numpy_type
+from kxtest.qr_text import apply_q_text, factors_text, qr_text
+from qr_checks import FEW_KINDS, assert_kinds_pass, assert_passes, matrices
+from targets import (
+    CPU,
+    CPU_AS_HOPPER,
+    CUDA,
+    DEVICES,
+    EMULATED_HOPPER,
+    assert_same_bits,
+    case,
+    on,
+    run,
+    strided_copies,
+)
+
+MIB = 2**20
+
+
+def streamed(budget, wave=2):
+    return (
+        "#kx.qr_schedule<panel = #kx.streamed<columns = 8, warps = 2, blocks = 4>, "
+        f"outer = 16, budget = #kx.budget<bytes = {budget}, wave = {wave}>>"
+    )
+
+
+def count_workspace(program, shape, element="f32"):
+    return program.query([np.broadcast_to(np.zeros((), numpy_type(element)), shape)])[1]
+
+
+@pytest.mark.parametrize("positive", [False, True])
+@pytest.mark.parametrize("element", ["f32", "f64"])
+def test_the_planners_budget(element, positive):
+    """Such a program is laid out as a GPU's is, and compiles far sooner."""
+    text = factors_text((None,) * 3, element, positive=positive)
+    program = CPU_AS_HOPPER.compile(text)
+    batches = [(640, 512, 512), (20000, 300, 200), (300, 700, 2000), (9, 8192, 4096)]
+    talls = [(1, 2**22, 8), (1, 2**22, 33), (3, 2**20, 256), (1, 100000, 4000)]
+    for shape in batches + talls:
+        quarter = np.prod(shape) * numpy_type(element).itemsize // 4
+        # The GPU adds 32 MiB of scratch.
+        assert count_workspace(program, shape, element) <= quarter + 224 * MIB, shape
+
+
+@on(*DEVICES)
+@pytest.mark.parametrize("positive", [False, True])
+@pytest.mark.sanitize
+def test_q_takes_the_place_of_v(target, positive):
+    text = factors_text((None,) * 3, "f32", positive=positive, schedules=streamed(9000))
+    program = target.compile(text)
+    for m, n in [(400, 37), (2000, 5), (70, 70)]:
+        if target == CPU and m > n:
+            assert count_workspace(program, (1, m, n)) < m * n * 2
+        for kind in FEW_KINDS[:2]:
+            assert_kinds_pass(program, m, n, "f32", [kind])
+    a = matrices((3, 400, 21))
+    q, r = run(program, a)
+    assert_passes(a, q, r)
+    assert (np.diagonal(r, 0, 1, 2) > 0).all() == positive
+    for view in strided_copies(q):
+        view[...] = np.nan
+        assert_passes(a, *program(a, outputs=[view, r]))
+
+
+@pytest.mark.parametrize(
+    ("target", "wave"), [case(CPU, 1), case(CPU, 9), case(EMULATED_HOPPER, 2)]
+)
+def test_slices_change_no_bit(target, wave):
+    a = matrices((7, 40, 24))
+    h, tau = CPU.compile(qr_text((None,) * 3, "f32"))(a)
+    shape = None, 40, 24
+    texts = [(lambda x: factors_text(shape, "f32", schedules=x), [a])]
+    if target == CPU:
+        given = {"given": True}
+        texts += [
+            (lambda x: factors_text(shape, "f32", schedules=x, **given), [h, tau]),
+            (
+                lambda x: apply_q_text(shape, shape, "f32", schedules=x, **given),
+                [h, tau, a],
+            ),
+        ]
+    for write, inputs in texts:
+        whole, sliced = (
+            target.compile(write(streamed(budget, wave))) for budget in (MIB, 20000)
+        )
+        assert sliced.query(inputs)[1] < whole.query(inputs)[1]
+        assert_same_bits(run(sliced, *inputs), whole(*inputs))
+
+
+@on(CUDA)
+@pytest.mark.parametrize("shape", [(640, 512, 512), (1, 2**20, 130)], ids=str)
+def test_beyond_the_planners_budget(target, shape):
+    a = np.random.default_rng(0).standard_normal(shape, np.float32)
+    q, r = target.compile(factors_text(shape, "f32"))(a)
+    ends = [0, -1] if len(a) > 1 else [0]
+    assert_passes(a[ends], q[ends], r[ends])
