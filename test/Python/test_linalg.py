@@ -1,5 +1,7 @@
 """The factorizations and solves on NumPy's arrays, against numpy.linalg."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -128,13 +130,45 @@ def test_lstsq(shape):
     assert_close(kx.lstsq(a[0], b[0, :, 0]).solution, x[0, :, 0])
 
 
+@shapes
+@pytest.mark.parametrize("mode", ["reduced", "complete", "r"])
+def test_pivoting(shape, mode):
+    a = normal(2, 3, *shape)
+    q, r, p = kx.qr(a, mode, pivoting=True)
+    assert (p.dtype, (q is None)) == (np.int32, mode == "r")
+    permuted = np.take_along_axis(a, p[..., None, :], -1)
+    expected = np.linalg.qr(permuted, "reduced" if mode == "r" else mode)
+    assert_all_close([r] if q is None else [q, r], expected[q is None :])
+    assert (np.diff(abs(r.diagonal(0, -2, -1))) <= 0).all()
+
+    h, tau, order = kx.geqrf(a, pivoting=True)
+    assert_all_close([h, tau, order], [*kx.geqrf(permuted), p])
+    listed = kx.qr([a[0, 0], a[0, 1].T, a[1, 2]], mode, True, pivoting=True)
+    assert listed[2].P.tolist() == p[1, 2].tolist()
+    assert_close(listed[2].R.diagonal(), abs(r[1, 2].diagonal()))
+
+
+@shapes
+def test_the_rank_and_the_residuals(shape):
+    a, b = conditioned(3, *shape), normal(5, 3, shape[0], 2)
+    a[1], a[2] = a[1, :, :2] @ a[1, :2], 0
+    result = kx.lstsq(a, b)
+    x, info = result
+    assert (x, info) == result[:] == (result.solution, result.info)
+    assert_close(x, np.linalg.pinv(a, 1e-12) @ b)
+    assert result.rank.tolist() == [[min(shape), 2, 0]] * 5
+    assert_close(result.residuals, ((b - a @ x) ** 2).sum(-2))
+    assert kx.lstsq(a, b[0, 0, :, 0]).residuals.shape == (3,)
+    assert_close(pickle.loads(pickle.dumps(result)).residuals, result.residuals)
+
+
 def test_a_deficient_rank():
     a, b = conditioned(3, 6, 4), normal(3, 6, 1)
     a[1, :, 2] = a[1, :, 0] + 1e-8 * normal(6, seed=5)
     assert kx.lstsq(a, b, rcond=1e-12).info.tolist() == [0, 0, 0]
     x, info = kx.lstsq(a, b, rcond=1e-4)
     assert info.tolist() == [0, 3, 0]
-    assert np.isnan(x).all((1, 2)).tolist() == [False, True, False]
+    assert_close(x, np.linalg.pinv(a, 1e-4) @ b, 1e-8)
     with pytest.raises(np.linalg.LinAlgError, match=r"matrix 1 .* column 3"):
         kx.lstsq(a, b, rcond=1e-4, check=True)
 

@@ -55,7 +55,7 @@ class _Folding:
             report_infinite(self.framework, info.reshape(shape), x),
             self.framework.permute(
                 self.framework.xp.broadcast_to(rank.reshape(shape), self.split),
-                range(len(shape)),
+                list(range(len(shape))),
             ),
             self.unfold(residuals, (1, x.shape[-1])),
         ]

@@ -68,7 +68,8 @@ def test_scalars_are_not_confused(device):
 def test_vmap(device):
     a, b = array(2, 3, 6, 4), array(3, 6, 2, seed=1)
     assert_all_close(jax.vmap(kx.qr, 1)(a), np.linalg.qr(a.swapaxes(0, 1)))
-    x, info = jax.vmap(kx.lstsq, (None, 0))(a[:, 0], b)
+    x, info = result = jax.vmap(kx.lstsq, (None, 0))(a[:, 0], b)
+    assert (result.rank == min(a.shape[-2:])).all()
     assert_close(x, np.linalg.pinv(a[:, 0]) @ b[:, None])
     assert info.tolist() == [[0, 0]] * 3
     assert_close(jax.vmap(kx.matmul, (0, None))(b.mT, a[:, 0]), b.mT[:, None] @ a[:, 0])

@@ -43,20 +43,23 @@ def operands(name, m, n, device):
         return make(m, m), make(2, n, m) if "right" in name else a
     if name.startswith("matmul"):
         return a, make(n, 3), make(2, m, 3, seed=2), make(2, m, 3, seed=3)
-    return (a, make(2, m, 2)) if name == "lstsq" else (a,)
+    return (a, make(2, m, 2)) if name.startswith("lstsq") else (a,)
 
 
 FUNCTIONS = {
     "qr": lambda a: tuple(kx.qr(a)),
     "qr-positive": lambda a: tuple(kx.qr(a, positive=True)),
     "r": lambda a: kx.qr(a, "r").R,
+    "pivoted": lambda a: kx.qr(a, positive=True, pivoting=True)[:2],
+    "pivoted-r": lambda a: kx.qr(a, "r", pivoting=True).R,
     "orgqr": kx.orgqr,
     "orgqr-complete": lambda h, tau: kx.orgqr(h, tau, "complete"),
     "ormqr": lambda *given: kx.ormqr(*given, transpose=True),
     "ormqr-right": lambda *given: kx.ormqr(*given, left=False, transpose=True),
     "solve": kx.solve_triangular,
     "solve-right": lambda a, b: kx.solve_triangular(a, b, False, False, True),
-    "lstsq": lambda a, b: kx.lstsq(a, b).solution,
+    "lstsq": lambda a, b: kx.lstsq(a, b).flatten()[::3],
+    "lstsq-deficient": lambda a, b: kx.lstsq(a[..., :2] @ a[:, :2], b).flatten()[::3],
     **{f"matmul-{x}": epilogue(x) for x in (None, "relu", "gelu", "gelu_tanh", "silu")},
 }
 

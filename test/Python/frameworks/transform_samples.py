@@ -16,6 +16,8 @@ SHIFTS = np.array([[0.0, 0.0], [0.1, -0.1]])
 ERROR = 1e-8
 
 _SHAPES = (3, 2), (3, 2), (2,)
+# With these, pivoting takes the second column first.
+_SCALES = np.array([0.2, 1.0])
 _LINES = [
     np.stack([conditioned(1, *shape).reshape(shape), *normal(2, *shape, seed=at)])
     for at, shape in enumerate(_SHAPES)
@@ -27,7 +29,7 @@ def _operands(lines, x):
 
 
 def with_kx(xp, convert, detach):
-    lines = [convert(each) for each in _LINES]
+    lines, scales = [convert(each) for each in _LINES], convert(_SCALES)
 
     def function(x):
         a, b, tau = _operands(lines, x)
@@ -40,6 +42,8 @@ def with_kx(xp, convert, detach):
             kx.ormqr(a, tau, b),
             kx.solve_triangular(a[:2], b[1:]),
             kx.lstsq(a, b[:, :1] ** 2).solution,
+            *kx.lstsq(a[:, :1] * tau, b).flatten()[::3],
+            *kx.qr(b * scales, pivoting=True)[:2],
             kx.matmul(a, b.mT, bias=b[:, 0], activation="silu"),
         ]
         return xp.stack([xp.sin(each).sum() for each in results])
@@ -61,6 +65,9 @@ def with_numpy(x):
         q @ b,
         np.linalg.solve(np.triu(a[:2]), b[1:]),
         np.linalg.lstsq(a, b[:, :1] ** 2)[0],
+        np.linalg.pinv(a[:, :1] * tau, 1e-9) @ b,
+        np.linalg.lstsq(a[:, :1], b)[1],
+        *np.linalg.qr((b * _SCALES)[:, ::-1]),
         sums / (1 + np.exp(-sums)),
     ]
     return np.array([np.sin(each).sum() for each in results])
