@@ -17,6 +17,7 @@
 #include "mlir/Dialect/Arith/IR/ValueBoundsOpInterfaceImpl.h"
 #include "mlir/Dialect/Arith/Transforms/BufferizableOpInterfaceImpl.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -45,12 +46,12 @@
 using namespace mlir;
 
 void kx::registerKxDialects(DialectRegistry &registry) {
-  registry.insert<KxDialect, LLVM::LLVMDialect, NVVM::NVVMDialect,
-                  affine::AffineDialect, arith::ArithDialect,
-                  bufferization::BufferizationDialect, cf::ControlFlowDialect,
-                  func::FuncDialect, gpu::GPUDialect, linalg::LinalgDialect,
-                  math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
-                  tensor::TensorDialect>();
+  registry.insert<
+      KxDialect, LLVM::LLVMDialect, NVVM::NVVMDialect, affine::AffineDialect,
+      arith::ArithDialect, bufferization::BufferizationDialect,
+      cf::ControlFlowDialect, complex::ComplexDialect, func::FuncDialect,
+      gpu::GPUDialect, linalg::LinalgDialect, math::MathDialect,
+      memref::MemRefDialect, scf::SCFDialect, tensor::TensorDialect>();
 
   // What --kx-bufferize asks of the ops in its input.
   arith::registerBufferizableOpInterfaceExternalModels(registry);

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from kxbench.programs import FOLDER, SOURCES, Source
 from kxtest.epilogues import STEPS
 from kxtest.inputs import KINDS
+from kxtest.ir import COMPLEX, PARTS
 from kxtest.qr_text import factors_text, lstsq_text, pivoted_text, qr_text, solve_text
 from kxtest.text import matmul_text
 
@@ -13,9 +14,12 @@ from kxtest.text import matmul_text
 BYTES_PER_US = 3.0e6
 MATMUL_FLOPS_PER_US = {"f16": 800e6, "bf16": 800e6, "f32": 800e6 / 3, "f64": 55e6}
 MATMUL_FLOPS_PER_US |= {"f8E4M3FN": 1600e6}
+# A complex product counts as one, and takes four real ones.
+MATMUL_FLOPS_PER_US |= {x: MATMUL_FLOPS_PER_US[PARTS[x]] / 4 for x in COMPLEX}
 DEPENDENT_ROUND_US = 0.189
 
 ELEMENT_BYTES = {"f16": 2, "bf16": 2, "f32": 4, "f64": 8, "f8E4M3FN": 1}
+ELEMENT_BYTES |= {"c64": 8, "c128": 16}
 
 
 def _floor_us(element: str, entries: int, flops: float) -> float:
@@ -173,7 +177,7 @@ SYNTAX = (
     "matmul:[Bx]MxNxK[xTYPE][:nn|nt|tn|tt[:STEP+...]] or program:NAME"
 )
 _SIZES = r"([1-9]\d*)x([1-9]\d*)x([1-9]\d*)"
-_QR = rf"(?:(qr|pivoted|lstsq):)?{_SIZES}(?:x(f32|f64))?"
+_QR = rf"(?:(qr|pivoted|lstsq):)?{_SIZES}(?:x(f32|f64|c64|c128))?"
 _QR += rf"(?::({'|'.join(KINDS)})(?::(\d+))?)?"
 _MATMUL = rf"matmul:(?:([1-9]\d*)x)?{_SIZES}(?:x({'|'.join(ELEMENT_BYTES)}))?"
 _MATMUL += r"(?::([nt][nt])(?::([a-z_+]+))?)?"
@@ -232,6 +236,7 @@ _LARGE_F64 += [(1, 100000, 1000), (1, 1048576, 64), (64, 4096, 128), (4096, 64, 
 _LARGE_F64 += [(640, 512, 512), (60, 1024, 1024), (8, 2048, 2048)]
 _PIVOTED = [(4096, 32, 16), (64, 256, 128), (16, 512, 512), (1, 20000, 200)]
 _PIVOTED += [(1, 2048, 2048)]
+_COMPLEX = [(4096, 32, 32), (40, 176, 176), (64, 512, 512), (1, 2048, 2048)]
 _SWEEP_ORDERS = [8, 17, 32, 33, 64, 65, 100, 128, 129, 200, 256, 257, 384, 512, 513]
 _SWEEP_ORDERS += [777, 1024, 1025, 1500, 2048, 2049, 3000, 4096, 4100]
 # The first eight are GPU MODE's matmul_v2 shapes.
@@ -272,6 +277,14 @@ SUITES: dict[str, list[Case]] = {
         QrCase(*shape, kind=kind, job="lstsq")
         for shape in _PIVOTED
         for kind in ("dense", "twin", "rankdef")
+    ],
+    "complex": [
+        case
+        for x in COMPLEX
+        for case in (
+            *(QrCase(*shape, y, job="qr") for shape in _COMPLEX for y in (PARTS[x], x)),
+            MatmulCase(1, 4096, 4096, 4096, x),
+        )
     ],
     "small": [
         MatmulCase(batch, n, n, n, "f32")

@@ -25,7 +25,7 @@ from kxtest.accuracy import (
 )
 from kxtest.arrays import EPSILON, LIBRARY_NAMES
 from kxtest.epilogues import describe_extras
-from kxtest.inputs import CONSTANT_KINDS, make_matrices, torch_normal
+from kxtest.inputs import CONSTANT_KINDS, draw_like, make_matrices, torch_normal
 from kxtest.program import Program, TorchCall
 
 Programs = dict[str, Future[Program]]
@@ -200,7 +200,7 @@ def matmul_contest(
     references: list[MatmulReference] = []
 
     def refill(seed: int) -> None:
-        normal = torch_normal(seed)
+        normal = draw_like(case.element, torch_normal(seed))
         for operand in stored + extras:
             operand.copy_(normal(operand.shape))
         reference = MatmulReference(a, b, precision=precision)
@@ -231,7 +231,7 @@ def matmul_contest(
         contenders.append(
             Contender("torch", True, partial(peers.torch_mm, a, b), judge)
         )
-    if "cublaslt" in others and not case.epilogue:
+    if "cublaslt" in others and not case.epilogue and not a.is_complex():
         candidates = peers.cublaslt_candidates(a, b, allocate(shape, case.result))
         contenders += [
             Contender(f"cublaslt {rank}", True, set_up, judge)

@@ -57,7 +57,7 @@ def _column_major_results(a: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def _letter(a: torch.Tensor) -> str:
-    return "S" if a.dtype == torch.float32 else "D"
+    return {"f32": "S", "f64": "D", "c64": "C", "c128": "Z"}[type_of(a)]
 
 
 def torch_geqrf(a: torch.Tensor) -> Entry:

@@ -9,10 +9,11 @@ using namespace mlir;
 
 Type kx::getMlirType(MLIRContext *context, KxType type) {
   switch (type) {
-#define KX_ELEMENT(type, name, arrayName, bytes, digits, bias, computed,       \
+#define KX_ELEMENT(type, name, arrayName, bytes, digits, bias, computed, part, \
                    build, format)                                              \
   case type:                                                                   \
-    return Builder(context).build;
+    return type == part ? Type(Builder(context).build)                         \
+                        : ComplexType::get(Builder(context).build);
 #include "Kx/Runtime/Elements.def"
   default:
     llvm_unreachable("unknown element type");

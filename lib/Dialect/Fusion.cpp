@@ -111,7 +111,11 @@ bool hasFewSides(SolveTriangularOp op) {
 }
 
 int getMaxVectorOrder(SolveTriangularOp op) {
-  return getComputeType(op.getA()).isF64() ? 256 : 512;
+  return 512 / countWords(op.getA());
+}
+
+int getMaxBlockOrder(SolveTriangularOp op) {
+  return countWords(op.getA()) > 2 ? 64 : 128;
 }
 
 } // namespace mlir::kx

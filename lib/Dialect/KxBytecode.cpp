@@ -9,6 +9,7 @@
 #include "Verification.h"
 
 #include "mlir/Bytecode/BytecodeImplementation.h"
+#include "mlir/Bytecode/Encoding.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -121,6 +122,55 @@ LogicalResult ExpandWyOp::readProperties(DialectBytecodeReader &reader,
 
 void ExpandWyOp::writeProperties(DialectBytecodeWriter &writer) {
   write(writer, {getScheduleAttr(), getFormAttr()});
+}
+
+LogicalResult SolveTriangularOp::readProperties(DialectBytecodeReader &reader,
+                                                OperationState &state) {
+  auto &own = state.getOrAddProperties<Properties>();
+  return read(reader, 4, own.lower, own.right, own.transpose, own.unit_diagonal,
+              own.conjugate);
+}
+
+void SolveTriangularOp::writeProperties(DialectBytecodeWriter &writer) {
+  write(writer, {getLowerAttr(), getRightAttr(), getTransposeAttr(),
+                 getUnitDiagonalAttr(), getConjugateAttr()});
+}
+
+/// Older bytecode has the operands' counts as an attribute, among the others.
+static bool hasNativeCounts(int64_t version) {
+  return version >= bytecode::kNativePropertiesODSSegmentSize;
+}
+
+LogicalResult MatmulOp::readProperties(DialectBytecodeReader &reader,
+                                       OperationState &state) {
+  auto &own = state.getOrAddProperties<Properties>();
+  MutableArrayRef<int32_t> counts(own.operandSegmentSizes);
+  bool isNative =
+      hasNativeCounts(static_cast<int64_t>(reader.getBytecodeVersion()));
+  if (failed(read(reader, 3, own.algorithm, own.autotune, own.backend)))
+    return failure();
+  if (DenseI32ArrayAttr list; !isNative) {
+    if (failed(reader.readAttribute(list)) || list.size() != std::ssize(counts))
+      return reader.emitError("kx.matmul has damaged counts of operands");
+    llvm::copy(list.asArrayRef(), counts.begin());
+  }
+  return success(succeeded(read(reader, 4, own.precision, own.schedules,
+                                own.transpose_a, own.transpose_b)) &&
+                 (!isNative || succeeded(reader.readSparseArray(counts))) &&
+                 succeeded(read(reader, 0, own.conjugate_a, own.conjugate_b)));
+}
+
+void MatmulOp::writeProperties(DialectBytecodeWriter &writer) {
+  ArrayRef<int32_t> counts(getProperties().operandSegmentSizes);
+  bool isNative = hasNativeCounts(writer.getBytecodeVersion());
+  write(writer, {getAlgorithmAttr(), getAutotuneAttr(), getBackendAttr()});
+  if (!isNative)
+    writer.writeAttribute(DenseI32ArrayAttr::get(getContext(), counts));
+  write(writer, {getPrecisionAttr(), getSchedulesAttr(), getTransposeAAttr(),
+                 getTransposeBAttr()});
+  if (isNative)
+    writer.writeSparseArray(counts);
+  write(writer, {getConjugateAAttr(), getConjugateBAttr()});
 }
 
 void KxDialect::registerBytecodeInterface() {

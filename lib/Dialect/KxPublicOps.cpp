@@ -5,6 +5,7 @@
 #include "Verification.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
@@ -22,7 +23,7 @@ void MatmulOp::build(OpBuilder &builder, OperationState &state,
   build(builder, state, results, inputs, d, /*alpha=*/Value(), /*beta=*/Value(),
         /*extras=*/ValueRange(), /*parts=*/ValueRange(), UnitAttr(), UnitAttr(),
         PrecisionAttr(), BackendAttr(), UnitAttr(), AlgorithmAttr(),
-        ArrayAttr());
+        ArrayAttr(), UnitAttr(), UnitAttr());
 }
 
 SmallVector<ArrayOperand> MatmulOp::getArrays() {
@@ -55,11 +56,16 @@ static LogicalResult verifyMatmulTypes(MatmulOp op) {
   if ((!areBytes && failed(verifyElementType(op, "B", op.getB(), input))) ||
       (op.getC() && failed(verifyElementType(op, "C", op.getC(), output))))
     return failure();
-  auto sum = cast<FloatType>(op.getSumType());
-  if (output.isFloat(8) || output.getIntOrFloatBitWidth() > sum.getWidth())
+  Type sum = op.getSumType();
+  if (isComplex(sum) || isComplex(output)) {
+    if (failed(verifyElementType(op, "D", op.getD(), input)))
+      return failure();
+  } else if (output.isFloat(8) ||
+             getElementBytes(output) > getElementBytes(sum)) {
     return op.emitOpError()
            << "cannot give " << output << " from " << input
-           << ": D has from 16 to " << sum.getWidth() << " bits";
+           << ": D has from 16 to " << sum.getIntOrFloatBitWidth() << " bits";
+  }
 
   for (auto [name, scalar] : {std::pair("alpha", Value(op.getAlpha())),
                               std::pair("beta", Value(op.getBeta()))})
@@ -75,6 +81,8 @@ static LogicalResult verifyExtra(MatmulOp op, size_t index) {
     return op.emitOpError()
            << "cannot broadcast extra " << index << ", " << extra.getType()
            << ", to " << op.getD().getType();
+  if (isComplex(op.getSumType()) || isComplex(extra.getType()))
+    return verifyElementType(op, "an extra", extra, op.getSumType());
   unsigned bits = getElementType(extra).getIntOrFloatBitWidth();
   unsigned most = op.getSumType().getIntOrFloatBitWidth();
   if (bits < 16 || bits > most)
@@ -89,6 +97,10 @@ static LogicalResult verifySchedules(MatmulOp op) {
   ArrayAttr schedules = op.getSchedulesAttr();
   if (failed(kx::detail::verifyNotEmpty(op, schedules)))
     return failure();
+  if (schedules && isComplex(op.getSumType()) &&
+      llvm::any_of(schedules, llvm::IsaPred<WarpgroupGemmAttr>))
+    return op.emitOpError()
+           << "takes a #kx.warpgroup_gemm only for real numbers";
   if (schedules && !llvm::all_of(schedules.getValue().drop_back(),
                                  llvm::IsaPred<WarpgroupGemmAttr>))
     return op.emitOpError() << "has a schedule after one that always applies";
@@ -110,12 +122,13 @@ LogicalResult MatmulOp::verify() {
 
 static bool isEpilogueOp(Operation *op) {
   auto isScalar = [](Type type) {
-    return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type) ||
+    return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(
+               getPartType(type)) ||
            (type.isSignlessInteger() && type.getIntOrFloatBitWidth() <= 64);
   };
   return (isa<ActivateOp, YieldOp>(op) ||
-          isa_and_present<arith::ArithDialect, math::MathDialect>(
-              op->getDialect())) &&
+          isa_and_present<arith::ArithDialect, complex::ComplexDialect,
+                          math::MathDialect>(op->getDialect())) &&
          llvm::all_of(op->getResultTypes(), isScalar);
 }
 
@@ -136,8 +149,8 @@ LogicalResult MatmulOp::verifyRegions() {
       continue;
     InFlightDiagnostic error =
         emitOpError() << "has an epilogue with '" << op.getName()
-                      << "', but takes only kx.activate, and arith and math on "
-                         "scalars of up to 64 bits";
+                      << "', but takes only kx.activate, and arith, complex "
+                         "and math on scalars of up to 64 bits";
     error.attachNote(op.getLoc()) << "see the op here";
     return error;
   }

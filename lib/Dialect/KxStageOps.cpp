@@ -29,6 +29,8 @@ static LogicalResult verifyCapacity(Operation *op, StringRef what, int64_t size,
 
 LogicalResult PanelQrOp::verify() {
   int64_t m = getShape(getA())[1], n = getShape(getA())[2];
+  if (triesGram(getScheduleAttr()) && isComplex(getA().getType()))
+    return emitOpError() << "takes gram only for real numbers";
   if (ResidentAttr tile = getTile())
     return success(
         succeeded(verifyCapacity(*this, "rows", m, tile.getMaxRows())) &&

@@ -111,6 +111,10 @@ LogicalResult kx::verifySignature(Operation *op,
     bool isTied = array.element.empty() || array.element == "computed";
     if (isTied && getComputeType(array.get()) != computed)
       return verifyElementType(op, array.name, array.get(), computed);
+    if (array.element == "real" &&
+        failed(verifyElementType(op, array.name, array.get(),
+                                 getPartType(computed))))
+      return failure();
     if (failed(verifyShape(op, array.name, array.get(), sizes.meet(array))))
       return failure();
   }

@@ -6,6 +6,7 @@
 #include "Kx/Dialect/Arrays.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -170,16 +171,20 @@ static void sumInPlace(OpBuilder &builder, MatmulOp op, OpFoldResult offset,
   auto getValue = [&](OpFoldResult number) {
     return getValueOrCreateConstantIndexOp(b, b.getLoc(), number);
   };
-  auto getReal = [&](double number) -> Value {
-    return arith::ConstantOp::create(b,
-                                     b.getFloatAttr(op.getSumType(), number));
+  auto getNumber = [&](double number) -> Value {
+    Type type = op.getSumType(), part = getPartType(type);
+    if (type == part)
+      return arith::ConstantOp::create(b, b.getFloatAttr(type, number));
+    return complex::ConstantOp::create(
+        b, type,
+        b.getArrayAttr({b.getFloatAttr(part, number), b.getZeroAttr(part)}));
   };
   Value first = getValue(offset);
   Value isFirst = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, first,
                                         getValue(b.getIndexAttr(0)));
-  Value beta = op.getBeta() ? op.getBeta() : getReal(op.getC() ? 1 : 0);
+  Value beta = op.getBeta() ? op.getBeta() : getNumber(op.getC() ? 1 : 0);
   op.getBetaMutable().assign(
-      arith::SelectOp::create(b, isFirst, beta, getReal(1)));
+      arith::SelectOp::create(b, isFirst, beta, getNumber(1)));
   if (!op.getC()) {
     op.getInputsMutable().append(op.getD());
   } else if (op.getC() != op.getD()) {

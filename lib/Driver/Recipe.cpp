@@ -6,6 +6,7 @@
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Verifier.h"
@@ -108,7 +109,8 @@ RecipeWriter::RecipeWriter(const KxRecipe &recipe, ModuleOp module)
   function = func::FuncOp::create(b, "main", b.getFunctionType(types, {}));
   b.setInsertionPointToStart(function.addEntryBlock());
   ValueRange all = function.getArguments();
-  scalars = all.take_back(llvm::count_if(types, llvm::IsaPred<FloatType>));
+  scalars = all.take_back(
+      llvm::count_if(types, llvm::IsaPred<ComplexType, FloatType>));
   arrays = all.drop_back(scalars.size());
   extras = arrays.take_back(llvm::count_if(steps, takesExtra));
   arrays = arrays.drop_back(extras.size());
@@ -119,6 +121,8 @@ Type RecipeWriter::getResultElement(const ArraySpec &spec, Value first) {
     return b.getI32Type();
   if (spec.element == "computed")
     return getComputeType(first);
+  if (spec.element == "real")
+    return getPartType(getComputeType(first));
   for (const KxElement &element : kElements)
     if (element.isFloat() && options.lookup("type") == element.name)
       return getMlirType(b.getContext(), element.type);
@@ -162,8 +166,12 @@ Operation *RecipeWriter::createMatmul(ValueRange inputs, Value d) {
       continue;
     }
     Value extra = body->addArgument(x.getType(), b.getLoc());
-    x = step == "mulf" ? b.createOrFold<arith::MulFOp>(x, extra)
-                       : b.createOrFold<arith::AddFOp>(x, extra);
+    if (isComplex(x.getType()))
+      x = step == "mulf" ? b.createOrFold<complex::MulOp>(x, extra)
+                         : b.createOrFold<complex::AddOp>(x, extra);
+    else
+      x = step == "mulf" ? b.createOrFold<arith::MulFOp>(x, extra)
+                         : b.createOrFold<arith::AddFOp>(x, extra);
   }
   YieldOp::create(b, x);
   return op;

@@ -58,7 +58,7 @@ static bool hasLibraryTypes(MatmulOp op) {
   Type a = getElementTypeOrSelf(op.getA()), b = getElementTypeOrSelf(op.getB());
   Type d = getElementTypeOrSelf(op.getD());
   if (!a.isFloat(8))
-    return d == a || (a.isFloat(16) && d.isF32());
+    return (d == a && !isComplex(a)) || (a.isFloat(16) && d.isF32());
   return !(isa<Float8E5M2Type>(a) && a == b) && !op.getTransposeA() &&
          op.getTransposeB();
 }

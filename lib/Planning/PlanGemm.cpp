@@ -15,6 +15,7 @@ struct TileShape {
 static constexpr TileShape kShapes[] = {
     {.m = 128, .n = 128, .warpsM = 2, .warpsN = 2},
     {.m = 64, .n = 64, .warpsM = 2, .warpsN = 2},
+    {.m = 64, .n = 64, .warpsM = 2, .warpsN = 4},
     {.m = 32, .n = 128, .warpsM = 1, .warpsN = 4},
     {.m = 128, .n = 32, .warpsM = 4, .warpsN = 1},
     {.m = 32, .n = 64, .warpsM = 2, .warpsN = 2},
@@ -57,7 +58,7 @@ static int getThreads(GemmAttr schedule) {
 
 static int getRegisters(GemmAttr schedule, const GemmProblem &problem) {
   int perSum = (1 + problem.compensates() + problem.splitsOperands()) *
-               (problem.input.isF64() ? 2 : 1);
+               std::max(getElementBytes(problem.input) / 4, 1);
   int sums = schedule.getTileM() * schedule.getTileN() / getThreads(schedule);
   return sums * perSum + kOtherRegisters;
 }
@@ -132,7 +133,7 @@ static std::optional<int64_t> countTiles(const GemmProblem &problem,
 
 static GemmAttr planDepth(const TileShape &shape, const GemmProblem &problem,
                           const Chip &chip) {
-  int depth = kDepthBytes / getBytes(problem.input);
+  int depth = std::max(kDepthBytes / getBytes(problem.input), kMinTile);
   while (!fills(problem.k, depth))
     depth /= 2;
   int stages = problem.k && *problem.k <= depth ? 2 : kStages;
@@ -147,6 +148,8 @@ static GemmAttr planDepth(const TileShape &shape, const GemmProblem &problem,
   // A second block works while the first waits at a barrier.
   if (countResident() < 2 && depth > kMinTile)
     depth /= 2;
+  if (countResident() < 1)
+    stages = 2;
   bool isShort = problem.k && *problem.k <= (kGemmSplit.minTiles - 1) * depth;
   int blocks = std::min(countResident(), 4) * chip.multiprocessors;
   return build(isShort ? 0 : blocks);
@@ -156,6 +159,10 @@ SmallVector<GemmAttr> listGemms(const GemmProblem &problem, const Chip &chip) {
   SmallVector<GemmAttr> schedules;
   for (const TileShape &shape : kShapes) {
     if (!fills(problem.m, shape.m) || !fills(problem.n, shape.n))
+      continue;
+    // More warps are for sums that the fewer have no registers for.
+    if (!schedules.empty() && schedules.back().getTileM() == shape.m &&
+        schedules.back().getTileN() == shape.n)
       continue;
     std::optional<int64_t> tiles = countTiles(problem, shape);
     if (shape.m * shape.n > kLargeTileArea && tiles &&
@@ -181,7 +188,8 @@ ThreadGemmAttr planThreadGemm(const GemmProblem &problem) {
       problem.backend == Backend::CublasLt || !problem.mayCopy)
     return {};
   return ThreadGemmAttr::get(problem.input.getContext(), /*columns=*/4,
-                             /*depth=*/8);
+                             /*depth=*/getElementBytes(problem.input) > 8 ? 4
+                                                                          : 8);
 }
 
 } // namespace mlir::kx

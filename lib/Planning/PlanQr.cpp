@@ -155,7 +155,7 @@ std::optional<int64_t> QrPlanner::limitWorkspace(int &outer, int inner,
 /// A schedule whose updates are matmuls.
 QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
                                    int outer) const {
-  outer = std::max(std::min(outer, kMaxOrderOfT),
+  outer = std::max(std::min(outer, getMaxOrderOfT(problem.element)),
                    getLeastPlainOuter(problem.minRows, problem.minColumns));
   std::optional<int64_t> limit =
       limitWorkspace(outer, inner, 0, [&](int64_t m, int64_t n, int64_t width) {
@@ -349,7 +349,8 @@ ArrayAttr planCrews(CrewOpInterface op, const Chip &chip) {
 LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
                           const Chip &chip, Location loc) {
   if (FusedUpdateAttr update = schedule.getUpdate();
-      update && element.isF64() != (update.getWyForm() == WyForm::Stacked))
+      update && !(update.getWyForm() == WyForm::Stacked ? element.isF64()
+                                                        : element.isF32()))
     return emitError(loc) << "a fused update by "
                           << stringifyInstruction(update.getInstruction())
                           << " does not take " << element;

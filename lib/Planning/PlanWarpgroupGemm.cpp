@@ -198,7 +198,7 @@ static double estimateCycles(const TileShape &shape, double ranges,
 }
 
 static bool canUseWarpgroups(const GemmProblem &problem, const Chip &chip) {
-  return chip.hasWarpgroupMma && !problem.input.isF64() &&
+  return chip.hasWarpgroupMma && getElementBytes(problem.input) <= 4 &&
          problem.precision != Precision::Compensated;
 }
 

@@ -48,6 +48,19 @@ static constexpr TileShape kWholeF64[] = {
     {.lanes = {8, 4}, .warps = {1, 8}, .registers = {16, 4}},
 };
 
+/// A thread has room for 32 such elements.
+static constexpr TileShape kWholeC128[] = {
+    {.lanes = {1, 4}, .registers = {4, 1}},
+    {.lanes = {1, 8}, .registers = {8, 1}},
+    {.lanes = {2, 8}, .registers = {8, 2}},
+    {.lanes = {4, 8}, .warps = {1, 2}, .registers = {8, 2}},
+    {.lanes = {8, 4}, .warps = {1, 8}, .registers = {8, 2}},
+    {.lanes = {8, 4}, .warps = {8, 1}, .registers = {8, 2}, .blocks = 8},
+    {.lanes = {4, 8}, .warps = {8, 1}, .registers = {8, 2}, .blocks = 8},
+    {.lanes = {4, 8}, .warps = {8, 1}, .registers = {8, 4}, .blocks = 8},
+    {.lanes = {16, 2}, .warps = {1, 8}, .registers = {8, 4}},
+};
+
 static constexpr TileShape kGeneralWholeF32[] = {
     {.lanes = {2, 8}, .registers = {8, 2}},
     {.lanes = {4, 8}, .registers = {8, 4}},
@@ -71,6 +84,12 @@ static constexpr TileShape kWide[] = {
     {.lanes = {4, 8}, .registers = {8, 4}},
     {.lanes = {8, 4}, .warps = {1, 4}, .registers = {8, 4}},
     kTail128,
+};
+
+/// These also serve sizes that are not known.
+static constexpr TileShape kWideC128[] = {
+    {.lanes = {4, 8}, .warps = {1, 2}, .registers = {8, 2}},
+    {.lanes = {8, 4}, .warps = {1, 8}, .registers = {8, 2}},
 };
 
 namespace {
@@ -275,6 +294,7 @@ static constexpr BlockedRow kBlockedFastF64[] = {
 
 static constexpr BlockedRow kGeneralF64{
     .panel = householder({.warps = 8, .blocks = 16}), .outer = 128};
+/// Complex matrices have no fused update, and skip the first row.
 static constexpr BlockedRow kBlockedF64[] = {
     {.panel = householder({.warps = 4}),
      .outer = 128,
@@ -288,6 +308,15 @@ static constexpr BlockedRow kBlockedF64[] = {
                .warps = {8, 1},
                .registers = {16, 4},
                .blocks = 16},
+     .outer = 64},
+};
+
+static constexpr BlockedRow kBlockedC128[] = {
+    {.panel =
+         {.lanes = {4, 8}, .warps = {8, 1}, .registers = {8, 2}, .blocks = 16},
+     .outer = 64},
+    {.panel =
+         {.lanes = {8, 4}, .warps = {8, 1}, .registers = {8, 4}, .blocks = 16},
      .outer = 64},
 };
 
@@ -305,6 +334,7 @@ static constexpr int kNarrowRowsF32[] = {32, 64, 256, 1024, 8192};
 static constexpr int kNarrowRowsF64[] = {32, 64, 256, 1024, 4096, 8192};
 static constexpr int kNarrowSides[] = {8, 16, kMaxSidesInTile};
 static constexpr int kSquareF32[] = {64, 128, 192}, kSquareF64[] = {64, 128};
+static constexpr int kSquareC128[] = {64};
 static constexpr int kBlockedRows[] = {kMaxWideRows, 256,  512, 1024,
                                        2048,         4096, 8192};
 static constexpr int kStreamedColumns[] = {64, kMaxOrderFor128,
@@ -315,12 +345,16 @@ const QrClasses &getQrClasses(Type element) {
                                   kBlockedRows, kStreamedColumns};
   static constexpr QrClasses kF64{kNarrowRowsF64, kNarrowSides, kSquareF64,
                                   kBlockedRows, kStreamedColumns};
-  return element.isF64() ? kF64 : kF32;
+  static constexpr QrClasses kC128{kNarrowRowsF64, kNarrowSides, kSquareC128,
+                                   kBlockedRows, kStreamedColumns};
+  int bytes = getElementBytes(element);
+  return bytes > 8 ? kC128 : bytes > 4 ? kF64 : kF32;
 }
 
 QrTable getQrTable(Type element, const Chip &chip) {
-  bool triesGram =
-      chip.hasFastF64 && chip.sharedBytes >= kStreamedGramSharedBytes;
+  bool triesGram = chip.hasFastF64 &&
+                   chip.sharedBytes >= kStreamedGramSharedBytes &&
+                   !isComplex(element);
   QrTable table{kWholeF32,
                 kWide,
                 kBlockedPortable,
@@ -329,9 +363,14 @@ QrTable getQrTable(Type element, const Chip &chip) {
                 kTail128,
                 kTail160,
                 triesGram ? kStreamedGram : kStreamed};
-  if (element.isF64()) {
+  if (getElementBytes(element) > 8) {
+    table = {kWholeC128,      kWideC128,    kBlockedC128, kWideC128,
+             kBlockedC128[1], kWideC128[1], kWideC128[1], kStreamed};
+  } else if (getElementBytes(element) > 4) {
     table.whole = kWholeF64;
     table.blocked = triesGram ? ArrayRef(kBlockedFastF64) : kBlockedF64;
+    if (isComplex(element))
+      table.blocked = table.blocked.drop_front();
     table.generalWhole = kGeneralWholeF64;
     table.generalBlocked = triesGram ? kGeneralFastF64 : kGeneralF64;
     table.loneTail = kTail128;

@@ -20,7 +20,7 @@ static std::string getKey(MatmulOp op) {
       getElementTypeOrSelf(op.getB()), problem.output,
       problem.transposeA ? 't' : 'n', problem.transposeB ? 't' : 'n',
       stringifyPrecision(problem.precision == Precision::Fast &&
-                                 !problem.input.isF32()
+                                 !getPartType(problem.input).isF32()
                              ? Precision::Full
                              : problem.precision),
       problem.hasC ? " c" : "",

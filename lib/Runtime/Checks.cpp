@@ -73,8 +73,10 @@ KxStatus kxCheckBuffer(KxContext *context, const KxBuffer *buffer,
   return KX_SUCCESS;
 }
 
-KxStatus kxCheckData(KxContext *context, const KxBuffer *buffer,
-                     const char *name) {
+/// A GPU moves both parts of a complex number at once, but C aligns it only to
+/// one.
+static KxStatus checkData(KxContext *context, const KxBuffer *buffer,
+                          const char *name, bool isOnHost) {
   if (context->status)
     return context->status;
   if (std::count(buffer->sizes, buffer->sizes + buffer->rank, 0))
@@ -82,11 +84,23 @@ KxStatus kxCheckData(KxContext *context, const KxBuffer *buffer,
   if (!buffer->data)
     return fail(*context, KX_INVALID_ARGUMENT,
                 "%s has elements, but its data is null", name);
-  if (!isAligned(buffer->data, bytesOf(buffer->type)))
+  int64_t bytes =
+      bytesOf(isOnHost ? kElements[buffer->type].part : buffer->type);
+  if (!isAligned(buffer->data, bytes))
     return fail(*context, KX_INVALID_ARGUMENT,
                 "the data of %s, at %p, is not aligned to %" PRId64 " bytes",
-                name, buffer->data, bytesOf(buffer->type));
+                name, buffer->data, bytes);
   return KX_SUCCESS;
+}
+
+KxStatus kxCheckData(KxContext *context, const KxBuffer *buffer,
+                     const char *name) {
+  return checkData(context, buffer, name, context->device == KX_DEVICE_CPU);
+}
+
+KxStatus kxCheckScalar(KxContext *context, const KxBuffer *buffer,
+                       const char *name) {
+  return checkData(context, buffer, name, /*isOnHost=*/true);
 }
 
 KxStatus kxCheckWorkspace(KxContext *context, int64_t bytes) {

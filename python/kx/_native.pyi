@@ -10,8 +10,9 @@ from typing import Any
 VERSION: str
 CPU: int  # In the place of a GPU's ordinal.
 DYNAMIC: int  # In the place of a size.
-# By NumPy's name: MLIR's, the bytes, whether it is a float, and the type computed in.
-ELEMENTS: dict[str, tuple[str, int, bool, str]]
+# By NumPy's name: Kx's, the bytes, whether it is a float, the type computed in, and the
+# type of a complex number's parts.
+ELEMENTS: dict[str, tuple[str, int, bool, str, str]]
 
 class Plan:
     """A program, with the means to allocate its results and its workspace.

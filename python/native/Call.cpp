@@ -2,6 +2,8 @@
 
 #include "Call.h"
 
+#include "Kx/Runtime/Elements.h"
+
 #include "Kx/Runtime/Runtime.h"
 
 #include <algorithm>
@@ -96,10 +98,14 @@ void Call::add(const View &array) {
 void Call::add(double scalar) {
   const KxArrayType &type = getNextType();
   require(type.isScalar, "a number stands in the place of an array");
-  if (type.type == KX_F64)
-    scalars[count].f64 = scalar;
+  const KxElement &element = kElements[type.type];
+  if (element.part == KX_F64)
+    scalars[count].f64[parts] = scalar;
   else
-    scalars[count].f32 = static_cast<float>(scalar);
+    scalars[count].f32[parts] = static_cast<float>(scalar);
+  parts = element.isComplex() ? 1 - parts : 0;
+  if (parts != 0)
+    return;
   buffers[count] = {&scalars[count], type.type};
   ++count;
 }

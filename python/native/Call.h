@@ -34,6 +34,7 @@ public:
   Call &operator=(const Call &) = delete;
 
   void add(const View &array);
+  /// A complex number is added as its two parts.
   void add(double scalar);
 
   /// The bytes of workspace that `launch` needs.
@@ -50,11 +51,11 @@ private:
 
   std::shared_ptr<Program> program;
   const KxFunction &function;
-  int gpu, count = 0;
+  int gpu, count = 0, parts = 0;
   KxBuffer buffers[kMaxOperands];
   union {
-    float f32;
-    double f64;
+    float f32[2];
+    double f64[2];
   } scalars[kMaxOperands];
 };
 

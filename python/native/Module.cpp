@@ -70,9 +70,9 @@ NB_MODULE(_native, module) {
   module.attr("DYNAMIC") = KX_DYNAMIC_SIZE;
   nb::dict elements;
   for (const KxElement &each : kElements)
-    elements[each.arrayName] =
-        nb::make_tuple(each.name, each.bytes, each.isFloat(),
-                       kElements[each.computed].arrayName);
+    elements[each.arrayName] = nb::make_tuple(
+        each.name, each.bytes, each.isFloat(),
+        kElements[each.computed].arrayName, kElements[each.part].arrayName);
   module.attr("ELEMENTS") = elements;
 
   nb::class_<Plan>(module, "Plan")

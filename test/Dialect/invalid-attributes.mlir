@@ -270,3 +270,23 @@
 
 // expected-error @+1 {{bytes must be 128 hexadecimal digits, but is '12'}}
 #bad = #kx.algorithm<platform = "a card", bytes = "12">
+
+// -----
+
+// expected-error @+1 {{a crew takes either shared or blocks}}
+#bad = #kx.crew<warps = 4, shared = 1024, blocks = 8>
+
+// -----
+
+// expected-error @+1 {{warps must be from 1 to 16, but is 32}}
+#bad = #kx.crew<warps = 32, blocks = 8>
+
+// -----
+
+// expected-error @+1 {{wave must be from 1}}
+#bad = #kx.budget<bytes = 1024, wave = 0>
+
+// -----
+
+// expected-error @+1 {{columns must be one of 2, 4, 8, but is 3}}
+#bad = #kx.thread_gemm<columns = 3, depth = 8>

@@ -4,12 +4,13 @@ import numpy as np
 
 from kxtest.accuracy import MatmulReference
 from kxtest.arrays import cast
+from kxtest.inputs import draw_like, numpy_normal
 
 ANY = (None, None, None)
 
 
 def normal(shape, element, seed=0):
-    return cast(np.array(np.random.default_rng(seed).standard_normal(shape)), element)
+    return cast(np.array(draw_like(element, numpy_normal(seed))(shape)), element)
 
 
 def operands(batch, m, n, k, element, result=None):
@@ -18,8 +19,11 @@ def operands(batch, m, n, k, element, result=None):
 
 
 def stored(a, b, transposes):
-    pairs = zip((a, b), transposes, strict=True)
-    return [each.mT.copy() if letter == "t" else each for each, letter in pairs]
+    def store(x, letter):
+        x = x.conj() if letter in "hc" else x
+        return x.mT.copy() if letter in "th" else x
+
+    return list(map(store, (a, b), transposes))
 
 
 def embedded(array, offset, padding):

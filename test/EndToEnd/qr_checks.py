@@ -3,8 +3,9 @@
 import numpy as np
 
 from kxtest.accuracy import judge_qr
-from kxtest.arrays import EPSILON, type_of
+from kxtest.arrays import EPSILON, type_of, widen
 from kxtest.inputs import CONSTANT_KINDS, KINDS, make_matrices, numpy_normal
+from kxtest.ir import COMPUTED
 from kxtest.qr_text import lstsq_text, qr_text
 from kxtest.reflectors import form_q
 from targets import run
@@ -24,7 +25,7 @@ def compile_qr(target, m, n, element="f32", schedules=None, **options):
 
 def solve(target, a, b=None, rcond=None):
     b = np.ones((*a.shape[:-1], 1), a.dtype) if b is None else b
-    element = "f64" if a.dtype == np.float64 else "f32"
+    element = COMPUTED[type_of(a)]
     return run(target.compile(lstsq_text(a.shape, b.shape, element, rcond)), a, b)
 
 
@@ -53,7 +54,8 @@ def complete_q(h, tau):
     """Of a batch, in f64."""
     batch, m, _ = h.shape
     count = tau.shape[1]
-    square, taus = np.zeros((batch, m, m)), np.zeros((batch, m))
+    wide = widen(h).dtype
+    square, taus = np.zeros((batch, m, m), wide), np.zeros((batch, m), wide)
     square[:, :, :count], taus[:, :count] = h[:, :, :count], tau
     return form_q(square, taus)
 
@@ -62,5 +64,5 @@ def assert_columns_close(actual, expected, eps_count, axis=-2):
     """The error of each column, relative to its norm and in the result's eps."""
     allowed = eps_count * EPSILON[type_of(actual)] * np.linalg.norm(expected, axis=axis)
     assert actual.shape == expected.shape
-    errors = np.linalg.norm(actual.astype(np.float64) - expected, axis=axis)
+    errors = np.linalg.norm(widen(actual) - expected, axis=axis)
     assert (errors <= allowed).all(), np.max(errors / allowed)

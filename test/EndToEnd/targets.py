@@ -62,7 +62,7 @@ def on(*targets):
 
 def assert_same_bits(first, second):
     for x, y in zip(first, second, strict=True):
-        bits = f"u{x.itemsize}"
+        bits = f"V{x.itemsize}" if x.dtype.kind == "c" else f"u{x.itemsize}"
         np.testing.assert_array_equal(x.view(bits), y.view(bits), strict=True)
 
 

@@ -13,6 +13,10 @@ def normal(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape)
 
 
+def complex_normal(*shape, seed=0):
+    return normal(*shape, seed=seed) + 1j * normal(*shape, seed=seed + 100)
+
+
 def conditioned(*shape, seed=0):
     """The leading square block has a condition number under about 10."""
     m, n = shape[-2:]

@@ -26,11 +26,22 @@ func.func @padded(%h: tensor<8x8xf64>, %tau: tensor<4xf64>) -> tensor<8x8xf64> {
 
 !z = tensor<4x4xcomplex<f32>>
 
+// CHECK-LABEL: @complex
+// CHECK: kx.qr ins({{.*}}complex<f32>
+// CHECK: kx.form_q
+// CHECK: kx.solve_triangular {{.*}} {conjugate, lower, transpose}
+func.func @complex(%z: !z) -> !z {
+  %0:2 = "stablehlo.custom_call"(%z) <{call_target_name = "Qr"}> : (!z) -> (!z, tensor<4xcomplex<f32>>)
+  %1 = "stablehlo.custom_call"(%0#0, %0#1) <{call_target_name = "lapack_cungqr_ffi"}> : (!z, tensor<4xcomplex<f32>>) -> !z
+  %2 = "stablehlo.triangular_solve"(%z, %1) <{left_side = true, lower = true, unit_diagonal = false,
+      transpose_a = #stablehlo<transpose ADJOINT>}> : (!z, !z) -> !z
+  return %2 : !z
+}
+
 // CHECK-LABEL: @left_alone
 // CHECK-NOT: kx.
-// CHECK-COUNT-2: stablehlo.custom_call
-func.func @left_alone(%z: !z, %a: !a) {
-  %0:2 = "stablehlo.custom_call"(%z) <{call_target_name = "Qr"}> : (!z) -> (!z, tensor<4xcomplex<f32>>)
-  %1:2 = "stablehlo.custom_call"(%a) <{call_target_name = "cusolver_getrf_ffi"}> : (!a) -> (!a, !tau)
+// CHECK: stablehlo.custom_call
+func.func @left_alone(%a: !a) {
+  %0:2 = "stablehlo.custom_call"(%a) <{call_target_name = "cusolver_getrf_ffi"}> : (!a) -> (!a, !tau)
   return
 }

@@ -30,19 +30,41 @@ func.func @q_times_r(%a: !small, %tau: !tau, %r: !small) {
   return
 }
 
-!large = memref<640x512x512xf32>
+!large = memref<160x512x512xf32>
 
 // H is factored in R's memory. Q takes the V and T of the panels, and only the
 // tail's four blocks are built afresh.
 // CHECK-LABEL: @large
-// CHECK: memref.alloc() : memref<640x16x34816xf16>
+// CHECK: memref.alloc() : memref<160x16x34816xf16>
 // CHECK: scf.for
-// CHECK: kx.build_wy ins({{.*}} : memref<640x128x128xf32, {{.*}}) outs({{.*}} : memref<640x4x34816xf16,
+// CHECK: kx.build_wy ins({{.*}} : memref<160x128x128xf32, {{.*}}) outs({{.*}} : memref<160x4x34816xf16,
 // CHECK: kx.extract_r ins(%arg2 : {{.*}}) outs(%arg2 :
 // CHECK-NOT: scf.for
 // CHECK: kx.expand_wy {{.*}} order(%c512)
 func.func @large(%a: !large, %q: !large, %r: !large) {
   kx.fused_qr ins(%a : !large) q(%q : !large) r(%r : !large)
+  return
+}
+
+!many = memref<640x512x512xf32>
+
+// V and T for all would exceed the budget, so whole waves go in turn.
+// CHECK-LABEL: @sliced
+// CHECK: scf.for %{{.*}} = %c0 to %c640 step %c264
+// CHECK: memref.alloc(%{{.*}}) : memref<?x16x34816xf16>
+func.func @sliced(%a: !many, %q: !many, %r: !many) {
+  kx.fused_qr ins(%a : !many) q(%q : !many) r(%r : !many)
+  return
+}
+
+!tall = memref<1x1048576x256xf32>
+
+// V stays in H, which is in Q. Only a slice of its rows is ever copied.
+// CHECK-LABEL: @in_place
+// CHECK-NOT: memref.alloc() : memref<1x1048576x
+// CHECK: return
+func.func @in_place(%a: !tall, %q: !tall) {
+  kx.fused_qr ins(%a : !tall) q(%q : !tall)
   return
 }
 

@@ -10,14 +10,16 @@ import scipy.linalg
 from kxtest.arrays import (
     EPSILON,
     Array,
+    adjoint,
     beside,
-    cast,
     identity,
     library_of,
     to_numpy,
     type_of,
+    widen,
 )
 from kxtest.epilogues import ACTIVATIONS, ADDENDS, activate
+from kxtest.ir import COMPUTED, PARTS
 from kxtest.reflectors import form_q
 
 # Batches are measured in slices of about this many entries, to bound the memory.
@@ -53,7 +55,7 @@ def _capped_size(a: Array) -> int:
 def _measure_slice(a: Array, *factors: Array) -> np.ndarray:
     xp = library_of(a)
     eps, size = EPSILON[type_of(factors[0])], _capped_size(a)
-    a, q, r = (cast(array, "f64") for array in (a, *factors))
+    a, q, r = (widen(array) for array in (a, *factors))
     if r.ndim == 2:
         h, tau = q, r
         q, r = form_q(h, tau), xp.triu(h[:, : tau.shape[1]])
@@ -70,9 +72,13 @@ def _measure_slice(a: Array, *factors: Array) -> np.ndarray:
     def norm1(scaled: Array) -> Array:
         return xp.amax(abs(scaled).sum(1) * weights, 1)
 
-    residual = _ratio(norm1(r - q.mT @ a), norm1(a)) / size
-    orthogonality = xp.amax(abs(q.mT @ q - identity(q, count, count)).sum(1), 1) / size
-    column = xp.amax(xp.sqrt(_ratio(((a - q @ r) ** 2).sum(1), (a**2).sum(1))), 1)
+    residual = _ratio(norm1(r - adjoint(q) @ a), norm1(a)) / size
+    orthogonality = (
+        xp.amax(abs(adjoint(q) @ q - identity(q, count, count)).sum(1), 1) / size
+    )
+    column = xp.amax(
+        xp.sqrt(_ratio((abs(a - q @ r) ** 2).sum(1), (abs(a) ** 2).sum(1))), 1
+    )
     return to_numpy(xp.stack([residual, orthogonality, column]) / eps)
 
 
@@ -150,7 +156,7 @@ def judge_pivoted(
     verdict = judge_qr(permuted, h_or_q, tau_or_r, constant=constant)
 
     factor = h_or_q if tau_or_r.ndim == 2 else tau_or_r
-    r = abs(np.triu(to_numpy(cast(factor, "f64"))[:, : min(a.shape[1:])]))
+    r = abs(np.triu(to_numpy(widen(factor))[:, : min(a.shape[1:])]))
     left = np.hypot.accumulate(r[:, ::-1], 1)[:, ::-1]
     counts = left > 16 * EPSILON[type_of(factor)] * left[:, :1]
     with np.errstate(all="ignore"):
@@ -166,15 +172,17 @@ def judge_lstsq(a: Array, b: Array, x: Array, is_deficient: bool = False) -> Ver
     """Holds the solutions of a batch to the gate of their backward error."""
     xp = library_of(a)
     unit = math.sqrt(_capped_size(a)) * EPSILON[type_of(x)]
-    a, b, x = (cast(array, "f64") for array in (a, b, x))
+    a, b, x = (widen(array) for array in (a, b, x))
 
     def norms(columns: Array) -> Array:
-        return xp.sqrt((columns**2).sum(1))
+        return xp.sqrt((abs(columns) ** 2).sum(1))
 
     size, residual = norms(norms(a))[:, None], b - a @ x
     is_tall = is_deficient or a.shape[1] > a.shape[2]
     with np.errstate(all="ignore"):
-        error = _ratio(norms(a.mT @ residual), size) if is_tall else norms(residual)
+        error = (
+            _ratio(norms(adjoint(a) @ residual), size) if is_tall else norms(residual)
+        )
         errors = to_numpy(xp.amax(_ratio(error, size * norms(x) + norms(b)), 1)) / unit
     failures = _first_over("backward error", errors, 15)
     return Verdict({"backward error": float(errors.max())}, failures)
@@ -188,28 +196,28 @@ class MatmulReference:
         a: Array,
         b: Array,
         c: Array = None,
-        alpha: float = 1,
-        beta: float = 1,
+        alpha: complex = 1,
+        beta: complex = 1,
         precision: str = "full",
     ) -> None:
         element = type_of(a)
-        self._eps = EPSILON["f64" if element == "f64" else "f32"]
+        self._eps = EPSILON[COMPUTED[element]]
         relative = (8 + math.sqrt(a.shape[-1])) * self._eps
-        if a.itemsize == 1 or (element, precision) == ("f32", "fast"):
+        if a.itemsize == 1 or (PARTS[element], precision) == ("f32", "fast"):
             relative += 2 * EPSILON["f16"]
-        a, b = cast(a, "f64"), cast(b, "f64")
+        a, b = widen(a), widen(b)
         self._exact = alpha * (a @ b)
         magnitude = abs(alpha) * (abs(a) @ abs(b))
         self._intermediates = abs(self._exact)
         if c is not None and beta != 0:
-            self._exact = self._exact + beta * cast(c, "f64")
+            self._exact = self._exact + beta * widen(c)
             self._intermediates = self._intermediates + abs(self._exact)
-            magnitude = magnitude + abs(beta * cast(c, "f64"))
+            magnitude = magnitude + abs(beta * widen(c))
         self._allowed = relative * magnitude
 
     def then(self, steps: Sequence[str], extras: Sequence[Array]) -> "MatmulReference":
         """Follows the product with an epilogue."""
-        operands = (cast(extra, "f64") for extra in extras)
+        operands = (widen(extra) for extra in extras)
         for step in steps:
             x = self._exact
             if step in ACTIVATIONS:
@@ -240,9 +248,9 @@ class MatmulReference:
             rounded = rounded + 2 * self._intermediates
         allowed = self._allowed + EPSILON[element] / 2 * rounded
         with np.errstate(all="ignore"):
-            errors = abs(cast(d, "f64") - self._exact)
+            errors = abs(widen(d) - self._exact)
             error = float(_ratio(errors, allowed).max())
-            squares = float((errors**2).sum()), float((self._exact**2).sum())
+            squares = float((errors**2).sum()), float((abs(self._exact) ** 2).sum())
         failures = (
             [] if error <= 1 else [f"an entry's error is {error:.4g} of its bound"]
         )

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from kxtest.ir import ELEMENTS
+from kxtest.ir import COMPLEX, ELEMENTS, PARTS
 
 Array = Any
 
 EPSILON = {"f16": 2.0**-10, "bf16": 2.0**-7, "f32": 2.0**-23, "f64": 2.0**-52}
-LIBRARY_NAMES = {mlir: name for name, mlir in ELEMENTS.items()}
+EPSILON |= {name: EPSILON[PARTS[name]] for name in COMPLEX}
+LIBRARY_NAMES = {own: name for name, own in ELEMENTS.items()}
 
 
 def library_of(array: Array) -> Any:
@@ -22,7 +23,7 @@ def library_of(array: Array) -> Any:
 
 
 def type_of(array: Array) -> str:
-    """The element type, as MLIR spells it."""
+    """The element type, as Kx spells it."""
     return ELEMENTS[str(array.dtype).removeprefix("torch.")]
 
 
@@ -39,6 +40,14 @@ def cast(array: Array, element: str) -> Array:
     if xp is np:
         return array.astype(numpy_type(element), copy=False)
     return array.to(getattr(xp, LIBRARY_NAMES[element]))
+
+
+def widen(array: Array) -> Array:
+    return cast(array, "c128" if type_of(array) in COMPLEX else "f64")
+
+
+def adjoint(matrices: Array) -> Array:
+    return matrices.conj().mT
 
 
 def to_numpy(array: Array) -> np.ndarray:

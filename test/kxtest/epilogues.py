@@ -8,6 +8,7 @@ import numpy as np
 import scipy.special
 
 from kxtest.arrays import Array, library_of
+from kxtest.ir import COMPLEX
 
 ACTIVATIONS = ("relu", "gelu", "gelu_tanh", "silu")
 # The steps that each take an extra.
@@ -29,7 +30,7 @@ def describe_extras(
         "rowscale": [shape[-2], 1],
     }
     return [
-        (shapes[step], element if step in ADDENDS else "f32")
+        (shapes[step], element if step in ADDENDS or element in COMPLEX else "f32")
         for step in steps
         if step not in ACTIVATIONS
     ]

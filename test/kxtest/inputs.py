@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kxtest.arrays import EPSILON, Array, beside, cast, identity, library_of
+from kxtest.ir import COMPLEX, PARTS
 from kxtest.reflectors import form_q
 
-# Draws standard normal f64 entries, given a shape.
+# Draws standard normal entries in f64, given a shape.
 Normal = Callable[[tuple[int, ...]], Array]
 
 
@@ -24,6 +25,13 @@ def torch_normal(seed: int, device: str = "cuda") -> Normal:
     return lambda shape: torch.randn(
         shape, generator=generator, dtype=torch.float64, device=device
     )
+
+
+def draw_like(element: str, normal: Normal) -> Normal:
+    """With an imaginary part too, if `element` has one."""
+    if element not in COMPLEX:
+        return normal
+    return lambda shape: normal(shape) + 1j * normal(shape)
 
 
 def row_weights(pattern: str, rows: int, ratio: float) -> np.ndarray:
@@ -57,7 +65,7 @@ class _Maker:
         x = self.normal((batch, rows, columns))
         xp = library_of(x)
         alpha = (x * identity(x, rows, columns)).sum(1)
-        beta = -xp.copysign(xp.sqrt((xp.tril(x) ** 2).sum(1)), alpha)
+        beta = -xp.copysign(xp.sqrt((abs(xp.tril(x)) ** 2).sum(1)), alpha.real)
         return form_q(x / (alpha - beta)[:, None, :], (beta - alpha) / beta)
 
     def _with_spectrum(self, a: Array, sigma: np.ndarray) -> Array:
@@ -106,14 +114,14 @@ class _Maker:
         return self._add_to_diagonal(library_of(a).triu(a), 0.25)
 
     def diagonal(self, a: Array) -> Array:
-        return self.dense(library_of(a).sign(a) * identity(a, *a.shape[1:]))
+        return self.dense(a / abs(a) * identity(a, *a.shape[1:]))
 
     def mixed(self, a: Array) -> Array:
         hard = [self.rankdef, self.nearrank, self.clustered]
         hard += [self.band, self.rowscale, self.nearcollinear]
         choices = hard + [self.dense] * len(hard)
         # The largest of several normal numbers is equally likely to be any.
-        draws = self.normal((len(a), len(choices))).argmax(1)
+        draws = self.normal((len(a), len(choices))).real.argmax(1)
         for index, choice in enumerate(choices):
             a[draws == index] = choice(a[draws == index])
         return a
@@ -164,4 +172,6 @@ def make_matrices(
     """A batch of one kind. Graded columns fall from 1 to 10^-grading."""
     if kind not in KINDS:
         raise ValueError(f"no input kind '{kind}'; the kinds are {', '.join(KINDS)}")
-    return cast(getattr(_Maker(normal, element, grading), kind)(normal(shape)), element)
+    draw = draw_like(element, normal)
+    maker = _Maker(draw, PARTS[element], grading)
+    return cast(getattr(maker, kind)(draw(shape)), element)

@@ -8,13 +8,22 @@ from kx import _native
 # None is a size that is known only at run time.
 Shape = Sequence[int | None]
 
-# From NumPy's and PyTorch's names to MLIR's.
+# From NumPy's and PyTorch's names to Kx's.
 ELEMENTS = {name: row[0] for name, row in _native.ELEMENTS.items()}
+# The type that each is computed in, and that of a complex number's parts.
+COMPUTED = {row[0]: ELEMENTS[row[3]] for row in _native.ELEMENTS.values()}
+PARTS = {row[0]: ELEMENTS[row[4]] for row in _native.ELEMENTS.values()}
+COMPLEX = tuple(name for name, part in PARTS.items() if part != name)
+
+
+def spell(element: str) -> str:
+    """As MLIR does."""
+    return f"complex<{PARTS[element]}>" if element in COMPLEX else element
 
 
 def tensor_type(shape: Shape, element: str) -> str:
     sizes = "".join("?x" if size is None else f"{size}x" for size in shape)
-    return f"tensor<{sizes}{element}>"
+    return f"tensor<{sizes}{spell(element)}>"
 
 
 @dataclass(frozen=True)
@@ -48,11 +57,13 @@ def operands(values: Sequence[Tensor | Scalar]) -> str:
 def epilogue(steps: Sequence[str], scalar: str) -> str:
     """A step is "addf" or "mulf", which take the next extra, or an activation."""
     arguments, lines = ["%x0"], []
+    name = "complex.{:.3}" if scalar in COMPLEX else "arith.{}"
+    scalar = spell(scalar)
     for at, step in enumerate(steps):
         operation = f"kx.activate {step} %x{at}"
         if step in ("addf", "mulf"):
             arguments.append(f"%e{at}")
-            operation = f"arith.{step} %x{at}, %e{at}"
+            operation = f"{name.format(step)} %x{at}, %e{at}"
         lines.append(f"    %x{at + 1} = {operation} : {scalar}\n")
     header = ", ".join(f"{name}: {scalar}" for name in arguments)
     lines.append(f"    kx.yield %x{len(steps)} : {scalar}\n")
@@ -85,7 +96,11 @@ class Function:
             sizes.append(Size(size, known))
         return Tensor(whole.name, sizes, element)
 
-    def constant(self, value: float, type: str) -> Scalar:
+    def constant(self, value: complex, type: str) -> Scalar:
+        if type in COMPLEX:
+            parts = (f"{x:.17e} : {PARTS[type]}" for x in (value.real, value.imag))
+            op = f"complex.constant [{', '.join(parts)}] : {spell(type)}"
+            return Scalar(self._define(op), spell(type))
         return Scalar(self._define(f"arith.constant {value:.17e} : {type}"), type)
 
     def smaller(self, m: Size, n: Size) -> Size:
@@ -135,7 +150,7 @@ class Function:
     ) -> list[Tensor]:
         """H and tau, and for "pivoted_qr" P."""
         *batch, m, n = a.shape
-        element = "f64" if a.element == "f64" else "f32"
+        element = COMPUTED[a.element]
         h = self.empty(a.shape, element)
         tau = self.empty([*batch, self.smaller(m, n)], element)
         order = [self.empty([*batch, n], "i32")] if op == "pivoted_qr" else []

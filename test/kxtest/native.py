@@ -19,6 +19,8 @@ TYPES = (
     "i8",
     "i16",
     "i64",
+    "c64",
+    "c128",
 )
 SUCCESS, INVALID_ARGUMENT, UNAVAILABLE, OUT_OF_MEMORY, DEVICE_ERROR, COMPILE_ERROR = (
     range(6)

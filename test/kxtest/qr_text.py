@@ -4,7 +4,7 @@ Each takes the shapes of its inputs. `schedules` is a list of #kx.qr_schedule, w
 commas.
 """
 
-from kxtest.ir import Function, Shape, Tensor
+from kxtest.ir import COMPUTED, PARTS, Function, Shape, Tensor
 
 
 def _list(schedules: str | None) -> str | None:
@@ -21,7 +21,7 @@ def _reflectors(
     """H and tau, which are arguments if they are `given`."""
     if not given:
         return _factor(main, main.argument(shape, element), schedules)
-    h = main.argument(shape, "f64" if element == "f64" else "f32")
+    h = main.argument(shape, COMPUTED[element])
     count = main.smaller(*h.shape[-2:]).known
     return [h, main.argument([*shape[:-2], count], h.element)]
 
@@ -119,7 +119,7 @@ def lstsq_text(
     outs = [main.empty([*batch, n, sides], element), main.empty(batch, "i32")]
     named = []
     if reports:
-        residuals = main.empty([*batch, sides], "f64" if element == "f64" else "f32")
+        residuals = main.empty([*batch, sides], PARTS[COMPUTED[element]])
         named = [("rank", main.empty(batch, "i32")), ("residuals", residuals)]
     scalars = ""
     if rcond is not None:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from kxtest.arrays import Array, beside, identity, library_of
+from kxtest.arrays import Array, adjoint, beside, identity, library_of
 
 BLOCK = 128
 
 
 def t_factor(gram: Array, tau: Array) -> Array:
-    """T with Q = I - V T V^T, from V^T V. Each step merges pairs of blocks."""
+    """T with Q = I - V T V^H, from V^H V. Each step merges pairs of blocks."""
     count = tau.shape[-1]
     t = identity(gram, count, count) * tau[:, None, :]
     index = beside(gram, np.arange(count))
@@ -30,6 +30,6 @@ def form_q(h: Array, tau: Array) -> Array:
         last = min(first + BLOCK, count)
         v = xp.tril(h[:, first:, first:last], -1)
         v += identity(h, rows - first, last - first)
-        t = t_factor(v.mT @ v, tau[:, first:last])
-        q[:, first:, first:] -= v @ (t @ (v.mT @ q[:, first:, first:]))
+        t = t_factor(adjoint(v) @ v, tau[:, first:last])
+        q[:, first:, first:] -= v @ (t @ (adjoint(v) @ q[:, first:, first:]))
     return q

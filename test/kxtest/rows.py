@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 
 from kxtest.accuracy import lapack_geqrf
-from kxtest.arrays import EPSILON, type_of
+from kxtest.arrays import EPSILON, type_of, widen
 from kxtest.reflectors import form_q
 
 ROW_ERROR_FLOOR = 64
@@ -13,7 +13,7 @@ ROW_ERROR_FLOOR = 64
 def measure_rows(a: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Each matrix's row error in eps. The factors are H and tau, or Q and R."""
     eps = EPSILON[type_of(first)]
-    a, q, r = (each.astype(np.float64) for each in (a, first, second))
+    a, q, r = (widen(each) for each in (a, first, second))
     if r.ndim == 2:
         q, r = form_q(q, r), np.triu(q[:, : r.shape[1]])
     largest = abs(a).max(2, keepdims=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kxtest.epilogues import describe_extras, name_operations
-from kxtest.ir import Function, Shape, operands
+from kxtest.ir import COMPUTED, Function, Shape, operands
 from kxtest.ir import epilogue as region_text
 
 
@@ -15,8 +15,8 @@ def matmul_text(
     rhs: str | None = None,
     result: str | None = None,
     transposes: str = "nn",
-    alpha: float | None = None,
-    beta: float | None = None,
+    alpha: complex | None = None,
+    beta: complex | None = None,
     epilogue: Sequence[str] = (),
     schedule: str | None = None,
     algorithm: str | None = None,
@@ -24,11 +24,12 @@ def matmul_text(
     """@main(A, B) -> D. C follows B if there is a `beta`, and then the extras.
 
     The shapes are those of A and B as stored. `transposes` has a letter for each,
-    t or n. `rhs` is the element type of B, and `result` that of C and D.
+    t or n; or to conjugate too, h or c.
+    `rhs` is the element type of B, and `result` that of C and D.
     """
     result, main = result or element, Function()
     ins = [main.argument(a, element), main.argument(b, rhs or element)]
-    flip_a, flip_b = (letter == "t" for letter in transposes)
+    flip_a, flip_b = (letter in "th" for letter in transposes)
     batch = max(ins, key=lambda each: len(each.shape)).shape[:-2]
     sizes = [*batch, ins[0].shape[flip_a - 2], ins[1].shape[-1 - flip_b]]
     shape = [size.known for size in sizes]
@@ -36,7 +37,7 @@ def matmul_text(
         ins.append(main.argument(shape, result))
     extras = [main.argument(*each) for each in describe_extras(epilogue, shape, result)]
 
-    scalar = "f64" if element == "f64" else "f32"
+    scalar = COMPUTED[element]
     clauses = [
         f"{name}({operands([main.constant(value, scalar)])})"
         for name, value in (("alpha", alpha), ("beta", beta))
@@ -53,6 +54,8 @@ def matmul_text(
             region_text(name_operations(epilogue), scalar),
             transpose_a=flip_a,
             transpose_b=flip_b,
+            conjugate_a=transposes[0] in "hc",
+            conjugate_b=transposes[1] in "hc",
             schedules=schedule and f"[{schedule}]",
             algorithm=algorithm,
         )

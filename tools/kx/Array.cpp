@@ -19,7 +19,7 @@ namespace kx {
 
 static const fltSemantics &getSemantics(KxType type) {
   static const fltSemantics *const kSemantics[] = {
-#define KX_ELEMENT(type, name, arrayName, bytes, digits, bias, computed,       \
+#define KX_ELEMENT(type, name, arrayName, bytes, digits, bias, computed, part, \
                    build, format)                                              \
   &APFloat::format(),
 #include "Kx/Runtime/Elements.def"
@@ -88,15 +88,29 @@ Expected<Array> Array::random(ArrayRef<int64_t> shape, KxType type,
     return array;
   std::mt19937_64 generator(seed);
   std::normal_distribution<double> normal;
-  for (int64_t index = 0; index < array->size; ++index)
-    array->set(index, normal(generator));
+  for (int64_t index = 0; index < array->size * (isComplex(type) ? 2 : 1);
+       ++index)
+    array->setPart(index, normal(generator));
   return array;
 }
 
-double Array::get(int64_t index) const {
-  if (type == KX_F64)
+Complex Array::get(int64_t index) const {
+  if (!isComplex(type))
+    return getPart(index);
+  return {getPart(2 * index), getPart(2 * index + 1)};
+}
+
+void Array::set(int64_t index, Complex value) {
+  if (!isComplex(type))
+    return setPart(index, value.real());
+  setPart(2 * index, value.real());
+  setPart(2 * index + 1, value.imag());
+}
+
+double Array::getPart(int64_t index) const {
+  if (getPartType(type) == KX_F64)
     return static_cast<const double *>(getData())[index];
-  if (type == KX_F32)
+  if (getPartType(type) == KX_F32)
     return static_cast<const float *>(getData())[index];
   if (isInteger(type))
     return static_cast<double>(getInteger(index));
@@ -106,10 +120,10 @@ double Array::get(int64_t index) const {
   return APFloat(getSemantics(type), bits).convertToDouble();
 }
 
-void Array::set(int64_t index, double value) {
-  if (type == KX_F64) {
+void Array::setPart(int64_t index, double value) {
+  if (getPartType(type) == KX_F64) {
     static_cast<double *>(getData())[index] = value;
-  } else if (type == KX_F32) {
+  } else if (getPartType(type) == KX_F32) {
     static_cast<float *>(getData())[index] = static_cast<float>(value);
   } else {
     APFloat rounded(value);
@@ -136,9 +150,16 @@ void Array::setInteger(int64_t index, int64_t value) {
   std::memcpy(static_cast<char *>(getData()) + index * bytes, &value, bytes);
 }
 
+bool Array::isFinite(int64_t first, int64_t count, int64_t step) const {
+  if (!isComplex(type))
+    return hasFiniteParts(first, count, step);
+  return hasFiniteParts(2 * first, count, 2 * step) &&
+         hasFiniteParts(2 * first + 1, count, 2 * step);
+}
+
 /// Every result is scanned, so this reads the bits: `get` is slow for 16 of
 /// them.
-bool Array::isFinite(int64_t first, int64_t count, int64_t step) const {
+bool Array::hasFiniteParts(int64_t first, int64_t count, int64_t step) const {
   // An infinity or a NaN has all the bits of `mask`.
   auto noneHas = [&]<typename Bits>(Bits mask) {
     for (int64_t i = 0; i < count; ++i) {
@@ -151,7 +172,7 @@ bool Array::isFinite(int64_t first, int64_t count, int64_t step) const {
     }
     return true;
   };
-  switch (type) {
+  switch (getPartType(type)) {
   case KX_F8E4M3:
     return noneHas(uint8_t{0x7F});
   case KX_F8E5M2:

@@ -8,6 +8,7 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Error.h"
 
+#include <complex>
 #include <cstdlib>
 #include <memory>
 #include <optional>
@@ -15,14 +16,17 @@
 
 namespace kx {
 
+using Complex = std::complex<double>;
 using Shape = llvm::SmallVector<int64_t, KX_MAX_RANK>;
 /// Some matrices of a batch, by their numbers from 0.
 using Members = llvm::ArrayRef<int64_t>;
 
-/// Types are spelled as in MLIR. Only those of floats are parsed.
+/// Only the names of floats, real or complex, are parsed.
 inline llvm::StringRef getTypeName(KxType type) { return kElements[type].name; }
 std::optional<KxType> parseType(llvm::StringRef name);
 inline bool isInteger(KxType type) { return !kElements[type].isFloat(); }
+inline bool isComplex(KxType type) { return kElements[type].isComplex(); }
+inline KxType getPartType(KxType type) { return kElements[type].part; }
 inline int64_t getElementBytes(KxType type) { return kElements[type].bytes; }
 inline double getEpsilon(KxType type) { return kElements[type].getEpsilon(); }
 inline double getSmallestNormal(KxType type) {
@@ -77,9 +81,9 @@ public:
     return isFinite(locate(member, 0, column), getRows(), getColumns());
   }
 
-  double get(int64_t index) const;
-  /// For an array of floats.
-  void set(int64_t index, double value);
+  Complex get(int64_t index) const;
+  /// For an array of floats. A real one takes only the real part.
+  void set(int64_t index, Complex value);
   /// For an array of integers. An i1 is 0 or 1, and the others have a sign.
   int64_t getInteger(int64_t index) const;
   void setInteger(int64_t index, int64_t value);
@@ -92,6 +96,11 @@ private:
   };
 
   Array() = default;
+
+  /// These count the two parts of a complex entry as two entries.
+  double getPart(int64_t index) const;
+  void setPart(int64_t index, double value);
+  bool hasFiniteParts(int64_t first, int64_t count, int64_t step) const;
 
   KxType type = KX_F64;
   Shape shape;

@@ -12,7 +12,7 @@ namespace mlir::kx {
 /// Whether an argument of this type is a number in the host's memory.
 inline bool isAbiScalar(Type type) {
   return isa<Float32Type, Float64Type, IndexType>(type) ||
-         (type.isInteger() && findElement(type));
+         (isa<ComplexType, IntegerType>(type) && findElement(type));
 }
 
 /// The row of the table for the KxBuffer that passes an array or a scalar.

@@ -33,6 +33,7 @@ def ConvertKxMathToLibmPass
     Takes `arith.remf` and each scalar math op that is no instruction, in every
     `func.func`. Types narrower than f32 are computed in f32. Unlike upstream's
     conversions, it is right to a few ulps over each function's whole domain.
+    Ops of `complex` first take upstream's expansions into real ones.
 
     If the module already has a symbol NAME, libm's NAME is declared as
     `kx.libm.NAME`. Kx's driver resolves that name; another linker does not.
@@ -40,6 +41,7 @@ def ConvertKxMathToLibmPass
   let dependentDialects = [
     "::mlir::LLVM::LLVMDialect",
     "::mlir::arith::ArithDialect",
+    "::mlir::math::MathDialect",
     "::mlir::scf::SCFDialect"
   ];
 }

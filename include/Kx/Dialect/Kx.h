@@ -78,7 +78,9 @@ inline constexpr int kGramColumns = 32;
 inline constexpr int kGramWarps = 8;
 
 /// The most reflectors that a generated `kx.build_t` takes.
-inline constexpr int kMaxOrderOfT = 128;
+inline int getMaxOrderOfT(Type element) {
+  return getElementBytes(element) > 8 ? 64 : 128;
+}
 
 } // namespace mlir::kx
 

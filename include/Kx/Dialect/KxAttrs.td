@@ -124,8 +124,8 @@ def Kx_ResidentAttr : Kx_Schedule<"Resident", "resident"> {
     With `gram = true` the kernel first tries to get the reflectors from the
     panel's Gram matrix, which takes one sum across threads in all, and not one
     for each column. It tests on the device whether that is accurate for each
-    matrix, and otherwise goes on column by column. This takes 32 columns, and 8
-    warps along the rows, none of which a launch leaves out.
+    matrix, and otherwise goes on column by column. This takes 32 real columns,
+    and 8 warps along the rows, none of which a launch leaves out.
 
     ```mlir
     #kx.resident<lanes = 4 x 8, warps = 8 x 1, registers = 16 x 4, blocks = 4>

@@ -31,14 +31,19 @@ def Kx_Dialect : Dialect {
     | `flag?x:y` | x if the op has the attribute `flag`, and otherwise y |
     | `shared` | The array may lack the batch, and then serves all of it. |
     | `=X` | The input may be the same buffer as the output X. |
-    | `computed` | Its elements have the type that the op computes in: f64 for f64, and otherwise f32. |
+    | `computed` | Its elements have the type that the op computes in: f32 for 16 bits, and otherwise the type of the input. |
+    | `real` | The same, but for a complex type that of its parts. |
     | `i32`, `any` | Its elements are integers, or follow a rule of the op. |
 
-    An array with none of the last three words may have any type that is computed
+    An array with none of the last four words may have any type that is computed
     alike, so f16 and bf16 go with f32. An array may have any strides.
+
+    Elements may be `complex<f32>` or `complex<f64>`. X^H is the conjugate
+    transpose of X, which for real numbers is the transpose X^T.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
+    "::mlir::complex::ComplexDialect",
     "::mlir::gpu::GPUDialect",
     "::mlir::LLVM::LLVMDialect",
     "::mlir::memref::MemRefDialect",
@@ -56,6 +61,8 @@ def Kx_Dialect : Dialect {
   }];
 }
 
+defvar Kx_ComplexTypes = [Complex<F32>, Complex<F64>];
+defvar Kx_ComputedTypes = [F32, F64] # Kx_ComplexTypes;
 defvar Kx_MatmulTypes = [F8E4M3FN, F8E5M2, F16, BF16, F32, F64];
 
 class Kx_Op<string mnemonic, list<Trait> traits = []>

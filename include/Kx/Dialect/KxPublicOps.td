@@ -13,9 +13,10 @@ class Kx_TensorOrMemRef<list<Type> elements>
     : AnyTypeOf<[RankedTensorOf<elements>, MemRefOf<elements>], "",
                 "::mlir::ShapedType">;
 
-def Kx_MatmulOperand : Kx_TensorOrMemRef<Kx_MatmulTypes>;
-def Kx_QrOperand : Kx_TensorOrMemRef<[F16, BF16, F32, F64]>;
-def Kx_QrFactor : Kx_TensorOrMemRef<[F32, F64]>;
+def Kx_MatmulOperand : Kx_TensorOrMemRef<Kx_MatmulTypes # Kx_ComplexTypes>;
+def Kx_QrOperand : Kx_TensorOrMemRef<[F16, BF16] # Kx_ComputedTypes>;
+def Kx_QrFactor : Kx_TensorOrMemRef<Kx_ComputedTypes>;
+def Kx_Norms : Kx_TensorOrMemRef<[F32, F64]>;
 def Kx_Integers : Kx_TensorOrMemRef<[I32]>;
 
 class Kx_PublicOp<string mnemonic, string signature, list<Trait> traits = []>
@@ -34,7 +35,7 @@ def Kx_MatmulOp : Kx_PublicOp<"matmul",
   let details = [{
     The inputs are A, B and optionally C. op(A) is m x k and op(B) is k x n,
     where op swaps the last two dimensions if `transpose_a` or `transpose_b` is
-    set. C and D are m x n. D is only written, and may be C itself.
+    set, and conjugates the elements if `conjugate_a` or `conjugate_b` is. C and D are m x n. D is only written, and may be C itself.
 
     Leading dimensions are the batch. An input of rank 2 is shared by the whole
     batch; otherwise it has D's batch dimensions.
@@ -42,7 +43,8 @@ def Kx_MatmulOp : Kx_PublicOp<"matmul",
     A and B have one element type, or any two of 8 bits. Sums, `alpha` and
     `beta` (both 1 by default) are f64 for f64 and f32 otherwise. C and D have
     one element type, of 16 bits or more and no wider than the sums. As in BLAS,
-    C is not read when beta is 0.
+    C is not read when beta is 0. If A is complex, every array and number has its
+    type. A complex product always takes four real ones.
 
     ```mlir
     %d = kx.matmul ins(%a, %b : tensor<64x32xf16>, tensor<48x32xf16>)
@@ -53,7 +55,7 @@ def Kx_MatmulOp : Kx_PublicOp<"matmul",
     The optional `epilogue` turns each sum into an element of D, which is then
     rounded once. Its arguments are the sum and an element of each of the
     `extras`, all in the type of the sums. It holds `kx.activate`, and any of
-    arith's and math's ops on scalars.
+    the ops of `arith`, `complex` and `math` on scalars.
 
     The `extras` are broadcast to D's shape as in NumPy: dimensions are matched
     from the last, and one that is missing or has the static size 1 is repeated.
@@ -87,8 +89,8 @@ def Kx_MatmulOp : Kx_PublicOp<"matmul",
   let arguments = (ins
     Variadic<Kx_MatmulOperand>:$inputs,
     Kx_MatmulOperand:$d,
-    Optional<AnyTypeOf<[F32, F64]>>:$alpha,
-    Optional<AnyTypeOf<[F32, F64]>>:$beta,
+    Optional<AnyTypeOf<Kx_ComputedTypes>>:$alpha,
+    Optional<AnyTypeOf<Kx_ComputedTypes>>:$beta,
     Variadic<Kx_MatmulOperand>:$extras,
     Variadic<MemRefRankOf<[BF16], [3]>>:$parts,
     UnitAttr:$transpose_a,
@@ -97,7 +99,9 @@ def Kx_MatmulOp : Kx_PublicOp<"matmul",
     OptionalAttr<Kx_BackendAttr>:$backend,
     UnitAttr:$autotune,
     OptionalAttr<Kx_AlgorithmAttr>:$algorithm,
-    OptionalAttr<Kx_GemmScheduleListAttr>:$schedules);
+    OptionalAttr<Kx_GemmScheduleListAttr>:$schedules,
+    UnitAttr:$conjugate_a,
+    UnitAttr:$conjugate_b);
   let regions = (region MaxSizedRegion<1>:$epilogue);
   let builders = [OpBuilder<(ins "::mlir::ValueRange":$inputs,
                                  "::mlir::Value":$d)>];
@@ -111,6 +115,7 @@ def Kx_MatmulOp : Kx_PublicOp<"matmul",
   }];
   let hasVerifier = 1;
   let hasRegionVerifier = 1;
+  let useCustomPropertiesEncoding = 1;
   let members = [{
     /// The extras are among them.
     SmallVector<ArrayOperand> getArrays();
@@ -120,6 +125,15 @@ def Kx_MatmulOp : Kx_PublicOp<"matmul",
     /// Null if the op has no C.
     Value getC() { return getInputs().size() > 2 ? getInputs()[2] : Value(); }
     Type getSumType() { return getComputeType(getA()); }
+    /// Has the op take A^H, or B^H.
+    void setAdjointA() {
+      setTransposeA(true);
+      setConjugateA(isComplex(getA().getType()));
+    }
+    void setAdjointB() {
+      setTransposeB(true);
+      setConjugateB(isComplex(getB().getType()));
+    }
   }];
 }
 
@@ -146,7 +160,7 @@ def Kx_ActivateOp : Kx_Op<"activate", [
 
 def Kx_YieldOp : Kx_Op<"yield", [Pure, Terminator, HasParent<"MatmulOp">]> {
   let summary = "The result of a matmul's epilogue";
-  let arguments = (ins AnyTypeOf<[F32, F64]>:$value);
+  let arguments = (ins AnyTypeOf<Kx_ComputedTypes>:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
@@ -157,11 +171,13 @@ def Kx_QrOp : Kx_PublicOp<"qr",
   let details = [{
     Factors each m x n matrix of A as Q R. H has A's shape and holds R on and
     above its diagonal. With k = min(m, n), Q is the product of the k reflectors
-    I - tau[j] v v^T, where v is 0 above row j, 1 in row j, and column j of H
+    I - tau[j] v v^H, where v is 0 above row j, 1 in row j, and column j of H
     below it. Leading dimensions are the batch. H may be A itself.
 
     A column that is exactly zero below the diagonal gives tau = 0 and keeps its
     diagonal entry. Any other gives a diagonal entry of the opposite sign.
+    R's diagonal is always real. So a complex column gives tau = 0 only if its
+    diagonal entry is real too, and the sign is opposite to the real part's.
 
     An A of 16 bits is factored in f32, which is then the type of H and tau.
 

@@ -1,7 +1,7 @@
 //===- KxSolverOps.td - What users do with a factorization -*- tablegen -*-===//
 //
 // All take leading batch dimensions, which are the same for all operands. They
-// compute in f32 or f64, and where that is f32 any matrix but H may have 16
+// compute in the type of their first operand, and where that is f32 any matrix but H may have 16
 // bits.
 //
 //===----------------------------------------------------------------------===//
@@ -76,7 +76,7 @@ def Kx_ApplyQOp : Kx_PublicOp<"apply_q",
   let summary = "D = op(Q) C or C op(Q), as LAPACK's ormqr";
   let details = [{
     H (m x n) and tau are those of `kx.qr`, and stand for the complete m x m Q.
-    op(Q) is its transpose with `transpose`. It multiplies C from the left, or
+    op(Q) is Q^H with `transpose`. It multiplies C from the left, or
     with `right` from the right. D has C's shape, and may be C itself. Either
     may have 16 bits if H is f32. The `schedules` are as in `kx.form_q`.
 
@@ -106,10 +106,10 @@ def Kx_SolveTriangularOp : Kx_PublicOp<"solve_triangular",
   let summary = "Solves op(A) X = B or X op(A) = B, as BLAS's trsm";
   let details = [{
     A is square, and only its upper triangle is used, or its `lower` one. With
-    `unit_diagonal` its diagonal counts as ones. op(A) is its transpose with
-    `transpose`, and stands on the left of X, or with `right` on the right. X
-    has B's shape, and may be B itself. All are f64, or else the solve is in
-    f32 and any may have 16 bits.
+    `unit_diagonal` its diagonal counts as ones. op(A) is transposed with
+    `transpose`, and conjugated with `conjugate`. It stands on the left of X, or
+    with `right` on the right. X has B's shape, and may be B itself. All have one
+    type, but in a solve in f32 any may have 16 bits.
 
     A zero on the diagonal gives infinities or NaN, and no error.
 
@@ -121,7 +121,8 @@ def Kx_SolveTriangularOp : Kx_PublicOp<"solve_triangular",
   let arguments = (ins
     Kx_QrOperand:$a, Kx_QrOperand:$b, Kx_QrOperand:$x,
     UnitAttr:$lower, UnitAttr:$right, UnitAttr:$transpose,
-    UnitAttr:$unit_diagonal);
+    UnitAttr:$unit_diagonal, UnitAttr:$conjugate);
+  let useCustomPropertiesEncoding = 1;
   let assemblyFormat = [{
     `ins` `(` $a `,` $b `:` type($a) `,` type($b) `)`
     `outs` `(` $x `:` type($x) `)` attr-dict (`->` type($results)^)?
@@ -137,14 +138,14 @@ def Kx_SolveTriangularOp : Kx_PublicOp<"solve_triangular",
 }
 
 def Kx_LstsqOp : Kx_PublicOp<"lstsq",
-    "A(m, n), B(m, r) -> X(n, r), info() i32, rank() i32, residuals(r) computed",
+    "A(m, n), B(m, r) -> X(n, r), info() i32, rank() i32, residuals(r) real",
     [AttrSizedOperandSegments]> {
   let summary = "The shortest least-squares solution, for a matrix of any rank";
   let details = [{
     A is m x n, B is m x r and X is n x r. Each column of X is the shortest x that
     minimises the 2-norm of A x - b. `residuals` has the squares of those norms.
-    It and `rank` may be left out. All are f64, or else the solve is in f32 and
-    A, B and X may have 16 bits. It always has full precision.
+    It and `rank` may be left out. A, B and X have one type, but in a solve in f32
+    any may have 16 bits. It always has full precision.
 
     `info` has an i32 for each matrix, which stays on the device:
 
@@ -171,7 +172,7 @@ def Kx_LstsqOp : Kx_PublicOp<"lstsq",
   }];
   let arguments = (ins
     Kx_QrOperand:$a, Kx_QrOperand:$b, Kx_QrOperand:$x, Kx_Integers:$info,
-    Optional<Kx_Integers>:$rank, Optional<Kx_QrFactor>:$residuals,
+    Optional<Kx_Integers>:$rank, Optional<Kx_Norms>:$residuals,
     Optional<F64>:$rcond, OptionalAttr<Kx_CrewListAttr>:$schedules);
   let assemblyFormat = [{
     `ins` `(` $a `,` $b `:` type($a) `,` type($b) `)`

@@ -11,10 +11,10 @@ include "Kx/Dialect/KxAttrs.td"
 include "Kx/Dialect/KxInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
-def Kx_Matrices : MemRefRankOf<[F32, F64], [3]>;
-def Kx_Vectors : MemRefRankOf<[F32, F64], [2]>;
+def Kx_Matrices : MemRefRankOf<Kx_ComputedTypes, [3]>;
+def Kx_Vectors : MemRefRankOf<Kx_ComputedTypes, [2]>;
 def Kx_Counts : MemRefRankOf<[I32], [1]>;
-def Kx_WyFactor : MemRefRankOf<[F16, F32, F64], [3]>;
+def Kx_WyFactor : MemRefRankOf<[F16] # Kx_ComputedTypes, [3]>;
 
 class Kx_StageOp<string mnemonic, string signature, list<Trait> traits = []>
     : Kx_SignedOp<mnemonic, signature, traits # [Kx_StageOpInterface]>;
@@ -53,7 +53,7 @@ def Kx_PanelQrOp : Kx_StageOp<"panel_qr",
 
 def Kx_BuildWyOp : Kx_WyOp<"build_wy",
     "H(m, k), tau(k) -> V(_, _) any, T(_, _) any"> {
-  let summary = "Writes a panel's reflectors as Q = I - V T V^T";
+  let summary = "Writes a panel's reflectors as Q = I - V T V^H";
   let details = [{
     `h` (m x k, with k <= m) and `tau` are a factored panel. V and T have one
     of three forms. Where the text names no `form`, a V of f16 is split.
@@ -84,7 +84,7 @@ def Kx_BuildWyOp : Kx_WyOp<"build_wy",
     - The last bit of a row's first low part is set if the row is wide.
     - V's columns may be in any order, and T is permuted to match.
 
-    The `precision` is that of the matmul V^T V, where the op expands to one.
+    The `precision` is that of the matmul V^H V, where the op expands to one.
   }];
   let arguments = (ins
     Arg<Kx_Matrices, "", [MemRead]>:$h,
@@ -101,7 +101,7 @@ def Kx_BuildWyOp : Kx_WyOp<"build_wy",
 
 def Kx_ApplyWyOp : Kx_WyOp<"apply_wy",
     "V(_, _) any, T(_, _) any, C(m, n) =D -> D(m, n)"> {
-  let summary = "The block update D = Q^T C = C - V T^T V^T C";
+  let summary = "The block update D = Q^H C = C - V T^H V^H C";
   let details = [{
     `v` and `t` come from `kx.build_wy`. `d` is either `c` itself or disjoint
     from it.
@@ -113,7 +113,7 @@ def Kx_ApplyWyOp : Kx_WyOp<"apply_wy",
     reflectors in turn. Block i acts on the rows from 32 i on. Each row of a
     split `v` or `t` is a block, and is aligned to 16 bytes.
 
-    With `inverse` the op undoes that update: D = Q C = C - V T V^T C.
+    With `inverse` the op undoes that update: D = Q C = C - V T V^H C.
   }];
   let arguments = (ins
     Arg<Kx_WyFactor, "V", [MemRead]>:$v,
@@ -135,7 +135,7 @@ def Kx_ExpandWyOp : Kx_WyOp<"expand_wy",
   let summary = "One step of forming Q, from the last block to the first";
   let details = [{
     Sets the first `order` rows and the first `order` columns of `q` to those of
-    the identity, and then multiplies it by I - V T V^T, as a `kx.apply_wy` with
+    the identity, and then multiplies it by I - V T V^H, as a `kx.apply_wy` with
     `inverse` does. `order` is at least the number of reflectors. The op skips
     the work that the identity's zeros make needless.
   }];
@@ -159,8 +159,8 @@ def Kx_UnpackVOp : Kx_StageOp<"unpack_v",
   let summary = "Writes out the plain V of a factored panel";
   let details = [{
     V is `h` below the diagonal, 1 on it and 0 above it. A `kx.build_wy` that
-    cannot share its panel's kernel expands to this op, a `kx.matmul` for V^T V
-    and `kx.build_t`. Matmuls join the blocks of a T of an order above 128.
+    cannot share its panel's kernel expands to this op, a `kx.matmul` for V^H V
+    and `kx.build_t`. Matmuls join the blocks of a T that is too large for that.
   }];
   let arguments = (ins
     Arg<Kx_Matrices, "", [MemRead]>:$h,
@@ -172,11 +172,11 @@ def Kx_UnpackVOp : Kx_StageOp<"unpack_v",
 
 def Kx_BuildTOp : Kx_StageOp<"build_t",
     "tau(k) -> T(k, k)"> {
-  let summary = "Turns V^T V into the plain T factor, in place";
+  let summary = "Turns V^H V into the plain T factor, in place";
   let details = [{
-    On entry the strict upper triangle of `t` holds that of V^T V. On exit `t`
+    On entry the strict upper triangle of `t` holds that of V^H V. On exit `t`
     is the T of LAPACK's larft, with zeros below the diagonal. A generated
-    kernel takes k <= 128.
+    kernel takes k <= 128, or 64 for `complex<f64>`.
   }];
   let arguments = (ins
     Arg<Kx_Vectors, "", [MemRead]>:$tau,
@@ -217,6 +217,19 @@ def Kx_ConvertOp : Kx_Op<"convert", [Kx_StageOpInterface]> {
     `outs` `(` $target `:` type($target) `)` attr-dict
   }];
   let hasVerifier = 1;
+}
+
+def Kx_ConjugateOp : Kx_StageOp<"conjugate", "X(m, n) =Y -> Y(m, n)"> {
+  let summary = "A copy that conjugates each element";
+  let details = [{
+    `y` is either `x` itself or disjoint from it.
+  }];
+  let arguments = (ins
+    Arg<Kx_Matrices, "", [MemRead]>:$x,
+    Arg<Kx_Matrices, "", [MemWrite]>:$y);
+  let assemblyFormat = [{
+    `ins` `(` $x `:` type($x) `)` `outs` `(` $y `:` type($y) `)` attr-dict
+  }];
 }
 
 def Kx_ProbeRankOp : Kx_StageOp<"probe_rank",
@@ -296,11 +309,11 @@ def Kx_PivotColumnsOp : Kx_StageOp<"pivot_columns",
 
 def Kx_CompleteLstsqOp : Kx_StageOp<"complete_lstsq",
     "A(m, n), B(m, r), R(min, min) -> D(m, r), X(n, r), info() i32, " #
-    "rank() i32, residuals(r)", [Kx_CrewOpInterface]> {
+    "rank() i32, residuals(r) real", [Kx_CrewOpInterface]> {
   let summary = "Solves what has failed the rank's test, and sums the residuals";
   let details = [{
     On entry `x` and `info` are those of `kx.report_rank`, `r` is A's R, and `d`
-    is Q^T B. With `wide`, which an A of m < n must have, `r` and `d` are not read,
+    is Q^H B. With `wide`, which an A of m < n must have, `r` and `d` are not read,
     and rows and columns change their roles below. On exit `x`, `info`, `rank` and
     `residuals` are those of `kx.lstsq`.
 
@@ -325,7 +338,7 @@ def Kx_CompleteLstsqOp : Kx_StageOp<"complete_lstsq",
     Arg<Kx_Matrices, "", [MemRead, MemWrite]>:$x,
     Arg<Kx_Counts, "", [MemRead, MemWrite]>:$info,
     Arg<Kx_Counts, "", [MemWrite]>:$rank,
-    Arg<Kx_Vectors, "", [MemWrite]>:$residuals,
+    Arg<MemRefRankOf<[F32, F64], [2]>, "", [MemWrite]>:$residuals,
     F64:$rcond, Kx_Room:$room, UnitAttr:$wide,
     OptionalAttr<Kx_CrewListAttr>:$schedules);
   let assemblyFormat = [{

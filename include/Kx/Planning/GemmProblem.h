@@ -28,12 +28,12 @@ struct GemmProblem {
   bool hasSizes() const { return batch && m && n && k; }
   /// Whether each operand is a sum of narrower parts, multiplied pair by pair.
   bool splitsOperands() const {
-    return input.isF32() && precision != Precision::Fast;
+    return getPartType(input).isF32() && precision != Precision::Fast;
   }
   /// Whether a `#kx.gemm` adds short sums to its total by Kahan's summation.
   bool compensates() const {
     return splitsOperands() ||
-           (input.isF64() && precision == Precision::Compensated);
+           (getPartType(input).isF64() && precision == Precision::Compensated);
   }
 };
 

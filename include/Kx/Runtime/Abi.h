@@ -45,7 +45,9 @@ enum {
   KX_I1 = 7, /* a byte that is 0 or 1 */
   KX_I8 = 8,
   KX_I16 = 9,
-  KX_I64 = 10
+  KX_I64 = 10,
+  KX_C64 = 11, /* two f32: the real part, and then the imaginary one */
+  KX_C128 = 12
 };
 
 /* An array in the memory of the context's device. Strides count elements. An

@@ -33,6 +33,10 @@ KxStatus kxCheckBuffer(KxContext *context, const KxBuffer *buffer,
 KxStatus kxCheckData(KxContext *context, const KxBuffer *buffer,
                      const char *name);
 
+/* The same for a scalar, which is in the host's memory. */
+KxStatus kxCheckScalar(KxContext *context, const KxBuffer *buffer,
+                       const char *name);
+
 /* Checks that the context's workspace has `bytes` bytes and is aligned. */
 KxStatus kxCheckWorkspace(KxContext *context, int64_t bytes);
 

@@ -10,7 +10,7 @@
 
 struct KxElement {
   KxType type;
-  /// As MLIR spells it, and as NumPy and PyTorch do.
+  /// As the command spells it, and as NumPy and PyTorch do.
   const char *name, *arrayName;
   int bytes;
   /// The bits of the significand, with its leading one. 0 for an integer.
@@ -19,8 +19,13 @@ struct KxElement {
   int bias;
   /// The type in which Kx computes on such elements.
   KxType computed;
+  /// Of a complex number's real and imaginary parts, which `digits` and `bias`
+  /// describe. Otherwise `type` itself.
+  KxType part;
 
+  /// Real or complex.
   bool isFloat() const { return digits > 0; }
+  bool isComplex() const { return part != type; }
   double getEpsilon() const { return std::ldexp(1.0, 1 - digits); }
   double getSmallestNormal() const { return std::ldexp(1.0, 1 - bias); }
   double getSmallest() const { return getSmallestNormal() * getEpsilon(); }
@@ -28,8 +33,9 @@ struct KxElement {
 
 /// Indexed by KxType.
 inline constexpr KxElement kElements[] = {
-#define KX_ELEMENT(type, name, arrayName, bytes, digits, bias, computed, ...)  \
-  {type, name, arrayName, bytes, digits, bias, computed},
+#define KX_ELEMENT(type, name, arrayName, bytes, digits, bias, computed, part, \
+                   ...)                                                        \
+  {type, name, arrayName, bytes, digits, bias, computed, part},
 #include "Kx/Runtime/Elements.def"
 };
 

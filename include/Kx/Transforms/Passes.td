@@ -34,8 +34,7 @@ def KxRaiseJaxPass : Pass<"kx-raise-jax", "::mlir::func::FuncOp"> {
     | `optimization_barrier` | its operands |
     | `chlo.erfc`, and the others that `math` has | those |
 
-    The calls' layouts and aliases say nothing about values, and are dropped. An
-    op on complex numbers stays as it is.
+    The calls' layouts and aliases say nothing about values, and are dropped.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",

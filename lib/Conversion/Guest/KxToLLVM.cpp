@@ -108,7 +108,8 @@ Value Frame::describe(ValueRange originals, ValueRange converted) {
     int64_t rank = std::ssize(getAbiShape(type));
     set(offsetof(KxBuffer, type), i32(getAbiElement(type).type));
     set(offsetof(KxBuffer, rank), i32(rank));
-    Value data = isAbiScalar(type) ? allocate(kWord) : getData(original, value);
+    Value data = isAbiScalar(type) ? allocate(getAbiElement(type).bytes)
+                                   : getData(original, value);
     set(offsetof(KxBuffer, data), data);
     if (isAbiScalar(type))
       store(type.isIndex() ? toI64(value) : value, data, 0);

@@ -3,10 +3,12 @@
 #include "Kx/Conversion/KernelBody.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/Rewrite/PatternApplicator.h"
@@ -34,10 +36,17 @@ static void lowerStructuredControlFlow(Operation *root) {
 
 RewritePatternSet kx::prepareKernelBody(Operation *root,
                                         const LLVMTypeConverter &converter) {
+  // Most complex numbers are taken apart as soon as they are made.
+  root->walk([](complex::CreateOp op) {
+    if (op->use_empty())
+      op.erase();
+  });
   lowerStructuredControlFlow(root);
   RewritePatternSet patterns(root->getContext());
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   arith::populateArithToLLVMConversionPatterns(converter, patterns);
+  populateComplexToLLVMConversionPatterns(converter, patterns,
+                                          complex::ComplexRangeFlags::basic);
   populateMathToLLVMConversionPatterns(converter, patterns);
   cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
   return patterns;

@@ -27,21 +27,21 @@ static Matrix joinParts(LoopBuilder &b, const SplitParts &parts, Int block,
   };
   auto load = [=, &b](Int i, Int j) {
     auto loadPart = [&](Int position) {
-      return Real(b,
-                  memref::LoadOp::create(b, parts.memref, locate(i, position)));
+      return Number(
+          b, memref::LoadOp::create(b, parts.memref, locate(i, position)));
     };
-    Real high = loadPart(j), low = loadPart(j + kSplitWidth);
+    Number high = loadPart(j), low = loadPart(j + kSplitWidth);
     Bool isWide = (loadPart(b.index(kSplitWidth)).getBits() & kWideMark) != 0;
     Int joined = high.getBits().toI32() << kHalfBits |
                  (low.getBits().toI32() & ((1 << kHalfBits) - 1));
     Type f64 = b.getF64Type();
-    return select(isWide, Real::fromBits(joined, b.getF32Type()).to(f64),
+    return select(isWide, Number::fromBits(joined, b.getF32Type()).to(f64),
                   high.to(f64) + low.to(f64)) /
            kSplitScale;
   };
-  auto store = [=, &b](Int i, Int j, Real x) {
+  auto store = [=, &b](Int i, Int j, Number x) {
     auto storePart = [&](Int position, Int bits) {
-      Real part = Real::fromBits(bits.to(b.getI16Type()), b.getF16Type());
+      Number part = Number::fromBits(bits.to(b.getI16Type()), b.getF16Type());
       memref::StoreOp::create(b, part.getValue(), parts.memref,
                               locate(i, position));
     };

@@ -9,8 +9,8 @@
 namespace mlir::kx::loops {
 
 /// What `op` makes of the `sum` for one element of D.
-Real applyEpilogue(LoopBuilder &b, MatmulOp op, ValueRange batch, Int row,
-                   Int column, Real sum);
+Number applyEpilogue(LoopBuilder &b, MatmulOp op, ValueRange batch, Int row,
+                     Int column, Number sum);
 
 } // namespace mlir::kx::loops
 

@@ -14,17 +14,15 @@ namespace mlir::kx::loops {
 static void makeReflector(LoopBuilder &b, const Matrix &h, const Vector &tau,
                           Int j) {
   Range below{j + 1, h.rows};
-  Real largest = findLargest(b, below, [&](Int i) { return h(i, j); });
+  Number largest = findLargest(b, below, [&](Int i) { return h(i, j); });
   tau.store(j, b.f64(0));
-  b.when(largest != 0, [&] {
-    Real scale = getSafeScale(maximum(largest, abs(h(j, j))));
-    Real alpha = h(j, j) * scale;
-    Real squares = sum(b, below, [&](Int i) {
-      Real x = h(i, j) * scale;
-      return x * x;
-    });
-    Real beta = -copySign(sqrt(alpha * alpha + squares), alpha);
-    Real pivot = alpha - beta;
+  b.when((largest != 0) | hasImaginaryPart(h(j, j)), [&] {
+    Number scale = getSafeScale(maximum(largest, getLargerPart(h(j, j))));
+    Number alpha = h(j, j) * scale;
+    Number squares =
+        sumSquares(b, below, [&](Int i) { return h(i, j) * scale; });
+    Number beta = -copySign(sqrt(abs2(alpha) + squares), getRealPart(alpha));
+    Number pivot = alpha - beta;
     tau.store(j, -pivot / beta);
     h.store(j, j, beta / scale);
     b.forEach(below, [&](Int i) { h.store(i, j, h(i, j) * scale / pivot); });
@@ -34,17 +32,17 @@ static void makeReflector(LoopBuilder &b, const Matrix &h, const Vector &tau,
 /// Applies reflector `j` of `h` to `c`, which has all of its rows. The change
 /// to a column may have twice its norm, so half of it is taken from half of
 /// each entry: then nothing overflows.
-static void applyReflector(LoopBuilder &b, const Matrix &h, Int j, Real tau,
+static void applyReflector(LoopBuilder &b, const Matrix &h, Int j, Number tau,
                            const Matrix &c) {
   Matrix reflectors = getReflectors(b, h);
   Matrix lower = c.block({j, h.rows}, upTo(c.columns));
-  Vector halfV{[&](Int i) { return reflectors(j + i, j) * 0.5; }};
+  Vector halfV{[&](Int i) { return conj(reflectors(j + i, j)) * 0.5; }};
   combineRows(b, halfV, lower, [&](Range strip, const Vector &dots) {
     b.forRange(lower.rows, [&](Int i) {
-      Real weight = tau * reflectors(j + i, j);
+      Number weight = tau * reflectors(j + i, j);
       b.forEach(strip, [&](Int column) {
-        Real change = weight * dots(column);
-        Real halved = lower(i, column) * 0.5 - change;
+        Number change = weight * dots(column);
+        Number halved = lower(i, column) * 0.5 - change;
         lower.store(i, column, halved + halved);
       });
     });
@@ -55,7 +53,7 @@ void factor(LoopBuilder &b, const Matrix &h, const Vector &tau) {
   b.forRange(min(h.rows, h.columns), [&](Int j) {
     makeReflector(b, h, tau, j);
     b.when(tau(j) != 0, [&] {
-      applyReflector(b, h, j, tau(j),
+      applyReflector(b, h, j, conj(tau(j)),
                      h.block(upTo(h.rows), {j + 1, h.columns}));
     });
   });
@@ -71,13 +69,13 @@ Matrix getReflectors(LoopBuilder &b, const Matrix &h) {
 // R and Q
 //===----------------------------------------------------------------------===//
 
-static Real matchSign(Real entry, Real diagonal) {
-  return select(diagonal < 0, -entry, entry);
+static Number matchSign(Number entry, Number diagonal) {
+  return select(getRealPart(diagonal) < 0, -entry, entry);
 }
 
 void extractR(LoopBuilder &b, const Matrix &h, const Matrix &r, bool positive) {
   b.forEachElement(r, [&](Int i, Int j) {
-    Real entry = h(i, j);
+    Number entry = h(i, j);
     Int row = min(i, j);
     if (positive)
       entry = matchSign(entry, h(row, row));
@@ -109,7 +107,9 @@ void formQ(LoopBuilder &b, const Matrix &h, const Vector &tau,
 void applyQ(LoopBuilder &b, const Matrix &h, const Vector &tau, const Matrix &c,
             bool transpose) {
   Range all = upTo(min(h.rows, h.columns));
-  auto reflect = [&](Int j) { applyReflector(b, h, j, tau(j), c); };
+  auto reflect = [&](Int j) {
+    applyReflector(b, h, j, conjIf(transpose, tau(j)), c);
+  };
   transpose ? b.forEach(all, reflect) : b.forEachBackward(all, reflect);
 }
 
@@ -119,9 +119,9 @@ void applyQ(LoopBuilder &b, const Matrix &h, const Vector &tau, const Matrix &c,
 
 void buildT(LoopBuilder &b, const Vector &tau, const Matrix &t) {
   b.forRange(t.columns, [&](Int j) {
-    // Row i reads column j only from row i on, which is still V^T V.
+    // Row i reads column j only from row i on, which is still V^H V.
     b.forRange(j, [&](Int i) {
-      Real dot = sum(b, {i, j}, [&](Int k) { return t(i, k) * t(k, j); });
+      Number dot = sum(b, {i, j}, [&](Int k) { return t(i, k) * t(k, j); });
       t.store(i, j, -tau(j) * dot);
     });
     t.store(j, j, tau(j));
@@ -132,7 +132,7 @@ void buildT(LoopBuilder &b, const Vector &tau, const Matrix &t) {
 void buildPlainWy(LoopBuilder &b, const Matrix &h, const Vector &tau,
                   const Matrix &v, const Matrix &t) {
   copy(b, getReflectors(b, h), v);
-  multiply(b, v.transposed(), v, t.store);
+  multiply(b, v.adjoint(), v, t.store);
   buildT(b, tau, t);
 }
 
@@ -143,10 +143,11 @@ void applyPlainWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
   Range columns = upTo(c.columns);
   Matrix projected = work.block(upTo(k), columns);
   Matrix weights = work.block({k, k + k}, columns);
-  multiply(b, v.transposed(), c, projected.store);
-  multiply(b, inverse ? t : t.transposed(), projected, weights.store);
-  multiply(b, v, weights,
-           [&](Int i, Int j, Real change) { d.store(i, j, c(i, j) - change); });
+  multiply(b, v.adjoint(), c, projected.store);
+  multiply(b, inverse ? t : t.adjoint(), projected, weights.store);
+  multiply(b, v, weights, [&](Int i, Int j, Number change) {
+    d.store(i, j, c(i, j) - change);
+  });
 }
 
 } // namespace mlir::kx::loops

@@ -35,20 +35,24 @@ using namespace mlir::kx;
 using namespace mlir::kx::loops;
 
 static void lower(LoopBuilder &b, MatmulOp op) {
-  Real alpha = op.getAlpha() ? b.widen(op.getAlpha()) : b.f64(1);
-  Real beta = op.getBeta() ? b.widen(op.getBeta()) : b.f64(1);
+  Number alpha = op.getAlpha() ? b.widen(op.getAlpha()) : b.f64(1);
+  Number beta = op.getBeta() ? b.widen(op.getBeta()) : b.f64(1);
   b.forEachIndex(op.getD(), 2, [&](ValueRange batch) {
     Matrix lhs = b.matrix(op.getA(), batch), rhs = b.matrix(op.getB(), batch);
     Matrix d = b.matrix(op.getD(), batch);
-    auto finish = [&](Int i, Int j, Real product) {
-      Real result = alpha * product;
+    auto finish = [&](Int i, Int j, Number product) {
+      Number result = alpha * product;
       if (op.getC()) {
         // With beta = 0, not even a NaN in C reaches D.
-        Real withC = result + beta * b.matrix(op.getC(), batch)(i, j);
+        Number withC = result + beta * b.matrix(op.getC(), batch)(i, j);
         result = select(beta != 0, withC, result);
       }
       d.store(i, j, applyEpilogue(b, op, batch, i, j, result));
     };
+    if (op.getConjugateA())
+      lhs = lhs.conjugated();
+    if (op.getConjugateB())
+      rhs = rhs.conjugated();
     if (op.getTransposeA())
       lhs = lhs.transposed();
     if (op.getTransposeB())
@@ -144,8 +148,7 @@ static void lower(LoopBuilder &b, ApplyQOp op) {
     Matrix h = b.matrix(op.getH(), batch), d = b.matrix(op.getD(), batch);
     if (op.getC() != op.getD())
       copy(b, b.matrix(op.getC(), batch), d);
-    applyQ(b, h, b.vector(op.getTau(), batch),
-           op.getRight() ? d.transposed() : d,
+    applyQ(b, h, b.vector(op.getTau(), batch), op.getRight() ? d.adjoint() : d,
            op.getTranspose() != op.getRight());
   });
 }
@@ -158,7 +161,8 @@ static void lower(LoopBuilder &b, SolveTriangularOp op) {
     };
     Matrix a = view(op.getA(), op.solvesTranspose()),
            rhs = view(op.getB(), op.getRight());
-    substitute(b, a, rhs, view(op.getX(), op.getRight()), op.solvesForward(),
+    substitute(b, op.getConjugate() ? a.conjugated() : a, rhs,
+               view(op.getX(), op.getRight()), op.solvesForward(),
                op.getUnitDiagonal());
   });
 }
@@ -183,6 +187,13 @@ static void lower(LoopBuilder &b, UnpackVOp op) {
   b.forEachIndex(op.getV(), 2, [&](ValueRange batch) {
     Matrix h = b.matrix(op.getH(), batch);
     copy(b, getReflectors(b, h), b.matrix(op.getV(), batch));
+  });
+}
+
+static void lower(LoopBuilder &b, ConjugateOp op) {
+  b.forEachIndex(op.getY(), 2, [&](ValueRange batch) {
+    Matrix x = b.matrix(op.getX(), batch);
+    copy(b, x.conjugated(), b.matrix(op.getY(), batch));
   });
 }
 
@@ -247,7 +258,8 @@ static LogicalResult replaceWithLoops(OpTy op, StackPool &pool) {
   ImplicitLocOpBuilder outside(op.getLoc(), op);
   auto scope =
       scf::ExecuteRegionOp::create(outside, TypeRange(), /*no_inline=*/true);
-  LoopBuilder builder(&scope.getRegion().emplaceBlock(), pool);
+  LoopBuilder builder(&scope.getRegion().emplaceBlock(), pool,
+                      getWideType(getElementTypeOrSelf(op->getOperand(0))));
   lower(builder, op);
   scf::YieldOp::create(builder);
   op.erase();

@@ -2,6 +2,7 @@
 
 #include "LoopBuilder.h"
 
+#include "Kx/Dialect/Elements.h"
 #include "Kx/Kernels/Builder/MemRefs.h"
 #include "Kx/Kernels/Builder/Memory.h"
 
@@ -12,24 +13,24 @@
 
 namespace mlir::kx::loops {
 
-Real maximum(Real lhs, Real rhs) {
+Number maximum(Number lhs, Number rhs) {
   Builder &b = lhs.getBuilder();
   return {b, b.emit<arith::MaximumFOp>(lhs.getValue(), rhs.getValue())};
 }
 
 /// The iterations of a parallel loop cannot share storage.
-LoopBuilder::LoopBuilder(Block *block, StackPool &pool)
+LoopBuilder::LoopBuilder(Block *block, StackPool &pool, Type wide)
     : Builder(block->getParentOp()->getLoc(), block, block->end()),
-      stackScope(block->getParentOp()), pool(pool) {
+      stackScope(block->getParentOp()), pool(pool), wide(wide) {
   while (!isa<func::FuncOp, scf::ForallOp, scf::ParallelOp>(stackScope))
     stackScope = stackScope->getParentOp();
 }
 
-Real LoopBuilder::widen(Value value) {
-  Real x(*this, value);
+Number LoopBuilder::widen(Value value) {
+  Number x(*this, value);
   if (x.getType().isFloat(8))
     x = widenByte(x.getBits(), x.getType());
-  return x.to(getF64Type());
+  return x.widen();
 }
 
 //===----------------------------------------------------------------------===//
@@ -45,15 +46,16 @@ struct Accessor {
     indices.append(getValues(inner));
     return indices;
   }
-  Real load(ArrayRef<Int> inner) const {
+  Number load(ArrayRef<Int> inner) const {
     return b->widen(memref::LoadOp::create(*b, memref, getIndices(inner)));
   }
   /// A 16-bit type is reached through f32, where a GPU keeps its sums.
-  void store(ArrayRef<Int> inner, Real x) const {
+  void store(ArrayRef<Int> inner, Number x) const {
     Type type = cast<MemRefType>(memref.getType()).getElementType();
-    if (!type.isF64())
-      x = x.to(b->getF32Type()).to(type);
-    memref::StoreOp::create(*b, x.getValue(), memref, getIndices(inner));
+    if (getElementBytes(type) < 4)
+      x = x.to(b->getF32Type());
+    memref::StoreOp::create(*b, x.to(type).getValue(), memref,
+                            getIndices(inner));
   }
 
   LoopBuilder *b;
@@ -67,13 +69,13 @@ Matrix LoopBuilder::matrix(Value memref, ValueRange batch) {
   Ints sizes = getSizes(*this, memref);
   return {sizes[sizes.size() - 2], sizes.back(),
           [=](Int i, Int j) { return at.load({i, j}); },
-          [=](Int i, Int j, Real x) { at.store({i, j}, x); }};
+          [=](Int i, Int j, Number x) { at.store({i, j}, x); }};
 }
 
 Vector LoopBuilder::vector(Value memref, ValueRange batch) {
   Accessor at{this, memref, batch};
   return {[=](Int i) { return at.load(i); },
-          [=](Int i, Real x) { at.store(i, x); }};
+          [=](Int i, Number x) { at.store(i, x); }};
 }
 
 Indices LoopBuilder::indices(Value memref, ValueRange batch) {
@@ -96,7 +98,7 @@ Indices LoopBuilder::indices(Value memref, ValueRange batch) {
 }
 
 Matrix LoopBuilder::stackMatrix(int64_t rows, int64_t columns) {
-  auto type = MemRefType::get({rows, columns}, getF64Type());
+  auto type = MemRefType::get({rows, columns}, wide);
   SmallVector<Value> &buffers = pool[{stackScope, type}];
   size_t next = taken[type]++;
   if (next == buffers.size()) {

@@ -8,7 +8,7 @@
 namespace mlir::kx::loops {
 
 /// As `max`, but a NaN wins.
-Real maximum(Real lhs, Real rhs);
+Number maximum(Number lhs, Number rhs);
 
 /// The stack storage of a function, by scope and type. Its ops run one after
 /// another, so they share it.
@@ -19,12 +19,14 @@ inline constexpr StringLiteral kPooledAttrName = "kx.pooled";
 
 class LoopBuilder : public Builder {
 public:
-  /// Emits at the end of `block`.
-  LoopBuilder(Block *block, StackPool &pool);
+  /// Emits at the end of `block`, and computes in `wide`: f64, or the complex
+  /// type on it.
+  LoopBuilder(Block *block, StackPool &pool, Type wide);
 
-  Real f64(double value) { return real(getF64Type(), value); }
-  /// Any float, as an f64.
-  Real widen(Value value);
+  Number f64(double value) { return real(getF64Type(), value); }
+  Number getZero() { return real(wide, 0); }
+  /// Any float, with f64's precision.
+  Number widen(Value value);
 
   /// One matrix or vector of a batch, in f64. A memref with no batch ignores
   /// `batch`.
@@ -32,7 +34,7 @@ public:
   Vector vector(Value memref, ValueRange batch);
   /// The same for integers. With one for each matrix, it ignores their index.
   Indices indices(Value memref, ValueRange batch);
-  /// Uninitialised f64 storage on the stack, reserved outside all loops.
+  /// Uninitialised storage on the stack, reserved outside all loops.
   Matrix stackMatrix(int64_t rows, int64_t columns);
 
   void forEach(Range range, function_ref<void(Int)> body);
@@ -50,6 +52,7 @@ public:
 private:
   Operation *stackScope;
   StackPool &pool;
+  Type wide;
   /// How many of the pool's buffers of each type this op has taken.
   DenseMap<Type, size_t> taken;
 };

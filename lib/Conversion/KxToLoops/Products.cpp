@@ -18,13 +18,15 @@ static constexpr int kTile = 4;
 
 /// Adds `group` to `total`. Returns the sum, and what that has lost, which is
 /// the start of the next group.
-static std::pair<Real, Real> addGroup(Real total, Real group) {
-  Real next = total + group, carry = group - (next - total);
-  return {next, select(abs(carry) < INFINITY, carry, 0)};
+static std::pair<Number, Number> addGroup(Number total, Number group) {
+  Number next = total + group, carry = group - (next - total);
+  return {next, mapParts(carry, [](Number part) {
+            return select(abs(part) < INFINITY, part, 0);
+          })};
 }
 
-Real sum(LoopBuilder &b, Range range, function_ref<Real(Int)> term) {
-  Var<Real> total = b.f64(0), partial = b.f64(0);
+Number sum(LoopBuilder &b, Range range, function_ref<Number(Int)> term) {
+  Var<Number> total = b.getZero(), partial = total;
   b.forEachPiece(range, kGroupSize, [&](Range group) {
     b.forEach(group, [&](Int i) { partial = partial + term(i); });
     std::tie(total, partial) = addGroup(total, partial);
@@ -32,14 +34,23 @@ Real sum(LoopBuilder &b, Range range, function_ref<Real(Int)> term) {
   return total;
 }
 
-Real findLargest(LoopBuilder &b, Range range, function_ref<Real(Int)> entry) {
-  Var<Real> largest = b.f64(0);
-  b.forEach(range, [&](Int i) { largest = maximum(largest, abs(entry(i))); });
+Number sumSquares(LoopBuilder &b, Range range,
+                  function_ref<Number(Int)> entry) {
+  return getRealPart(sum(b, range, [&](Int i) { return abs2(entry(i)); }));
+}
+
+Number findLargest(LoopBuilder &b, Range range,
+                   function_ref<Number(Int)> entry) {
+  Var<Number> largest = b.f64(0);
+  b.forEach(range, [&](Int i) {
+    for (Number part : getParts(entry(i)))
+      largest = maximum(largest, abs(part));
+  });
   return largest;
 }
 
-Real getSafeScale(Real largest) {
-  Real up = select(largest < 0x1p-400, largest.constant(0x1p600), 1);
+Number getSafeScale(Number largest) {
+  Number up = select(largest < 0x1p-400, largest.constant(0x1p600), 1);
   return select(largest > 0x1p400, largest.constant(0x1p-600), up);
 }
 
@@ -57,16 +68,16 @@ static Matrix multiplyStrip(LoopBuilder &b, const Matrix &lhs, int height,
     });
   };
   auto addTerms = [&](Int first, int count) {
-    Reals weights;
+    Numbers weights;
     for (int i = 0; i < height; ++i)
       for (int k = 0; k < count; ++k)
         weights.push_back(lhs(min(b.index(i), lhs.rows - 1), first + k));
     b.forRange(strip.end - strip.begin, [&](Int s) {
-      Reals entries;
+      Numbers entries;
       for (int k = 0; k < count; ++k)
         entries.push_back(rhs(first + k, strip.begin + s));
       for (int i = 0; i < height; ++i) {
-        Real terms = weights[i * count] * entries[0];
+        Number terms = weights[i * count] * entries[0];
         for (int k = 1; k < count; ++k)
           terms = terms + weights[i * count + k] * entries[k];
         partials.store(b.index(i), s, partials(b.index(i), s) + terms);
@@ -84,7 +95,7 @@ static Matrix multiplyStrip(LoopBuilder &b, const Matrix &lhs, int height,
                    [&](Range terms) { addTerms(terms.begin, kTile); });
     b.forEach({rest, group.end}, [&](Int k) { addTerms(k, 1); });
     forEachSlot([&](Int i, Int s) {
-      Real total = totals(i, s);
+      Number total = totals(i, s);
       auto [next, carry] = addGroup(total, partials(i, s));
       totals.store(i, s, next);
       partials.store(i, s, carry);

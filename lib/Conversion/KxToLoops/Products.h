@@ -8,15 +8,17 @@
 namespace mlir::kx::loops {
 
 /// Receives the row, the column and the value of an element of a product.
-using ElementFn = function_ref<void(Int, Int, Real)>;
+using ElementFn = function_ref<void(Int, Int, Number)>;
 
-Real sum(LoopBuilder &b, Range range, function_ref<Real(Int)> term);
+Number sum(LoopBuilder &b, Range range, function_ref<Number(Int)> term);
+Number sumSquares(LoopBuilder &b, Range range, function_ref<Number(Int)> entry);
 /// The largest magnitude, or a NaN.
-Real findLargest(LoopBuilder &b, Range range, function_ref<Real(Int)> entry);
+Number findLargest(LoopBuilder &b, Range range,
+                   function_ref<Number(Int)> entry);
 
 /// A power of two that brings `largest` to within 2^-500 and 2^500, where a sum
 /// of squares neither overflows nor underflows.
-Real getSafeScale(Real largest);
+Number getSafeScale(Number largest);
 
 /// Computes the row x^T A, for one strip of columns at a time, and hands each
 /// strip to `consume`, which may overwrite those columns of A.

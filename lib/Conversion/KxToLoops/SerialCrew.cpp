@@ -13,15 +13,17 @@ namespace {
 
 class SerialCrew : public Crew {
 public:
-  explicit SerialCrew(LoopBuilder &b) : Crew(b, b.getF64Type()), loops(b) {}
+  explicit SerialCrew(LoopBuilder &b)
+      : Crew(b, b.getZero().getType()), loops(b) {}
 
   void forEach(Range range, function_ref<Finish(Int)> start) override {
     loops.forEach(range, [&](Int i) { start(i)(); });
   }
-  Real sum(Range range, Entries term) override {
-    return loops::sum(loops, range, term);
+  Number sum(Range range, Type kind, Entries term) override {
+    Number total = loops::sum(loops, range, term);
+    return isComplex(kind) ? total : getRealPart(total);
   }
-  Real combine(Real value, function_ref<Real(Real, Real)>) override {
+  Number combine(Number value, function_ref<Number(Number, Number)>) override {
     return value;
   }
   void once(function_ref<void()> body) override { body(); }
@@ -45,7 +47,7 @@ public:
   Indices getIndices(Value operand) override {
     return b.indices(operand, batch);
   }
-  Real getScalar(Value operand) override { return b.widen(operand); }
+  Number getScalar(Value operand) override { return b.widen(operand); }
   Vector getRoom(Int byte) override {
     return b.vector(getRest(byte, element), {});
   }

@@ -17,7 +17,7 @@ void probeRank(LoopBuilder &b, const Matrix &r, const Matrix &u,
 
 /// Does the work of `kx.report_rank`, and returns its `info` as an index.
 Int reportRank(LoopBuilder &b, const Matrix &r, const Matrix &z,
-               const Matrix &x, Real rcond);
+               const Matrix &x, Number rcond);
 
 } // namespace mlir::kx::loops
 

@@ -9,6 +9,8 @@ namespace mlir::kx {
 /// width share a kernel.
 static FailureOr<Type> getCarrierType(Operation *op, Value memref) {
   auto type = dyn_cast<MemRefType>(memref.getType());
+  if (type && type.isStrided() && isComplex(type) && findElement(type))
+    return type.getElementType();
   if (type && type.isStrided() && type.getElementType().isIntOrFloat()) {
     mlir::Builder b(op->getContext());
     if (type.getElementType().isInteger(1))
@@ -59,8 +61,15 @@ FailureOr<Stage> prepareFill(Operation *op, Operands &operands) {
            << element << " to run on the device, but has " << value.getType();
 
   Builder &host = operands.getHost();
+  if (isComplex(element)) {
+    ElementwiseStage stage(operands);
+    StridedArray target = stage.pass(memref, element);
+    return stage.finish(
+        [=, number = operands.pass(Number(host, value))](
+            const ElementTile &tile) { emitFill(tile, number, target); });
+  }
   Int bits =
-      element.isInteger() ? Int(host, value) : Real(host, value).getBits();
+      element.isInteger() ? Int(host, value) : Number(host, value).getBits();
   if (element.isInteger(1))
     bits = select(Bool(host, value), host.i32(1), 0);
   ElementwiseStage stage(operands);
@@ -112,6 +121,10 @@ prepareMap(Operands &operands, Value source, Value target,
 
 Stage prepare(ConvertOp op, Operands &operands) {
   return prepareMap(operands, op.getSource(), op.getTarget(), emitCopy);
+}
+
+Stage prepare(ConjugateOp op, Operands &operands) {
+  return prepareMap(operands, op.getX(), op.getY(), emitConjugate);
 }
 
 Stage prepare(UnpackVOp op, Operands &operands) {

@@ -65,8 +65,10 @@ Int KernelLaunch::pass(Int index) {
   return {device, addArgument(index.getValue(), device.getI64Type())};
 }
 
-Real KernelLaunch::pass(Real number) {
-  return {device, addArgument(number.getValue(), number.getType())};
+Number KernelLaunch::pass(Number number) {
+  return mapParts(number, [&](Number part) {
+    return Number(device, addArgument(part.getValue(), part.getType()));
+  });
 }
 
 Ptr KernelLaunch::passPointer(Value memref) {
@@ -85,11 +87,13 @@ TensorMap KernelLaunch::passTensorMap(Value map) {
 Value KernelLaunch::passScalar(Value number) {
   if (auto constant = number.getDefiningOp<arith::ConstantOp>())
     return device.clone(*constant)->getResult(0);
+  if (isComplex(number.getType()))
+    return pass(Number(host, number)).getValue();
   // It travels in the bits of an index.
   bool isFloat = isa<FloatType>(number.getType());
-  Int bits = isFloat ? Real(host, number).getBits() : Int(host, number);
+  Int bits = isFloat ? Number(host, number).getBits() : Int(host, number);
   Int passed = pass(bits.to(host.getIndexType())).to(bits.getType());
-  return isFloat ? Real::fromBits(passed, number.getType()).getValue()
+  return isFloat ? Number::fromBits(passed, number.getType()).getValue()
                  : passed.getValue();
 }
 

@@ -73,7 +73,7 @@ public:
   Layout getLayout(Value memref) override;
   Value getScalar(Value operand) override { return operand; }
   Int pass(Int index) override;
-  Real pass(Real number) override;
+  Number pass(Number number) override;
   Ptr passPointer(Value memref) override;
   /// The result of a `kx.tensor_map`.
   TensorMap passTensorMap(Value map);

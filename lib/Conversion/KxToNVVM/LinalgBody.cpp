@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -16,7 +17,8 @@ namespace mlir::kx {
 static bool isNumber(Type type) {
   return type.isIndex() ||
          (type.isSignlessInteger() && type.getIntOrFloatBitWidth() <= 64) ||
-         isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
+         isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type) ||
+         (isa<ComplexType>(type) && findElement(type));
 }
 
 static bool isPassable(Type type) {
@@ -59,8 +61,8 @@ static LogicalResult checkScalarOp(Operation *op) {
   bool passesArrays =
       llvm::any_of(op->getResultTypes(), llvm::IsaPred<MemRefType>);
   if (!passesArrays &&
-      (isa_and_present<arith::ArithDialect, math::MathDialect>(
-           op->getDialect()) ||
+      (isa_and_present<arith::ArithDialect, complex::ComplexDialect,
+                       math::MathDialect>(op->getDialect()) ||
        isa<linalg::IndexOp, linalg::YieldOp, memref::LoadOp, scf::ConditionOp,
            scf::ForOp, scf::IfOp, scf::WhileOp, scf::YieldOp>(op) ||
        (dim && dim.getConstantIndex())))
@@ -149,8 +151,12 @@ bool LinalgBody::isLong() const {
   constexpr int kMostSteps = 32;
   int steps = 0;
   op.getBlock()->walk([&](Operation *step) {
-    bool mayBeCall = isa_and_present<math::MathDialect>(step->getDialect()) &&
-                     !isa<math::AbsFOp, math::AbsIOp, math::FmaOp>(step);
+    bool mayBeCall =
+        isa_and_present<complex::ComplexDialect, math::MathDialect>(
+            step->getDialect()) &&
+        !isa<complex::AddOp, complex::ConjOp, complex::CreateOp, complex::ImOp,
+             complex::MulOp, complex::ReOp, complex::SubOp, math::AbsFOp,
+             math::AbsIOp, math::FmaOp>(step);
     steps += mayBeCall || isa<arith::RemFOp>(step) ? kMostSteps : 1;
   });
   return steps > kMostSteps;

@@ -35,7 +35,8 @@ public:
   }
 
 private:
-  Reals compute(const ElementTile &tile, Int item, ArrayRef<Real> loaded) const;
+  Numbers compute(const ElementTile &tile, Int item,
+                  ArrayRef<Number> loaded) const;
   void emit(const ElementTile &tile) const;
   void emitOneByOne(const ElementTile &tile) const;
 
@@ -77,9 +78,9 @@ Map::Map(linalg::LinalgOp op, ArrayRef<unsigned> loops, KernelLaunch &launch)
 }
 
 /// What the outputs store for one item, given what each source holds for it.
-Reals Map::compute(const ElementTile &tile, Int item,
-                   ArrayRef<Real> loaded) const {
-  std::vector<Var<Real>> results;
+Numbers Map::compute(const ElementTile &tile, Int item,
+                     ArrayRef<Number> loaded) const {
+  std::vector<Var<Number>> results;
   for (const StridedArray &target : targets)
     results.emplace_back(target.data.getZero());
   b.when(isHarmless ? b.boolean(true) : tile.isInside(item), [&] {
@@ -92,7 +93,7 @@ Reals Map::compute(const ElementTile &tile, Int item,
           LinalgBody::fromStored(stored, getElementTypeOrSelf(operand->get()));
     for (auto [result, value] :
          llvm::zip_equal(results, body.evaluate(point, elements)))
-      result = Real(b, LinalgBody::toStored(value).getValue());
+      result = Number(b, LinalgBody::toStored(value).getValue());
   });
   return {results.begin(), results.end()};
 }
@@ -100,19 +101,19 @@ Reals Map::compute(const ElementTile &tile, Int item,
 void Map::emit(const ElementTile &tile) const {
   // No index into registers may be a run-time value. So each step takes the
   // first item, puts its result last, and moves all of them up by one.
-  std::vector<Registers<Real>> inputs, outputs;
-  for (const Reals &items : tile.load(sources))
+  std::vector<Registers<Number>> inputs, outputs;
+  for (const Numbers &items : tile.load(sources))
     inputs.emplace_back(kItems, 1, items.front()).assign(items);
   for (const StridedArray &target : targets)
     outputs.emplace_back(kItems, 1, target.data.getZero());
-  auto push = [](Registers<Real> &queue, Real last) {
-    Reals items = queue.read();
+  auto push = [](Registers<Number> &queue, Number last) {
+    Numbers items = queue.read();
     items.push_back(last);
     queue.assign(ArrayRef(items).drop_front());
   };
   auto step = [&](Int item) {
-    Reals loaded;
-    for (Registers<Real> &queue : inputs) {
+    Numbers loaded;
+    for (Registers<Number> &queue : inputs) {
       loaded.push_back(queue(0));
       push(queue, queue(kItems - 1));
     }
@@ -132,7 +133,7 @@ void Map::emit(const ElementTile &tile) const {
 void Map::emitOneByOne(const ElementTile &tile) const {
   b.forRange(b.i32(kItems), [&](Int item) {
     b.when(tile.isInside(item), [&] {
-      Reals loaded;
+      Numbers loaded;
       for (const StridedArray &source : sources)
         loaded.push_back(tile.locate(source, item).load());
       for (auto [target, result] :

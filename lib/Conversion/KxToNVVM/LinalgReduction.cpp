@@ -14,6 +14,7 @@
 #include "Kx/Kernels/Hardware/Threads.h"
 
 #include "mlir/Analysis/SliceAnalysis.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 namespace mlir::kx {
@@ -101,6 +102,8 @@ private:
   Int chooseTeamSize(Int tasks, Int terms) const;
   Seat takeSeat(Int teamSize) const;
   Registers<Scalar> getNeutralSums() const;
+  /// Holds a sum of any output.
+  Type getSlotType() const;
   Scalar add(size_t output, Scalar sum, Scalar term) const;
   void accumulate(Registers<Scalar> &sums, Ints point, Int first, Int step,
                   Int count) const;
@@ -132,7 +135,7 @@ static SmallVector<Operation *> findCombiners(linalg::LinalgOp op) {
     SmallVector<Operation *, 4> chain;
     if (!matchReduction(op.getRegionOutputArgs(), output, chain) ||
         chain.size() != 1 || chain[0]->getResult(0).getType().isIndex() ||
-        !arith::getNeutralElement(chain[0]))
+        !(isa<complex::AddOp>(chain[0]) || arith::getNeutralElement(chain[0])))
       return {};
     combiners.push_back(chain[0]);
   }
@@ -185,13 +188,25 @@ Reduction::Seat Reduction::takeSeat(Int teamSize) const {
 
 Registers<Scalar> Reduction::getNeutralSums() const {
   Registers<Scalar> sums(static_cast<int>(outputs.size()), 1, b.i32(0));
-  for (auto [index, output] : llvm::enumerate(outputs))
-    sums(static_cast<int>(index)) =
-        Scalar(b, arith::ConstantOp::create(
-                      b, combiners.empty()
-                             ? b.getZeroAttr(getElementTypeOrSelf(output.get()))
-                             : *arith::getNeutralElement(combiners[index])));
+  for (auto [index, output] : llvm::enumerate(outputs)) {
+    Type type = getElementTypeOrSelf(output.get());
+    Var<Scalar> &sum = sums(static_cast<int>(index));
+    if (isComplex(type))
+      sum = b.real(type, 0);
+    else
+      sum = {b, arith::ConstantOp::create(
+                    b, combiners.empty()
+                           ? b.getZeroAttr(type)
+                           : *arith::getNeutralElement(combiners[index]))};
+  }
   return sums;
+}
+
+Type Reduction::getSlotType() const {
+  bool hasPairs = llvm::any_of(outputs, [](OpOperand &output) {
+    return isComplex(output.get().getType());
+  });
+  return hasPairs ? Type(ComplexType::get(b.getF64Type())) : b.getI64Type();
 }
 
 Scalar Reduction::add(size_t output, Scalar sum, Scalar term) const {
@@ -228,22 +243,24 @@ void Reduction::combine(Registers<Scalar> &sums, Int member, Int members,
                         Int distance) const {
   SmallVector<Ptr> slots;
   for (int output = 0; output < sums.getRows(); ++output)
-    slots.push_back(launch.getArena().allocate(b.getI64Type(), kThreads) +
+    slots.push_back(launch.getArena().allocate(getSlotType(), kThreads) +
                     getThreadIndex(b));
   Var<Int> half = members / 2;
   b.when(half > 0, [&] {
     b.doWhile([&] {
       b.when((member >= half) & (member < 2 * half), [&] {
         for (auto [slot, sum] : llvm::zip_equal(slots, sums.read()))
-          LLVM::StoreOp::create(b, sum.getValue(), slot.getValue());
+          slot.as(LinalgBody::getStoredType(sum.getType()))
+              .store(LinalgBody::toStored(sum));
       });
       syncBlock(b);
       b.when(member < half, [&] {
         for (auto [output, slot] : llvm::enumerate(slots)) {
           Var<Scalar> &sum = sums(static_cast<int>(output));
-          Value other = LLVM::LoadOp::create(
-              b, sum.getType(), (slot + half * distance).getValue());
-          sum = add(output, sum, {b, other});
+          Ptr other = (slot + half * distance)
+                          .as(LinalgBody::getStoredType(sum.getType()));
+          sum = add(output, sum,
+                    LinalgBody::fromStored(other.load(), sum.getType()));
         }
       });
       half = half / 2;
@@ -253,7 +270,7 @@ void Reduction::combine(Registers<Scalar> &sums, Int member, Int members,
 }
 
 Ptr Reduction::getSlot(Ptr scratch, size_t output, Int number) const {
-  Ptr slot = scratch.as(b.getI64Type()) +
+  Ptr slot = scratch.as(getSlotType()) +
              (number + static_cast<int64_t>(output) * kSlots);
   return slot.as(body.getData(outputs[output]).getElementType());
 }
@@ -283,7 +300,8 @@ FailureOr<Parts> Reduction::sumTerms() {
   Int partCount = b.i64(1);
   if (!(parts.count == 1).isAlways()) {
     parts.scratch = ScratchOp::create(
-        host, MemRefType::get(std::ssize(outputs) * kSlots * sizeof(int64_t),
+        host, MemRefType::get(std::ssize(outputs) * kSlots *
+                                  getElementBytes(getSlotType()),
                               host.getI8Type()));
     scratch = launch.passPointer(parts.scratch);
     partCount = launch.pass(parts.count);

@@ -24,7 +24,7 @@ public:
     Matrix m = locate(operand);
     return {m.rows.to(counter), m.columns.to(counter),
             [=](Int i, Int j) { return m.at(i, j).load(); },
-            [=](Int i, Int j, Real x) { m.at(i, j).store(x); }};
+            [=](Int i, Int j, Number x) { m.at(i, j).store(x); }};
   }
   loops::Vector getVector(Value operand) override {
     return toVector([m = locate(operand)](Int i) { return m[i]; });
@@ -32,8 +32,9 @@ public:
   loops::Indices getIndices(Value operand) override {
     return toIndices([m = locate(operand)](Int i) { return m[i]; });
   }
-  Real getScalar(Value operand) override {
-    return launch.pass(Real(launch.getHost(), operand)).to(element);
+  Number getScalar(Value operand) override {
+    return launch.pass(Number(launch.getHost(), operand))
+        .to(getPartType(element));
   }
   loops::Vector getRoom(Int byte) override {
     return toVector([at = (room + byte).as(element)](Int i) { return at + i; });
@@ -54,7 +55,7 @@ private:
   }
   static loops::Vector toVector(const Locate &at) {
     return {[=](Int i) { return at(i).load(); },
-            [=](Int i, Real x) { at(i).store(x); }};
+            [=](Int i, Number x) { at(i).store(x); }};
   }
   loops::Indices toIndices(const Locate &at) const {
     return {[=, this](Int i) {
@@ -151,7 +152,7 @@ LogicalResult lowerCrew(KernelOp kernel, CrewOpInterface op,
       (schedule.getShared() == 0) == !op.getRoom())
     return op.emitOpError("needs one schedule, and room unless that is shared; "
                           "run --kx-plan and --kx-tile-crews first");
-  int words = getComputeType(op->getOperand(0)).isF64() ? 2 : 1;
+  int words = countWords(op->getOperand(0));
   KernelInfo info{schedule.getWarps()};
   if (!schedule.getShared())
     return launchInGlobal(kernel, op, schedule, info, kernels);

@@ -14,19 +14,24 @@ namespace mlir::kx {
 /// A sum across blocks takes about as long as this many passes of a block over
 /// the rows that it has in flight. A shorter panel is not shared.
 static constexpr int kPassesPerExchange = 2;
-/// Beyond these on a multiprocessor, a streamed panel would spill registers. A
-/// Gram matrix needs all the registers.
+/// Beyond these on a multiprocessor, a streamed panel would spill registers,
+/// and a complex one beyond half of them. A Gram matrix needs all the
+/// registers.
 static constexpr int kMaxResidentWarps = 32;
 
-static GridScratch getScratch(StreamedAttr schedule) {
-  int sums = schedule.getColumns() +
+static GridScratch getScratch(PanelQrOp op) {
+  auto schedule = cast<StreamedAttr>(op.getScheduleAttr());
+  int sums = schedule.getColumns() * countParts(getComputeType(op.getA())) +
              (schedule.getGram() ? kGramSums + kStoredWySums : 0);
   return {schedule.getBlocks(), TeamSum::countPartials(sums)};
 }
 
 /// The blocks of `schedule` that one multiprocessor is sure to hold.
-static int getResidentBlocks(StreamedAttr schedule, const Chip &chip) {
-  int warps = schedule.getGram() ? kGramWarps : kMaxResidentWarps;
+static int getResidentBlocks(PanelQrOp op, const Chip &chip) {
+  auto schedule = cast<StreamedAttr>(op.getScheduleAttr());
+  int warps = schedule.getGram()
+                  ? kGramWarps
+                  : kMaxResidentWarps / countParts(getComputeType(op.getA()));
   return std::clamp(
       warps / schedule.getWarps(), 1,
       llvm::divideCeilSigned(schedule.getBlocks(), chip.multiprocessors));
@@ -53,7 +58,7 @@ static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
   Int count = launch.pass(sharers).toI32();
 
   Builder &b = launch.getDevice();
-  GridShare share = getScratch(schedule).getShare(exchange, count);
+  GridShare share = getScratch(op).getShare(exchange, count);
   Team team = Team::ofBlock(launch.getArena(), warps).joinedWith(share);
   Int matrix = getBlockIndex(b) / count;
   PanelOperands operands{a[matrix], h[matrix], tau[matrix], std::nullopt};
@@ -78,7 +83,7 @@ static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
     buildStoredWy(team, wy.getForm(), operands.h, operands.tau, operands.wy->v,
                   operands.wy->t);
   });
-  return launch.finish({warps, getResidentBlocks(schedule, kernels.chip)},
+  return launch.finish({warps, getResidentBlocks(op, kernels.chip)},
                        {blocks, host.index(int64_t{warps} * kWarpSize),
                         host.index(1), cooperates});
 }
@@ -101,13 +106,13 @@ LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
   Int passes = ceilDiv(max(rows - columns, 0), rowsPerPass);
   Int room =
       min(Int(host, MultiprocessorsOp::create(host, host.getIndexType())) *
-              getResidentBlocks(schedule, kernels.chip),
+              getResidentBlocks(op, kernels.chip),
           schedule.getBlocks());
   Int sharers = min(room / max(batch, 1), passes);
   // The first two conditions fold for static sizes.
   Bool isShared = (passes > kPassesPerExchange) &
                   (2 * batch <= schedule.getBlocks()) & (sharers > 1);
-  Value scratch = getScratch(schedule).allocate(host);
+  Value scratch = getScratch(op).allocate(host);
   if (!isShared.isNever() &&
       failed(
           clearWords(kernel, scratch, select(isShared, matrices, 0), kernels)))

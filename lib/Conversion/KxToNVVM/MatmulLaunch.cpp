@@ -41,11 +41,12 @@ MatmulLaunch::MatmulLaunch(KernelOp kernel, MatmulOp op, KernelTable &kernels,
 
 static GemmOutput passOutput(KernelLaunch &launch, MatmulOp op) {
   auto passFactor = [&](Value factor) {
-    return factor ? launch.pass(Real(launch.getHost(), factor))
-                  : launch.getDevice().real(op.getSumType(), 1);
+    return factor ? launch.pass(Number(launch.getHost(), factor))
+                  : launch.getDevice().real(getPartType(op.getSumType()), 1);
   };
   GemmOutput output;
   output.d = launch.passBatch(op.getD());
+  output.sumType = op.getSumType();
   output.alpha = passFactor(op.getAlpha());
   if (op.getC()) {
     output.c = launch.passBatch(op.getC());
@@ -79,6 +80,8 @@ GemmOperands MatmulLaunch::passOperands() {
           passBatch(op.getB()),
           op.getTransposeA(),
           op.getTransposeB(),
+          op.getConjugateA(),
+          op.getConjugateB(),
           passOutput(*this, op),
           split ? std::optional(passSplit(*this)) : std::nullopt};
 }

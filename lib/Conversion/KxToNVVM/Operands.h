@@ -33,7 +33,7 @@ public:
 
   // From there to the device, where an index arrives as an i64.
   virtual Int pass(Int index) = 0;
-  virtual Real pass(Real number) = 0;
+  virtual Number pass(Number number) = 0;
   /// The address of the first element.
   virtual Ptr passPointer(Value memref) = 0;
   /// A memref of rank 1 to 3. Even a stride that its type fixes is an argument,

@@ -42,7 +42,7 @@ public:
   Layout getLayout(Value memref) override;
   Value getScalar(Value operand) override { return scalars.lookup(operand); }
   Int pass(Int index) override { return index.toI64(); }
-  Real pass(Real number) override { return number; }
+  Number pass(Number number) override { return number; }
   Ptr passPointer(Value memref) override {
     const View &view = views.at(memref);
     return view.data + (first * view.strides.front()).toI64();
@@ -86,7 +86,7 @@ Layout OwnedKernel::getLayout(Value memref) {
 
 LogicalResult OwnedKernel::capture(Value value) {
   auto type = dyn_cast<MemRefType>(value.getType());
-  if (value.getType().isSignlessIntOrIndexOrFloat()) {
+  if (getPartType(value.getType()).isSignlessIntOrIndexOrFloat()) {
     scalars.map(value, launch.passScalar(value));
     return success();
   }
@@ -193,7 +193,7 @@ LogicalResult OwnedKernel::emit(ArrayRef<Operation *> run, const Team &team) {
     return run.front()->emitOpError(
                "needs more threads than the kernel's owner, ")
            << stringifyOwner(owner) << ", has";
-  int words = getComputeType(run.front()->getOperand(0)).isF64() ? 2 : 1;
+  int words = std::max(countWords(run.front()->getOperand(0)), 1);
   registers = std::max(registers, stage->registers ? stage->registers
                                                    : words * kDefaultRegisters);
   warps = std::max(warps, stage->warps);

@@ -47,7 +47,8 @@ static GetSystem passSystems(SolveTriangularOp op, Operands &operands) {
   return [=](Int matrix) mutable {
     return TriangularSystem{
         a[matrix],          rhs[matrix],          x[matrix],
-        op.solvesForward(), op.solvesTranspose(), op.getUnitDiagonal()};
+        op.solvesForward(), op.solvesTranspose(), op.getUnitDiagonal(),
+        op.getConjugate()};
   };
 }
 
@@ -92,8 +93,7 @@ Stage prepare(SolveTriangularOp op, Operands &operands) {
                              const Team &team, Int matrix, Int first) {
                            solveForSides(team, getSystem(matrix), first);
                          });
-  if (isAlone && order > kWarpSize &&
-      order <= int64_t{kMaxSolveWarps} * kWarpSize) {
+  if (isAlone && order > kWarpSize && order <= getMaxBlockOrder(op)) {
     stage.warps = order > 2 * kWarpSize ? kMaxSolveWarps : 2;
     stage.takesWarps = false;
   }
@@ -102,12 +102,12 @@ Stage prepare(SolveTriangularOp op, Operands &operands) {
 
 Stage prepare(ProbeRankOp op, Operands &operands) {
   Builder &host = operands.getHost();
-  Real probes = operands.getSize(op.getG(), 2).toF64();
+  Number probes = operands.getSize(op.getG(), 2).toF64();
   Batch r = operands.passBatch(op.getR()), u = operands.passBatch(op.getU());
   Batch g = operands.passBatch(op.getG());
   // A uniform range of width w has the variance w^2 / 12.
-  Real spread = operands.pass(
-      Real(host, host.emit<math::SqrtOp>((12 / probes).getValue())));
+  Number spread = operands.pass(
+      Number(host, host.emit<math::SqrtOp>((12 / probes).getValue())));
   Stage stage = takeRuns(
       operands, op.getR(), 2, [=](const Team &team, Int matrix, Int first) {
         probeRank(team, r[matrix], u[matrix], g[matrix], first.toI32(), spread);
@@ -124,8 +124,8 @@ Stage prepare(ReportRankOp op, Operands &operands) {
   Batch r = operands.passBatch(op.getR()), z = operands.passBatch(op.getZ());
   Batch x = operands.passBatch(op.getX()),
         info = operands.passBatch(op.getInfo());
-  Real rcond = operands.pass(
-      Real(operands.getHost(), operands.getScalar(op.getRcond())));
+  Number rcond = operands.pass(
+      Number(operands.getHost(), operands.getScalar(op.getRcond())));
   return {.tasks = operands.getSize(op.getR(), 0),
           .emit =
               [=](const Team &, Int matrix) {

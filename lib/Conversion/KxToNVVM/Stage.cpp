@@ -27,9 +27,10 @@ FailureOr<Stage> prepareStage(ArrayRef<Operation *> run, Operands &operands) {
   if (getTile(run.front()))
     return prepareTile(run, operands);
   return TypeSwitch<Operation *, FailureOr<Stage>>(run.front())
-      .Case<ApplyWyOp, BuildTOp, BuildWyOp, ConvertOp, ExpandWyOp, ExtractROp,
-            FlipColumnsOp, ProbeRankOp, ReportRankOp, SolveTriangularOp,
-            UnpackVOp>([&](auto op) { return prepare(op, operands); })
+      .Case<ApplyWyOp, BuildTOp, BuildWyOp, ConjugateOp, ConvertOp, ExpandWyOp,
+            ExtractROp, FlipColumnsOp, ProbeRankOp, ReportRankOp,
+            SolveTriangularOp, UnpackVOp>(
+          [&](auto op) { return prepare(op, operands); })
       .Case([&](memref::CopyOp op) { return prepareCopy(op, operands); })
       .Case([&](linalg::FillOp op) { return prepareFill(op, operands); })
       .Case<CrewOpInterface, MatmulOp, PanelQrOp, linalg::LinalgOp>(

@@ -49,6 +49,7 @@ Stage prepare(ReportRankOp op, Operands &operands);
 Stage prepare(UnpackVOp op, Operands &operands);
 Stage prepare(ExtractROp op, Operands &operands);
 Stage prepare(FlipColumnsOp op, Operands &operands);
+Stage prepare(ConjugateOp op, Operands &operands);
 Stage prepare(ConvertOp op, Operands &operands);
 FailureOr<Stage> prepareCopy(Operation *op, Operands &operands);
 FailureOr<Stage> prepareFill(Operation *op, Operands &operands);

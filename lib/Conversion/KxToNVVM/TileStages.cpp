@@ -156,7 +156,7 @@ Stage prepareTile(ArrayRef<Operation *> run, Operands &operands) {
   if (llvm::none_of(run, llvm::IsaPred<ApplyQOp, FormQOp>))
     hasWork = hasWork & (sizes[2] > 0);
 
-  int words = getComputeType(source).isF64() ? 2 : 1;
+  int words = countWords(source);
   int spare = llvm::any_of(run, llvm::IsaPred<ApplyQOp>) ? 2 : 1;
   bool takesWarps = shape.getOwner() <= Owner::Warp;
   Stage stage{

@@ -14,7 +14,8 @@ static constexpr int kStoredWyRegisters = 128;
 static constexpr int kSplitRegisters = 104, kStackedRegisters = 128;
 
 FailureOr<Stage> prepare(BuildTOp op, Operands &operands) {
-  if (failed(checkWidth(operands.kernel, op, op.getT(), kMaxOrderOfT)))
+  if (failed(checkWidth(operands.kernel, op, op.getT(),
+                        getMaxOrderOfT(getComputeType(op.getT())))))
     return failure();
   Batch tau = operands.passBatch(op.getTau()),
         t = operands.passBatch(op.getT());

@@ -2,6 +2,7 @@
 
 #include "AbiBuilder.h"
 
+#include "Kx/Dialect/Elements.h"
 #include "Kx/Runtime/Abi.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
@@ -121,8 +122,7 @@ Value AbiBuilder::makeMemRef(MemRefType type, Value data, ValueRange sizes,
   int64_t offset = type.getStridesAndOffset().second;
   if (ShapedType::isDynamic(offset))
     offset = 0;
-  Value base = advance(
-      data, -offset * llvm::divideCeilSigned(type.getElementTypeBitWidth(), 8));
+  Value base = advance(data, -offset * getElementBytes(type.getElementType()));
 
   Location loc = getLoc();
   auto descriptor =

@@ -6,6 +6,7 @@
 #include "Kx/Dialect/Kx.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -47,9 +48,11 @@ FailureOr<SmallVector<Parameter>> host::getParameters(func::FuncOp function) {
       continue;
     auto type = dyn_cast<MemRefType>(argument.getType());
     if (!type || !findElement(type))
-      return refuse() << "ranked arrays of f8E4M3FN, f8E5M2, f16, bf16, f32, "
-                         "f64, i1, i8, i16, i32 or i64, and scalar inputs of "
-                         "f32, f64, index or those integers";
+      return refuse()
+             << "ranked arrays of f8E4M3FN, f8E5M2, f16, bf16, f32, "
+                "f64, complex<f32>, complex<f64>, i1, i8, i16, i32 or i64, and "
+                "scalar inputs of "
+                "f32, f64, index or those complex numbers and integers";
     if (type.getRank() > KX_MAX_RANK)
       return refuse() << "arrays of rank " << KX_MAX_RANK << " or less";
     if (!type.isStrided() || type.getMemorySpace())
@@ -118,8 +121,9 @@ Value host::readBuffer(AbiBuilder &b, const Parameter &parameter,
   Value status =
       b.call("kxCheckBuffer", {buffer, name, b.i32(getElement(type).type),
                                b.i32(type.getRank()), b.array(shape)});
+  bool isScalar = isAbiScalar(parameter.argument.getType());
   if (needsData)
-    status = b.call("kxCheckData", {buffer, name});
+    status = b.call(isScalar ? "kxCheckScalar" : "kxCheckData", {buffer, name});
   b.returnOnFailure(status);
 
   auto loadIndex = [&](int64_t offset) {
@@ -133,10 +137,17 @@ Value host::readBuffer(AbiBuilder &b, const Parameter &parameter,
   }
   checkStrides(b, parameter, sizes, strides);
   Value data = b.load(b.getPointerType(), buffer, offsetof(KxBuffer, data));
-  if (!isAbiScalar(parameter.argument.getType()))
+  if (!isScalar)
     return b.makeMemRef(type, data, sizes, strides);
   if (!needsData)
     return {};
+  if (auto complex = dyn_cast<ComplexType>(type.getElementType())) {
+    Type part = complex.getElementType();
+    Value real = b.load(part, data, 0);
+    return complex::CreateOp::create(b, complex, real,
+                                     b.load(part, data, getElementBytes(part)))
+        .getResult();
+  }
   Value number = b.load(type.getElementType(), data, 0);
   return parameter.argument.getType().isIndex() ? b.toIndex(number) : number;
 }

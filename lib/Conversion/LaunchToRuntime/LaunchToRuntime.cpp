@@ -43,7 +43,7 @@ static LogicalResult checkDeviceConstant(memref::GetGlobalOp op,
   auto global = symbols.lookup<memref::GlobalOp>(op.getName());
   if (global.getConstantInitValue() &&
       global.getType().getLayout().isIdentity() &&
-      global.getType().getElementType().isIntOrFloat())
+      getPartType(global.getType().getElementType()).isIntOrFloat())
     return success();
   return refuse(op) << "names @" << op.getName()
                     << ", but only a packed constant can go to the device";
@@ -64,8 +64,8 @@ static LogicalResult checkHostOp(Operation *op, SymbolTable &symbols,
 
   // What the passes after this one lower. A strided memref.copy would call a
   // library that is not there.
-  static constexpr StringRef kDialects[] = {"affine", "arith", "llvm", "math",
-                                            "memref", "scf",   "ub"};
+  static constexpr StringRef kDialects[] = {
+      "affine", "arith", "complex", "llvm", "math", "memref", "scf", "ub"};
   if (!llvm::is_contained(kDialects, op->getName().getDialectNamespace()) ||
       isa<memref::CopyOp>(op))
     return refuse(op) << "has no lowering for the "

@@ -18,8 +18,8 @@ WorkspaceLayout::WorkspaceLayout(func::FuncOp function, Device device) {
     if (!global || device == Device::Cpu)
       return;
     MemRefType type = global.getType();
-    int64_t bytes = type.getNumElements() *
-                    llvm::divideCeil(type.getElementTypeBitWidth(), 8);
+    int64_t bytes =
+        type.getNumElements() * getElementBytes(type.getElementType());
     if (constants.insert({global.getName(), {type, packedOffset, bytes}})
             .second)
       packedOffset += llvm::alignTo(bytes, KX_WORKSPACE_ALIGNMENT);

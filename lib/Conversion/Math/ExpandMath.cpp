@@ -7,10 +7,13 @@
 
 #include "ExpandMath.h"
 
+#include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/DialectConversion.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <limits>
@@ -165,7 +168,28 @@ static SmallVector<Value, 2> expandAny(ImplicitLocOpBuilder &b, Operation *op,
       .Default([](Operation *) { return Results(); });
 }
 
+/// Leaves only the ops that make complex numbers and take them apart. What
+/// upstream cannot expand is refused when it is lowered.
+static void expandComplex(Operation *root) {
+  SmallVector<Operation *> ops;
+  root->walk([&](Operation *op) {
+    if (isa_and_present<complex::ComplexDialect>(op->getDialect()) &&
+        !isa<complex::ConstantOp, complex::CreateOp, complex::ImOp,
+             complex::ReOp>(op))
+      ops.push_back(op);
+  });
+  if (ops.empty())
+    return;
+  ConversionTarget target(*root->getContext());
+  target.addLegalDialect<arith::ArithDialect, math::MathDialect>();
+  target.addLegalOp<complex::CreateOp, complex::ImOp, complex::ReOp>();
+  RewritePatternSet patterns(root->getContext());
+  populateComplexToStandardConversionPatterns(patterns);
+  (void)applyPartialConversion(ops, target, std::move(patterns));
+}
+
 void expandMath(Operation *root, MathCallFn call) {
+  expandComplex(root);
   auto isScalar = [](Type type) {
     return type.isIndex() ||
            (type.isIntOrFloat() && type.getIntOrFloatBitWidth() <= 64);

@@ -12,8 +12,9 @@ namespace mlir::kx {
 using MathCallFn = function_ref<Value(ImplicitLocOpBuilder &b, StringRef name,
                                       ValueRange operands)>;
 
-/// Replaces each scalar math op and `arith.remf` in `root`, unless a processor
-/// has instructions for it, by arith, scf and what `call` writes.
+/// Replaces each scalar op of `math` and `complex`, and `arith.remf` in `root`,
+/// unless a processor has instructions for it, by arith, scf and what `call`
+/// writes.
 void expandMath(Operation *root, MathCallFn call);
 
 Value createFloat(ImplicitLocOpBuilder &b, Type type, double number);

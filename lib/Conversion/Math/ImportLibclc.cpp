@@ -6,6 +6,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/DLTI/DLTI.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -144,7 +145,8 @@ bool isLibclcCall(Operation *op) {
 }
 
 void registerLibclcDependencies(DialectRegistry &registry) {
-  registry.insert<arith::ArithDialect, DLTIDialect, scf::SCFDialect>();
+  registry.insert<arith::ArithDialect, DLTIDialect, math::MathDialect,
+                  scf::SCFDialect>();
   registerLLVMDialectImport(registry);
 }
 

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringMap.h"
@@ -34,6 +35,21 @@ static LLVM::LLVMFuncOp declare(SymbolTable &symbols, StringRef name,
   return function;
 }
 
+/// Where the processor has an instruction that rounds to bf16, LLVM would take
+/// it, though it flushes subnormal numbers to zero. Upstream widens every other
+/// op of `math`.
+static void widenFma(math::FmaOp op) {
+  if (!op.getType().isBF16())
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  Type wide = b.getF32Type();
+  Value result = math::FmaOp::create(b, convertFloat(b, op.getA(), wide),
+                                     convertFloat(b, op.getB(), wide),
+                                     convertFloat(b, op.getC(), wide));
+  op.replaceAllUsesWith(convertFloat(b, result, op.getType()));
+  op.erase();
+}
+
 namespace {
 struct ConvertKxMathToLibm
     : impl::ConvertKxMathToLibmPassBase<ConvertKxMathToLibm> {
@@ -49,8 +65,10 @@ struct ConvertKxMathToLibm
         function = declare(symbols, symbol, operands);
       return LLVM::CallOp::create(b, function, operands).getResult();
     };
-    for (auto function : getOperation().getOps<func::FuncOp>())
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
+      function.walk(widenFma);
       expandMath(function, call);
+    }
   }
 };
 } // namespace

@@ -147,7 +147,8 @@ std::string CInterface::getName(const Signature &function) const {
   return prefix + "_" + toIdentifier(function.name);
 }
 
-/// Floats that C lacks are `void`.
+/// Floats that C lacks are `void`, and so are complex numbers, for which C and
+/// C++ have no type in common.
 static std::string getCType(Type array) {
   const KxElement &element = getAbiElement(array);
   if (!element.isFloat())
@@ -195,6 +196,11 @@ std::string CInterface::declareEntry(const Signature &function) const {
   auto declare = [&](StringRef role, ArrayRef<Type> arrays) {
     for (auto [index, type] : llvm::enumerate(arrays)) {
       auto shaped = dyn_cast<ShapedType>(type);
+      if (isa<ComplexType>(type)) {
+        os << formatv("\n    const void *{0}{1}, /* {2}, on the host */", role,
+                      index, type);
+        continue;
+      }
       if (!shaped) {
         os << formatv("\n    {0} {1}{2},", getCType(type), role, index);
         continue;
@@ -270,7 +276,7 @@ void CInterface::printFunction(raw_ostream &os, size_t index,
   auto point = [&](StringRef role, ArrayRef<Type> types) {
     for (auto [i, type] : llvm::enumerate(types))
       pointers += formatv("  {0}s[{1}].data = (void *){2}{0}{1};\n", role, i,
-                          isAbiScalar(type) ? "&" : "");
+                          isAbiScalar(type) && !isComplex(type) ? "&" : "");
   };
   point("input", function.inputs);
   point("output", function.outputs);

@@ -11,13 +11,16 @@
 namespace mlir::kx::tuner {
 
 static const llvm::fltSemantics &getFormat(ShapedType type) {
-  return cast<FloatType>(type.getElementType()).getFloatSemantics();
+  return cast<FloatType>(getPartType(type.getElementType()))
+      .getFloatSemantics();
 }
 
 Array::Array(ShapedType type)
-    : type(type), elementBytes(getElementBytes(type.getElementType())),
-      bytes(type.getNumElements() * elementBytes, '\xFF') {
-  unsigned width = type.getElementTypeBitWidth();
+    : type(type),
+      partBytes(getElementBytes(getPartType(type.getElementType()))),
+      bytes(type.getNumElements() * getElementBytes(type.getElementType()),
+            '\xFF') {
+  auto width = static_cast<unsigned>(8 * partBytes);
   for (uint64_t bits = 0; width <= 16 && bits >> width == 0; ++bits)
     values.push_back(
         APFloat(getFormat(type), APInt(width, bits)).convertToFloat());
@@ -45,33 +48,37 @@ void Array::randomize(uint64_t seed) {
     value.convert(getFormat(type), APFloat::rmNearestTiesToEven, &isInexact);
     bits = value.bitcastToAPInt().getZExtValue();
   }
-  for (size_t at = 0; at < bytes.size(); at += elementBytes)
-    std::memcpy(&bytes[at], &pool[generator() % pool.size()], elementBytes);
+  for (size_t at = 0; at < bytes.size(); at += partBytes)
+    std::memcpy(&bytes[at], &pool[generator() % pool.size()], partBytes);
 }
 
-double Array::operator[](int64_t index) const {
+std::complex<double> Array::operator[](int64_t index) const {
   auto read = [&]<typename T>(T value) {
     std::memcpy(&value, &bytes[index * sizeof value], sizeof value);
     return value;
   };
-  if (elementBytes <= 2)
-    return values[elementBytes == 2 ? read(uint16_t()) : read(uint8_t())];
-  return elementBytes == 4 ? read(float()) : read(double());
+  if (isComplex(type))
+    return partBytes == 4 ? read(std::complex<float>())
+                          : read(std::complex<double>());
+  if (partBytes <= 2)
+    return values[partBytes == 2 ? read(uint16_t()) : read(uint8_t())];
+  return partBytes == 4 ? read(float()) : read(double());
 }
 
 bool Array::isFinite() const {
   return llvm::all_of(llvm::seq(type.getNumElements()), [&](int64_t index) {
-    return std::isfinite((*this)[index]);
+    std::complex<double> entry = (*this)[index];
+    return std::isfinite(entry.real()) && std::isfinite(entry.imag());
   });
 }
 
 bool Operands::fitMemory(Operation *op) {
-  double bits = 0;
+  double bytes = 0;
   for (Type type : op->getOperandTypes())
     if (auto shaped = dyn_cast<ShapedType>(type))
-      bits += llvm::product_of(llvm::to_vector_of<double>(shaped.getShape())) *
-              shaped.getElementTypeBitWidth();
-  return bits / 8 <
+      bytes += llvm::product_of(llvm::to_vector_of<double>(shaped.getShape())) *
+               getElementBytes(shaped.getElementType());
+  return bytes <
          static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
 }
 

@@ -23,12 +23,13 @@ public:
 
   /// Standard normal entries.
   void randomize(uint64_t seed);
-  double operator[](int64_t index) const;
+  std::complex<double> operator[](int64_t index) const;
   bool isFinite() const;
 
 private:
   ShapedType type;
-  int64_t elementBytes;
+  /// Of a real entry, or of each part of a complex one.
+  int64_t partBytes;
   SmallVector<char, 0> bytes;
   /// For elements of up to 16 bits, the value of each pattern.
   std::vector<float> values;

@@ -26,10 +26,7 @@ struct Sample {
 };
 } // namespace
 
-static double getEpsilon(Type type) {
-  return std::ldexp(
-      1, 1 - static_cast<int>(cast<FloatType>(type).getFPMantissaWidth()));
-}
+static double getEpsilon(Type type) { return getElement(type).getEpsilon(); }
 
 static LogicalResult runOnCpu(MatmulOp op, ArrayRef<KxBuffer> inputs,
                               KxBuffer output) {
@@ -58,9 +55,9 @@ static LogicalResult runOnCpu(MatmulOp op, ArrayRef<KxBuffer> inputs,
 static double getTolerance(MatmulOp op) {
   auto a = cast<ShapedType>(op.getA().getType());
   auto k = static_cast<double>(a.getDimSize(op.getTransposeA() ? 1 : 2));
-  bool isCoarse =
-      a.getElementType().isFloat(8) ||
-      (a.getElementType().isF32() && op.getPrecision() == Precision::Fast);
+  bool isCoarse = a.getElementType().isFloat(8) ||
+                  (getPartType(a.getElementType()).isF32() &&
+                   op.getPrecision() == Precision::Fast);
   return 2 * getEpsilon(op.getD().getType().getElementType()) +
          8 * (8 + std::sqrt(k)) * getEpsilon(op.getSumType()) +
          (isCoarse ? 0x1p-8 : 0);
@@ -102,27 +99,28 @@ static double getResidual(const Operands &operands, int64_t matrix) {
           k = std::min(m, n);
   auto at = [&](int64_t i, int64_t j) { return (matrix * m + i) * n + j; };
   // The sums must be more accurate than f64 results are.
-  std::vector<long double> exact(m), y(m);
+  using Long = std::complex<long double>;
+  std::vector<Long> exact(m), y(m);
   long double scale = 0;
   for (int64_t i = 0; i < m; ++i)
     for (int64_t j = 0; j < n; ++j) {
       double sign = llvm::popcount(static_cast<uint64_t>(j)) % 2 ? -1 : 1;
       exact[i] += a[at(i, j)] * sign;
-      y[i] += j >= i ? h[at(i, j)] * sign : 0;
-      scale += a[at(i, j)] * a[at(i, j)];
+      y[i] += j >= i ? h[at(i, j)] * sign : 0.0;
+      scale += std::norm(a[at(i, j)]);
     }
   for (int64_t j = k; j-- > 0;) {
-    long double product = y[j];
+    Long product = y[j];
     for (int64_t i = j + 1; i < m; ++i)
-      product += h[at(i, j)] * y[i];
+      product += Long(std::conj(h[at(i, j)])) * y[i];
     product *= tau[matrix * k + j];
     y[j] -= product;
     for (int64_t i = j + 1; i < m; ++i)
-      y[i] -= h[at(i, j)] * product;
+      y[i] -= Long(h[at(i, j)]) * product;
   }
   long double error = 0;
   for (int64_t i = 0; i < m; ++i)
-    error += (y[i] - exact[i]) * (y[i] - exact[i]);
+    error += std::norm(y[i] - exact[i]);
   return static_cast<double>(std::sqrt(error / scale));
 }
 

@@ -2,6 +2,8 @@
 
 #include "Tuner/Programs.h"
 
+#include "Kx/Kernels/Builder/Builder.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -28,8 +30,9 @@ std::string isolate(Operation *op, ArrayRef<KxBuffer> inputs,
                                    element);
     };
     if (element == operand.get().getType())
-      operands.push_back(
-          arith::ConstantOp::create(b, b.getFloatAttr(element, 1)));
+      operands.push_back(kx::Builder(b.getLoc(), body, body->end())
+                             .real(element, 1)
+                             .getValue());
     else if (cast<DestinationStyleOpInterface>(op).isDpsInit(&operand))
       operands.push_back(tensor::EmptyOp::create(
           b, results.emplace_back(take(outputs)), ValueRange()));

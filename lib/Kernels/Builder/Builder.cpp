@@ -7,6 +7,8 @@
 
 #include "Kx/Kernels/Builder/Builder.h"
 
+#include "Kx/Dialect/Elements.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -42,8 +44,9 @@ Int Builder::index(OpFoldResult number) {
   return constant ? index(*constant) : Int(*this, cast<Value>(number));
 }
 
-Real Builder::real(Type type, double value) {
-  return {*this, getConstant(getFloatAttr(type, value))};
+Number Builder::real(Type type, double value) {
+  return Number(*this, getConstant(getFloatAttr(getPartType(type), value)))
+      .to(type);
 }
 
 SmallVector<Value> Builder::readVariables() const {

@@ -2,6 +2,8 @@
 
 #include "Kx/Kernels/Builder/Memory.h"
 
+#include "Kx/Dialect/Elements.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -22,27 +24,27 @@ static Value buildVector(ArrayRef<T> elements) {
   return vector;
 }
 
-Value packVector(ArrayRef<Real> elements, Type type) {
+Value packVector(ArrayRef<Number> elements, Type type) {
   Builder &b = elements.front().getBuilder();
   return b.emit<LLVM::BitcastOp>(type, buildVector(elements));
 }
 
-Reals unpackVector(Scalar packed, Type element, int count) {
+Numbers unpackVector(Scalar packed, Type element, int count) {
   Builder &b = packed.getBuilder();
   Value vector = b.emit<LLVM::BitcastOp>(VectorType::get(count, element),
                                          packed.getValue());
-  Reals elements;
+  Numbers elements;
   for (int i = 0; i < count; ++i)
     elements.emplace_back(
         b, LLVM::ExtractElementOp::create(b, vector, b.i32(i).getValue()));
   return elements;
 }
 
-int Ptr::getElementBytes() const {
-  return static_cast<int>(element.getIntOrFloatBitWidth() / 8);
-}
+int Ptr::getElementBytes() const { return kx::getElementBytes(element); }
 
 Type Ptr::getStorageType() const {
+  if (isComplex(element))
+    return VectorType::get(2, getPartType(element));
   return element.isFloat(8) ? builder->getI8Type() : element;
 }
 
@@ -63,37 +65,41 @@ Ptr Ptr::operator+(int64_t offset) const {
 }
 
 /// e5m2 is the high byte of an f16. e4m3 has a smaller bias, and one NaN.
-Real widenByte(Int byte, Type format) {
+Number widenByte(Int byte, Type format) {
   Builder &b = byte.getBuilder();
   Int bits(b, b.emit<arith::ExtUIOp>(b.getI16Type(), byte.getValue()));
   if (isa<Float8E5M2Type>(format))
-    return Real::fromBits(bits << 8, b.getF16Type());
+    return Number::fromBits(bits << 8, b.getF16Type());
   Int moved = (bits & 0x80) << 8 | (bits & 0x7F) << 7;
-  return Real::fromBits(select((bits & 0x7F) != 0x7F, moved, 0x7FFF),
-                        b.getF16Type()) *
+  return Number::fromBits(select((bits & 0x7F) != 0x7F, moved, 0x7FFF),
+                          b.getF16Type()) *
          256;
 }
 
-Real Ptr::load() const {
+Number Ptr::load() const {
+  if (isComplex(element))
+    return loadVector(1).front();
   Value loaded = LLVM::LoadOp::create(*builder, getStorageType(), value,
                                       getElementBytes());
   return element.isFloat(8) ? widenByte({*builder, loaded}, element)
-                            : Real(*builder, loaded);
+                            : Number(*builder, loaded);
 }
 
-Real Ptr::getZero() const {
+Number Ptr::getZero() const {
   return element.isInteger()
-             ? Real(*builder, builder->integer(element, 0).getValue())
+             ? Number(*builder, builder->integer(element, 0).getValue())
              : builder->real(element, 0);
 }
 
-Real Ptr::loadIf(Bool valid) const {
-  Var<Real> loaded = getZero();
+Number Ptr::loadIf(Bool valid) const {
+  Var<Number> loaded = getZero();
   builder->when(valid, [&] { loaded = load(); });
   return loaded;
 }
 
 void Ptr::store(Scalar scalar) const {
+  if (isComplex(element))
+    return storeVector(Number(*builder, scalar.getValue()));
   LLVM::StoreOp::create(*builder, scalar.getValue(), value, getElementBytes());
 }
 
@@ -113,8 +119,14 @@ static void forEachAccess(int count, int elementBytes,
   }
 }
 
-Reals Ptr::loadVector(int count) const {
-  Reals loaded;
+Numbers Ptr::loadVector(int count) const {
+  Numbers loaded;
+  if (isComplex(element)) {
+    Numbers parts = as(getPartType(element)).loadVector(2 * count);
+    for (size_t i = 0; i < parts.size(); i += 2)
+      loaded.push_back(fromParts(ArrayRef(parts).slice(i, 2)));
+    return loaded;
+  }
   forEachAccess(count, getElementBytes(), [&](int first, int width) {
     Ptr address = *this + first;
     if (width == 1)
@@ -140,8 +152,13 @@ static void storeElements(Ptr start, ArrayRef<T> values) {
   });
 }
 
-void Ptr::storeVector(ArrayRef<Real> values) const {
-  storeElements(*this, values);
+void Ptr::storeVector(ArrayRef<Number> values) const {
+  if (!isComplex(element))
+    return storeElements(*this, values);
+  Numbers parts;
+  for (Number x : values)
+    parts.append(getParts(x.to(element)));
+  as(getPartType(element)).storeVector(parts);
 }
 
 void Ptr::storeVector(ArrayRef<Int> values) const {

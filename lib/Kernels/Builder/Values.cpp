@@ -1,8 +1,10 @@
 //===- Values.cpp - SSA values with arithmetic operators ------------------===//
 
+#include "Kx/Dialect/Elements.h"
 #include "Kx/Kernels/Builder/Builder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"
 
@@ -51,9 +53,9 @@ Int Int::to(Type type) const {
 Int Int::toI32() const { return to(builder->getI32Type()); }
 Int Int::toI64() const { return to(builder->getI64Type()); }
 
-Real Int::toF64() const {
-  return emit<arith::SIToFPOp, Real>(*this, builder->getF64Type(),
-                                     toI64().getValue());
+Number Int::toF64() const {
+  return emit<arith::SIToFPOp, Number>(*this, builder->getF64Type(),
+                                       toI64().getValue());
 }
 
 Int Int::constant(int64_t number) const {
@@ -100,96 +102,230 @@ Int select(Bool condition, Int ifTrue, Int ifFalse) {
 }
 
 //===----------------------------------------------------------------------===//
-// Real
+// Number
 //===----------------------------------------------------------------------===//
 
-Real Real::to(Type type) const {
+bool Number::isComplex() const { return isa<ComplexType>(getType()); }
+
+Numbers getParts(Number x) {
+  if (!x.isComplex())
+    return {x};
+  return {emit<complex::ReOp, Number>(x, x.getValue()),
+          emit<complex::ImOp, Number>(x, x.getValue())};
+}
+
+Number fromParts(ArrayRef<Number> parts) {
+  if (parts.size() == 1)
+    return parts[0];
+  return emit<complex::CreateOp, Number>(
+      parts[0], ComplexType::get(parts[0].getType()), parts[0].getValue(),
+      parts[1].getValue());
+}
+
+Number mapParts(Number x, function_ref<Number(Number)> map) {
+  return fromParts(llvm::map_to_vector(getParts(x), map));
+}
+
+/// If one is complex, the other counts as complex too.
+static Number zipParts(Number lhs, Number rhs,
+                       function_ref<Number(Number, Number)> zip) {
+  Type type = (lhs.isComplex() ? lhs : rhs).getType();
+  Numbers left = getParts(lhs.to(type)), right = getParts(rhs.to(type));
+  Number real = zip(left[0], right[0]);
+  return fromParts({real, zip(left[1], right[1])});
+}
+
+Number getRealPart(Number x) { return getParts(x).front(); }
+
+Bool hasImaginaryPart(Number x) {
+  return x.isComplex() ? getParts(x)[1] != 0 : x.getBuilder().boolean(false);
+}
+
+Number Number::to(Type type) const {
   if (type == getType())
     return *this;
+  if (auto complex = dyn_cast<ComplexType>(type)) {
+    Numbers parts = convert(getParts(*this), complex.getElementType());
+    parts.resize(2, parts.front().constant(0));
+    return fromParts(parts);
+  }
   if (type.getIntOrFloatBitWidth() > getType().getIntOrFloatBitWidth())
-    return emit<arith::ExtFOp, Real>(*this, type, value);
-  return emit<arith::TruncFOp, Real>(*this, type, value);
+    return emit<arith::ExtFOp, Number>(*this, type, value);
+  return emit<arith::TruncFOp, Number>(*this, type, value);
 }
 
-Real Real::constant(double number) const {
-  return builder->real(getType(), number);
+Number Number::widen() const { return to(getWideType(getType())); }
+
+Number Number::constant(double number) const {
+  return builder->real(getPartType(getType()), number);
 }
 
-Int Real::getBits() const {
+Int Number::getBits() const {
   Type type = builder->getIntegerType(getType().getIntOrFloatBitWidth());
   return emit<arith::BitcastOp, Int>(*this, type, value);
 }
 
-Real Real::fromBits(Int bits, Type type) {
-  return emit<arith::BitcastOp, Real>(bits, type, bits.getValue());
+Number Number::fromBits(Int bits, Type type) {
+  return emit<arith::BitcastOp, Number>(bits, type, bits.getValue());
 }
 
 template <typename Op>
-static Real emitReal(Real lhs, Real rhs) {
-  return emit<Op, Real>(lhs, lhs.getValue(), rhs.getValue());
+static Number emitBinary(Number lhs, Number rhs) {
+  return emit<Op, Number>(lhs, lhs.getValue(), rhs.getValue());
 }
 
-Real operator+(Real lhs, Real rhs) { return emitReal<arith::AddFOp>(lhs, rhs); }
-Real operator-(Real lhs, Real rhs) { return emitReal<arith::SubFOp>(lhs, rhs); }
-Real operator*(Real lhs, Real rhs) { return emitReal<arith::MulFOp>(lhs, rhs); }
-Real operator/(Real lhs, Real rhs) { return emitReal<arith::DivFOp>(lhs, rhs); }
-Real max(Real lhs, Real rhs) { return emitReal<arith::MaxNumFOp>(lhs, rhs); }
-
-Real operator-(Real operand) {
-  return emit<arith::NegFOp, Real>(operand, operand.getValue());
+Number operator+(Number lhs, Number rhs) {
+  if (!lhs.isComplex())
+    return rhs.isComplex() ? rhs + lhs : emitBinary<arith::AddFOp>(lhs, rhs);
+  Numbers sum = getParts(lhs);
+  for (auto [part, term] : llvm::zip(sum, getParts(rhs)))
+    part = part + term;
+  return fromParts(sum);
 }
 
-Real fma(Real lhs, Real rhs, Real addend) {
-  return emit<LLVM::FMAOp, Real>(lhs, lhs.getValue(), rhs.getValue(),
-                                 addend.getValue());
+Number operator-(Number lhs, Number rhs) {
+  return lhs.isComplex() || rhs.isComplex()
+             ? lhs + -rhs
+             : emitBinary<arith::SubFOp>(lhs, rhs);
 }
 
-Real abs(Real operand) {
-  return emit<LLVM::FAbsOp, Real>(operand, operand.getValue());
+Number operator*(Number lhs, Number rhs) {
+  if (!lhs.isComplex())
+    return rhs.isComplex() ? rhs * lhs : emitBinary<arith::MulFOp>(lhs, rhs);
+  if (!rhs.isComplex())
+    return mapParts(lhs, [&](Number part) { return part * rhs; });
+  Numbers x = getParts(lhs), y = getParts(rhs);
+  return fma(fromParts({-y[1], y[0]}), x[1], rhs * x[0]);
 }
 
-Real sqrt(Real operand) {
-  return emit<LLVM::SqrtOp, Real>(operand, operand.getValue());
+/// By Smith's method, which squares only the ratio of the divisor's parts.
+Number operator/(Number lhs, Number rhs) {
+  if (!rhs.isComplex())
+    return mapParts(
+        lhs, [&](Number part) { return emitBinary<arith::DivFOp>(part, rhs); });
+  Numbers y = getParts(rhs);
+  Number larger = select(abs(y[1]) > abs(y[0]), y[1], y[0]);
+  Number direction = rhs / larger;
+  return lhs * (conj(direction) / abs2(direction)) / larger;
 }
 
-Real copySign(Real magnitude, Real sign) {
-  return emitReal<LLVM::CopySignOp>(magnitude, sign);
+Number max(Number lhs, Number rhs) {
+  if (lhs.isComplex() || rhs.isComplex())
+    return zipParts(lhs, rhs, [](Number x, Number y) { return max(x, y); });
+  return emitBinary<arith::MaxNumFOp>(lhs, rhs);
 }
 
-Real select(Bool condition, Real ifTrue, Real ifFalse) {
-  return emit<arith::SelectOp, Real>(condition, condition.getValue(),
-                                     ifTrue.getValue(), ifFalse.getValue());
+Number operator-(Number operand) {
+  return mapParts(operand, [](Number part) {
+    return emit<arith::NegFOp, Number>(part, part.getValue());
+  });
 }
 
-Real reduceTree(ArrayRef<Real> values, function_ref<Real(Real, Real)> combine) {
+Number fma(Number lhs, Number rhs, Number addend) {
+  if (lhs.isComplex() && rhs.isComplex()) {
+    Numbers x = getParts(lhs), y = getParts(rhs);
+    Number half = fma(rhs, x[0], addend);
+    return fma(fromParts({-y[1], y[0]}), x[1], half);
+  }
+  if (rhs.isComplex())
+    std::swap(lhs, rhs);
+  Numbers sum = getParts(lhs.isComplex() ? addend.to(lhs.getType()) : addend);
+  for (auto [part, factor] : llvm::zip(sum, getParts(lhs)))
+    part = emit<LLVM::FMAOp, Number>(part, factor.getValue(), rhs.getValue(),
+                                     part.getValue());
+  return fromParts(sum);
+}
+
+Number conj(Number x) {
+  Numbers parts = getParts(x);
+  return x.isComplex() ? fromParts({parts[0], -parts[1]}) : x;
+}
+
+Number abs2(Number x) {
+  Numbers parts = getParts(x);
+  Number square = parts[0] * parts[0];
+  return x.isComplex() ? addSquare(square, parts[1]) : square;
+}
+
+Number addSquare(Number sum, Number x) {
+  for (Number part : getParts(x))
+    sum = fma(part, part, sum);
+  return sum;
+}
+
+Number getLargerPart(Number x) {
+  Numbers parts = getParts(x);
+  Number first = abs(parts[0]);
+  return x.isComplex() ? max(first, abs(parts[1])) : first;
+}
+
+Number abs(Number operand) {
+  if (!operand.isComplex())
+    return emit<LLVM::FAbsOp, Number>(operand, operand.getValue());
+  Number larger = getLargerPart(operand);
+  Number unit = select((larger > 0) & (larger < INFINITY), larger, 1);
+  return unit * sqrt(abs2(operand / unit));
+}
+
+Number sqrt(Number operand) {
+  return emit<LLVM::SqrtOp, Number>(operand, operand.getValue());
+}
+
+Number copySign(Number magnitude, Number sign) {
+  return emitBinary<LLVM::CopySignOp>(magnitude, sign);
+}
+
+Number select(Bool condition, Number ifTrue, Number ifFalse) {
+  if (ifTrue.isComplex() || ifFalse.isComplex())
+    return zipParts(ifTrue, ifFalse, [&](Number x, Number y) {
+      return select(condition, x, y);
+    });
+  return emit<arith::SelectOp, Number>(condition, condition.getValue(),
+                                       ifTrue.getValue(), ifFalse.getValue());
+}
+
+Number reduceTree(ArrayRef<Number> values,
+                  function_ref<Number(Number, Number)> combine) {
   if (values.size() == 1)
     return values.front();
   size_t half = values.size() / 2;
-  Real left = reduceTree(values.take_front(half), combine);
-  Real right = reduceTree(values.drop_front(half), combine);
+  Number left = reduceTree(values.take_front(half), combine);
+  Number right = reduceTree(values.drop_front(half), combine);
   return combine(left, right);
 }
 
-Reals convert(ArrayRef<Real> values, Type type) {
-  return llvm::map_to_vector(values, [&](Real x) { return x.to(type); });
+Numbers convert(ArrayRef<Number> values, Type type) {
+  return llvm::map_to_vector(values, [&](Number x) { return x.to(type); });
 }
 
-Real sum(ArrayRef<Real> values) {
-  return reduceTree(values, [](Real lhs, Real rhs) { return lhs + rhs; });
+Number sum(ArrayRef<Number> values) {
+  return reduceTree(values, [](Number lhs, Number rhs) { return lhs + rhs; });
 }
 
 //===----------------------------------------------------------------------===//
 // Comparisons
 //===----------------------------------------------------------------------===//
 
+static Bool compare(arith::CmpFPredicate predicate, Number lhs, Number rhs) {
+  if (!lhs.isComplex())
+    return emit<arith::CmpFOp, Bool>(lhs, predicate, lhs.getValue(),
+                                     rhs.getValue());
+  Numbers x = getParts(lhs), y = getParts(rhs.to(lhs.getType()));
+  Bool first = compare(predicate, x[0], y[0]);
+  Bool second = compare(predicate, x[1], y[1]);
+  if (predicate == arith::CmpFPredicate::UNE)
+    return first | second;
+  assert(predicate == arith::CmpFPredicate::OEQ && "there is no order");
+  return first & second;
+}
+
 #define KX_DEFINE_COMPARISON(name, intPredicate, realPredicate)                \
   Bool name(Int lhs, Int rhs) {                                                \
     return emitWidened<arith::CmpIOp, Bool>(                                   \
         lhs, rhs, arith::CmpIPredicate::intPredicate);                         \
   }                                                                            \
-  Bool name(Real lhs, Real rhs) {                                              \
-    return emit<arith::CmpFOp, Bool>(lhs, arith::CmpFPredicate::realPredicate, \
-                                     lhs.getValue(), rhs.getValue());          \
+  Bool name(Number lhs, Number rhs) {                                          \
+    return compare(arith::CmpFPredicate::realPredicate, lhs, rhs);             \
   }
 
 KX_DEFINE_COMPARISON(operator==, eq, OEQ)

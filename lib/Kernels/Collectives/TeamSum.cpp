@@ -8,6 +8,8 @@
 
 #include "Kx/Kernels/Collectives/TeamSum.h"
 
+#include "Kx/Dialect/Elements.h"
+
 namespace mlir::kx {
 
 /// Owners take runs of this many vectors in turn.
@@ -16,22 +18,22 @@ static constexpr int kFractionBits = 16;
 /// The values in global memory that a thread loads before it waits for any.
 static constexpr int kLoadsInFlight = 8;
 
-Real combineLanes(Real value, int count, int stride, Combine combine) {
+Number combineLanes(Number value, int count, int stride, Combine combine) {
   for (int distance = count / 2; distance > 0; distance /= 2)
     value = combine(value, shuffleXor(value, distance * stride));
   return value;
 }
 
-Real scatterLanes(ArrayRef<Real> values, int count, int stride,
-                  Combine combine) {
+Number scatterLanes(ArrayRef<Number> values, int count, int stride,
+                    Combine combine) {
   if (values.size() == 1)
     return combineLanes(values.front(), count, stride, combine);
   int laneMask = count / 2 * stride;
   size_t half = values.size() / 2;
   Bool keepsUpper = (getLaneIndex(values.front().getBuilder()) & laneMask) != 0;
-  Reals kept;
+  Numbers kept;
   for (auto [lower, upper] : llvm::zip(values, values.drop_front(half))) {
-    Real theirs = shuffleXor(select(keepsUpper, lower, upper), laneMask);
+    Number theirs = shuffleXor(select(keepsUpper, lower, upper), laneMask);
     kept.push_back(combine(select(keepsUpper, upper, lower), theirs));
   }
   return scatterLanes(kept, count / 2, stride, combine);
@@ -54,8 +56,10 @@ TeamSum::TeamSum(const Team &team, const Shape &shape)
     b.forRange(thread, b.i32(posted), team.getThreads(),
                [&](Int i) { (postings + i).store(b.real(shape.element, 0)); });
   if (GridShare *share = team.getShare()) {
-    partials = share->partials;
-    share->partials = partials + blocks * countPartials(shape.length);
+    partials = share->partials.as(getWideType(shape.element));
+    share->partials =
+        share->partials +
+        blocks * countPartials(shape.length * countParts(shape.element));
   }
   if (cluster == 1)
     return;
@@ -84,26 +88,26 @@ TeamSum::Sources TeamSum::getOwn() const {
           b.i32(shape.length), shape.parts};
 }
 
-void TeamSum::post(Int part, Int first, ArrayRef<Real> values) const {
+void TeamSum::post(Int part, Int first, ArrayRef<Number> values) const {
   Sources own = getOwn();
   (own.first + (part * own.stride + first)).storeVector(values);
 }
 
 /// The loads come first, to be in flight together.
-Reals TeamSum::load(const Sources &sources, ArrayRef<Int> vectors,
-                    Combine how) const {
+Numbers TeamSum::load(const Sources &sources, ArrayRef<Int> vectors,
+                      Combine how) const {
   int width = shape.width;
-  Real zero = b.real(shape.element, 0);
+  Number zero = b.real(shape.element, 0);
   auto loadVector = [&](Int source, Int vector) {
     return (sources.first + (source * sources.stride + vector * width))
         .loadVector(width);
   };
   if (!sources.most) {
-    Registers<Real> totals(static_cast<int>(vectors.size()), width, zero);
+    Registers<Number> totals(static_cast<int>(vectors.size()), width, zero);
     b.forRange(b.i32(0), sources.count, b.i32(2), [&](Int source) {
       for (int i = 0; i < totals.getRows(); ++i) {
-        Reals one = loadVector(source, vectors[i]);
-        Reals other =
+        Numbers one = loadVector(source, vectors[i]);
+        Numbers other =
             loadVector(min(source + 1, sources.count - 1), vectors[i]);
         for (int e = 0; e < width; ++e)
           totals(i, e) =
@@ -114,9 +118,9 @@ Reals TeamSum::load(const Sources &sources, ArrayRef<Int> vectors,
     return totals.read();
   }
 
-  Reals totals;
+  Numbers totals;
   for (Int vector : vectors) {
-    Registers<Real> terms(width, *sources.most, zero);
+    Registers<Number> terms(width, *sources.most, zero);
     // Blocks send only if there are two at least.
     for (int i = 0; i < *sources.most; ++i)
       b.when(i < 2 ? b.boolean(true) : sources.count > i, [&] {
@@ -185,7 +189,7 @@ TeamSum::Sources TeamSum::sendThroughOwners(Combine how) {
 
   // A total takes the place of the first part's vector, which has been sent.
   b.forRange(thread, myShare, team.getThreads(), [&](Int place) {
-    Reals total = load({inbox, blocks, share * width, cluster}, place, how);
+    Numbers total = load({inbox, blocks, share * width, cluster}, place, how);
     Int vector = (place / kRun * blocks + rank) * kRun + place % kRun;
     b.forRange(blocks, [&](Int target) {
       second.send(total, postings + vector * width, target);
@@ -196,12 +200,12 @@ TeamSum::Sources TeamSum::sendThroughOwners(Combine how) {
 }
 
 /// Combines every `step`th of `values`, from `begin` and below `end`.
-static Real combineEvery(Ptr values, Int begin, Int end, Int step,
-                         Combine how) {
+static Number combineEvery(Ptr values, Int begin, Int end, Int step,
+                           Combine how) {
   Builder &b = values.getBuilder();
-  Var<Real> result = b.real(values.getElementType(), 0);
+  Var<Number> result = b.real(values.getElementType(), 0);
   b.forRange(begin, end, step * kLoadsInFlight, [&](Int first) {
-    Reals parts;
+    Numbers parts;
     for (int i = 0; i < kLoadsInFlight; ++i) {
       Int index = first + step * i;
       parts.push_back((values + index).loadIf(index < end));
@@ -221,7 +225,7 @@ TeamSum::Sources TeamSum::storeForAll(Combine how) {
     (arrays + (rank * shape.length + i)).storeVector(load(getOwn(), i, how));
   });
   team.syncShare();
-  Real total =
+  Number total =
       combineLanes(combineEvery(arrays, thread, count, team.getThreads(), how),
                    kWarpSize / shape.length, shape.length, how);
   round = round + 1;
@@ -246,14 +250,14 @@ TeamSum::Sources TeamSum::storeForOwners(Combine how) {
   return {totals, b.i32(1), b.i32(0), 1};
 }
 
-Reals TeamSum::read(ArrayRef<Int> wanted, Combine how) const {
+Numbers TeamSum::read(ArrayRef<Int> wanted, Combine how) const {
   return load(getOwn(), wanted, how);
 }
 
-Reals TeamSum::combineFor(Bool reads, ArrayRef<Int> wanted, Combine how,
-                          bool hasNotice) {
-  Registers<Real> results(static_cast<int>(wanted.size()), shape.width,
-                          b.real(shape.element, 0));
+Numbers TeamSum::combineFor(Bool reads, ArrayRef<Int> wanted, Combine how,
+                            bool hasNotice) {
+  Registers<Number> results(static_cast<int>(wanted.size()), shape.width,
+                            b.real(shape.element, 0));
   auto exchange = [&] {
     if (team.getShare())
       return isShort() ? storeForAll(how) : storeForOwners(how);

@@ -6,15 +6,28 @@
 
 namespace mlir::kx::loops {
 
-static Real getMagnitude(Real x) { return select(x == x, abs(x), INFINITY); }
+static Number getMagnitude(Number x) {
+  return select(x == x, getLargerPart(x), INFINITY);
+}
 
 void Crew::assign(Range range, const Vector &target, Entries value) {
   forEach(range,
           [&](Int i) { return [&, i, x = value(i)] { target.store(i, x); }; });
 }
 
-Real Crew::findLargest(Range range, Entries entry) {
-  Var<Real> largest = getNumber(0);
+Number Crew::dot(Range range, const Vector &x, const Vector &y) {
+  return sum(range, type, [&](Int i) {
+    Number left = conj(x(i));
+    return left * y(i);
+  });
+}
+
+Number Crew::sumSquares(Range range, Entries entry) {
+  return sum(range, getPartType(type), [&](Int i) { return abs2(entry(i)); });
+}
+
+Number Crew::findLargest(Range range, Entries entry) {
+  Var<Number> largest = getReal(0);
   forEach(range, [&](Int i) {
     return [&, x = entry(i)] { largest = max(largest, getMagnitude(x)); };
   });
@@ -22,11 +35,11 @@ Real Crew::findLargest(Range range, Entries entry) {
 }
 
 Int Crew::findPlaceOfLargest(Range range, Entries entry) {
-  Var<Real> largest = getNumber(-1);
+  Var<Number> largest = getReal(-1);
   Var<Int> place = range.end;
   forEach(range, [&](Int i) {
     return [&, i, x = entry(i)] {
-      Real size = getMagnitude(x);
+      Number size = getMagnitude(x);
       place = select(size > largest, i, place);
       largest = max(largest, size);
     };
@@ -34,11 +47,17 @@ Int Crew::findPlaceOfLargest(Range range, Entries entry) {
   // The distance from the end travels in the bits of an f64.
   Int distance =
       select(largest == combine(largest, larger), range.end - place, 0);
-  Real farthest = combine(
-      Real::fromBits(distance.toI64(), b.getF64Type()), [](Real x, Real y) {
-        return Real::fromBits(max(x.getBits(), y.getBits()), x.getType());
+  Number farthest =
+      combine(Number::fromBits(distance.toI64(), b.getF64Type()), [](Number x,
+                                                                     Number y) {
+        return Number::fromBits(max(x.getBits(), y.getBits()), x.getType());
       });
   return range.end - farthest.getBits().to(range.end.getType());
+}
+
+Vector CrewMemory::getRoomForReals(Int byte) {
+  Vector room = getRoom(byte);
+  return {[=](Int i) { return getRealPart(room(i)); }, room.store};
 }
 
 } // namespace mlir::kx::loops

@@ -1,13 +1,13 @@
 //===- Deficient.cpp - Least squares where the rank's test fails ----------===//
 //
-// S is A, or its transpose if A is wide. Pivoting picks as many of its columns
+// S is A, or A^H if A is wide. Pivoting picks as many of its columns
 // as its rank. Scaled to norm 1 they are the *basis* F, and the *dependence* G
-// says how each column of S is made of them: S = F G^T. Both have full rank, so
+// says how each column of S is made of them: S = F G^H. Both have full rank, so
 // the shortest solution takes one ordinary least-squares problem and one that
 // has exact solutions:
 //
-//   A = F G^T:  w minimises F w - b, and x is the shortest with G^T x = w.
-//   A = G F^T:  the same, with F and G exchanged.
+//   A = F G^H:  w minimises F w - b, and x is the shortest with G^H x = w.
+//   A = G F^H:  the same, with F and G exchanged.
 //
 //===----------------------------------------------------------------------===//
 
@@ -24,6 +24,10 @@ static constexpr double kHeavy = 256;
 /// stayed, a large dependent column could take over the work of a small sound
 /// one, which it cannot do.
 static constexpr double kNoise = 32;
+/// In eps. A blocked QR of a low rank leaves more in R than the rank's test
+/// allows, as its later reflectors are nearly parallel. So R cannot vouch for a
+/// column of which less than this is left.
+static constexpr double kNoiseOfR = 512;
 
 namespace {
 
@@ -34,6 +38,8 @@ enum Pass : uint8_t {
   kSecondLook,
   /// Of that matrix or else of S, with pivots. It finds the rank and the basis.
   kRanking,
+  /// The same on S itself, if R has stood for it and has left a doubt.
+  kRankingAgain,
   kDependence,
   /// Of the basis with its heavy rows as they are, if it has any.
   kWeightedBasis,
@@ -45,7 +51,7 @@ struct RoomLayout {
   RoomLayout(Int length, Int order, int elementBytes)
       : dependence(Pivoted::countBytes(length, order, elementBytes)),
         chosen(dependence + Pivoted::countBytes(order, order, elementBytes)),
-        norms(chosen + order * CrewMemory::kIndexBytes),
+        norms(chosen + roundUp(order * CrewMemory::kIndexBytes, elementBytes)),
         weights(norms + order * elementBytes),
         end(weights + length * elementBytes) {}
 
@@ -62,7 +68,7 @@ public:
 private:
   Pivoted getFactors(Bool isDependence, Int columns) const;
   void weighRows();
-  Real getLightened(Int i, Int j) const;
+  Number getLightened(Int i, Int j) const;
   void load(Int pass, const Pivoted &factors);
   Int findDependent(const Pivoted &f);
   void takeBasis(const Pivoted &f);
@@ -81,10 +87,10 @@ private:
   Vector norms;
   /// Each row's largest entry, and the power of two below their median.
   Vector weights;
-  Real median;
+  Number median;
   Bool isWeighted;
-  /// Otherwise R and Q^T B stand for A and B.
-  Bool readsA;
+  /// Otherwise R and Q^H B stand for A and B.
+  Var<Bool> readsA, isInDoubt;
   Var<Int> info, rank;
   Var<Bool> isFinite;
 };
@@ -94,12 +100,13 @@ private:
 Deficient::Deficient(Crew &crew, CrewMemory &memory, CompleteLstsqOp op)
     : crew(crew), memory(memory), op(op), b(crew.getBuilder()),
       element(getElement(op.getA().getType())),
-      s(op.getWide() ? memory.getMatrix(op.getA()).transposed()
+      s(op.getWide() ? memory.getMatrix(op.getA()).adjoint()
                      : memory.getMatrix(op.getA())),
       layout(s.rows, s.columns, element.bytes),
       chosen(memory.getIndexRoom(layout.chosen)),
-      norms(memory.getRoom(layout.norms)),
-      weights(memory.getRoom(layout.weights)),
+      norms(memory.getRoomForReals(layout.norms)),
+      weights(memory.getRoomForReals(layout.weights)), readsA(b.boolean(false)),
+      isInDoubt(readsA),
       info(memory.getIndices(op.getInfo())(s.rows.constant(0))),
       rank(s.columns), isFinite(b.boolean(true)) {}
 
@@ -116,18 +123,18 @@ Pivoted Deficient::getFactors(Bool isDependence, Int columns) const {
 void Deficient::weighRows() {
   Range rows = upTo(s.rows);
   crew.divide(rows, s.columns, [&](Crew &part, Int i) {
-    Real weight =
+    Number weight =
         part.findLargest(upTo(s.columns), [&](Int j) { return s(i, j); });
     part.once([&] { weights.store(i, weight); });
   });
-  Var<Real> below = crew.getNumber(element.getSmallestNormal());
-  Var<Real> step = crew.getNumber(std::ldexp(1.0, (element.bias + 1) / 2));
+  Var<Number> below = crew.getReal(element.getSmallestNormal());
+  Var<Number> step = crew.getReal(std::ldexp(1.0, (element.bias + 1) / 2));
   b.doWhile([&] {
-    Real guess = below * step;
-    Real majority = crew.sum(rows, [&](Int i) {
-      Real weight = weights(i);
-      return select(weight >= guess, crew.getNumber(1),
-                    select(weight > 0, crew.getNumber(-1), 0));
+    Number guess = below * step;
+    Number majority = crew.sum(rows, guess.getType(), [&](Int i) {
+      Number weight = weights(i);
+      return select(weight >= guess, crew.getReal(1),
+                    select(weight > 0, crew.getReal(-1), 0));
     });
     Bool rises = (majority > 0) & (guess < INFINITY);
     below = select(rises, guess, below);
@@ -141,19 +148,19 @@ void Deficient::weighRows() {
 
 /// Powers of two leave every dependence exact. No row is scaled up, which would
 /// blow up its rounding errors.
-Real Deficient::getLightened(Int i, Int j) const {
-  Real weight = weights(i), entry = s(i, j);
+Number Deficient::getLightened(Int i, Int j) const {
+  Number weight = weights(i), entry = s(i, j);
   return select(weight > median * kHeavy,
                 entry * ColumnScale::of(weight).forward * median, entry);
 }
 
 void Deficient::load(Int pass, const Pivoted &factors) {
-  b.when((pass <= kRanking) & !readsA, [&] {
+  b.when((pass <= kRankingAgain) & !readsA, [&] {
     Matrix r = memory.getMatrix(op.getR());
     factors.load(crew,
                  [&](Int i, Int j) { return select(i <= j, r(i, j), 0); });
   });
-  b.when((pass <= kRanking) & readsA, [&] {
+  b.when((pass <= kRankingAgain) & readsA, [&] {
     factors.load(crew, [&](Int i, Int j) { return getLightened(i, j); });
   });
   b.when(pass == kWeightedBasis, [&] {
@@ -163,9 +170,9 @@ void Deficient::load(Int pass, const Pivoted &factors) {
     Pivoted f = getFactors(b.boolean(false), s.columns);
     crew.divide(upTo(rank), s.columns, [&](Crew &part, Int j) {
       part.forEach(upTo(s.columns), [&](Int c) {
-        Real share =
-            select(c >= rank, f[c](j), select(c == j, crew.getNumber(1), 0));
-        Real entry = share * norms(c);
+        Number share =
+            select(c >= rank, f[c](j), select(c == j, crew.getReal(1), 0));
+        Number entry = conj(share) * norms(c);
         return [&, entry, row = chosen(c)] { factors[j].store(row, entry); };
       });
     });
@@ -174,31 +181,35 @@ void Deficient::load(Int pass, const Pivoted &factors) {
 
 /// Turns the top of `column` into its coefficients on the first `count` columns
 /// of `f`. Returns their norm, with a 1 for the column itself.
-static Real express(Crew &part, const Pivoted &f, Int count,
-                    const Vector &column) {
+static Number express(Crew &part, const Pivoted &f, Int count,
+                      const Vector &column) {
   f.solve(part, count, column);
-  return sqrt(1 + part.sum(upTo(count), [&](Int i) {
-    Real coefficient = column(i);
-    return coefficient * coefficient;
-  }));
+  return sqrt(1 + part.sumSquares(upTo(count), column));
 }
 
 /// The rule of `kx.lstsq`, with exact norms: column j of R^-1 is the column's
 /// coefficients and a 1, over its diagonal entry. Returns the number of columns
 /// before the first dependent one.
 Int Deficient::findDependent(const Pivoted &f) {
-  Real rcond = memory.getScalar(op.getRcond());
+  constexpr double kDoubtful = 1, kDependent = 2;
+  Number rcond = memory.getScalar(op.getRcond());
   Pivoted spare = getFactors(b.boolean(true), s.columns);
   crew.divide(upTo(s.columns), s.columns, [&](Crew &part, Int j) {
     part.assign(upTo(j), spare[j], f[j]);
     part.sync();
-    Real limit = select(rcond > 0, rcond * express(part, f, j, spare[j]), 0);
+    Number size = select(rcond > 0, express(part, f, j, spare[j]), 0);
     part.once([&] {
-      f.keys.store(j, select(abs(f.diagonal(j)) > limit, crew.getNumber(0), 1));
+      Number left = abs(f.diagonal(j));
+      Bool isClear = left > size * (kNoiseOfR * element.getEpsilon());
+      f.keys.store(j, select(left > size * rcond,
+                             select(!isClear, crew.getReal(kDoubtful), 0),
+                             kDependent));
     });
   });
   Int first = crew.findPlaceOfLargest(upTo(s.columns), f.keys);
-  return select(f.keys(first) != 0, first, s.columns);
+  Int sound = select(f.keys(first) == kDependent, first, s.columns);
+  isInDoubt = !readsA & (crew.findLargest(upTo(sound), f.keys) > 0);
+  return sound;
 }
 
 /// Leaves `f` as the factorization of F, with the coefficients of the other
@@ -215,17 +226,17 @@ void Deficient::takeBasis(const Pivoted &f) {
   isFinite = crew.findLargest(upTo(s.columns), norms) < INFINITY;
   crew.divide({rank, s.columns}, rank, [&](Crew &part, Int j) {
     Vector column = f[j];
-    Real noise =
+    Number noise =
         express(part, f, rank, column) * (kNoise * element.getEpsilon());
     part.assign(upTo(rank), column, [&](Int i) {
-      Real coefficient = column(i);
+      Number coefficient = column(i);
       return select(abs(coefficient) > noise, coefficient, 0);
     });
   });
 }
 
 void Deficient::factor(Int pass) {
-  Bool judges = pass <= kRanking;
+  Bool judges = pass <= kRankingAgain;
   Pivoted factors =
       getFactors(pass == kDependence, select(judges, s.columns, rank));
   load(pass, factors);
@@ -234,7 +245,7 @@ void Deficient::factor(Int pass) {
                         .pivotsRows = !judges});
   b.when(judges, [&] {
     Int sound = findDependent(factors);
-    info = select(pass == kRanking, info, (sound + 1) % (s.columns + 1));
+    info = select(pass != kSecondLook, info, (sound + 1) % (s.columns + 1));
     // A matrix that is reported lacks a column, even if it is on the border.
     rank = select(info > 0, min(sound, s.columns - 1), sound);
     takeBasis(factors);
@@ -254,7 +265,7 @@ void Deficient::solveSide(Crew &part, Int side) {
   Pivoted first = getFactors(b.boolean(op.getWide()), rank);
   Pivoted second = getFactors(b.boolean(!op.getWide()), rank);
   auto getUnit = [&](const Pivoted &f, Int j) {
-    Real unit = f.units(j);
+    Number unit = f.units(j);
     bool isBasis = (&f == &first) != op.getWide();
     return isBasis ? unit / norms(f.order(j)) : unit;
   };
@@ -271,11 +282,11 @@ void Deficient::solveSide(Crew &part, Int side) {
   first.applySteps(part, rank, d);
   first.solve(part, rank, d);
   scatter(x, first.order, [&](Int j) {
-    Real entry = d(j);
+    Number entry = d(j);
     return entry / getUnit(first, j);
   });
   scatter(d, std::identity(), [&](Int j) {
-    Real entry = x(second.order(j));
+    Number entry = x(second.order(j));
     return entry / getUnit(second, j);
   });
   second.solveTransposed(part, rank, d);
@@ -290,15 +301,18 @@ Int Deficient::solve() {
   weighRows();
   // A loop, so that the code has only one factorization.
   b.forRange(b.i32(kPasses), [&](Int pass) {
-    Bool isWanted = (pass == kDependence) | ((pass == kRanking) & (info > 0)) |
-                    ((pass != kRanking) & isWeighted);
+    Bool isRepeated = (pass == kRankingAgain) & isInDoubt;
+    Bool isWanted =
+        (pass == kDependence) | ((pass == kRanking) & (info > 0)) | isRepeated |
+        (((pass == kSecondLook) | (pass == kWeightedBasis)) & isWeighted);
+    readsA = readsA | isRepeated;
     b.when(isWanted & isFinite, [&] { factor(pass); });
   });
   b.when(isFinite, [&] {
     Matrix x = memory.getMatrix(op.getX());
     crew.divide(upTo(x.columns), select(readsA, s.rows, s.columns),
                 [&](Crew &part, Int side) { solveSide(part, side); });
-    Real largest = crew.findLargest(upTo(x.rows * x.columns), [&](Int i) {
+    Number largest = crew.findLargest(upTo(x.rows * x.columns), [&](Int i) {
       return x(i / x.columns, i % x.columns);
     });
     crew.once([&] {
@@ -325,10 +339,7 @@ void completeLstsq(Crew &crew, CrewMemory &memory, CompleteLstsqOp op) {
   Range rest{select(found < 0, d.rows, rank), d.rows};
   crew.once([&] { memory.getIndices(op.getRank()).store(zero, rank); });
   crew.divide(upTo(d.columns), rest.end - rest.begin, [&](Crew &part, Int j) {
-    Real squares = part.sum(rest, [&](Int i) {
-      Real entry = d(i, j);
-      return entry * entry;
-    });
+    Number squares = part.sumSquares(rest, d.getColumn(j));
     part.once([&] {
       memory.getVector(op.getResiduals())
           .store(j, select(found >= 0, squares, NAN));

@@ -38,8 +38,8 @@ public:
   DeviceCrew(Site &site, Type type, Int thread, Int threads);
 
   void forEach(Range range, function_ref<Finish(Int)> start) override;
-  Real sum(Range range, Entries term) override;
-  Real combine(Real value, Combine how) override;
+  Number sum(Range range, Type kind, Entries term) override;
+  Number combine(Number value, Combine how) override;
   void once(function_ref<void()> body) override { b.when(thread == 0, body); }
   void sync() override;
   void divide(Range items, Int length,
@@ -56,9 +56,9 @@ private:
   Bool spansBlocks() const {
     return team.getShare() ? threads > team.getThreads() : b.boolean(false);
   }
-  Real combineInWarp(Real value, Combine how) const;
-  Real takeWarps(Real ofWarp) const;
-  Real takeBlocks(Real ofBlock, Combine how) const;
+  Number combineInWarp(Number value, Combine how) const;
+  Number takeWarps(Number ofWarp) const;
+  Number takeBlocks(Number ofBlock, Combine how) const;
   Int choosePartSize(Int items, Int length) const;
 
   Site &site;
@@ -101,21 +101,21 @@ void DeviceCrew::forEach(Range range, function_ref<Finish(Int)> start) {
 }
 
 /// By Kahan's summation.
-Real DeviceCrew::sum(Range range, Entries term) {
-  Var<Real> total = getNumber(0), lost = getNumber(0);
+Number DeviceCrew::sum(Range range, Type kind, Entries term) {
+  Var<Number> total = b.real(kind, 0), lost = total;
   sweep(range, [&](ArrayRef<Turn> turns) {
-    Reals terms;
+    Numbers terms;
     for (const Turn &turn : turns)
       terms.push_back(select(turn.isInside, term(turn.index), 0));
-    Real group = kx::sum(terms) + lost, next = total + group;
-    lost = select(abs(next) < INFINITY, group - (next - total), 0);
+    Number group = kx::sum(terms) + lost, next = total + group;
+    lost = select(getLargerPart(next) < INFINITY, group - (next - total), 0);
     total = next;
   });
   return combine(total, add);
 }
 
-Real DeviceCrew::combineInWarp(Real value, Combine how) const {
-  Var<Real> result = value;
+Number DeviceCrew::combineInWarp(Number value, Combine how) const {
+  Var<Number> result = value;
   for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
     b.when(distance < 4 ? b.boolean(true) : threads > distance, [&] {
       result = how(result, shuffleXor(result, distance, members));
@@ -124,7 +124,7 @@ Real DeviceCrew::combineInWarp(Real value, Combine how) const {
 }
 
 /// Gives lane i the value of warp i.
-Real DeviceCrew::takeWarps(Real ofWarp) const {
+Number DeviceCrew::takeWarps(Number ofWarp) const {
   Int lane = getLaneIndex(b), set = (site.round & 1) * team.getMaxWarps();
   auto getSlot = [&](Int warp) {
     return (site.slots + (set + warp)).as(ofWarp.getType());
@@ -136,22 +136,22 @@ Real DeviceCrew::takeWarps(Real ofWarp) const {
 }
 
 /// Deals the values of the blocks out to the lanes.
-Real DeviceCrew::takeBlocks(Real ofBlock, Combine how) const {
+Number DeviceCrew::takeBlocks(Number ofBlock, Combine how) const {
   GridShare &share = *team.getShare();
   // A block may be one barrier ahead of another.
   Ptr set = share.partials + share.barriers % kCrewPartials * share.count;
   Type element = ofBlock.getType();
   (set + share.rank).as(element).storeIf(team.getThread() == 0, ofBlock);
   team.syncShare();
-  Var<Real> ofLane = ofBlock.constant(0);
+  Var<Number> ofLane = ofBlock.constant(0);
   b.forRange(getLaneIndex(b), share.count, b.i32(kWarpSize), [&](Int rank) {
     ofLane = how(ofLane, (set + rank).as(element).load());
   });
   return ofLane;
 }
 
-Real DeviceCrew::combine(Real value, Combine how) {
-  Var<Real> result = value;
+Number DeviceCrew::combine(Number value, Combine how) {
+  Var<Number> result = value;
   Var<Int> combined = b.i32(kWarpSize);
   b.doWhile([&] {
     result = combineInWarp(result, how);
@@ -160,7 +160,8 @@ Real DeviceCrew::combine(Real value, Combine how) {
       b.when(
           spansBlocks() & (combined >= team.getThreads()),
           [&] {
-            result = takeBlocks(result, how);
+            result = mapParts(
+                result, [&](Number part) { return takeBlocks(part, how); });
             combined = threads;
           },
           [&] {
@@ -222,7 +223,7 @@ void DeviceCrew::divide(Range items, Int length,
 
 void formCrew(const Team &team, Type type, function_ref<void(Crew &)> body) {
   Builder &b = team.getBuilder();
-  Site site{team, team.allocate(b.getF64Type(), 2 * team.getMaxWarps()),
+  Site site{team, team.allocate(getWideType(type), 2 * team.getMaxWarps()),
             b.i32(0)};
   DeviceCrew crew(site, type,
                   team.getRank() * team.getThreads() + team.getThread(),

@@ -46,10 +46,10 @@ static void pivotColumns(Crew &crew, CrewMemory &memory, PivotColumnsOp op) {
   Vector tau = memory.getVector(op.getTau());
   Indices permutation = memory.getIndices(op.getP());
   crew.divide(upTo(a.columns), a.rows, [&](Crew &part, Int j) {
-    Real unit = f.units(j), diagonal = f.diagonal(j);
+    Number unit = f.units(j), diagonal = f.diagonal(j);
     Vector column = f[j];
     part.assign(upTo(a.rows), h.getColumn(j), [&](Int i) {
-      Real entry = select(i == j, diagonal, column(i));
+      Number entry = select(i == j, diagonal, column(i));
       return select(i <= j, entry * unit, entry);
     });
     part.once([&] {

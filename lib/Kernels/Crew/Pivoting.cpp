@@ -38,19 +38,21 @@ Pivoted::Pivoted(CrewMemory &memory, Int byte, int elementBytes, Int maxColumns,
     *list = memory.getIndexRoom(byte);
     byte = byte + maxColumns * CrewMemory::kIndexBytes;
   }
-  for (Vector *vector : {&units, &diagonal, &tau, &keys, &entries}) {
-    *vector = memory.getRoom(byte);
+  for (Vector *vector : {&units, &diagonal, &keys}) {
+    *vector = memory.getRoomForReals(byte);
     byte = byte + maxColumns * elementBytes;
   }
+  tau = memory.getRoom(byte);
+  entries = memory.getRoom(byte + maxColumns * elementBytes);
 }
 
 Vector Pivoted::operator[](Int j) const {
   Int start = j * stride;
   return {[=, load = entries.load](Int i) { return load(start + i); },
-          [=, store = entries.store](Int i, Real x) { store(start + i, x); }};
+          [=, store = entries.store](Int i, Number x) { store(start + i, x); }};
 }
 
-void Pivoted::load(Crew &crew, function_ref<Real(Int, Int)> entry) const {
+void Pivoted::load(Crew &crew, function_ref<Number(Int, Int)> entry) const {
   crew.divide(upTo(columns), rows, [&](Crew &part, Int j) {
     part.assign(upTo(rows), (*this)[j], [&](Int i) { return entry(i, j); });
   });
@@ -67,23 +69,21 @@ static void swapEntries(const List<T> &list, Int i, Int j) {
   list.store(j, first);
 }
 
-static Real sumSquares(Crew &crew, Range range, const Vector &x, Real scale) {
-  return crew.sum(range, [&](Int i) {
-    Real scaled = x(i) * scale;
-    return scaled * scaled;
-  });
+static Number sumSquares(Crew &crew, Range range, const Vector &x,
+                         Number scale) {
+  return crew.sumSquares(range, [&](Int i) { return x(i) * scale; });
 }
 
 /// A power of two changes no digit, and keeps every later sum in range.
 void Pivoted::scaleColumn(Crew &crew, Int j, Bool normalizes) const {
   Vector column = (*this)[j];
   ColumnScale scale = ColumnScale::of(crew.findLargest(upTo(rows), column));
-  Real norm = sqrt(sumSquares(crew, upTo(rows), column, scale.forward));
-  Real inverse = select(normalizes & (norm != 0), 1 / norm, 1);
+  Number norm = sqrt(sumSquares(crew, upTo(rows), column, scale.forward));
+  Number inverse = select(normalizes & (norm != 0), 1 / norm, 1);
   crew.assign(upTo(rows), column,
               [&](Int i) { return column(i) * scale.forward * inverse; });
   crew.once([&] {
-    Real own = norm * scale.backward;
+    Number own = norm * scale.backward;
     order.store(j, j);
     units.store(j, select(normalizes, own, scale.backward));
     keys.store(j, select(normalizes, norm * inverse, own));
@@ -98,7 +98,7 @@ void Pivoted::choosePivot(Crew &crew, Int j, const Options &options) const {
   Vector front = (*this)[j], chosen = (*this)[column];
   b.when(column != j, [&] {
     crew.forEach(upTo(rows), [&](Int i) {
-      Real first = front(i), second = chosen(i);
+      Number first = front(i), second = chosen(i);
       return [&, i, first, second] {
         front.store(i, second);
         chosen.store(i, first);
@@ -123,14 +123,16 @@ void Pivoted::choosePivot(Crew &crew, Int j, const Options &options) const {
 void Pivoted::makeReflector(Crew &crew, Int j) const {
   Vector column = (*this)[j];
   Range below{j + 1, rows};
-  Var<Real> beta = column(j), weight = crew.getNumber(0);
-  Real largest = crew.findLargest(below, column);
-  crew.getBuilder().when(largest != 0, [&] {
-    ColumnScale scale = ColumnScale::of(max(largest, abs(beta)));
-    Real alpha = beta * scale.forward;
-    Real squares = sumSquares(crew, below, column, scale.forward);
-    Real norm = copySign(sqrt(fma(alpha, alpha, squares)), alpha);
-    Real head = alpha + norm;
+  Number first = column(j);
+  Var<Number> beta = getRealPart(first),
+              weight = crew.getBuilder().real(crew.getType(), 0);
+  Number largest = crew.findLargest(below, column);
+  crew.getBuilder().when((largest != 0) | hasImaginaryPart(first), [&] {
+    ColumnScale scale = ColumnScale::of(max(largest, getLargerPart(first)));
+    Number alpha = first * scale.forward;
+    Number squares = sumSquares(crew, below, column, scale.forward);
+    Number norm = copySign(sqrt(addSquare(squares, alpha)), getRealPart(alpha));
+    Number head = alpha + norm;
     crew.assign(below, column,
                 [&](Int i) { return column(i) * scale.forward / head; });
     weight = head / norm;
@@ -138,7 +140,7 @@ void Pivoted::makeReflector(Crew &crew, Int j) const {
   });
   crew.sync();
   crew.once([&] {
-    column.store(j, crew.getNumber(1));
+    column.store(j, crew.getReal(1));
     diagonal.store(j, beta);
     tau.store(j, weight);
   });
@@ -152,17 +154,19 @@ void Pivoted::swapRows(Crew &crew, Int j, const Vector &c) const {
   });
 }
 
-/// Returns this thread's share of the squares that are left below row j.
-Real Pivoted::reflect(Crew &crew, Int j, const Vector &c) const {
+/// Takes step j, or its `inverse`. Returns this thread's share of the squares
+/// that are left below row j.
+Number Pivoted::reflect(Crew &crew, Int j, const Vector &c,
+                        bool inverse) const {
   Vector v = (*this)[j];
-  Real weight = -tau(j);
-  weight = weight * crew.sum({j, rows}, [&](Int i) { return v(i) * c(i); });
-  Var<Real> squares = crew.getNumber(0);
+  Number weight = -conjIf(!inverse, tau(j));
+  weight = weight * crew.dot({j, rows}, v, c);
+  Var<Number> squares = crew.getReal(0);
   crew.forEach({j, rows}, [&](Int i) {
-    Real direction = v(i), x = fma(weight, direction, c(i));
+    Number direction = v(i), x = fma(weight, direction, c(i));
     return [&, i, x] {
       c.store(i, x);
-      squares = select(i > j, fma(x, x, squares), squares);
+      squares = select(i > j, addSquare(squares, x), squares);
     };
   });
   return squares;
@@ -173,13 +177,13 @@ void Pivoted::factor(Crew &crew, const Options &options) const {
   auto update = [&](Crew &part, Int j, Int column) {
     Vector c = (*this)[column];
     b.when(options.pivotsRows, [&] { swapRows(part, j, c); });
-    Real squares = part.combine(reflect(part, j, c), add);
-    Var<Real> norm = sqrt(squares);
+    Number squares = part.combine(reflect(part, j, c), add);
+    Var<Number> norm = sqrt(squares);
     b.when(squares < getSafeSquares(squares.getType()), [&] {
       // Then no entry is so large that its boosted square overflows.
       double boost = getBoost(squares.getType());
       part.sync();
-      norm = sqrt(sumSquares(part, {j + 1, rows}, c, part.getNumber(boost))) *
+      norm = sqrt(sumSquares(part, {j + 1, rows}, c, part.getReal(boost))) *
              (1 / boost);
     });
     part.once([&] {
@@ -216,7 +220,7 @@ void Pivoted::applySteps(Crew &crew, Int count, const Vector &c) const {
 void Pivoted::undoSteps(Crew &crew, Int count, const Vector &c) const {
   crew.getBuilder().forRange(count, [&](Int step) {
     Int j = count - 1 - step;
-    reflect(crew, j, c);
+    reflect(crew, j, c, /*inverse=*/true);
     crew.sync();
     swapRows(crew, j, c);
   });
@@ -225,15 +229,15 @@ void Pivoted::undoSteps(Crew &crew, Int count, const Vector &c) const {
 /// The divisions are stored last, so that a step needs only one `sync`.
 void Pivoted::solve(Crew &crew, Int count, const Vector &c) const {
   auto getUnknown = [&](Int j) {
-    Real rest = c(j);
+    Number rest = c(j);
     return rest / diagonal(j);
   };
   crew.getBuilder().forRange(count, [&](Int step) {
     Int j = count - 1 - step;
-    Real weight = -getUnknown(j);
+    Number weight = -getUnknown(j);
     Vector column = (*this)[j];
     crew.assign(upTo(j), c, [&](Int i) {
-      Real entry = column(i);
+      Number entry = column(i);
       return fma(weight, entry, c(i));
     });
     crew.sync();
@@ -245,9 +249,9 @@ void Pivoted::solve(Crew &crew, Int count, const Vector &c) const {
 void Pivoted::solveTransposed(Crew &crew, Int count, const Vector &c) const {
   crew.getBuilder().forRange(count, [&](Int j) {
     Vector column = (*this)[j];
-    Real known = crew.sum(upTo(j), [&](Int i) { return column(i) * c(i); });
+    Number known = crew.dot(upTo(j), column, c);
     crew.once([&] {
-      Real rest = c(j) - known;
+      Number rest = c(j) - known;
       c.store(j, rest / diagonal(j));
     });
     crew.sync();

@@ -21,7 +21,7 @@ public:
   /// down its reflector's v, with the 1.
   Vector operator[](Int j) const;
 
-  void load(Crew &crew, function_ref<Real(Int, Int)> entry) const;
+  void load(Crew &crew, function_ref<Number(Int, Int)> entry) const;
 
   struct Options {
     /// Whether the columns are compared at norm 1, or at their own scales.
@@ -38,7 +38,7 @@ public:
   void applySteps(Crew &crew, Int count, const Vector &c) const;
   void undoSteps(Crew &crew, Int count, const Vector &c) const;
   /// Solves in place with the leading triangle of the order `count`, or with
-  /// its transpose.
+  /// its conjugate transpose.
   void solve(Crew &crew, Int count, const Vector &c) const;
   void solveTransposed(Crew &crew, Int count, const Vector &c) const;
 
@@ -54,7 +54,8 @@ private:
   void choosePivot(Crew &crew, Int j, const Options &options) const;
   void makeReflector(Crew &crew, Int j) const;
   void swapRows(Crew &crew, Int j, const Vector &c) const;
-  Real reflect(Crew &crew, Int j, const Vector &c) const;
+  Number reflect(Crew &crew, Int j, const Vector &c,
+                 bool inverse = false) const;
 
   /// Step j first swaps rows j and `swaps(j)`.
   Indices swaps;

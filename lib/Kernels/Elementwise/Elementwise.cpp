@@ -69,7 +69,7 @@ Bool ElementTile::isVector(const StridedArray &array) const {
          ((locate(array, 0).getAddress() & (alignment - 1)) == 0);
 }
 
-SmallVector<Reals> ElementTile::load(ArrayRef<StridedArray> arrays) const {
+SmallVector<Numbers> ElementTile::load(ArrayRef<StridedArray> arrays) const {
   Builder &b = takesRun.getBuilder();
   auto isRepeated = [](const StridedArray &array) {
     return (array.strides.back() == 0).isAlways();
@@ -77,7 +77,7 @@ SmallVector<Reals> ElementTile::load(ArrayRef<StridedArray> arrays) const {
   // With a branch for each array, one would arrive before the next is asked
   // for.
   Bool areVectors = takesRun & isInside(0);
-  std::vector<Registers<Real>> values;
+  std::vector<Registers<Number>> values;
   for (const StridedArray &array : arrays) {
     values.emplace_back(kItems, 1, array.data.getZero());
     if (!isRepeated(array))
@@ -88,7 +88,7 @@ SmallVector<Reals> ElementTile::load(ArrayRef<StridedArray> arrays) const {
       [&] {
         for (auto [array, items] : llvm::zip_equal(arrays, values))
           items.assign(isRepeated(array)
-                           ? Reals(kItems, locate(array, 0).load())
+                           ? Numbers(kItems, locate(array, 0).load())
                            : locate(array, 0).loadVector(kItems));
       },
       [&] {
@@ -96,11 +96,11 @@ SmallVector<Reals> ElementTile::load(ArrayRef<StridedArray> arrays) const {
           for (int item = 0; item < kItems; ++item)
             items(item) = locate(array, item).loadIf(isInside(item));
       });
-  return llvm::map_to_vector(values, std::mem_fn(&Registers<Real>::read));
+  return llvm::map_to_vector(values, std::mem_fn(&Registers<Number>::read));
 }
 
 void ElementTile::store(const StridedArray &array,
-                        ArrayRef<Real> values) const {
+                        ArrayRef<Number> values) const {
   array.data.getBuilder().when(
       isVector(array), [&] { locate(array, 0).storeVector(values); },
       [&] { assign(array, [&](int item) { return values[item]; }); });
@@ -115,6 +115,13 @@ void emitCopy(const ElementTile &tile, const StridedArray &source,
   });
 }
 
+void emitConjugate(const ElementTile &tile, const StridedArray &source,
+                   const StridedArray &target) {
+  tile.assign(target, [&](int item) {
+    return conj(tile.locate(source, item).loadIf(tile.isInside(item)));
+  });
+}
+
 void emitFill(const ElementTile &tile, Scalar value,
               const StridedArray &target) {
   tile.assign(target, [&](int) { return value; });
@@ -122,15 +129,15 @@ void emitFill(const ElementTile &tile, Scalar value,
 
 void emitSplit(const ElementTile &tile, const StridedArray &source,
                const StridedArray &target, int parts, Int partStride) {
-  Reals rests;
+  Numbers rests;
   for (int item = 0; item < ElementTile::kItems; ++item)
     rests.push_back(tile.locate(source, item).loadIf(tile.isInside(item)));
-  for (Real &rest : rests)
+  for (Number &rest : rests)
     rest = rest * kPartsScale;
   for (int part = 0; part < parts; ++part)
     tile.assign({target.data + partStride * part, target.strides},
                 [&](int item) {
-                  Real rounded = rests[item].to(target.data.getElementType());
+                  Number rounded = rests[item].to(target.data.getElementType());
                   rests[item] = rests[item] - rounded.to(rests[item].getType());
                   return rounded;
                 });
@@ -138,12 +145,12 @@ void emitSplit(const ElementTile &tile, const StridedArray &source,
 
 /// `entry`, negated if the diagonal entry of `h` is negative that lies in the
 /// item's row (`dimension` 1) or column (2).
-static Real matchSign(const ElementTile &tile, int item, Real entry,
-                      const StridedArray &h, int dimension, Bool isValid) {
+static Number matchSign(const ElementTile &tile, int item, Number entry,
+                        const StridedArray &h, int dimension, Bool isValid) {
   Ptr diagonal =
       h.data + (tile.getIndex(item, 0) * h.strides[0] +
                 tile.getIndex(item, dimension) * (h.strides[1] + h.strides[2]));
-  return select(diagonal.loadIf(isValid) < 0, -entry, entry);
+  return select(getRealPart(diagonal.loadIf(isValid)) < 0, -entry, entry);
 }
 
 void emitExtractR(const ElementTile &tile, const StridedArray &h,
@@ -151,13 +158,13 @@ void emitExtractR(const ElementTile &tile, const StridedArray &h,
   tile.assign(r, [&](int item) {
     Bool isStored = tile.isInside(item) &
                     (tile.getIndex(item, 1) <= tile.getIndex(item, 2));
-    Real entry = tile.locate(h, item).loadIf(isStored);
+    Number entry = tile.locate(h, item).loadIf(isStored);
     return positive ? matchSign(tile, item, entry, h, 1, isStored) : entry;
   });
 }
 
 void emitClearLower(const ElementTile &tile, const StridedArray &r) {
-  Real zero = r.data.getBuilder().real(r.data.getElementType(), 0);
+  Number zero = r.data.getBuilder().real(r.data.getElementType(), 0);
   for (int item = 0; item < ElementTile::kItems; ++item)
     tile.locate(r, item).storeIf(
         tile.isInside(item) & (tile.getIndex(item, 1) > tile.getIndex(item, 2)),
@@ -178,7 +185,7 @@ void emitUnpackV(const ElementTile &tile, const StridedArray &h,
   tile.assign(v, [&](int item) {
     Int row = tile.getIndex(item, 1), column = tile.getIndex(item, 2);
     Bool isStored = tile.isInside(item) & (row > column);
-    Real entry = tile.locate(h, item).loadIf(isStored);
+    Number entry = tile.locate(h, item).loadIf(isStored);
     return select(row != column, entry, 1);
   });
 }

@@ -2,6 +2,7 @@
 
 #include "Kx/Kernels/Gemm/Accumulator.h"
 
+#include "Kx/Dialect/Elements.h"
 #include "Kx/Kernels/Hardware/PartsScale.h"
 
 namespace mlir::kx {
@@ -14,40 +15,36 @@ static constexpr double kLargestTf32 = 0x1.ffcp127;
 /// Each step of a short sum may lose a unit in the last place.
 static constexpr int kMaxUnsettledSteps = 4;
 
-namespace {
-struct SplitFragments {
-  Ints high, low;
-};
-} // namespace
-
 /// A NaN may lose its high part to the carry, but keeps its low part.
-static SplitFragments split(Builder &b, ArrayRef<Int> fragments) {
-  SplitFragments parts;
-  for (Int bits : fragments) {
-    Real scaled = Real::fromBits(bits, b.getF32Type()) * kPartsScale;
-    Int high = (scaled.getBits() + kHalfUnit) & -(1 << kIgnoredBits);
-    Real rest = scaled - Real::fromBits(high, b.getF32Type());
-    parts.high.push_back(high);
-    parts.low.push_back(rest.getBits());
-  }
-  return parts;
+static std::pair<Int, Int> split(Int bits) {
+  Type f32 = bits.getBuilder().getF32Type();
+  Number scaled = Number::fromBits(bits, f32) * kPartsScale;
+  Int high = (scaled.getBits() + kHalfUnit) & -(1 << kIgnoredBits);
+  return {high, (scaled - Number::fromBits(high, f32)).getBits()};
 }
 
 /// Makes the tensor cores' truncation round to nearest, short of overflow.
-static Ints roundToTf32(Builder &b, ArrayRef<Int> fragments) {
-  return llvm::map_to_vector(fragments, [&](Int bits) {
-    Real value = Real::fromBits(bits, b.getF32Type());
-    return select(abs(value) < kLargestTf32, bits + kHalfUnit, bits);
-  });
+static Int roundToTf32(Int bits) {
+  Number value = Number::fromBits(bits, bits.getBuilder().getF32Type());
+  return select(abs(value) < kLargestTf32, bits + kHalfUnit, bits);
+}
+
+static void negate(MutableArrayRef<Int> registers) {
+  for (Int &bits : registers)
+    bits = bits ^
+           (bits.constant(1) << (bits.getType().getIntOrFloatBitWidth() - 1));
 }
 
 Accumulator::Accumulator(Builder &b, const MmaShape &shape, Type sumType,
                          int products, bool compensates, int rows, int columns)
     : b(b), shape(shape), splitsOperands(products > 1),
-      takesLowTimesLow(products == 4), compensates(compensates),
-      total(rows, columns, b.real(sumType, 0)),
-      high(compensates ? rows : 0, columns, b.real(sumType, 0)),
-      low(splitsOperands ? rows : 0, columns, b.f32(0)) {}
+      takesLowTimesLow(products == 4), compensates(compensates) {
+  Number zero = b.real(getPartType(sumType), 0);
+  parts.assign(countParts(sumType),
+               {{rows, columns, zero},
+                {compensates ? rows : 0, columns, zero},
+                {splitsOperands ? rows : 0, columns, zero}});
+}
 
 void Accumulator::multiply(FragmentVar &into, ArrayRef<Int> lhs,
                            ArrayRef<Int> rhs) const {
@@ -57,44 +54,64 @@ void Accumulator::multiply(FragmentVar &into, ArrayRef<Int> lhs,
     for (int column = 0; column < into.getWidth(); column += 8) {
       ArrayRef<Int> right =
           rhs.slice(column / 8 * shape.rhsRegisters, shape.rhsRegisters);
-      into.accumulate({row, column, shape.rows, 8}, [&](ArrayRef<Real> sums) {
+      into.accumulate({row, column, shape.rows, 8}, [&](ArrayRef<Number> sums) {
         return mma(shape.type, left, right, sums);
       });
     }
   }
 }
 
-void Accumulator::add(ArrayRef<Int> lhs, ArrayRef<Int> rhs) {
-  if (shape.type != MmaType::TF32) {
-    unsettledSteps += compensates;
-    return multiply(compensates ? high : total, lhs, rhs);
+SmallVector<Accumulator::Factor, 2>
+Accumulator::prepare(ArrayRef<Int> fragments) const {
+  SmallVector<Factor, 2> factors(parts.size());
+  for (auto [i, bits] : llvm::enumerate(fragments)) {
+    Factor &factor = factors[i % parts.size()];
+    if (splitsOperands)
+      std::tie(factor.high.emplace_back(), factor.low.emplace_back()) =
+          split(bits);
+    else
+      factor.high.push_back(shape.type == MmaType::TF32 ? roundToTf32(bits)
+                                                        : bits);
   }
-  if (!splitsOperands) {
-    Ints left = roundToTf32(b, lhs);
-    return multiply(total, left, roundToTf32(b, rhs));
-  }
-  SplitFragments left = split(b, lhs);
-  SplitFragments right = split(b, rhs);
-  multiply(low, left.low, right.high);
-  multiply(high, left.high, right.high);
-  multiply(low, left.high, right.low);
+  return factors;
+}
+
+void Accumulator::add(Sums &sums, const Factor &lhs, const Factor &rhs) const {
+  if (!splitsOperands)
+    return multiply(compensates ? sums.high : sums.total, lhs.high, rhs.high);
+  multiply(sums.low, lhs.low, rhs.high);
+  multiply(sums.high, lhs.high, rhs.high);
+  multiply(sums.low, lhs.high, rhs.low);
   if (takesLowTimesLow)
-    multiply(low, left.low, right.low);
-  if (++unsettledSteps == kMaxUnsettledSteps)
+    multiply(sums.low, lhs.low, rhs.low);
+}
+
+void Accumulator::add(ArrayRef<Int> lhs, ArrayRef<Int> rhs) {
+  SmallVector<Factor, 2> left = prepare(lhs), right = prepare(rhs);
+  for (auto [sums, factor] : llvm::zip_equal(parts, right))
+    add(sums, left[0], factor);
+  if (parts.size() == 2) {
+    add(parts[1], left[1], right[0]);
+    negate(right[1].high);
+    negate(right[1].low);
+    add(parts[0], left[1], right[1]);
+  }
+  if (compensates)
+    unsettledSteps += static_cast<int>(parts.size());
+  if (splitsOperands && unsettledSteps == kMaxUnsettledSteps)
     settle();
 }
 
-void Accumulator::settle() {
-  if (std::exchange(unsettledSteps, 0) == 0)
-    return;
+void Accumulator::settle(Sums &sums) const {
+  auto &[total, high, low] = sums;
   for (int i = 0; i < high.getRows(); ++i)
     for (int j = 0; j < high.getColumns(); ++j) {
-      Real before = total(i, j);
-      Real term = high(i, j);
+      Number before = total(i, j);
+      Number term = high(i, j);
       if (splitsOperands)
         term = low(i, j) + term;
       total(i, j) = before + term;
-      Real carry = term - (total(i, j) - before);
+      Number carry = term - (total(i, j) - before);
       // The carry of an infinite total is NaN. Split sums are then redone.
       high(i, j) =
           splitsOperands ? carry : select(abs(carry) < INFINITY, carry, 0);
@@ -103,13 +120,25 @@ void Accumulator::settle() {
     }
 }
 
-FragmentVar &Accumulator::finish() {
-  for (int i = 0; i < high.getRows(); ++i)
-    for (int j = 0; j < high.getColumns(); ++j) {
-      Real sum = total(i, j) + high(i, j);
-      total(i, j) = splitsOperands ? sum * kPartsSumScale : sum;
-    }
-  return total;
+void Accumulator::settle() {
+  if (std::exchange(unsettledSteps, 0) == 0)
+    return;
+  for (Sums &sums : parts)
+    settle(sums);
+}
+
+FragmentVar Accumulator::finish() {
+  FragmentVar result = parts.front().total;
+  result.forEach([&](int i, int j, Var<Number> &entry) {
+    entry =
+        fromParts(llvm::map_to_vector(parts, [&](const Sums &sums) -> Number {
+          if (!compensates)
+            return sums.total(i, j);
+          Number sum = sums.total(i, j) + sums.high(i, j);
+          return splitsOperands ? sum * kPartsSumScale : sum;
+        }));
+  });
+  return result;
 }
 
 } // namespace mlir::kx

@@ -20,8 +20,8 @@
 namespace mlir::kx {
 
 /// `coefficients` start with the highest power's.
-static Real evaluate(ArrayRef<double> coefficients, Real x) {
-  Real value = x.constant(coefficients.front());
+static Number evaluate(ArrayRef<double> coefficients, Number x) {
+  Number value = x.constant(coefficients.front());
   for (double coefficient : coefficients.drop_front())
     value = fma(value, x, x.constant(coefficient));
   return value;
@@ -29,21 +29,23 @@ static Real evaluate(ArrayRef<double> coefficients, Real x) {
 
 /// exp(-scale x). An f64 must not be negative, and gives 2^n exp(r) with a
 /// small r.
-static Real decay(double scale, Real x) {
+static Number decay(double scale, Number x) {
   if (x.getType().isF32())
     return estimatePowerOfTwo(x * (-scale * std::numbers::log2e));
   x = x * scale;
   constexpr double kLargest = 700, kShifter = 0x1.8p52;
   constexpr double kLn2Low = 0x1.abc9e3b39803fp-56;
   constexpr int kDegree = 13;
-  Real shifted = fma(x, x.constant(-std::numbers::log2e), x.constant(kShifter));
-  Real n = shifted - kShifter;
-  Real r =
+  Number shifted =
+      fma(x, x.constant(-std::numbers::log2e), x.constant(kShifter));
+  Number n = shifted - kShifter;
+  Number r =
       fma(n, x.constant(-kLn2Low), fma(n, x.constant(-std::numbers::ln2), -x));
   SmallVector<double> taylor{1};
   for (int power = 1; power <= kDegree; ++power)
     taylor.insert(taylor.begin(), taylor.front() / power);
-  Real twoToN = Real::fromBits((shifted.getBits() + 1023) << 52, x.getType());
+  Number twoToN =
+      Number::fromBits((shifted.getBits() + 1023) << 52, x.getType());
   return select(x < kLargest, evaluate(taylor, r) * twoToN, 0);
 }
 
@@ -51,12 +53,12 @@ namespace {
 /// Two numbers whose product is x tail(x). It may be subnormal, and so may the
 /// tail, which the card's estimates would flush to 0. Neither factor is.
 struct Factors {
-  Real first, second;
+  Number first, second;
 };
 } // namespace
 
 /// For the standard normal distribution, with an error in the tail of 2e-8.
-static Factors getShortNormalTail(Real x) {
+static Factors getShortNormalTail(Number x) {
   // The minimax fit of the tail's base-2 logarithm. It keeps falling beyond the
   // fitted range.
   static constexpr double kLogarithm[] = {
@@ -67,7 +69,7 @@ static Factors getShortNormalTail(Real x) {
 }
 
 /// The same with a small relative error, however small the tail.
-static Factors getNormalTail(Real x) {
+static Factors getNormalTail(Number x) {
   // The tail times exp(x^2 / 2), as a function of (x - 4) / (x + 4). For f32 it
   // is the minimax fit up to x = 15, with a relative error of eps (1 + x^2 /
   // 4).
@@ -83,15 +85,15 @@ static Factors getNormalTail(Real x) {
       -0.0001871840998720925, 0.000638813868000293,   0.0005075620567878014,
       -0.008492095483938896,  0.03086480410732217,    -0.0717074073376541,
       0.12437925533924184,    -0.17039772154845645,   0.09441064130196901};
-  Real scaled =
+  Number scaled =
       evaluate(x.getType().isF32() ? ArrayRef<double>(kScaledF32) : kScaledF64,
                (x - 4) * estimateReciprocal(x + 4));
-  Real root = decay(0.25, x * x);
+  Number root = decay(0.25, x * x);
   return {x * root, root * scaled};
 }
 
 /// SiLU and the tanh form of GELU are x / (1 + odds). This is odds^power.
-static Real getOdds(Activation function, Real x, double power) {
+static Number getOdds(Activation function, Number x, double power) {
   if (function == Activation::Silu)
     return decay(power, x);
   // (1 + tanh(u)) / 2 is 1 / (1 + exp(-2 u)).
@@ -99,16 +101,16 @@ static Real getOdds(Activation function, Real x, double power) {
   return decay(power * kSlope, x * evaluate({0.044715, 1}, x * x));
 }
 
-static Factors getLogisticTail(Activation function, Real x) {
-  Real root = getOdds(function, x, 0.5);
+static Factors getLogisticTail(Activation function, Number x) {
+  Number root = getOdds(function, x, 0.5);
   return {x * root, root * estimateReciprocal(fma(root, root, x.constant(1)))};
 }
 
-Real activate(Activation function, Real x, Type result) {
+Number activate(Activation function, Number x, Type result) {
   Builder &b = x.getBuilder();
   auto atLeast = [&](double bound) {
-    return Real(b, arith::MaximumFOp::create(b, x.getValue(),
-                                             x.constant(bound).getValue()));
+    return Number(b, arith::MaximumFOp::create(b, x.getValue(),
+                                               x.constant(bound).getValue()));
   };
   if (function == Activation::Relu)
     return atLeast(0);
@@ -119,11 +121,11 @@ Real activate(Activation function, Real x, Type result) {
   bool isShort = x.getType().isF32() &&
                  (result.isF16() || result.getIntOrFloatBitWidth() < 16);
   if (isShort && function != Activation::Gelu) {
-    Real near = atLeast(-kFar);
+    Number near = atLeast(-kFar);
     return near * estimateReciprocal(1 + getOdds(function, near, 1));
   }
-  Real size(b, arith::MinNumFOp::create(b, abs(x).getValue(),
-                                        x.constant(kFar).getValue()));
+  Number size(b, arith::MinNumFOp::create(b, abs(x).getValue(),
+                                          x.constant(kFar).getValue()));
   auto [first, second] = function != Activation::Gelu
                              ? getLogisticTail(function, size)
                          : isShort ? getShortNormalTail(size)

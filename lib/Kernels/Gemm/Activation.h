@@ -9,7 +9,7 @@
 namespace mlir::kx {
 
 /// As accurate as a matmul whose D has elements of type `result` can show.
-Real activate(Activation function, Real x, Type result);
+Number activate(Activation function, Number x, Type result);
 
 } // namespace mlir::kx
 

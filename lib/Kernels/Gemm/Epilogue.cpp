@@ -35,10 +35,10 @@ Epilogue::Loaded Epilogue::load(const Broadcast &source, Bool isNeeded) const {
   bool isPacked = matrix.data.getElementBytes() == 2;
   Type word = isPacked ? b.getF32Type() : matrix.getElementType();
   int pairWords = isPacked ? 1 : 2;
-  Registers<Real> words(static_cast<int>(rows.size()), patch.pairs * pairWords,
-                        b.real(word, 0));
-  auto loadPairs = [&](function_ref<Reals(Ptr row, int right)> loadPair) {
-    Reals all;
+  Registers<Number> words(static_cast<int>(rows.size()),
+                          patch.pairs * pairWords, b.real(word, 0));
+  auto loadPairs = [&](function_ref<Numbers(Ptr row, int right)> loadPair) {
+    Numbers all;
     for (Ptr row : rows)
       for (int pair = 0; pair < patch.pairs; ++pair)
         all.append(loadPair(row, pair * patch.pairStep));
@@ -50,11 +50,11 @@ Epilogue::Loaded Epilogue::load(const Broadcast &source, Bool isNeeded) const {
   int width = (patch.pairs - 1) * patch.pairStep + 2;
   Int room = min(matrix.columns - patch.column, width).toI32();
   auto loadApart = [&](Ptr row, int right) {
-    Reals pair;
+    Numbers pair;
     for (int at : {right, right + 1})
       pair.push_back(
           (row + (patch.column + at) * matrix.columnStride).loadIf(room > at));
-    return isPacked ? Reals{Real(b, packVector(pair, word))} : pair;
+    return isPacked ? Numbers{Number(b, packVector(pair, word))} : pair;
   };
   b.when(isNeeded, [&] {
     b.when((room == width) &
@@ -64,31 +64,31 @@ Epilogue::Loaded Epilogue::load(const Broadcast &source, Bool isNeeded) const {
   return {source, words.read()};
 }
 
-Real Epilogue::get(const Loaded &loaded, ArrayRef<Real> staged, int row,
-                   int column) const {
+Number Epilogue::get(const Loaded &loaded, ArrayRef<Number> staged, int row,
+                     int column) const {
   if (loaded.words.empty())
-    return staged[row * 2 * patch.pairs + column].to(output->alpha.getType());
+    return staged[row * 2 * patch.pairs + column].to(output->sumType);
   Ptr data = loaded.source.batch.first.data;
   int index = loaded.source.hasRows ? row : 0;
   if (loaded.source.hasColumns)
     index = index * 2 * patch.pairs + column;
-  Real element = loaded.source.hasColumns && data.getElementBytes() == 2
-                     ? unpackVector(loaded.words[index / 2],
-                                    data.getElementType(), 2)[index % 2]
-                     : loaded.words[index];
-  return element.to(output->alpha.getType());
+  Number element = loaded.source.hasColumns && data.getElementBytes() == 2
+                       ? unpackVector(loaded.words[index / 2],
+                                      data.getElementType(), 2)[index % 2]
+                       : loaded.words[index];
+  return element.to(output->sumType);
 }
 
-Reals Epilogue::apply(ArrayRef<Real> sums, ArrayRef<Real> staged) const {
+Numbers Epilogue::apply(ArrayRef<Number> sums, ArrayRef<Number> staged) const {
   Builder &b = patch.row.getBuilder();
   auto activateValue = [&](Activation function, Value x) {
     return activate(function, {b, x}, output->d.first.getElementType())
         .getValue();
   };
-  Reals results;
+  Numbers results;
   for (int i = 0; i < patch.rows; ++i)
     for (int j = 0; j < 2 * patch.pairs; ++j) {
-      Real x = sums[results.size()] * output->alpha;
+      Number x = sums[results.size()] * output->alpha;
       if (c)
         x = fma(output->beta, get(*c, staged, i, j), x);
       if (output->epilogue) {
@@ -103,10 +103,10 @@ Reals Epilogue::apply(ArrayRef<Real> sums, ArrayRef<Real> staged) const {
 }
 
 void storeRun(const GemmOutput &output, Int matrix, Int row, Int column,
-              ArrayRef<Real> sums) {
+              ArrayRef<Number> sums) {
   int count = static_cast<int>(sums.size());
   Patch patch{matrix, row, column, 1, count / 2, /*pairStep=*/2};
-  Reals results = Epilogue(output, patch).apply(sums);
+  Numbers results = Epilogue(output, patch).apply(sums);
   Matrix d = output.d[matrix];
   Ptr first = d.at(row, column);
   Int columns = d.columns.to(column.getType());

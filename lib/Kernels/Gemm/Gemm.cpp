@@ -66,7 +66,8 @@ private:
 
 Operand BlockGemm::makeOperand(bool isLhs, Int start, Ptr shared) const {
   OperandLayout layout{config.mma, isLhs,
-                       isLhs ? operands.transposeA : !operands.transposeB};
+                       isLhs ? operands.transposeA : !operands.transposeB,
+                       isLhs ? operands.conjugateA : operands.conjugateB};
   Matrix whole = (isLhs ? operands.lhs : operands.rhs)[block.matrix];
   Int outer = isLhs ? block.row : block.column;
   return {layout,
@@ -179,15 +180,16 @@ void BlockGemm::writeResult(FragmentVar &sums, const Share &lane) const {
   };
   SumLayout layout(patchRow, patchColumn);
   Int place = outputTile->locate(layout.row, layout.column);
-  auto forPairs = [&](function_ref<void(Ptr, Var<Real> &, Var<Real> &)> visit) {
-    for (int i = 0; i < sums.getRows(); ++i)
-      for (int j = 0; j < sums.getColumns(); j += 2)
-        visit(outputTile->at(place, SumLayout::getDown(i),
-                             SumLayout::getRight(j)),
-              sums(i, j), sums(i, j + 1));
-  };
+  auto forPairs =
+      [&](function_ref<void(Ptr, Var<Number> &, Var<Number> &)> visit) {
+        for (int i = 0; i < sums.getRows(); ++i)
+          for (int j = 0; j < sums.getColumns(); j += 2)
+            visit(outputTile->at(place, SumLayout::getDown(i),
+                                 SumLayout::getRight(j)),
+                  sums(i, j), sums(i, j + 1));
+      };
 
-  forPairs([&](Ptr, Var<Real> &first, Var<Real> &second) {
+  forPairs([&](Ptr, Var<Number> &first, Var<Number> &second) {
     first = first * output.alpha;
     second = second * output.alpha;
   });
@@ -197,15 +199,15 @@ void BlockGemm::writeResult(FragmentVar &sums, const Share &lane) const {
     if (!config.prefetchesC)
       loadC();
     awaitC();
-    forPairs([&](Ptr pair, Var<Real> &first, Var<Real> &second) {
-      Reals c = pair.loadVector(2);
+    forPairs([&](Ptr pair, Var<Number> &first, Var<Number> &second) {
+      Numbers c = pair.loadVector(2);
       first = fma(output.beta, c[0].to(first.getType()), first);
       second = fma(output.beta, c[1].to(second.getType()), second);
     });
   });
   if (output.epilogue)
     runEpilogue(sums, lane);
-  forPairs([&](Ptr pair, Var<Real> &first, Var<Real> &second) {
+  forPairs([&](Ptr pair, Var<Number> &first, Var<Number> &second) {
     Type type = pair.getElementType();
     pair.storeVector({first.to(type), second.to(type)});
   });
@@ -214,11 +216,10 @@ void BlockGemm::writeResult(FragmentVar &sums, const Share &lane) const {
 }
 
 void BlockGemm::emit() {
-  Accumulator accumulator(b, config.mma, output.alpha.getType(),
-                          config.products, config.compensates, patchRows,
-                          patchColumns);
+  Accumulator accumulator(b, config.mma, output.sumType, config.products,
+                          config.compensates, patchRows, patchColumns);
   runPipeline(accumulator);
-  FragmentVar &sums = accumulator.finish();
+  FragmentVar sums = accumulator.finish();
   SumLayout layout(patchRow, patchColumn);
   Share lane{block.matrix, block.range, block.row + layout.row,
              block.column + layout.column};

@@ -98,14 +98,14 @@ static SharedTile getBox(Ptr data) {
 
 /// The thread's runs from (row, column) on, of boxes that lie side by side or
 /// below each other. They are zero where `source` ends.
-static Reals loadRuns(const Matrix &source, Int row, Int column, int boxes,
-                      bool areSideBySide) {
+static Numbers loadRuns(const Matrix &source, Int row, Int column, int boxes,
+                        bool areSideBySide) {
   Builder &b = row.getBuilder();
   Matrix mine = source.from(row, column);
   int extent = boxes * kBoxOrder;
   Int rows = min(mine.rows, extent).toI32();
   Int columns = min(mine.columns, extent).toI32();
-  Registers<Real> runs(extent / kRowStep, kRun, b.f32(0));
+  Registers<Number> runs(extent / kRowStep, kRun, b.f32(0));
   auto forEachRun = [&](function_ref<void(int, Ptr row, Bool, int)> load) {
     Ptr start = mine.data;
     for (int i = 0; i < runs.getRows(); ++i) {
@@ -140,21 +140,22 @@ static Reals loadRuns(const Matrix &source, Int row, Int column, int boxes,
 
 /// Stores the parts of what `loadRuns` gave, from the box `first` on.
 void OperandRing::storeParts(Ptr first, Int place,
-                             ArrayRef<Real> entries) const {
+                             ArrayRef<Number> entries) const {
   constexpr int kHalfBits = 16;
   for (int row = 0; !entries.empty();
        row += kRowStep, entries = entries.drop_front(kRun)) {
-    Reals rests;
-    for (Real entry : entries.take_front(kRun))
+    Numbers rests;
+    for (Number entry : entries.take_front(kRun))
       rests.push_back(entry * kPartsScale);
     for (int part = 0; part < config.parts; ++part) {
       Ints pairs;
       for (int e = 0; e < kRun; e += 2) {
         Int pair = pairs.emplace_back(
             roundPair(rests[e], rests[e + 1], b.getBF16Type()));
-        rests[e] = rests[e] - Real::fromBits(pair << kHalfBits, b.getF32Type());
-        rests[e + 1] = rests[e + 1] -
-                       Real::fromBits(pair & -(1 << kHalfBits), b.getF32Type());
+        rests[e] =
+            rests[e] - Number::fromBits(pair << kHalfBits, b.getF32Type());
+        rests[e + 1] = rests[e + 1] - Number::fromBits(pair & -(1 << kHalfBits),
+                                                       b.getF32Type());
       }
       getBox(first + int64_t{part} * partBytes)
           .at(place, row)

@@ -44,7 +44,7 @@ private:
   }
   void fetch(const MappedOperand &operand, Ptr shared, Int matrix, Int outer,
              Int k, int blocks) const;
-  void storeParts(Ptr first, Int place, ArrayRef<Real> entries) const;
+  void storeParts(Ptr first, Int place, ArrayRef<Number> entries) const;
 
   Builder &b;
   const WarpgroupGemmConfig &config;

@@ -82,17 +82,17 @@ Epilogue ResultWriter::prepare(const Share &corner) const {
   return loadExtras(corner, 0);
 }
 
-Reals ResultWriter::readStaged(int box) const {
-  Reals elements;
+Numbers ResultWriter::readStaged(int box) const {
+  Numbers elements;
   Bool isRead =
       output.c && staged == &*output.c ? output.beta != 0 : b.boolean(true);
   for (Ptr pair : getPairs(box))
-    for (Real element : pair.loadVector(2))
+    for (Number element : pair.loadVector(2))
       elements.push_back(select(isRead, element, 0));
   return elements;
 }
 
-void ResultWriter::writeBox(ArrayRef<Real> values, const Share &corner,
+void ResultWriter::writeBox(ArrayRef<Number> values, const Share &corner,
                             int box) const {
   if (!staged && (box == 0 || box >= config.resultBoxes)) {
     waitForBoxStores(b, box == 0 ? 0 : config.resultBoxes - 1);
@@ -140,10 +140,10 @@ void ResultWriter::write(ArrayRef<FragmentVar> sums, const Share &corner,
       next = loadExtras(corner, box + 1);
     Fragment part = sums[box / boxesInRow].get(
         {0, box % boxesInRow * boxColumns, kResultBoxRows, boxColumns});
-    Reals mine;
+    Numbers mine;
     for (int i = 0; i < part.getRows(); ++i)
       mine.append(part.getRow(i));
-    writeBox(current.apply(mine, staged ? readStaged(box) : Reals()), corner,
+    writeBox(current.apply(mine, staged ? readStaged(box) : Numbers()), corner,
              box);
   }
 }

@@ -34,8 +34,8 @@ private:
   SmallVector<Ptr> getPairs(int box) const;
   Share locate(const Share &corner, Int box) const;
   Epilogue loadExtras(const Share &corner, int box) const;
-  Reals readStaged(int box) const;
-  void writeBox(ArrayRef<Real> values, const Share &corner, int box) const;
+  Numbers readStaged(int box) const;
+  void writeBox(ArrayRef<Number> values, const Share &corner, int box) const;
 
   Builder &b;
   const WarpgroupGemmConfig &config;

@@ -2,6 +2,8 @@
 
 #include "Shares.h"
 
+#include "Kx/Dialect/Elements.h"
+
 namespace mlir::kx {
 
 /// A sum in f64 has the loads of this many terms in flight.
@@ -30,34 +32,27 @@ Share ShareOrder::operator[](Int index) const {
 
 std::pair<Int, Int> getDepthRange(const GemmOperands &operands,
                                   const Share &share, int tileDepth) {
-  const Matrix &a = operands.lhs.first;
-  Int depth = operands.transposeA ? a.rows : a.columns;
+  Int depth = operands.getDepth();
   if (!operands.split)
     return {depth.constant(0), depth};
   Int most = operands.split->tiles * tileDepth, start = share.range * most;
   return {start, min(depth - start, most)};
 }
 
-static Real sumInF64(const GemmOperands &operands, const Share &element,
-                     int tileDepth) {
+static Number sumInF64(const GemmOperands &operands, const Share &element,
+                       int tileDepth) {
   Builder &b = element.row.getBuilder();
-  Type wide = b.getF64Type();
+  Type wide = getWideType(operands.output.sumType);
   auto [start, depth] = getDepthRange(operands, element, tileDepth);
-  auto load = [&](const Batch &batch, bool isTransposed, Int row, Int column) {
-    if (isTransposed)
-      std::swap(row, column);
-    return batch[element.matrix].at(row, column).load();
-  };
   Int end = start + depth;
-  Var<Real> sum = b.real(wide, 0);
+  Var<Number> sum = b.real(wide, 0);
   Var<Int> k = start;
   b.doWhile([&] {
-    Reals left, right;
+    Numbers left, right;
     for (int i = 0; i < kTermsAtOnce; ++i) {
       Int at = min(k + i, end - 1);
-      left.push_back(load(operands.lhs, operands.transposeA, element.row, at));
-      right.push_back(
-          load(operands.rhs, operands.transposeB, at, element.column));
+      left.push_back(operands.loadLeft(element.matrix, element.row, at));
+      right.push_back(operands.loadRight(element.matrix, at, element.column));
     }
     for (int i = 0; i < kTermsAtOnce; ++i)
       sum = select(k + i < end, fma(left[i].to(wide), right[i].to(wide), sum),
@@ -65,17 +60,17 @@ static Real sumInF64(const GemmOperands &operands, const Share &element,
     k = k + kTermsAtOnce;
     return (k < end) & (sum == sum);
   });
-  return sum.to(b.getF32Type());
+  return sum.to(operands.output.sumType);
 }
 
 void redoNonFinite(FragmentVar &sums, const GemmOperands &operands,
                    const Share &lane, int tileDepth) {
   Builder &b = lane.row.getBuilder();
   int columns = sums.getColumns(), count = sums.getRows() * columns;
-  auto get = [&](int i) -> Var<Real> & {
+  auto get = [&](int i) -> Var<Number> & {
     return sums(i / columns, i % columns);
   };
-  Real zeroIfFinite = b.f32(0);
+  Number zeroIfFinite = b.f32(0);
   for (int i = 0; i < count; ++i)
     zeroIfFinite = fma(get(i), b.f32(0), zeroIfFinite);
 
@@ -83,7 +78,7 @@ void redoNonFinite(FragmentVar &sums, const GemmOperands &operands,
     const Matrix &d = operands.output.d.first;
     b.forRange(b.i32(count), [&](Int index) {
       // Registers have no run-time index, so they rotate past the first.
-      Var<Real> sum = get(0);
+      Var<Number> sum = get(0);
       Share element = lane;
       element.row = lane.row + SumLayout::getDown(index / columns);
       element.column = lane.column + SumLayout::getRight(index % columns);

@@ -8,16 +8,16 @@ namespace mlir::kx {
 static constexpr int kUnroll = 4;
 
 /// Adds the ranges `way`, `way + ways`, ... `first` is in range 0.
-static void addRanges(Registers<Real> &sums, Ptr first, Int rangeStride,
+static void addRanges(Registers<Number> &sums, Ptr first, Int rangeStride,
                       Int ranges, Int way, Int ways) {
   Builder &b = first.getBuilder();
   b.forRange(way, ranges, ways * kUnroll, [&](Int start) {
-    Reals terms[kSplitSumColumns];
+    Numbers terms[kSplitSumColumns];
     for (int i = 0; i < kUnroll; ++i) {
       Int range = start + ways * i;
       Bool exists = range < ranges;
-      Reals loaded = (first + select(exists, range, start) * rangeStride)
-                         .loadVector(kSplitSumColumns);
+      Numbers loaded = (first + select(exists, range, start) * rangeStride)
+                           .loadVector(kSplitSumColumns);
       for (int j = 0; j < kSplitSumColumns; ++j)
         terms[j].push_back(select(exists, loaded[j], 0));
     }
@@ -44,7 +44,7 @@ void emitSplitSum(Builder &b, const GemmSplit &split, Int ways,
   Bool isInside = matrix < output.d.size;
 
   Type sumType = split.partials.first.getElementType();
-  Registers<Real> sums(kSplitSumColumns, 1, b.real(sumType, 0));
+  Registers<Number> sums(kSplitSumColumns, 1, b.real(sumType, 0));
   addRanges(sums, split.partials[matrix].at(row, column),
             output.d.size * split.partials.stride,
             select(isInside, split.count.toI32(), 0), way, ways);

@@ -5,22 +5,28 @@
 namespace mlir::kx {
 
 /// Beyond the edges, the last column and the last term are read again.
-static Reals multiplyRun(ThreadGemmAttr schedule, const Matrix &lhs,
-                         const Matrix &rhs, Int row, Int first, Type type) {
+static Numbers multiplyRun(ThreadGemmAttr schedule,
+                           const GemmOperands &operands, Int matrix, Int row,
+                           Int first) {
   Builder &b = row.getBuilder();
+  Type type = operands.output.sumType;
+  Int terms = operands.getDepth();
   int width = schedule.getColumns(), depth = schedule.getDepth();
-  Registers<Real> sums(width, 1, b.real(type, 0));
-  b.forRange(b.i64(0), rhs.rows, b.i64(depth), [&](Int start) {
-    Reals left, right;
+  Registers<Number> sums(width, 1, b.real(type, 0));
+  b.forRange(b.i64(0), terms, b.i64(depth), [&](Int start) {
+    Numbers left, right;
     for (int t = 0; t < depth; ++t) {
-      Int k = min(start + t, rhs.rows - 1);
-      left.push_back(lhs.at(row, k).load().to(type));
+      Int k = min(start + t, terms - 1);
+      left.push_back(operands.loadLeft(matrix, row, k).to(type));
       for (int j = 0; j < width; ++j)
         right.push_back(
-            rhs.at(k, min(first + j, rhs.columns - 1)).load().to(type));
+            operands
+                .loadRight(matrix, k,
+                           min(first + j, operands.output.d.first.columns - 1))
+                .to(type));
     }
     for (int t = 0; t < depth; ++t)
-      b.when(start + t < rhs.rows, [&] {
+      b.when(start + t < terms, [&] {
         for (int j = 0; j < width; ++j)
           sums(j) = fma(left[t], right[t * width + j], sums(j));
       });
@@ -38,11 +44,8 @@ void emitThreadGemm(Builder &b, ThreadGemmAttr schedule,
   Int row = line - matrix * rows;
   Int column = (item - line * runs) * schedule.getColumns();
   b.when(matrix < output.d.size, [&] {
-    Matrix lhs = operands.lhs[matrix], rhs = operands.rhs[matrix];
     storeRun(output, matrix, row, column,
-             multiplyRun(schedule, operands.transposeA ? lhs.transposed() : lhs,
-                         operands.transposeB ? rhs.transposed() : rhs, row,
-                         column, output.alpha.getType()));
+             multiplyRun(schedule, operands, matrix, row, column));
   });
 }
 

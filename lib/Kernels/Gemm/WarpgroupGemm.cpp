@@ -30,10 +30,10 @@ public:
 
 private:
   /// For each 64 of the warpgroup's rows, the registers of one product.
-  using Sums = Registers<Real>;
+  using Sums = Registers<Number>;
 
   void forEachTile(function_ref<void(const Share &, Int k, Int stages)> body);
-  Reals startStage(ArrayRef<Real> addend) const;
+  Numbers startStage(ArrayRef<Number> addend) const;
   void multiplyInside(Sums &sums, Int stages);
   void multiplyOutside(Sums &sums, Int stages);
   void awaitTurn() const;
@@ -87,14 +87,14 @@ void WarpgroupGemm::forEachTile(
 /// Starts all the products of the ring's stage. Of an operand in parts, those
 /// that are too small to matter are left out, and the smallest others come
 /// first because tensor cores round toward zero.
-Reals WarpgroupGemm::startStage(ArrayRef<Real> addend) const {
+Numbers WarpgroupGemm::startStage(ArrayRef<Number> addend) const {
   AsyncProduct product{config.lhs.element, config.rhs.element,
                        config.lhs.hasDepthAsRows, config.rhs.hasDepthAsRows,
                        schedule.getTileN()};
   size_t count = schedule.getTileN() / 2;
-  SmallVector<Reals> sums(schedule.getGroupRows() / kProductRows);
+  SmallVector<Numbers> sums(schedule.getGroupRows() / kProductRows);
   for (size_t i = 0; i * count < addend.size(); ++i)
-    sums[i] = Reals(addend.slice(i * count, count));
+    sums[i] = Numbers(addend.slice(i * count, count));
 
   ring.awaitFull();
   openProducts(b);
@@ -106,8 +106,8 @@ Reals WarpgroupGemm::startStage(ArrayRef<Real> addend) const {
               ring.getLhs(part, firstRow + int64_t{i} * kProductRows, step),
               ring.getRhs(order - part, step), sums[i]);
   closeProducts(b);
-  Reals all;
-  for (const Reals &each : sums)
+  Numbers all;
+  for (const Numbers &each : sums)
     all.append(each);
   return all;
 }
@@ -141,7 +141,7 @@ void WarpgroupGemm::multiplyInside(Sums &sums, Int stages) {
 /// While this warpgroup adds, another keeps the tensor cores busy.
 void WarpgroupGemm::multiplyOutside(Sums &sums, Int stages) {
   b.forRange(stages, [&](Int) {
-    Reals terms = awaitSums(startStage({}));
+    Numbers terms = awaitSums(startStage({}));
     ring.release(ring.getStage());
     ring.advance();
     for (auto [term, total] : llvm::zip_equal(terms, sums.read()))
@@ -168,8 +168,8 @@ void WarpgroupGemm::computeTile(const Share &tile, Int stages) {
       multiplyInside(sums, stages);
     patches.reserve(products);
     for (int i = 0; i < products; ++i) {
-      Reals product = sums.getRow(i);
-      for (Real &sum : product)
+      Numbers product = sums.getRow(i);
+      for (Number &sum : product)
         sum = config.parts > 1 ? sum * kPartsSumScale : sum;
       patches.emplace_back(kResultBoxRows, product);
     }

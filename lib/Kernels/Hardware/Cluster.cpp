@@ -81,10 +81,16 @@ void Mailbox::expect(Int bytes) const {
       NVVM::MemScopeKind::CTA, /*relaxed=*/false, Value());
 }
 
-void Mailbox::send(ArrayRef<Real> values, Ptr shared, Int rank) const {
-  Value value = values.front().getValue();
-  if (auto count = static_cast<int64_t>(values.size()); count > 1)
-    value = packVector(values, VectorType::get(count, value.getType()));
+void Mailbox::send(ArrayRef<Number> values, Ptr shared, Int rank) const {
+  Numbers parts;
+  for (Number x : values)
+    parts.append(getParts(x));
+  Value value = parts.front().getValue();
+  // Two f32 travel as one f64.
+  if (auto count = std::ssize(parts); count == 2 && value.getType().isF32())
+    value = packVector(parts, barrier.getBuilder().getF64Type());
+  else if (count > 1)
+    value = packVector(parts, VectorType::get(count, value.getType()));
   Ptr address = mapToBlock(shared, rank);
   StoreAsyncOp::create(barrier.getBuilder(), value, address.getValue(),
                        mapToBlock(barrier, rank).getValue());

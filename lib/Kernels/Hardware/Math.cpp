@@ -7,7 +7,7 @@
 namespace mlir::kx {
 
 /// About 22 bits for f32, and 20 for f64.
-static Real approximate(StringRef function, Real x) {
+static Number approximate(StringRef function, Number x) {
   Builder &b = x.getBuilder();
   StringAttr name = b.getStringAttr("llvm.nvvm." + function + ".approx.ftz." +
                                     (x.getType().isF32() ? "f" : "d"));
@@ -15,7 +15,7 @@ static Real approximate(StringRef function, Real x) {
   return {b, call.getResult(0)};
 }
 
-Real estimatePowerOfTwo(Real x) {
+Number estimatePowerOfTwo(Number x) {
   Builder &b = x.getBuilder();
   auto call = LLVM::CallIntrinsicOp::create(
       b, x.getType(), b.getStringAttr("llvm.nvvm.ex2.approx.ftz"),
@@ -23,26 +23,26 @@ Real estimatePowerOfTwo(Real x) {
   return {b, call.getResult(0)};
 }
 
-Real refineReciprocal(Real estimate, Real x) {
+Number refineReciprocal(Number estimate, Number x) {
   return fma(fma(-x, estimate, x.constant(1)), estimate, estimate);
 }
 
 // For f64, a step of third order triples the correct bits.
 
-Real estimateReciprocal(Real x) {
-  Real estimate = approximate("rcp", x);
+Number estimateReciprocal(Number x) {
+  Number estimate = approximate("rcp", x);
   if (x.getType().isF32())
     return estimate;
-  Real error = fma(-x, estimate, x.constant(1));
+  Number error = fma(-x, estimate, x.constant(1));
   return fma(fma(error, error, error), estimate, estimate);
 }
 
-Real estimateInverseRoot(Real x) {
-  Real estimate = approximate("rsqrt", x);
+Number estimateInverseRoot(Number x) {
+  Number estimate = approximate("rsqrt", x);
   if (x.getType().isF32())
     return estimate;
-  Real error = fma(-(x * estimate), estimate, x.constant(1));
-  Real series = fma(error, x.constant(0.375), x.constant(0.5));
+  Number error = fma(-(x * estimate), estimate, x.constant(1));
+  Number series = fma(error, x.constant(0.375), x.constant(0.5));
   return fma(series, estimate * error, estimate);
 }
 

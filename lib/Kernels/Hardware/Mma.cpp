@@ -46,16 +46,16 @@ static SmallVector<T> unpackStruct(Builder &b, Value packed, int64_t count) {
   return fields;
 }
 
-static SmallVector<Value> unwrap(ArrayRef<Real> reals) {
-  return llvm::map_to_vector(reals, [](Real x) { return x.getValue(); });
+static SmallVector<Value> unwrap(ArrayRef<Number> reals) {
+  return llvm::map_to_vector(reals, [](Number x) { return x.getValue(); });
 }
 
-static Reals wrap(Builder &b, ValueRange values) {
-  return llvm::map_to_vector(values, [&](Value x) { return Real(b, x); });
+static Numbers wrap(Builder &b, ValueRange values) {
+  return llvm::map_to_vector(values, [&](Value x) { return Number(b, x); });
 }
 
-Reals mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
-          ArrayRef<Real> addend) {
+Numbers mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
+            ArrayRef<Number> addend) {
   Builder &b = addend.front().getBuilder();
   MmaInstruction instruction = describe(b, type);
   auto toOperand = [&](Int bits) {
@@ -72,7 +72,7 @@ Reals mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
     auto call = LLVM::CallIntrinsicOp::create(
         b, resultType, b.getStringAttr("llvm.nvvm.mma.m16n8k8.row.col.f64"),
         llvm::to_vector(llvm::concat<Value>(left, right, sums)));
-    return unpackStruct<Real>(b, call.getResult(0), count);
+    return unpackStruct<Number>(b, call.getResult(0), count);
   }
   auto ptxType = NVVM::MMATypesAttr::get(b.getContext(), instruction.ptxType);
   Value result = NVVM::MmaOp::create(
@@ -81,18 +81,18 @@ Reals mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
                               instruction.k),
       NVVM::MMAB1OpAttr(), NVVM::MMAIntOverflowAttr(), NVVM::MMALayout::row,
       NVVM::MMALayout::col, ptxType, ptxType, left, right, sums);
-  return unpackStruct<Real>(b, result, count);
+  return unpackStruct<Number>(b, result, count);
 }
 
-Reals mmaF64(bool isWide, ArrayRef<Real> lhs, ArrayRef<Real> rhs,
-             ArrayRef<Real> addend) {
-  Ints left = llvm::map_to_vector(lhs, std::mem_fn(&Real::getBits));
-  Ints right = llvm::map_to_vector(rhs, std::mem_fn(&Real::getBits));
+Numbers mmaF64(bool isWide, ArrayRef<Number> lhs, ArrayRef<Number> rhs,
+               ArrayRef<Number> addend) {
+  Ints left = llvm::map_to_vector(lhs, std::mem_fn(&Number::getBits));
+  Ints right = llvm::map_to_vector(rhs, std::mem_fn(&Number::getBits));
   if (isWide)
     return mma(MmaType::WideF64, left, right, addend);
-  Reals sums;
+  Numbers sums;
   for (size_t half = 0; half < 2; ++half) {
-    Reals part(addend.slice(2 * half, 2));
+    Numbers part(addend.slice(2 * half, 2));
     for (size_t step = 0; step < 2; ++step)
       part = mma(MmaType::F64, left[2 * step + half], right[step], part);
     sums.append(part);
@@ -100,8 +100,8 @@ Reals mmaF64(bool isWide, ArrayRef<Real> lhs, ArrayRef<Real> rhs,
   return sums;
 }
 
-Reals multiplyInWarpgroup(ArrayRef<Int> lhs, Ptr tile, ArrayRef<int> offsets,
-                          int n, bool transposed) {
+Numbers multiplyInWarpgroup(ArrayRef<Int> lhs, Ptr tile, ArrayRef<int> offsets,
+                            int n, bool transposed) {
   Builder &b = tile.getBuilder();
   auto op = WarpgroupMmaOp::create(
       b, SmallVector<Type>(n / 2, b.getF32Type()),
@@ -110,8 +110,8 @@ Reals multiplyInWarpgroup(ArrayRef<Int> lhs, Ptr tile, ArrayRef<int> offsets,
   return wrap(b, op.getSums());
 }
 
-Reals AsyncProduct::start(Ptr lhsTile, Ptr rhsTile,
-                          ArrayRef<Real> addend) const {
+Numbers AsyncProduct::start(Ptr lhsTile, Ptr rhsTile,
+                            ArrayRef<Number> addend) const {
   Builder &b = lhsTile.getBuilder();
   auto op = WarpgroupMmaAsyncOp::create(
       b, SmallVector<Type>(columns / 2, b.getF32Type()), lhsTile.getValue(),
@@ -127,7 +127,7 @@ void waitForProducts(Builder &b, int pending) {
   NVVM::WgmmaWaitGroupSyncOp::create(b, pending);
 }
 
-Reals awaitSums(ArrayRef<Real> pending) {
+Numbers awaitSums(ArrayRef<Number> pending) {
   Builder &b = pending.front().getBuilder();
   auto op = AwaitSumsOp::create(
       b, SmallVector<Type>(pending.size(), b.getF32Type()), unwrap(pending));
@@ -147,7 +147,7 @@ Ints loadMatrices(Ptr row, int count, bool transpose) {
 }
 
 /// LLVM would take a vector's fptrunc apart again, at the cost of a permute.
-Int roundPair(Real first, Real second, Type half) {
+Int roundPair(Number first, Number second, Type half) {
   Builder &b = first.getBuilder();
   auto convert = [&]<typename OpTy> {
     return Value(OpTy::create(b, VectorType::get(2, half), second.getValue(),
@@ -160,12 +160,12 @@ Int roundPair(Real first, Real second, Type half) {
   return {b, LLVM::BitcastOp::create(b, b.getI32Type(), halves)};
 }
 
-SplitPair splitPair(Real first, Real second) {
+SplitPair splitPair(Number first, Number second) {
   Builder &b = first.getBuilder();
   Int high = roundPair(first, second, b.getF16Type());
-  Reals kept = unpackVector(high, b.getF16Type(), 2);
-  Real firstLost = first - kept[0].to(b.getF32Type());
-  Real secondLost = second - kept[1].to(b.getF32Type());
+  Numbers kept = unpackVector(high, b.getF16Type(), 2);
+  Number firstLost = first - kept[0].to(b.getF32Type());
+  Number secondLost = second - kept[1].to(b.getF32Type());
   return {high, roundPair(firstLost, secondLost, b.getF16Type())};
 }
 

@@ -16,13 +16,17 @@ static Value shuffleWord(Scalar word, Int lane, NVVM::ShflKind kind,
       b.i32(kWarpSize - 1).getValue(), kind, UnitAttr());
 }
 
-static Real shuffleReal(Real value, Int lane, NVVM::ShflKind kind,
-                        Int members) {
+static Number shuffleReal(Number value, Int lane, NVVM::ShflKind kind,
+                          Int members) {
   Builder &b = value.getBuilder();
+  if (value.isComplex())
+    return mapParts(value, [&](Number part) {
+      return shuffleReal(part, lane, kind, members);
+    });
   if (value.getType().isF32())
     return {b, shuffleWord(value, lane, kind, members)};
-  Reals words = unpackVector(value, b.getF32Type(), 2);
-  for (Real &word : words)
+  Numbers words = unpackVector(value, b.getF32Type(), 2);
+  for (Number &word : words)
     word = shuffleReal(word, lane, kind, members);
   return {b, packVector(words, value.getType())};
 }
@@ -33,17 +37,17 @@ static Int shuffleNumber(Int number, Int sourceLane) {
           shuffleWord(number, sourceLane, NVVM::ShflKind::idx, getAllLanes(b))};
 }
 
-Real shuffle(Real value, Int sourceLane) {
+Number shuffle(Number value, Int sourceLane) {
   return shuffleReal(value, sourceLane, NVVM::ShflKind::idx,
                      getAllLanes(value.getBuilder()));
 }
 
-Real shuffleXor(Real value, int laneMask, Int members) {
+Number shuffleXor(Number value, int laneMask, Int members) {
   return shuffleReal(value, value.getBuilder().i32(laneMask),
                      NVVM::ShflKind::bfly, members);
 }
 
-Real shuffleXor(Real value, int laneMask) {
+Number shuffleXor(Number value, int laneMask) {
   return shuffleXor(value, laneMask, getAllLanes(value.getBuilder()));
 }
 

@@ -2,11 +2,13 @@
 
 #include "Kx/Kernels/Layouts/Fragments.h"
 
+#include "Kx/Dialect/Elements.h"
 #include "Kx/Kernels/Hardware/Threads.h"
 
 namespace mlir::kx {
 
 MmaShape MmaShape::of(Type element, bool hasWideF64) {
+  element = getPartType(element);
   if (element.isF64() && hasWideF64)
     return {MmaType::WideF64, 16, 8, 4, 2};
   if (element.isF64())
@@ -17,15 +19,18 @@ MmaShape MmaShape::of(Type element, bool hasWideF64) {
 }
 
 /// ldmatrix moves an f32 as two halves, which a transpose would separate.
-bool OperandLayout::usesLoadMatrices() const {
-  if (shape.type == MmaType::TF32)
-    return !hasDepthAsRows;
-  return shape.type == MmaType::F16 || shape.type == MmaType::BF16;
+bool OperandLayout::usesLoadMatrices(int elementBytes) const {
+  return elementBytes < 4 || (elementBytes == 4 && !hasDepthAsRows);
 }
 
 SharedTile OperandLayout::makeTile(Ptr data, int outer, int depth) const {
-  // A line's worth of lanes reads 16 bytes of 8 rows, or 32 bytes of 4.
-  int unit = (usesLoadMatrices() ? 16 : 32) / data.getElementBytes();
+  // A line's worth of lanes reads 16 bytes of 8 rows, 32 bytes of 4, or 64
+  // of 2.
+  int bytes = data.getElementBytes();
+  int unit = (usesLoadMatrices(bytes)        ? 16
+              : bytes > 8 && !hasDepthAsRows ? 64
+                                             : 32) /
+             bytes;
   return hasDepthAsRows ? SharedTile(data, depth, outer, unit)
                         : SharedTile(data, outer, depth, unit);
 }
@@ -53,7 +58,7 @@ Ints OperandLayout::loadFragments(const SharedTile &tile, Int origin,
   };
 
   Ints registers;
-  if (usesLoadMatrices()) {
+  if (usesLoadMatrices(tile.getElementBytes())) {
     Int outer = getOuter(lane / 8), k = getDepth(lane / 8), row = lane % 8;
     Int place =
         hasDepthAsRows ? locate(outer, k + row) : locate(outer + row, k);
@@ -64,8 +69,9 @@ Ints OperandLayout::loadFragments(const SharedTile &tile, Int origin,
   Int place = locate(lane / 4, lane % 4);
   for (int first = 0; first < extent; first += 16)
     for (int i = 0; i < 2 * parts; ++i)
-      registers.push_back(
-          at(place, first + getOuter(i), getDepth(i)).load().getBits());
+      for (Number x : getParts(conjIf(
+               conjugates, at(place, first + getOuter(i), getDepth(i)).load())))
+        registers.push_back(x.getBits());
   return registers;
 }
 

@@ -69,8 +69,8 @@ void Tile::store(const Matrix &target) const {
   });
 }
 
-Reals Tile::getColumn(int c, int first) const {
-  Reals column;
+Numbers Tile::getColumn(int c, int first) const {
+  Numbers column;
   for (int r = first; r < getRows(); ++r)
     column.push_back((*this)(r, c));
   return column;

@@ -61,7 +61,7 @@ public:
 
 private:
   /// What the tile has for `pieces`, with each square turned.
-  SmallVector<Reals> read(ArrayRef<Piece> pieces, int bytes) const;
+  SmallVector<Numbers> read(ArrayRef<Piece> pieces, int bytes) const;
   /// The piece's address if it is inside, else one that is.
   Ptr getSafeSource(const Piece &piece) const {
     return select(piece.isInside, piece.global, matrix.data);
@@ -129,13 +129,13 @@ void TileCopy::forPieces(int bytes, int unroll,
                [&](Int done) { copyFrom(first + done); });
 }
 
-SmallVector<Reals> TileCopy::read(ArrayRef<Piece> pieces, int bytes) const {
-  Type word = tile.getElementBytes() == 8 ? b.getF64Type() : b.getF32Type();
-  SmallVector<Reals> loaded;
+SmallVector<Numbers> TileCopy::read(ArrayRef<Piece> pieces, int bytes) const {
+  Type word = tile.getElementBytes() >= 8 ? b.getF64Type() : b.getF32Type();
+  SmallVector<Numbers> loaded;
   for (const Piece &piece : pieces)
     loaded.push_back(
         piece.shared.as(word).loadVector(bytes / getElementBytes(word)));
-  size_t order = byColumns ? loaded.front().size() : 1;
+  size_t order = byColumns ? bytes / tile.getElementBytes() : 1;
   for (size_t i = 0; i < loaded.size(); ++i)
     for (size_t j = 0; j < i % order; ++j)
       std::swap(loaded[i][j], loaded[i - i % order + j][i % order]);
@@ -146,7 +146,7 @@ void TileCopy::turnSquares() const {
   forPieces(kWidestBytes, /*unroll=*/4, [&](ArrayRef<Piece> pieces) {
     for (auto [piece, words] :
          llvm::zip_equal(pieces, read(pieces, kWidestBytes)))
-      piece.shared.storeVector(words);
+      piece.shared.as(words.front().getType()).storeVector(words);
   });
 }
 
@@ -168,7 +168,7 @@ void TileCopy::loadMasked(int bytes) const {
 void TileCopy::loadThroughRegisters() const {
   // All loads come before the first store, so that they wait together.
   forPieces(tile.getElementBytes(), /*unroll=*/16, [&](ArrayRef<Piece> pieces) {
-    Reals loaded;
+    Numbers loaded;
     for (const Piece &piece : pieces)
       loaded.push_back(getSafeSource(piece).load());
     for (auto [piece, value] : llvm::zip_equal(pieces, loaded))
@@ -185,7 +185,7 @@ void TileCopy::storeWhole(int bytes) const {
 
 void TileCopy::storeMasked() const {
   forPieces(tile.getElementBytes(), /*unroll=*/4, [](ArrayRef<Piece> pieces) {
-    Reals loaded;
+    Numbers loaded;
     for (const Piece &piece : pieces)
       loaded.push_back(piece.shared.load());
     for (auto [piece, value] : llvm::zip_equal(pieces, loaded))

@@ -37,8 +37,8 @@ private:
   }
   /// Stages the part of a block of A that is below the diagonal.
   void stage(Ptr staged, Int top, Int left) const;
-  void subtractSolved(Registers<Real> &x, Int left) const;
-  void solveDiagonal(Registers<Real> &x, Int top) const;
+  void subtractSolved(Registers<Number> &x, Int left) const;
+  void solveDiagonal(Registers<Number> &x, Int top) const;
 
   Builder &b;
   const Team &team;
@@ -51,11 +51,12 @@ private:
 
 } // namespace
 
-Reals TriangularSystem::getDivisor(Int row, Bool exists) const {
+Numbers TriangularSystem::getDivisor(Int row, Bool exists) const {
   if (unitDiagonal)
     return {};
-  Real entry = select(exists, a.at(row, row).loadIf(exists), 1);
-  Real scale = ColumnScale::of(abs(entry)).forward;
+  Number entry =
+      select(exists, conjIf(conjugates, a.at(row, row).loadIf(exists)), 1);
+  Number scale = ColumnScale::of(absParts(entry)).forward;
   return {1 / (entry * scale), scale};
 }
 
@@ -83,12 +84,13 @@ void Substitution::stage(Ptr staged, Int top, Int left) const {
   bool lanesAreRows = system.isTransposed;
   Ptr first = lanesAreRows ? a.at(top + lane, left) : a.at(top, left + lane);
   Int step = lanesAreRows ? a.columnStride : a.rowStride;
-  Reals entries;
+  Numbers entries;
   for (int i = 0; i < kOrder; ++i) {
     Int row = lanesAreRows ? top + lane : top + i;
     Int column = lanesAreRows ? left + i : left + lane;
     entries.push_back(
-        (first + step * i).loadIf((column < row) & (row < order)));
+        conjIf(system.conjugates,
+               (first + step * i).loadIf((column < row) & (row < order))));
   }
   syncWarp(b);
   if (!lanesAreRows)
@@ -97,33 +99,33 @@ void Substitution::stage(Ptr staged, Int top, Int left) const {
     (staged + lane + i * kStride).store(entries[i]);
 }
 
-void Substitution::subtractSolved(Registers<Real> &x, Int left) const {
+void Substitution::subtractSolved(Registers<Number> &x, Int left) const {
   b.forRange(b.i32(0), b.i32(kOrder), b.i32(kStepGroup), [&](Int first) {
-    Reals known;
+    Numbers known;
     for (int j = 0; j < kStepGroup; ++j)
       known.push_back(isAlone()
                           ? system.x.at(left + first + j, side).loadIf(hasSide)
                           : locateUnknown(left, first + j).load());
     for (int j = 0; j < kStepGroup; ++j) {
-      Reals column = (beside + (first + j) * kStride).loadVector(kOrder);
+      Numbers column = (beside + (first + j) * kStride).loadVector(kOrder);
       for (int i = 0; i < kOrder; ++i)
         x(i) = fma(column[i], -known[j], x(i));
     }
   });
 }
 
-void Substitution::solveDiagonal(Registers<Real> &x, Int top) const {
+void Substitution::solveDiagonal(Registers<Number> &x, Int top) const {
   auto solveFor = [&](int j) {
     Ptr column = diagonal + j * kStride;
     if (!system.unitDiagonal) {
-      Reals divisor = (column + kOrder).loadVector(2);
-      x(j) = x(j) * divisor[0] * divisor[1];
+      Numbers divisor = (column + kOrder).loadVector(2);
+      x(j) = x(j) * divisor[0] * getRealPart(divisor[1]);
     }
     system.x.at(top + j, side).storeIf(hasSide & (top + j < order), x(j));
     if (!isAlone())
       locateUnknown(top, b.i32(j)).store(x(j));
     for (int first = (j + 1) / 4 * 4; first < kOrder; first += 4) {
-      Reals entries = (column + first).loadVector(4);
+      Numbers entries = (column + first).loadVector(4);
       for (int i = std::max(first, j + 1); i < first + 4; ++i)
         x(i) = fma(entries[i - first], -x(j), x(i));
     }
@@ -139,7 +141,7 @@ void Substitution::run() {
   Int step = b.i32(kOrder), height = team.getWarps() * kOrder;
   b.forRange(b.i32(0), order, height, [&](Int first) {
     Int top = first + team.getWarp() * kOrder;
-    Registers<Real> x(kOrder, 1, beside.getZero());
+    Registers<Number> x(kOrder, 1, beside.getZero());
     Ptr given = system.b.at(top, side);
     for (int i = 0; i < kOrder; ++i)
       x(i) =

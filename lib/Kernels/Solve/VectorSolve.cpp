@@ -15,8 +15,8 @@ namespace mlir::kx {
 
 /// Solves a diagonal block, of which the lane has `row`, and returns its
 /// unknown. Beyond the order, `x` and the rows are zero.
-static Real substitute(const TriangularSystem &system, ArrayRef<Real> row,
-                       ArrayRef<Real> divisor, Real x) {
+static Number substitute(const TriangularSystem &system, ArrayRef<Number> row,
+                         ArrayRef<Number> divisor, Number x) {
   int order = static_cast<int>(row.size());
   Int lane = getLaneIndex(x.getBuilder()), mine = lane % order;
   auto divide = [&] {
@@ -24,8 +24,9 @@ static Real substitute(const TriangularSystem &system, ArrayRef<Real> row,
   };
   for (int step = 0; step + 1 < order; ++step) {
     int j = system.forward ? step : order - 1 - step;
-    Real known = shuffle(divide(), lane - mine + j);
-    x = select(system.forward ? mine > j : mine < j, fma(row[j], -known, x), x);
+    Number known = shuffle(divide(), lane - mine + j);
+    x = select(system.forward ? mine > j : mine < j,
+               fma(conjIf(system.conjugates, row[j]), -known, x), x);
   }
   return divide();
 }
@@ -36,12 +37,12 @@ void solveInLanes(int lanes, const TriangularSystem &system, Int side,
   Int mine = getLaneIndex(b) % lanes;
   Int order = select(exists, system.a.rows.toI32(), 0);
   Bool hasRow = mine < order;
-  Reals row;
+  Numbers row;
   for (int j = 0; j < lanes; ++j)
     row.push_back(system.a.at(mine, b.i32(j))
                       .loadIf(system.forward ? hasRow & (mine > j)
                                              : (order > j) & (mine < j)));
-  Real given = system.b.at(mine, side).loadIf(hasRow);
+  Number given = system.b.at(mine, side).loadIf(hasRow);
   system.x.at(mine, side)
       .storeIf(hasRow,
                substitute(system, row, system.getDivisor(mine, hasRow), given));
@@ -73,16 +74,16 @@ void solveInBlock(const Team &team, const TriangularSystem &system, Int side) {
   };
   fetch(b.i32(0));
   Bool hasRow = top + lane < system.a.rows;
-  Var<Real> x = system.b.at(top + lane, side).loadIf(hasRow);
-  Reals divisor = system.getDivisor(top + lane, hasRow);
+  Var<Number> x = system.b.at(top + lane, side).loadIf(hasRow);
+  Numbers divisor = system.getDivisor(top + lane, hasRow);
 
   b.forRange(team.getWarps(), [&](Int step) {
-    Registers<Real> row(kOrder, 1, x.constant(0));
+    Registers<Number> row(kOrder, 1, b.real(element, 0));
     b.when(step <= warp, [&] {
       waitForCopies(b, 0);
       finishTileLoad(tile, system.a, kWarpSize);
       syncWarp(b);
-      Reals entries;
+      Numbers entries;
       for (int j = 0; j < kOrder; j += perWord)
         entries.append(
             tile.at(tile.locate(lane, b.i32(0)), 0, j).loadVector(perWord));
@@ -100,7 +101,7 @@ void solveInBlock(const Team &team, const TriangularSystem &system, Int side) {
     b.when(step < warp, [&] {
       for (auto [entry, known] :
            llvm::zip_equal(row.read(), solved.loadVector(kOrder)))
-        x = fma(entry, -known, x);
+        x = fma(conjIf(system.conjugates, entry), -known, x);
     });
   });
 }

@@ -12,7 +12,7 @@
 
 namespace mlir::kx {
 
-/// D = V^T C. cuBLASLt may add a column's terms one after another. If they are
+/// D = V^H C. cuBLASLt may add a column's terms one after another. If they are
 /// equal its error grows with their number, in f32 by up to 0.7 eps for each,
 /// while QR's gate grows only with the square root.
 static void createProjection(Builder &b, Value v, Value c, Value d,
@@ -20,18 +20,19 @@ static void createProjection(Builder &b, Value v, Value c, Value d,
   int maxLibraryRows = getComputeType(d).isF64() ? 8192 : 1024;
   auto create = [&] {
     MatmulOp op = createMatmul(b, {v, c}, d);
-    op.setTransposeA(true);
+    op.setAdjointA();
     return op;
   };
   if (precision == Precision::Compensated)
     return create().setPrecision(precision);
   b.when(
-      getSize(b, v, 1) <= maxLibraryRows, [&] { create(); },
-      [&] { create().setBackend(Backend::Generated); });
+      isComplex(d.getType()) ? b.boolean(false)
+                             : getSize(b, v, 1) <= maxLibraryRows,
+      [&] { create(); }, [&] { create().setBackend(Backend::Generated); });
 }
 
-/// Turns the columns `own` of V^T V into those of T, which has the earlier ones
-/// and its diagonal block: T12 = -T11 V1^T V2 T22. The place of T21 holds the
+/// Turns the columns `own` of V^H V into those of T, which has the earlier ones
+/// and its diagonal block: T12 = -T11 V1^H V2 T22. The place of T21 holds the
 /// transpose of the first product.
 static void joinBlock(Builder &b, BuildWyOp op, Span own) {
   Span earlier = Span::first(own.offset);
@@ -57,13 +58,14 @@ bool expand(Builder &b, BuildWyOp op) {
   if (op.getH() != op.getV())
     UnpackVOp::create(b, op.getH(), op.getV());
   createProjection(b, op.getV(), op.getV(), op.getT(), op.getPrecision());
-  if (findSizeBound(op.getT(), 1).value_or(INT64_MAX) <= kMaxOrderOfT) {
+  int most = getMaxOrderOfT(getComputeType(op.getT()));
+  if (findSizeBound(op.getT(), 1).value_or(INT64_MAX) <= most) {
     BuildTOp::create(b, op.getTau(), op.getT());
     return true;
   }
   Int k = getSize(b, op.getT(), 2);
-  b.forRange(b.index(0), k, b.index(kMaxOrderOfT), [&](Int first) {
-    Span own{first, min(k - first, kMaxOrderOfT)};
+  b.forRange(b.index(0), k, b.index(most), [&](Int first) {
+    Span own{first, min(k - first, most)};
     BuildTOp::create(b, getWindow(op.getTau(), own),
                      getWindow(op.getT(), {own, own}));
     b.when(first > 0, [&] { joinBlock(b, op, own); });
@@ -80,7 +82,8 @@ bool expand(Builder &b, ApplyWyOp op) {
   Value y = getWindow(op.getWork(), {{k, k}, columns});
   createProjection(b, op.getV(), op.getC(), w, op.getPrecision());
   MatmulOp coefficients = createMatmul(b, {op.getT(), w}, y);
-  coefficients.setTransposeA(!op.getInverse());
+  if (!op.getInverse())
+    coefficients.setAdjointA();
   if (op.getPrecision() == Precision::Compensated)
     coefficients.setPrecision(Precision::Compensated);
   createMatmul(b, {op.getV(), y, op.getC()}, op.getD(),
@@ -88,7 +91,7 @@ bool expand(Builder &b, ApplyWyOp op) {
   return true;
 }
 
-/// With Q = diag(I, S), V^T Q is V's first rows beside the rest of V times S.
+/// With Q = diag(I, S), V^H Q is V's first rows beside the rest of V times S.
 bool expand(Builder &b, ExpandWyOp op) {
   if (!op.isPlain())
     return false;
@@ -105,7 +108,7 @@ bool expand(Builder &b, ExpandWyOp op) {
                          getWindow(q, {Span::first(m), own}));
   linalg::FillOp::create(b, getNumber(b, q, 1), getDiagonal(q, order));
   createMatmul(b, {op.getT(), getWindow(v, {own, reflectors})}, getY(own))
-      .setTransposeB(true);
+      .setAdjointB();
   b.when(rest.size > 0, [&] {
     linalg::FillOp::create(b, getNumber(b, q, 0), getWindow(q, {own, rest}));
     Value w = getWindow(op.getWork(), {reflectors, rest});

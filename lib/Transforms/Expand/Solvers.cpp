@@ -44,7 +44,7 @@ private:
 };
 } // namespace
 
-/// X = R^-1 (Q^T B), of which only the first n rows count.
+/// X = R^-1 (Q^H B), of which only the first n rows count.
 void LeastSquares::solveTall() {
   Value r = allocate({batch, n, n}, element);
   Value d = allocate({batch, m, sides.size}, element);
@@ -60,18 +60,21 @@ void LeastSquares::solveTall() {
   deallocate(b, {r, d});
 }
 
-/// With A^T = Q R, X is Q times R^-T B and zeros below it.
+/// With A^H = Q R, X is Q times R^-H B and zeros below it.
 void LeastSquares::solveWide() {
   Value a = getTranspose(b, op.getA()), x = op.getX();
   Value h = allocate({batch, n, m}, element);
   Value tau = allocate({batch, m}, element);
+  if (isComplex(element))
+    ConjugateOp::create(b, std::exchange(a, h), h);
   QrOp::create(b, TypeRange(), a, h, tau, PrecisionAttr(), ArrayAttr())
       .setPrecision(Precision::Compensated);
   Span top = Span::first(m);
   Value r = getWindow(h, {top, top});
-  SolveTriangularOp::create(b, TypeRange(), r, op.getB(),
-                            getWindow(x, {top, sides}))
-      .setTranspose(true);
+  auto solve = SolveTriangularOp::create(b, TypeRange(), r, op.getB(),
+                                         getWindow(x, {top, sides}));
+  solve.setTranspose(true);
+  solve.setConjugate(isComplex(element));
   linalg::FillOp::create(b, b.real(element, 0).getValue(),
                          getWindow(x, {Span::between(m, n), sides}));
   ApplyQOp::create(b, TypeRange(), h, tau, x, x, /*right=*/false,
@@ -102,7 +105,8 @@ void LeastSquares::testRank(Value r, Int order) {
 void LeastSquares::complete(Value r, Value d, bool isWide) {
   Value ownRank = op.getRank() ? Value() : allocate(batch, b.getI32Type());
   Value ownResiduals =
-      op.getResiduals() ? Value() : allocate({batch, sides.size}, element);
+      op.getResiduals() ? Value()
+                        : allocate({batch, sides.size}, getPartType(element));
   CompleteLstsqOp::create(b, op.getA(), op.getB(), r, d, op.getX(),
                           op.getInfo(), ownRank ? ownRank : op.getRank(),
                           ownResiduals ? ownResiduals : op.getResiduals(),
@@ -122,14 +126,19 @@ bool expand(Builder &b, LstsqOp op) {
   return true;
 }
 
-/// C op(Q) is the transpose of op(Q)^T C^T.
+/// C op(Q) is the conjugate transpose of op(Q)^H C^H.
 bool expand(Builder &b, ApplyQOp op) {
   if (!op.getRight())
     return false;
   Value c = getTranspose(b, op.getC());
   Value d = op.getD() == op.getC() ? c : getTranspose(b, op.getD());
+  bool conjugates = isComplex(d.getType());
+  if (conjugates)
+    ConjugateOp::create(b, std::exchange(c, d), d);
   ApplyQOp::create(b, TypeRange(), op.getH(), op.getTau(), c, d,
                    /*right=*/false, !op.getTranspose(), op.getSchedulesAttr());
+  if (conjugates)
+    ConjugateOp::create(b, d, d);
   return true;
 }
 

@@ -60,7 +60,7 @@ static InFlightDiagnostic refuse(memref::AllocOp alloc) {
 static LogicalResult checkAlloc(memref::AllocOp alloc, func::FuncOp function) {
   MemRefType type = alloc.getType();
   if (!type.getLayout().isIdentity() || type.getMemorySpace() ||
-      !type.getElementType().isIntOrIndexOrFloat())
+      !getPartType(type.getElementType()).isIntOrIndexOrFloat())
     return refuse(alloc) << type << " is not packed scalars in the default "
                          << "memory space";
   if (uint64_t bytes = alloc.getAlignment().value_or(1);
@@ -125,7 +125,9 @@ static FailureOr<Value> computeBytes(ImplicitLocOpBuilder &builder,
   Operation *point = &*builder.getInsertionPoint();
   MemRefType type = alloc.getType();
   int64_t staticBytes =
-      DataLayout::closest(alloc).getTypeSize(type.getElementType());
+      countParts(type.getElementType()) *
+      static_cast<int64_t>(DataLayout::closest(alloc).getTypeSize(
+          getPartType(type.getElementType())));
   for (int64_t size : type.getShape())
     if (ShapedType::isStatic(size) &&
         llvm::MulOverflow(staticBytes, size, staticBytes))

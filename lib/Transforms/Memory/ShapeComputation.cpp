@@ -62,7 +62,7 @@ static LogicalResult collectSlice(Value value, Operation *scope,
   Operation *op = value.getDefiningOp();
   // A query is given no scalars.
   if (!op)
-    return success(isAtTop && !isa<FloatType>(value.getType()));
+    return success(isAtTop && !isa<ComplexType, FloatType>(value.getType()));
   if (slice.contains(op))
     return success();
 

@@ -60,9 +60,10 @@ static LogicalResult checkSteps(Operation *op, const Constants &constants) {
 
 static LogicalResult checkSize(Value value) {
   auto type = dyn_cast<ShapedType>(value.getType());
-  if (!type || !type.hasRank() || !type.getElementType().isIntOrFloat())
+  if (!type || !type.hasRank() ||
+      !getPartType(type.getElementType()).isIntOrFloat())
     return success();
-  int64_t bytes = llvm::divideCeil(type.getElementTypeBitWidth(), 8);
+  int64_t bytes = getElementBytes(type.getElementType());
   // The strides of an empty array must not overflow either.
   for (int64_t size : type.getShape())
     if (llvm::MulOverflow(bytes, std::max<int64_t>(size, 1), bytes))

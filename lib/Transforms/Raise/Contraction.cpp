@@ -20,6 +20,7 @@
 #include "Memory/ShapeComputation.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -44,15 +45,16 @@ struct Roles {
 } // namespace
 
 /// Whether the body is d + a b, in floats that may be widened first.
-static bool addsRealProduct(linalg::LinalgOp op) {
+template <typename AddOp, typename MulOp>
+static bool addsProductBy(linalg::LinalgOp op) {
   Block &body = *op.getBlock();
   Value a = body.getArgument(0), b = body.getArgument(1),
         d = body.getArgument(2);
-  auto add = body.getTerminator()->getOperand(0).getDefiningOp<arith::AddFOp>();
+  auto add = body.getTerminator()->getOperand(0).getDefiningOp<AddOp>();
   if (!add || !llvm::is_contained(add->getOperands(), d))
     return false;
   auto product =
-      add->getOperand(add.getLhs() == d).getDefiningOp<arith::MulFOp>();
+      add->getOperand(add.getLhs() == d).template getDefiningOp<MulOp>();
   if (!product)
     return false;
   auto skipWidening = [](Value value) {
@@ -67,10 +69,15 @@ static bool addsRealProduct(linalg::LinalgOp op) {
          });
 }
 
+static bool addsProduct(linalg::LinalgOp op) {
+  return addsProductBy<arith::AddFOp, arith::MulFOp>(op) ||
+         addsProductBy<complex::AddOp, complex::MulOp>(op);
+}
+
 bool isContraction(linalg::LinalgOp op) {
   return op.getNumDpsInputs() == 2 && op.getNumDpsInits() == 1 &&
          op.getNumReductionLoops() != 0 &&
-         (addsRealProduct(op) || linalg::isaContractionOpInterface(op));
+         (addsProduct(op) || linalg::isaContractionOpInterface(op));
 }
 
 static bool hasMatmulTypes(Type a, Type b, Type d) {
@@ -78,8 +85,9 @@ static bool hasMatmulTypes(Type a, Type b, Type d) {
   bool isNarrow = isa<Float16Type, BFloat16Type>(d);
   if (isByte(a))
     return isByte(b) && (isNarrow || d.isF32());
-  return a == b && (a == d ? isNarrow || d.isF32() || d.isF64()
-                           : a.isFloat(16) && d.isF32());
+  return a == b &&
+         (a == d ? isNarrow || isa<Float32Type, Float64Type>(getPartType(d))
+                 : a.isFloat(16) && d.isF32());
 }
 
 static bool hasLoop(AffineMap map, AffineExpr loop) {
@@ -253,7 +261,7 @@ llvm::Expected<MatmulOp> raiseContraction(RewriterBase &rewriter,
   std::string reason;
   for (const Access &first : getSources(access(0)))
     for (const Access &second : getSources(access(1))) {
-      if (!addsRealProduct(op) ||
+      if (!addsProduct(op) ||
           !hasMatmulTypes(first.getElementType(), second.getElementType(),
                           d.getElementType())) {
         reason = llvm::formatv("kx.matmul does not add products of {0} and {1} "

@@ -9,14 +9,14 @@ namespace mlir::kx {
 
 using Sizes = SmallVector<OpFoldResult>;
 
-bool areRealArrays(ValueRange arrays, ArrayRef<int> ranks) {
+bool areOperands(ValueRange arrays, ArrayRef<int> ranks) {
   if (arrays.size() != ranks.size() || llvm::is_contained(arrays, Value()))
     return false;
   SmallVector<ArrayRef<int64_t>> batches;
   for (auto [array, rank] : llvm::zip_equal(arrays, ranks)) {
     auto type = dyn_cast<RankedTensorType>(array.getType());
     if (!type || type.getRank() < rank ||
-        !isa<Float32Type, Float64Type>(type.getElementType()) ||
+        !isa<Float32Type, Float64Type>(getPartType(type.getElementType())) ||
         type.getElementType() != getElementTypeOrSelf(arrays.front()))
       return false;
     batches.push_back(type.getShape().drop_back(rank));
@@ -111,7 +111,8 @@ Value createTrsm(ImplicitLocOpBuilder &b, Value a, Value sides,
   Value x = createEmpty(b, getSizes(b, sides), sides);
   return SolveTriangularOp::create(b, x.getType(), a, sides, x, flags.lower,
                                    flags.right, flags.transpose,
-                                   flags.unitDiagonal)
+                                   flags.unitDiagonal,
+                                   flags.conjugate && isComplex(a.getType()))
       .getResult(0);
 }
 

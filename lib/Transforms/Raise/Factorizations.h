@@ -12,9 +12,9 @@
 
 namespace mlir::kx {
 
-/// Whether `arrays` are tensors of one real type and one batch, with these
-/// numbers of dimensions after it.
-bool areRealArrays(ValueRange arrays, ArrayRef<int> ranks);
+/// Whether `arrays` are tensors of one type that Kx computes in, and one batch,
+/// with these numbers of dimensions after it.
+bool areOperands(ValueRange arrays, ArrayRef<int> ranks);
 
 QrOp createGeqrf(ImplicitLocOpBuilder &b, Value a);
 Value createQ(ImplicitLocOpBuilder &b, Value h, Value tau, bool complete);
@@ -27,7 +27,7 @@ Value createOrmqr(ImplicitLocOpBuilder &b, Value h, Value tau, Value c,
                   bool right, bool transpose);
 
 struct TrsmFlags {
-  bool lower, right, transpose, unitDiagonal;
+  bool lower, right, transpose = false, unitDiagonal, conjugate = false;
 };
 Value createTrsm(ImplicitLocOpBuilder &b, Value a, Value sides,
                  TrsmFlags flags);

@@ -25,10 +25,12 @@ static StringRef getRoutine(Operation *op) {
     return "orgqr";
   if (name == "triangular_solve")
     return "trsm";
-  bool isLibrary = name.consume_front("cusolver_") ||
-                   name.consume_front("lapack_s") ||
-                   name.consume_front("lapack_d");
-  return isLibrary && name.consume_back("_ffi") ? name : "";
+  bool isLibrary = llvm::any_of(
+      std::array{"cusolver_", "lapack_s", "lapack_d", "lapack_c", "lapack_z"},
+      [&](StringRef prefix) { return name.consume_front(prefix); });
+  if (!isLibrary || !name.consume_back("_ffi"))
+    return "";
+  return name == "ungqr" ? "orgqr" : name == "unmqr" ? "ormqr" : name;
 }
 
 /// A setting of a custom call, or of an op of its own. A flag is 0 or 1, and a
@@ -55,14 +57,14 @@ static std::optional<TrsmFlags> getTrsmFlags(Operation *op) {
   if (auto letters = getAll({"uplo", "side", "trans_x", "diag"});
       letters.size() == 4)
     return TrsmFlags{letters[0] == 'L', letters[1] == 'R', letters[2] != 'N',
-                     letters[3] == 'U'};
+                     letters[3] == 'U', letters[2] == 'C'};
   std::string transposition = hlo::getText(op, "transpose_a");
   auto flags = getAll({"lower", "left_side", "unit_diagonal"});
   if (flags.size() != 3 || transposition.empty())
     return std::nullopt;
   return TrsmFlags{flags[0] != 0, flags[1] == 0,
                    !StringRef(transposition).contains("NO_TRANSPOSE"),
-                   flags[2] != 0};
+                   flags[2] != 0, StringRef(transposition).contains("ADJOINT")};
 }
 
 static void raiseRoutine(Operation *op, StringRef routine) {
@@ -74,7 +76,7 @@ static void raiseRoutine(Operation *op, StringRef routine) {
   SmallVector<Value> all(x);
   llvm::append_range(all, op->getResults());
   auto is = [&](StringRef name, size_t inputs, ArrayRef<int> ranks) {
-    return routine == name && x.size() == inputs && areRealArrays(all, ranks);
+    return routine == name && x.size() == inputs && areOperands(all, ranks);
   };
 
   ImplicitLocOpBuilder b(op->getLoc(), op);

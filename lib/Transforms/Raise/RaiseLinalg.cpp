@@ -43,7 +43,8 @@ struct KxRaiseLinalg : impl::KxRaiseLinalgPassBase<KxRaiseLinalg> {
     });
     for (MatmulOp matmul : raised) {
       readThroughReshapes(rewriter, matmul);
-      raiseEpilogue(rewriter, matmul);
+      if (!isComplex(matmul.getSumType()))
+        raiseEpilogue(rewriter, matmul);
     }
   }
 };

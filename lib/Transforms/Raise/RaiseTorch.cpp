@@ -95,7 +95,7 @@ SmallVector<Value> KxRaiseTorch::raise(Operation *op,
   }
   auto is = [&](StringRef name, ArrayRef<int> ranks, size_t flagCount,
                 size_t results) {
-    return getAtenName(op) == name && areRealArrays(x, ranks) &&
+    return getAtenName(op) == name && areOperands(x, ranks) &&
            flags.size() == flagCount && op->getNumResults() == results;
   };
 

@@ -16,10 +16,6 @@ namespace mlir::kx {
 #define GEN_PASS_DEF_KXTILESOLVEPASS
 #include "Kx/Transforms/Passes.h.inc"
 
-/// A larger diagonal block takes fewer launches, and leaves more of the work
-/// to single warps and less to the tensor cores.
-static constexpr int kBlockOrder = 128;
-
 static void createSolve(Builder &b, SolveTriangularOp like, Value a, Value rhs,
                         Value x) {
   SolveTriangularOp::create(b, TypeRange(), ValueRange{a, rhs, x},
@@ -48,6 +44,8 @@ static void eliminate(Builder &b, SolveTriangularOp op, Span block, Span known,
                      others, getNumber(b, a, -1));
     update.setTransposeA(op.getTranspose() && !isRight);
     update.setTransposeB(op.getTranspose() && isRight);
+    update.setConjugateA(op.getConjugate() && !isRight);
+    update.setConjugateB(op.getConjugate() && isRight);
   });
 }
 
@@ -56,7 +54,7 @@ static LogicalResult tile(SolveTriangularOp op) {
     return success();
   if (failed(checkNormalized(op)))
     return failure();
-  int most = hasFewSides(op) ? getMaxVectorOrder(op) : kBlockOrder;
+  int most = hasFewSides(op) ? getMaxVectorOrder(op) : getMaxBlockOrder(op);
   if (getColumnRange(op.getA()).isAtMost(most))
     return success();
   Builder b(op);

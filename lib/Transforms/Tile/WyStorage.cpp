@@ -123,7 +123,7 @@ void WyFactors::apply(Builder &b, Value c, Value d, FusedUpdateAttr kernel,
                     work ? precision : nullptr, form);
 }
 
-/// With V1 the top square, V's own columns become I - V T V1^T. A matmul cannot
+/// With V1 the top square, V's own columns become I - V T V1^H. A matmul cannot
 /// overwrite its factor, so each slice of V is copied first.
 void WyFactors::expandInPlace(Builder &b, Value q) const {
   Int m = getSize(b, q, 1), k = getSize(b, v, 2);
@@ -137,7 +137,7 @@ void WyFactors::expandInPlace(Builder &b, Value q) const {
   });
 
   Value y = getSquare(work, k);
-  createMatmul(b, {t, top}, y).setTransposeB(true);
+  createMatmul(b, {t, top}, y).setAdjointB();
   Int most = getSize(b, slice, 1);
   b.forRange(k, m, most, [&](Int first) {
     Span rows{first, min(m - first, most)};

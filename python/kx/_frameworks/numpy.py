@@ -13,6 +13,13 @@ from kx._frameworks.eager import EagerFramework
 from kx._programs.operation import ArrayType, Operation
 
 
+def _is_plain(array: Array) -> bool:
+    """The strides of complex numbers may be multiples of only a part."""
+    steps = array.strides if array.dtype.kind == "c" else ()
+    is_aligned = array.flags.aligned and not any(x % array.itemsize for x in steps)
+    return bool(array.dtype.isnative and is_aligned)
+
+
 class _NumPy(EagerFramework):
     xp = np
 
@@ -21,7 +28,7 @@ class _NumPy(EagerFramework):
             raise refuse(array, name, "a NumPy array, like the first operand")
         refuse_mask(array, name)
         result = np.asarray(array)
-        if not (result.dtype.isnative and result.flags.aligned):
+        if not _is_plain(result):
             return result.astype(result.dtype.newbyteorder("="))
         return result
 
@@ -33,12 +40,13 @@ class _NumPy(EagerFramework):
 
     def export(self, array: Array) -> Any:
         # NumPy does not export the types of ml_dtypes.
-        return array.view(f"u{array.itemsize}").__dlpack__(max_version=(1, 0))
+        known = array if array.itemsize > 2 else array.view(f"u{array.itemsize}")
+        return known.__dlpack__(max_version=(1, 0))
 
     def call_into(self, op: Operation, arrays: Sequence[Array], out: Array) -> None:
         if not out.flags.writeable:
             raise ArgumentError(f"kx.{op.name}: out is read-only")
-        if out.dtype.isnative and out.flags.aligned:
+        if _is_plain(out):
             super().call_into(op, arrays, out)
         else:
             out[...] = self.run(op, arrays)[0]

@@ -10,7 +10,7 @@ from kx._errors import check_choice
 from kx._frameworks.base import Array, Framework
 from kx._frameworks.broadcast import call_broadcast, report_infinite
 from kx._functions.dispatch import framework_of
-from kx._programs.operation import Operation
+from kx._programs.operation import COMPUTED, Operation
 from kx._programs.results import (
     GeqrfResult,
     LstsqResult,
@@ -211,7 +211,8 @@ def ormqr(
 ) -> Array:
     """Multiplies `c` by the complete Q of `geqrf`'s results, without forming it.
 
-    Gives Q c, or c Q unless `left`. With `transpose`, Q's transpose takes its place.
+    Gives Q c, or c Q unless `left`. With `transpose`, the conjugate transpose of Q
+    takes its place.
     """
     framework, h, tau = _accept_reflectors(h, tau)
     c = framework.accept(c, "c")
@@ -279,7 +280,7 @@ def lstsq(
         dependent column, or row if `a` is wide. A NaN or an infinity in `a` is reported
         so too, and then the solution is NaN and the rank 0. `info` is -1 if the rank is
         full but the solution is not finite, because `b` is not or because it overflows.
-        `residuals` (..., r) has the squared norm of each column of b - a x.
+        `residuals` (..., r) has the real, squared norm of each column of b - a x.
     """
     framework, (a, b) = _accept_system(a, b)
     is_vector = b.ndim == 1 or _has_vector_for_each(a, b)
@@ -299,10 +300,10 @@ def lstsq(
 
 def _has_infinite_norm(framework: Framework, a: Array) -> bool:
     """Whether a column's norm is beyond the type that the finite `a` is factored in."""
-    element = "float64" if a.dtype.itemsize == 8 else "float32"
+    element = COMPUTED[framework.element_name(a.dtype)]
     # The largest number's own reciprocal is subnormal, which XLA takes for zero.
     root = math.sqrt(np.finfo(element).max)
-    scaled = framework.cast(a, element) / root / root
+    scaled = abs(framework.cast(a, element) / root / root)
     return bool(((scaled * scaled).sum(0) > 1).any())
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
+
 from kx._errors import ArgumentError, ArrayTypeError, ShapeError
 from kx._frameworks.base import Array, Framework
 from kx._functions.dispatch import framework_of
 from kx._functions.linalg import Precision
 from kx._programs.matmul import Matmul
-from kx._programs.operation import BYTES, show
+from kx._programs.operation import BYTES, COMPLEX, COMPUTED, show
 
 
 def _to_matrix(term: Array, has_rows: bool, has_columns: bool) -> Array:
@@ -24,6 +26,13 @@ def _list_scales(scales: Any) -> Sequence[Any]:
     if len(scales) > 2:
         raise ArgumentError(f"kx.matmul: there are {len(scales)} scales, of at most 2")
     return scales
+
+
+def _split(number: Any) -> tuple[float, float]:
+    """The real and the imaginary part."""
+    if isinstance(number, (complex, np.complexfloating)):
+        return float(number.real), float(number.imag)
+    return float(number), 0.0
 
 
 def _check_out(
@@ -46,11 +55,11 @@ def matmul(
     a: Array,
     b: Array,
     c: Array | None = None,
-    alpha: float = 1,
-    beta: float = 0,
+    alpha: complex = 1,
+    beta: complex = 0,
     bias: Array | None = None,
     activation: Literal["relu", "gelu", "gelu_tanh", "silu"] | None = None,
-    scales: Array | Sequence[Array | float] | None = None,
+    scales: Array | Sequence[Array | complex] | None = None,
     out: Array | None = None,
     out_dtype: Any = None,
     precision: Precision = "full",
@@ -60,7 +69,7 @@ def matmul(
     """Computes activation(alpha * scales * (a @ b) + beta * c + bias), rounded once.
 
     Vectors and batches are treated as by `numpy.matmul`. Sums are in float32, or in
-    float64 for such operands.
+    the operands' type if that is float64 or complex.
 
     Args:
         a, b: Floats of one type, or any two types of 8 bits. Under `torch.autocast`
@@ -110,24 +119,27 @@ def matmul(
     if a.ndim == 0 or b.ndim == 0:
         Matmul().split([a.shape, b.shape])
 
-    sums = "float64" if a.dtype.itemsize == 8 else "float32"
+    sums = COMPUTED.get(framework.element_name(a.dtype), "float32")
 
     def accept_term(term: Array, name: str) -> Array:
         term = _to_matrix(framework.accept(term, name), has_rows, has_columns)
         own = framework.element_name(term.dtype)
-        if framework.is_integer(term) or (own == "float64" and own != sums):
+        is_cast = own != sums and (own == "float64" or sums in COMPLEX)
+        if framework.is_integer(term) or is_cast:
             return framework.cast(term, sums)
         return term
 
-    alpha, beta = float(alpha), float(beta)
+    (re, im), of_c = _split(alpha), _split(beta)
     factors = []
     for scale in _list_scales(scales):
-        if isinstance(scale, (int, float)):
-            alpha *= scale
+        if isinstance(scale, complex):
+            re, im = _split(complex(re, im) * scale)
+        elif isinstance(scale, (int, float)):
+            re, im = re * scale, im and im * scale
         else:
             factors.append(accept_term(scale, "a scale"))
     own_c, addends = [], []
-    if c is not None and beta != 0:
+    if c is not None and of_c != (0, 0):
         c = accept_term(c, "c")
         # The operation scales its C too, and does not convert or repeat it.
         if (
@@ -137,6 +149,7 @@ def matmul(
         ):
             own_c.append(c)
         else:
+            beta = complex(*of_c) if of_c[1] else of_c[0]
             addends.append(c if beta == 1 else beta * framework.cast(c, sums))
     if bias is not None:
         addends.append(accept_term(bias, "bias"))
@@ -150,8 +163,10 @@ def matmul(
         precision,
         gemm,
         bool(autotune),
-        alpha,
-        beta,
+        re,
+        of_c[0],
+        im,
+        of_c[1],
     )
     operands = framework.align(op, [a, b, *own_c, *factors, *addends])
     if out is not None:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from kx import _native
-from kx._errors import ArrayTypeError, check_choice
+from kx._errors import ArgumentError, ArrayTypeError, check_choice
 from kx._programs.operation import (
     BYTES,
+    COMPLEX,
     COMPUTED,
     FLOATS,
     ArrayType,
@@ -19,6 +20,11 @@ from kx._programs.solvers import PRECISIONS
 
 ACTIVATIONS = (None, "relu", "gelu", "gelu_tanh", "silu")
 _ELEMENT_NAMES = {name: row[0] for name, row in _native.ELEMENTS.items()}
+
+
+def _list_results(sums: str) -> tuple[str, ...]:
+    """Real sums may be rounded to any narrower type."""
+    return (sums,) if sums in COMPLEX else FLOATS[: FLOATS.index(sums) + 1]
 
 
 @dataclass(unsafe_hash=True, slots=True)
@@ -39,8 +45,11 @@ class Matmul(Operation):
     autotune: bool = False
     alpha: float = field(default=1.0, compare=False)
     beta: float = field(default=0.0, compare=False)
+    alpha_imag: float = field(default=0.0, compare=False)
+    beta_imag: float = field(default=0.0, compare=False)
     # How A and B are stored, which is no option of the caller's.
     transposes: tuple[bool, ...] = field(default=(False, False), kw_only=True)
+    conjugates: tuple[bool, ...] = field(default=(False, False), kw_only=True)
 
     name = ops = "matmul"
     transposable = 2
@@ -51,6 +60,8 @@ class Matmul(Operation):
         return {
             "transpose_a": self.transposes[0],
             "transpose_b": self.transposes[1],
+            "conjugate_a": self.conjugates[0],
+            "conjugate_b": self.conjugates[1],
             "precision": self.precision,
             "backend": self.gemm != "auto" and self.gemm,
             "autotune": self.autotune,
@@ -69,6 +80,9 @@ class Matmul(Operation):
 
     @property
     def scalars(self) -> tuple[float, ...]:
+        if self.out_element in COMPLEX:
+            parts = self.alpha, self.alpha_imag, self.beta, self.beta_imag
+            return parts if self.has_c else parts[:2]
         return (self.alpha, self.beta) if self.has_c else (self.alpha,)
 
     @property
@@ -88,7 +102,14 @@ class Matmul(Operation):
         a = inputs[0]
         self.require_element(inputs, 0, BYTES + FLOATS)
         self.require_element(inputs, 1, BYTES if a.element in BYTES else (a.element,))
-        results = FLOATS if a.element == "float64" else FLOATS[:-1]
+        results = _list_results(COMPUTED[a.element])
+        if a.element in COMPLEX and self.activation:
+            raise ArgumentError(f"kx.matmul: {self.activation} is not for {a.element}")
+        if a.element not in COMPLEX and (self.alpha_imag or self.beta_imag):
+            raise ArrayTypeError(
+                "kx.matmul: alpha, beta or a scale is complex, but a has the dtype "
+                f"{a.element}"
+            )
         if self.out_element not in results:
             raise ArrayTypeError(
                 f"kx.matmul: a product of {a.element} has the dtype "

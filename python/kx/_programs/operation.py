@@ -21,6 +21,8 @@ _FLOATS = {name: row for name, row in _native.ELEMENTS.items() if row[2]}
 BYTES = tuple(name for name, row in _FLOATS.items() if row[1] == 1)
 FLOATS = tuple(name for name in _FLOATS if name not in BYTES)
 COMPUTED = {name: row[3] for name, row in _FLOATS.items()}
+PARTS = {name: row[4] for name, row in _FLOATS.items()}
+COMPLEX = tuple(name for name, part in PARTS.items() if part != name)
 
 
 class Spec(NamedTuple):
@@ -98,7 +100,10 @@ class Operation:
 
     @property
     def scalars(self) -> tuple[float, ...]:
-        """The options that the program takes at run time, which `==` ignores."""
+        """The options that the program takes at run time, which `==` ignores.
+
+        A complex one is listed as its two parts.
+        """
         return ()
 
     def transposed(self, flips: Sequence[bool]) -> "Operation":
@@ -182,7 +187,8 @@ class Operation:
 
     def result_elements(self, last: str) -> list[str]:
         """From the type of the last operand."""
-        named = {"computed": COMPUTED[last], "i32": "int32"}
+        computed = COMPUTED[last]
+        named = {"computed": computed, "real": PARTS[computed], "i32": "int32"}
         return [named.get(each.element, last) for each in self.outputs]
 
     def split(self, shapes: Sequence[Shape]) -> tuple[list[Shape], list[Shape]]:
@@ -232,7 +238,8 @@ class Operation:
     def write(self, inputs: Sequence[ArrayType]) -> str:
         """The program for exactly these types."""
         types: list[tuple[Shape | None, str]] = list(inputs)
-        types += [(None, self.scalar_element(inputs[0].element))] * len(self.scalars)
+        scalar = self.scalar_element(inputs[0].element)
+        types += [(None, scalar)] * (len(self.scalars) // (1 + (scalar in COMPLEX)))
         words = [
             name if value is True else f"{name}={value}"
             for name, value in self.attributes.items()

@@ -11,10 +11,10 @@ func.func @foreign_op(%a: memref<4xf32>) {
 
 // -----
 
-!z = memref<4xcomplex<f32>>
+!z = memref<4xcomplex<f16>>
 
 func.func @complex(%a: !z, %b: !z) {
-  // expected-error @+1 {{has no lowering for the GPU on 'memref<4xcomplex<f32>>'}}
+  // expected-error @+1 {{has no lowering for the GPU on 'memref<4xcomplex<f16>>'}}
   linalg.copy ins(%a : !z) outs(%b : !z)
   return
 }

@@ -26,12 +26,10 @@ def test_one_deficient_problem_of_a_thousand(kx, tmp_path, target):
     a, b = problems(1000)
     a[617, :, 2] = a[617, :, 0]
     save(tmp_path, a=a, b=b[:, :, 0])
-    (line,) = kx(*SOLVE, "--check", *target.flags, status=1).splitlines()
-    assert "a.npy: matrix 617 is rank-deficient: its column 3 " in line
+    assert "check passed" in kx(*SOLVE, "--check", *target.flags, warns=True)
     (x,) = load(tmp_path, "x")
-    assert np.isnan(x[617]).all()
-    others = (np.delete(each, 617, 0) for each in (a, b, x[:, :, None]))
-    assert judge_lstsq(*others).failures == []
+    assert judge_lstsq(a, b, x[:, :, None]).failures == []
+    np.testing.assert_allclose(x[617, 0], x[617, 2], rtol=1e-5)
 
 
 @on(*DEVICES)
@@ -44,14 +42,14 @@ def test_each_cause_has_its_words(kx, tmp_path, target, element):
     a[5], b[5] = a[5] / 1024, a[5, :, :1] * (largest / 16)
     save(tmp_path, a=a, b=b)
     causes = [
-        "a.npy: matrix 0 is rank-deficient",
+        "warning: a.npy: matrix 0 has only the rank 2: its column 2 ",
         "a.npy: matrix 1 has an entry that is not finite",
         "a.npy: matrix 2 has an entry that is not finite",
         "b.npy: a right-hand side of matrix 3 is not finite",
         "b.npy: a right-hand side of matrix 4 is not finite",
         f"the solution of matrix 5 overflows {element}",
     ]
-    lines = kx(*SOLVE, "--check", *target.flags, status=1).splitlines()
+    lines = kx(*SOLVE, "--check", *target.flags, status=1, warns=True).splitlines()
     for line, cause in zip(lines, causes, strict=True):
         assert cause in line
     assert judge_lstsq(a[6:], b[6:], load(tmp_path, "x")[0][6:]).failures == []
@@ -80,7 +78,7 @@ def test_a_nan_in_one_right_hand_side_spares_the_others(kx, tmp_path, target):
 
 
 def test_old_outputs_stay_if_nothing_is_solved(kx, tmp_path):
-    save(tmp_path, a=np.ones((50, 4, 2)), b=np.ones((50, 4)), x=[7])
+    save(tmp_path, a=np.full((50, 4, 2), np.nan), b=np.ones((50, 4)), x=[7])
     lines = kx(*SOLVE, "--device=cpu", status=1).splitlines()
     assert len(lines) == 11
     assert "50 matrices fail in all" in lines[-1]

@@ -12,11 +12,13 @@ from kxtest import native
 from kxtest.accuracy import lapack_geqrf
 from kxtest.arrays import EPSILON, cast
 from kxtest.inputs import KINDS
+from kxtest.ir import COMPLEX, COMPUTED, PARTS
 from matmul_checks import normal
 from qr_checks import matrices
 
 PROGRAM = native.PREFIX / "bin" / "kx-check-files"
 RATIOS = {"f16": [1e2, 1e4], "f32": [1e2, 1e8, 1e15, 1e30], "f64": [1e2, 1e15, 1e100]}
+RATIOS |= {name: RATIOS[PARTS[name]] for name in COMPLEX}
 
 pytestmark = pytest.mark.skipif(
     not (PROGRAM.parent / "kx-opt").exists(), reason="not a build"
@@ -56,15 +58,15 @@ def row_weights(m, element):
 
 def variety(m, n, element, repeats):
     """Every kind as it is, and normal, whole and sparse entries with every weight."""
-    wide = "f64" if element == "f64" else "f32"
+    wide = COMPUTED[element]
     kinds = [
         matrices((repeats, m, n), wide, kind, seed) for seed, kind in enumerate(KINDS)
     ]
     weights = np.tile(row_weights(m, element), (repeats, 1, 1))
-    a = normal((len(weights), m, n), "f64")
+    a = normal((len(weights), m, n), "c128" if element in COMPLEX else "f64")
     twins = a.copy()
     twins[:, :2] = a[:, :1]
-    weighted = [weights * each for each in (a, twins, a.round(), a * (a > 0.5))]
+    weighted = [weights * each for each in (a, twins, a.round(), a * (a.real > 0.5))]
     with np.errstate(over="ignore"):
         batch = cast(np.concatenate(kinds + weighted), element)
     # Outside these sizes no gate applies.
@@ -96,7 +98,7 @@ def lapack_solve(a, b):
 SIZES = [(1, 1, 1), (2, 2, 8), (3, 2, 8), (5, 1, 4), (4, 9, 4), (9, 5, 4), (70, 40, 1)]
 
 
-@pytest.mark.parametrize("element", ["f16", "f32", "f64"])
+@pytest.mark.parametrize("element", RATIOS)
 @pytest.mark.parametrize(("m", "n", "repeats"), SIZES)
 def test_lapacks_factors_pass(check, m, n, repeats, element):
     a = variety(m, n, element, repeats)
@@ -104,7 +106,7 @@ def test_lapacks_factors_pass(check, m, n, repeats, element):
     assert check("geqrf", a, *lapack_geqrf(widened(a)))[1] == []
 
 
-@pytest.mark.parametrize("element", ["f16", "f32", "f64"])
+@pytest.mark.parametrize("element", RATIOS)
 @pytest.mark.parametrize(("m", "n", "repeats"), [s for s in SIZES if s[0] >= s[1]])
 def test_lapacks_solutions_pass(check, m, n, repeats, element):
     a = variety(m, n, element, repeats)
@@ -173,3 +175,14 @@ def test_a_solution_that_only_the_light_rows_refute_fails(
     assert check("lstsq", a, b, x)[1] == ["forward error"]
     if element == "f32":
         assert check("lstsq", a, b, x, "fast")[1] == []
+
+
+@pytest.mark.parametrize("element", COMPLEX)
+def test_a_missing_conjugate_fails(check, element):
+    a, b = normal((1, 9, 5), element), normal((1, 9, 2), element, 1)
+    h, tau = lapack_geqrf(a)
+    assert "column error" in check("geqrf", a, h, tau.conj())[1]
+    q, r = lapack_qr(a)
+    assert "column error" in check("qr", a, q.conj(), r.conj())[1]
+    x = np.linalg.solve(a.mT @ a, a.mT @ b)
+    assert check("lstsq", a, b, x)[1] == ["backward error"]

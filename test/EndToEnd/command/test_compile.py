@@ -71,6 +71,28 @@ def test_queries_and_entries(kx, tmp_path, target):
     assert_passes(a, q, r)
 
 
+def test_complex_arrays_and_scalars_from_c(kx, tmp_path):
+    z = "tensor<1x1xcomplex<f64>>"
+    (tmp_path / "p.mlir").write_text(f"""
+    func.func @square(%a: {z}, %alpha: complex<f64>) -> {z} {{
+      %room = tensor.empty() : {z}
+      %d = kx.matmul ins(%a, %a : {z}, {z}) outs(%room : {z})
+          alpha(%alpha : complex<f64>) -> {z}
+      return %d : {z}
+    }}""")
+    kx("compile", "p.mlir", "-o", "libz.so", "--device=cpu")
+    (tmp_path / "main.c").write_text("""
+    #include <complex.h>
+    #include "z.h"
+    int main(void) {
+      _Alignas(16) struct { double odd; double complex a, alpha, d; } x = {
+          0, 1 + 2 * I, I};
+      return z_square(&x.a, &x.alpha, &x.d, 0, 0, 0) || x.d != -4 - 3 * I;
+    }""")
+    run_tool(tmp_path, "cc", "-Wall", "-Werror", "main.c", "./libz.so", "-o", "main")
+    run_tool(tmp_path, "./main")
+
+
 @on(EMULATED_HOPPER)
 def test_the_kernels_of_a_library_run(kx, tmp_path, target):
     (tmp_path / "p.mlir").write_text(factors_text((2, 20, 9), "f32"))

@@ -96,6 +96,30 @@ def test_symmetries_and_fields(assert_reads_as, text, expected):
     assert_reads_as((BANNER + text).encode(), np.array(expected, np.float64))
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("array complex general\n1 2\n1 2\n3D0 -4", [[1 + 2j, 3 - 4j]]),
+        (
+            "array complex symmetric\n2 2\n1 1\n2 3\n4 0",
+            [[1 + 1j, 2 + 3j], [2 + 3j, 4]],
+        ),
+        ("array complex hermitian\n2 2\n1 0\n2 3\n4 0", [[1, 2 - 3j], [2 + 3j, 4]]),
+        ("coordinate Complex Hermitian\n2 2 1\n1 2 2 3", [[0, 2 + 3j], [2 - 3j, 0]]),
+        ("array complex skew-symmetric\n2 2\n2 3", [[0, -2 - 3j], [2 + 3j, 0]]),
+    ],
+)
+def test_complex_symmetries(assert_reads_as, text, expected):
+    assert_reads_as((BANNER + text).encode(), np.array(expected, np.complex128))
+
+
+@pytest.mark.parametrize("code", ["<c8", ">c8", "<c16", ">c16", "G"])
+@pytest.mark.parametrize("order", "CF")
+def test_complex_npy(assert_reads_as, code, order):
+    array = (np.arange(24).reshape(2, 3, 4) * (1 - 2j)).astype(code, order)
+    assert_reads_as(npy(array), array.astype("F" if array.itemsize == 8 else "D"))
+
+
 def test_public_samples(assert_reads_as, data):
     paths = [*data.glob("mtx-format/*.mtx"), *data.glob("lsq/illc*.gz")]
     assert paths
@@ -119,7 +143,10 @@ def test_npy_types_and_orders(assert_reads_as, code, order):
 BROKEN = {
     "the file is empty": b"",
     "line 1: the file starts with '1,2'": b"1,2\n3,4\n",
-    "line 1: unsupported field 'complex'": CLEAN.replace("real", "complex"),
+    "line 3: an entry has 4 numbers": CLEAN.replace("real", "complex"),
+    "line 3: a Hermitian matrix has a real diagonal, but this one has '1 2'": BANNER
+    + "array complex hermitian\n1 1\n1 2",
+    "line 1: unsupported field 'rational'": CLEAN.replace("real", "rational"),
     "line 1: the symmetry is 'odd'": CLEAN.replace("general", "odd"),
     "line 2: expected the sizes": CLEAN.replace("2 3 3", "2 3"),
     "line 2: a size is -2": CLEAN.replace("2 3 3", "-2 3 3"),
@@ -147,7 +174,7 @@ BROKEN = {
     "entry 1 is too large for f64": npy(np.longdouble([1, "1e400"])),
     r"unsupported element type '<\1B8'": npy(MATRIX).replace(b"<f8", b"<\x1b8"),
     "the header's shape has 'x'": npy(MATRIX).replace(b"(2, 3)", b"(2, x)"),
-    "unsupported element type '<c16'": npy(MATRIX + 1j),
+    "unsupported element type '<U1'": npy(["a"]),
     "unsupported element type '|O'": npy([None]),
     "the array has 9 dimensions": npy(np.ones([1] * 9)),
 }

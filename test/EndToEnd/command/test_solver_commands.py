@@ -7,6 +7,7 @@ import pytest
 import scipy.io
 
 from files import LONGLEY, load, save
+from kxtest.accuracy import judge_pivoted
 from qr_checks import assert_columns_close, assert_passes, matrices
 from targets import CPU, CUDA, DEVICES, on
 
@@ -95,13 +96,52 @@ def test_a_deficient_rank_is_judged_by_rcond(kx, tmp_path, target):
     a[1, :, 3] = a[1, :, 1] + 1e-9 * a[1, :, 3]
     save(tmp_path, a=a, b=np.ones((3, 20)))
     command = "lstsq", "a.npy", "b.npy", "-o", "x.npy", *target.flags
-    message = kx(*command, "--rcond=1e-6", status=1)
-    assert "a.npy: matrix 1 is rank-deficient: its column 4 " in message
-    assert np.isnan(*load(tmp_path, "x")).any(1).tolist() == [False, True, False]
+    kx(*command, "--rcond=1e-6", warns=True)
+    assert abs(load(tmp_path, "x")[0]).max() < 100
     kx(*command)
-    assert np.isfinite(*load(tmp_path, "x")).all()
+    assert abs(load(tmp_path, "x")[0][1]).max() > 1e6
 
 
 def test_a_nan_is_not_called_a_deficient_rank(kx, tmp_path):
     save(tmp_path, a=np.float64([[1, 2], [np.nan, 4]]), b=np.ones(2))
     assert "not finite" in kx("lstsq", "a.npy", "b.npy", "--device=cpu", status=1)
+
+
+@on(*DEVICES)
+@pytest.mark.parametrize("element", ["f32", "c128"])
+def test_pivoting(kx, tmp_path, target, element):
+    a = matrices((2, 12, 7), element)[:, :, ::-1]
+    save(tmp_path, a=a)
+    outputs = "-o", "q.npy", "-o", "r.npy", "-o", "p.npy"
+    assert "pivot growth" in kx(
+        "qr", "a.npy", "--pivot", "--check", *outputs, *target.flags
+    )
+    assert judge_pivoted(a, *load(tmp_path, "q", "r", "p")).failures == []
+
+
+@on(*DEVICES)
+@pytest.mark.parametrize("element", ["f64", "c64"])
+def test_the_rank_and_the_residuals(kx, tmp_path, target, element):
+    a, b = matrices((2, 12, 4), element), matrices((2, 12, 1), element, seed=1)
+    a[1, :, 3] = a[1, :, 0]
+    save(tmp_path, a=a, b=b[..., 0])
+    outputs = "-o", "x.npy", "-o", "rank.npy", "-o", "squares.npy"
+    kx("lstsq", "a.npy", "b.npy", "--check", *outputs, *target.flags, warns=True)
+    x, rank, squares = load(tmp_path, "x", "rank", "squares")
+    assert rank.tolist() == [4, 3]
+    assert_columns_close(x[..., None], np.linalg.pinv(a, 1e-5) @ b, 256)
+    np.testing.assert_allclose(
+        squares, (abs(b - a @ x[..., None]) ** 2).sum((1, 2)), 1e-5
+    )
+
+
+def test_complex_files_and_types(kx, tmp_path):
+    a = matrices((1, 5, 5), "c128")[0]
+    scipy.io.mmwrite(tmp_path / "a.mtx", a, precision=17)
+    save(tmp_path, real=a.real)
+    kx("matmul", "a.mtx", "a.mtx", "-o", "c.mtx", "--check", "--device=cpu")
+    np.testing.assert_allclose(scipy.io.mmread(tmp_path / "c.mtx"), a @ a, 1e-13)
+    mixed = "matmul", "a.mtx", "real.npy", "--device=cpu"
+    assert "C: 5x5xc64" in kx(*mixed, "--dtype=c64", "--check")
+    assert "their types differ" in kx(*mixed, status=1)
+    assert "imaginary part, which f64 would lose" in kx(*mixed, "--dtype=f64", status=1)

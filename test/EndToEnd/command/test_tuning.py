@@ -42,8 +42,10 @@ def read_entries(path):
             ["72x40xf16", "40x64xf16", "64xf16"],
         ),
         (lstsq_text((2, 20, 12), (2, 20, 1), "f32"), ["2x20x12xf32", "2x20x1xf32"]),
+        (qr_text((2, 20, 12), "c64"), ["2x20x12xc64"]),
+        (matmul_text((20, 9), (9, 24), "c128", alpha=2j), ["20x9xc128", "9x24xc128"]),
     ],
-    ids=["qr", "matmul", "lstsq"],
+    ids=["qr", "matmul", "lstsq", "complex-qr", "complex-matmul"],
 )
 def test_the_winner_is_stored_and_used(kx, tmp_path, target, text, inputs):
     (tmp_path / "p.mlir").write_text(text)

@@ -171,3 +171,22 @@ def test_fast_rounds_its_operands_to_the_nearest_tf32(target):
     a = np.diag(np.float32([1 + 2**-12, 1 + 3 * 2**-12, -1 - 3 * 2**-12]))
     d = multiply(target, a, np.eye(3, dtype=np.float32), precision="fast")
     np.testing.assert_array_equal(d, np.diag([1, 1 + 2**-10, -1 - 2**-10]))
+
+
+@on(*GENERATED)
+@pytest.mark.parametrize(
+    ("element", "transposes"),
+    [("f32", "nn"), ("f32", "tt"), ("f64", "nt"), ("f16", "tn"), ("c128", "ch")],
+)
+@pytest.mark.sanitize
+def test_a_thread_for_each_few_elements(target, element, transposes):
+    schedule = "#kx.thread_gemm<columns = 4, depth = 4>"
+    program = target.compile(
+        matmul_text(ANY, ANY, element, transposes=transposes, beta=2, schedule=schedule)
+    )
+    for sizes in [(300, 3, 3, 3), (5, 8, 8, 8), (2, 1, 21, 19), (2, 5, 1, 0)]:
+        a, b, c = operands(*sizes, element)
+        views = [embedded(each, 1, 1) for each in (*stored(a, b, transposes), c)]
+        assert_product(*run(program, *views), a, b, c, beta=2)
+        assert_product(*program(*views, outputs=views[2:]), a, b, c, beta=2)
+        assert_surroundings_untouched(views[2])

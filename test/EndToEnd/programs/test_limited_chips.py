@@ -52,7 +52,7 @@ def test_planned_kernels_fit_the_chips_shared_memory(chip, element):
         lstsq_text((1, 20000, 600), (1, 20000, 1), element),
     ]
     passes = "combine bufferize normalize-operands decompose plan tile-qr tile-solve"
-    passes += " expand-stages plan tile-matmul fuse-stages pack-workspace"
+    passes += " expand-stages plan tile-matmul tile-crews fuse-stages pack-workspace"
     flags = [f"--kx-{x}" + f"=chip={chip}" * (x == "plan") for x in passes.split()]
     lowered = optimize(texts, *flags, f"--convert-kx-to-nvvm=chip={chip}")
     assert all("kx.launch" in text for text in lowered)

@@ -239,7 +239,7 @@ def test_one_program_factors_all_of_its_class(target, mode, shapes):
 def test_one_program_solves_all_of_its_class(target, shapes):
     for m, n in shapes:
         a, b = matrices((3, m, n), kind="wellconditioned"), matrices((3, m, 2), seed=1)
-        x, info = run(compile_class(target, Lstsq(), a, b), a, b)
+        x, info, *_ = run(compile_class(target, Lstsq(), a, b), a, b)
         assert not info.any()
         assert judge_lstsq(a, b, x).failures == []
 

@@ -45,18 +45,18 @@ def test_against_lapack(target, size, element):
 
 @on(EMULATED_HOPPER, CUDA)
 @pytest.mark.sanitize
-def test_one_kernel_takes_a_batch_of_tiny_problems(target, tmp_path):
+def test_one_kernel_solves_a_batch_of_tiny_problems(target, tmp_path):
+    """A second one takes those whose rank is deficient."""
     a, b = matrices((45, 7, 3), kind="wellconditioned"), matrices((45, 7, 2), seed=1)
     a[::4, :, 1] = a[::4, :, 0]
     text = lstsq_text((None, 7, 3), (None, 7, 2), "f32")
     x, info = run(target.compile(text), a, b)
     is_deficient = np.arange(45) % 4 == 0
     np.testing.assert_array_equal(info, 2 * is_deficient)
-    assert np.isnan(x[is_deficient]).all()
-    assert judge_lstsq(*(each[~is_deficient] for each in (a, b, x))).failures == []
+    assert judge_lstsq(a, b, x).failures == []
 
     Program(text, "cuda", dump_dir=str(tmp_path))
-    assert len(list(tmp_path.glob("*.ptx"))) == 1
+    assert len(list(tmp_path.glob("*.ptx"))) == 2
 
 
 @on(*DEVICES)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from kxtest.accuracy import judge_lstsq
 from kxtest.arrays import EPSILON, cast
 from kxtest.qr_text import lstsq_text
 from qr_checks import matrices, solve
@@ -62,7 +63,7 @@ def test_every_exact_dependence_is_reported(target, size, element):
     b = np.ones((len(a), size[0], 1), a.dtype)
     x, info = target.compile(lstsq_text(a.shape, b.shape, element))(a, b)
     assert info.tolist() == [size[1]] * len(a)
-    assert np.isnan(x).all()
+    assert judge_lstsq(a, b, x).failures == []
 
 
 @on(*DEVICES)
@@ -111,8 +112,7 @@ def test_a_difference_of_large_columns_is_reported(target, element):
     a = cast(np.stack([good, np.c_[start, start + length, length], good]), element)
     x, info = solve(target, a)
     assert info.tolist() == [0, 3, 0]
-    assert np.isnan(x[1]).all()
-    assert np.isfinite(x[::2]).all()
+    assert judge_lstsq(a, np.ones((3, 50, 1)), x).failures == []
 
 
 @on(*DEVICES)
@@ -126,7 +126,7 @@ def test_kahans_matrix_is_reported(target, element):
     x, info = solve(target, cast(a, element))
     # Each column's norm is half as large again as the last, and is an estimate.
     assert abs(info - first) <= 1
-    assert np.isnan(x).all()
+    assert judge_lstsq(a[None], np.ones((1, order, 1)), x[None], True).failures == []
 
 
 @on(*DEVICES)
@@ -145,7 +145,9 @@ def test_the_first_dependent_column_or_row_is_named(target):
 
 @on(*DEVICES)
 def test_rcond(target):
-    a = np.float32([[[1, 1], [0, last]] for last in (1e-2, 1e-4, 1e-30, 0)])
+    """The last column gives all rows one weight."""
+    lasts = 1e-2, 1e-4, 1e-30, 0
+    a = np.float32([[[1, 1, 0], [0, last, 1], [0, 0, 1]] for last in lasts])
     assert solve(target, a)[1].tolist() == [0, 0, 2, 2]
     assert solve(target, a, rcond=1e-3)[1].tolist() == [0, 2, 2, 2]
     assert solve(target, a, rcond=0)[1].tolist() == [0, 0, 0, 2]

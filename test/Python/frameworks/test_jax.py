@@ -16,6 +16,7 @@ from samples import (
     SINGULAR_KINDS,
     assert_all_close,
     assert_close,
+    complex_normal,
     conditioned,
     normal,
     singular,
@@ -88,6 +89,20 @@ def test_derivatives(device, shape):
         (kx.solve_triangular, [array(m, m), a]),
         (lambda a, b: kx.lstsq(a, b).solution, [a, b]),
         (lambda a, b: kx.matmul(a.mT, b, bias=b[0], activation="gelu"), [a, b]),
+    ]:
+        check_grads(jax.jit(function), inputs, order=1, modes=["fwd", "rev"], eps=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(4, 3), (3, 4)], ids=str)
+def test_complex_derivatives(device, shape):
+    a, b = (jnp.asarray(complex_normal(*x)) for x in (shape, (shape[0], 2)))
+    assert_all_close(kx.qr(a), jnp.linalg.qr(a))
+    for function, inputs in [
+        (kx.qr, [a]),
+        (lambda a: kx.qr(a, "r", pivoting=True).R, [a]),
+        (lambda *given: kx.ormqr(*given, transpose=True), [*kx.geqrf(a), b]),
+        (lambda a, b: kx.lstsq(a, b).flatten()[::3], [a, b]),
+        (lambda a, b: kx.matmul(a.conj().mT, b, alpha=2j, bias=b[0]), [a, b]),
     ]:
         check_grads(jax.jit(function), inputs, order=1, modes=["fwd", "rev"], eps=1e-6)
 
@@ -258,8 +273,8 @@ def test_errors():
     a = array(4, 3)
     with pytest.raises(ValueError, match="rank 1"):
         jax.jit(kx.qr)(a[0])
-    with pytest.raises(TypeError, match="complex128"):
-        kx.qr(a * 1j)
+    with pytest.raises(TypeError, match="float8_e5m2"):
+        kx.qr(a.astype(jnp.float8_e5m2))
     for call in kx.jax.qr, lambda masked: kx.lstsq(a, masked):
         with pytest.raises(TypeError, match="masked array"):
             call(np.ma.masked_array(a))

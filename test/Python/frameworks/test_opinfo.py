@@ -38,11 +38,14 @@ def find_op_info(name):
     return next(each for each in op_db if each.name == name.partition(":")[0])
 
 
-def list_samples(name, device):
+dtypes = pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
+
+
+def list_samples(name, device, dtype):
     """The tensors and options of each, less those that differ only in their values."""
     torch.manual_seed(0)
     samples = {}
-    for sample in find_op_info(name).sample_inputs(device, torch.float64):
+    for sample in find_op_info(name).sample_inputs(device, dtype):
         tensors = [sample.input, *sample.args]
         options = {key: x for key, x in sample.kwargs.items() if key != "driver"}
         options |= {"mode": "r"} if name.endswith(":r") else {}
@@ -57,9 +60,10 @@ def as_tuple(results):
 
 
 @devices
+@dtypes
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_values(device, name):
-    for label, (tensors, options) in list_samples(name, device).items():
+def test_values(device, dtype, name):
+    for label, (tensors, options) in list_samples(name, device, dtype).items():
         print(label)
         expected = find_op_info(name).op(*(x.cpu() for x in tensors), **options)
         expected = as_tuple(expected)[COMPARED.get(name, slice(None))]
@@ -70,9 +74,10 @@ def test_values(device, name):
 
 
 @devices
+@dtypes
 @pytest.mark.parametrize("name", [each for each in FUNCTIONS if each != "geqrf"])
-def test_gradients(device, name):
-    samples = list(list_samples(name, device).items())
+def test_gradients(device, dtype, name):
+    samples = list(list_samples(name, device, dtype).items())
     # Every fifth of a long list, which cycles through its options in powers of two.
     for label, (tensors, options) in samples[:: 5 if len(samples) > 100 else 1]:
         print(label)

@@ -107,7 +107,9 @@ def test_errors_are_runtime_errors():
     cases = {
         "rank 1": lambda: kx.qr(a[0]),
         "dtype int64": lambda: kx.qr(a.long()),
-        "dtype complex128": lambda: kx.qr(a * 1j),
+        "relu is not for complex128": lambda: kx.matmul(
+            1j * a.T, 1j * a, activation="relu"
+        ),
         "mode is 'raw'": lambda: kx.torch.qr(a, "raw"),
         "b has the dtype float32": lambda: kx.lstsq(a, a.float()),
         "b is a numpy.ndarray": lambda: kx.lstsq(a, a.numpy()),

@@ -30,9 +30,9 @@ def epilogue(activation):
     return call
 
 
-def operands(name, m, n, device):
+def operands(name, m, n, device, dtype=torch.float64):
     def make(*shape, seed=1):
-        return tensor(*shape, seed=seed, device=device, grad=True)
+        return tensor(*shape, seed=seed, device=device, dtype=dtype, grad=True)
 
     a = make(2, m, n, seed=0)
     if name.startswith("orgqr"):
@@ -62,6 +62,11 @@ FUNCTIONS = {
     "lstsq-deficient": lambda a, b: kx.lstsq(a[..., :2] @ a[:, :2], b).flatten()[::3],
     **{f"matmul-{x}": epilogue(x) for x in (None, "relu", "gelu", "gelu_tanh", "silu")},
 }
+COMPLEX_FUNCTIONS = {
+    **{name: each for name, each in FUNCTIONS.items() if "matmul" not in name},
+    "matmul": epilogue(None),
+    "matmul-scalars": lambda a, b, c, _: kx.matmul(a, b, c, 2 - 1j, 3j),
+}
 
 
 @devices
@@ -73,6 +78,29 @@ def test_gradcheck(device, shape, name):
         FUNCTIONS[name], inputs, check_forward_ad=True, check_batched_grad=True
     )
     assert torch.autograd.gradgradcheck(FUNCTIONS[name], inputs, fast_mode=True)
+
+
+@devices
+@pytest.mark.parametrize("shape", [(4, 3), (3, 4)], ids=str)
+@pytest.mark.parametrize("name", COMPLEX_FUNCTIONS)
+def test_complex_gradcheck(device, shape, name):
+    function = COMPLEX_FUNCTIONS[name]
+    inputs = operands(name, *shape, device, torch.complex128)
+    assert torch.autograd.gradcheck(function, inputs, check_forward_ad=True)
+
+
+@devices
+def test_conjugated_views(device):
+    a, b = (tensor(5, 5, seed=x, device=device, dtype=torch.complex128) for x in (0, 1))
+    kx.qr(a)
+    for view in a.conj(), a.mH:
+        assert_all_close(kx.qr(view), torch.linalg.qr(view))
+        assert_close(kx.lstsq(view, b.conj())[0], torch.linalg.solve(view, b.conj()))
+        for other in b, b.conj(), b.mH:
+            assert_close(kx.matmul(view, other), view @ other)
+            assert_close(kx.matmul(other, b, view, beta=1), other @ b + view)
+        out = torch.empty_like(a).conj()
+        assert_close(kx.matmul(view, b, out=out), view @ b)
 
 
 @devices

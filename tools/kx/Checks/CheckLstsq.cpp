@@ -19,78 +19,85 @@ struct Outcome {
 
 } // namespace
 
-static double norm(std::span<double> x) { return std::sqrt(dot(x, x)); }
+template <typename T>
+static double getNorm(std::span<T> x) {
+  return std::sqrt(sumSquares(x));
+}
 
 /// For one right-hand side, with A already divided by 2^`exponent`.
-static Outcome measure(Matrix<double> &a, int exponent, int64_t rank,
-                       std::span<double> b, std::span<double> x) {
+template <typename T>
+static Outcome measure(Matrix<T> &a, int exponent, int64_t rank, std::span<T> b,
+                       std::span<T> x) {
   int unit = getExponent(b);
   scale(b, -unit);
   scale(x, exponent - unit);
-  std::vector<double> residual(b.begin(), b.end()), gradient(a.columns);
+  std::vector<T> residual(b.begin(), b.end()), gradient(a.columns);
   for (int64_t j = 0; j < a.columns; ++j)
     for (int64_t i = 0; i < a.rows; ++i)
       residual[i] -= a.column(j)[i] * x[j];
   for (int64_t j = 0; j < a.columns; ++j)
-    gradient[j] = dot<double>(a.column(j), residual);
+    gradient[j] = dot<T>(a.column(j), residual);
 
-  double size = norm(a.entries);
-  double error = rank < a.rows ? ratio(norm(gradient), size) : norm(residual);
-  return {std::ldexp(norm(residual), unit),
-          ratio(error, size * norm(x) + norm(b))};
+  double size = getNorm<T>(a.entries);
+  double error =
+      rank < a.rows ? ratio(getNorm<T>(gradient), size) : getNorm<T>(residual);
+  return {std::ldexp(getNorm<T>(residual), unit),
+          ratio(error, size * getNorm(x) + getNorm(b))};
 }
 
-static Matrix<double> selectColumns(Matrix<double> all,
-                                    ArrayRef<int64_t> kept) {
-  Matrix<double> some(all.rows, std::ssize(kept));
+template <typename T>
+static Matrix<T> selectColumns(Matrix<T> all, ArrayRef<int64_t> kept) {
+  Matrix<T> some(all.rows, std::ssize(kept));
   for (auto [j, original] : enumerate(kept))
     copy(all.column(original), some.column(j).begin());
   return some;
 }
 
-/// How much of each solution lies outside the span of A's rows, which the
-/// shortest one has nothing of. The span is that of `rank` rows, by
+/// How much of each solution lies outside the span of A's conjugated rows,
+/// which the shortest one has nothing of. The span is that of `rank` rows, by
 /// Gram-Schmidt with pivots, and its condition multiplies the gate `limit`.
-static Reading measureExcess(Matrix<double> &a, Matrix<double> x, int64_t rank,
+template <typename T>
+static Reading measureExcess(Matrix<T> &a, Matrix<T> x, int64_t rank,
                              double limit) {
-  Matrix<Wide> rows(a.columns, a.rows), rest = x.to<Wide>();
+  using Long = Like<T, Wide>;
+  Matrix<Long> rows(a.columns, a.rows), rest = x.template to<Long>();
   for (int64_t j : seq(a.columns))
     for (int64_t i : seq(a.rows))
-      rows.column(i)[j] = a.column(j)[i];
-  auto getSquares = [](std::span<Wide> v) { return dot(v, v); };
+      rows.column(i)[j] = conjugate(a.column(j)[i]);
   Wide first = 1, last = 1;
   for (int64_t step : seq(rank)) {
     auto squares = map_to_vector(
-        seq(a.rows), [&](int64_t i) { return getSquares(rows.column(i)); });
-    std::span<Wide> row = rows.column(max_element(squares) - squares.begin());
-    std::vector<Wide> pivot(row.begin(), row.end());
-    last = getSquares(pivot);
+        seq(a.rows), [&](int64_t i) { return sumSquares(rows.column(i)); });
+    std::span<Long> row = rows.column(max_element(squares) - squares.begin());
+    std::vector<Long> pivot(row.begin(), row.end());
+    last = sumSquares<Long>(pivot);
     first = step == 0 ? last : first;
-    for (Matrix<Wide> *others : {&rows, &rest})
+    for (Matrix<Long> *others : {&rows, &rest})
       parallelFor(0, others->columns, [&](int64_t j) {
-        Wide share = ratio(dot<Wide>(pivot, others->column(j)), last);
+        Long share = ratio(dot<Long>(pivot, others->column(j)), last);
         for (auto [entry, own] : zip_equal(others->column(j), pivot))
           entry -= share * own;
       });
   }
-  Matrix<Wide> whole = x.to<Wide>();
+  Matrix<Long> whole = x.template to<Long>();
   double excess = 0;
   for (int64_t j : seq(x.columns))
-    excess = worst(excess, std::sqrt(ratio(getSquares(rest.column(j)),
-                                           getSquares(whole.column(j)))));
+    excess = worst(excess, std::sqrt(ratio(sumSquares(rest.column(j)),
+                                           sumSquares(whole.column(j)))));
   limit *= static_cast<double>(std::sqrt(first / last));
   return {"excess length", excess, limit < 1 ? limit : kNotGated};
 }
 
 /// Also raises `residualNorm` to that of each right-hand side.
-static Readings judge(Matrix<double> a, Matrix<double> b, Matrix<double> x,
-                      KxType type, bool fast, int64_t rank, double rcond,
+template <typename T>
+static Readings judge(Matrix<T> a, Matrix<T> b, Matrix<T> x, KxType type,
+                      bool fast, int64_t rank, double rcond,
                       double &residualNorm) {
   bool isFull = rank == std::min(a.rows, a.columns);
   Readings others =
       isFull ? readForwardErrors(a, b, x, type, fast) : Readings();
-  int exponent = getExponent<double>(a.entries);
-  scale<double>(a.entries, -exponent);
+  int exponent = getExponent<T>(a.entries);
+  scale<T>(a.entries, -exponent);
   double unit = std::sqrt(getCappedSize(a.rows, a.columns)) * getEpsilon(type);
   // What a larger rcond drops is an error that was asked for.
   double limit =
@@ -118,9 +125,11 @@ Error checkLstsq(const Array &a, const Array &b, const Array &x,
         }));
     int64_t rank = ranks ? ranks->getInteger(member)
                          : std::min(a.getRows(), a.getColumns());
-    return judge({a, member}, selectColumns({b, member}, solved),
-                 selectColumns({x, member}, solved), x.getType(), fast, rank,
-                 rcond, norms[member]);
+    return withEntryType(a.getType(), [&]<typename T> {
+      return judge<T>({a, member}, selectColumns<T>({b, member}, solved),
+                      selectColumns<T>({x, member}, solved), x.getType(), fast,
+                      rank, rcond, norms[member]);
+    });
   });
   outs() << format("residual norm  %.10g\n",
                    std::accumulate(norms.begin(), norms.end(), 0.0, worst));

@@ -14,13 +14,13 @@ namespace kx {
 
 /// The largest norm of what is left of a later column, over the pivot that was
 /// taken in its place. What is only rounding error does not count.
-static double measureGrowth(Matrix<double> r, KxType type) {
+static double measureGrowth(Matrix<Complex> r, KxType type) {
   constexpr double kNoise = 16;
   double growth = 0;
   for (int64_t j = 0; j < r.columns; ++j) {
-    std::span<double> column = r.column(j).first(std::min(j + 1, r.rows));
+    std::span<Complex> column = r.column(j).first(std::min(j + 1, r.rows));
     Wide left = 0, whole = 0;
-    for (double entry : column)
+    for (Complex entry : column)
       whole += square(entry);
     // Below the normal range, errors are absolute.
     Wide noise = square(kNoise * getEpsilon(type)) * whole +

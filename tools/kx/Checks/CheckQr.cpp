@@ -2,6 +2,7 @@
 
 #include "Check.h"
 #include "Gates.h"
+#include "Householder.h"
 #include "RowWeights.h"
 
 using namespace llvm;
@@ -15,21 +16,22 @@ struct Errors {
 };
 
 /// One matrix A, equilibrated, and what its factors are held to.
+template <typename T>
 class QrJudge {
 public:
   /// `type` is that of the factors.
-  QrJudge(Matrix<double> matrix, KxType type)
+  QrJudge(Matrix<T> matrix, KxType type)
       : a(std::move(matrix)), exponents(equilibrate(a)),
-        weights(a, exponents, type), type(type) {}
+        weights(a.getMagnitudes(), exponents, type), type(type) {}
 
-  Readings judge(Matrix<double> q, Matrix<double> r, bool fast);
+  Readings judge(Matrix<T> q, Matrix<T> r, bool fast);
 
 private:
-  double measureResidual(Matrix<double> &q, Matrix<double> &r);
-  Errors measureErrors(Matrix<double> &q, Matrix<double> &r, double eps);
+  double measureResidual(Matrix<T> &q, Matrix<T> &r);
+  Errors measureErrors(Matrix<T> &q, Matrix<T> &r, double eps);
   Errors getLimits(const Errors &errors);
 
-  Matrix<double> a;
+  Matrix<T> a;
   std::vector<int> exponents;
   RowWeights weights;
   KxType type;
@@ -37,21 +39,23 @@ private:
 
 } // namespace
 
-static double measureOrthogonality(Matrix<double> &q) {
+template <typename T>
+static double measureOrthogonality(Matrix<T> &q) {
   std::vector<double> sums(q.columns);
   parallelFor(0, q.columns, [&](int64_t j) {
     for (int64_t p = 0; p < q.columns; ++p)
-      sums[j] += std::abs(dot(q.column(p), q.column(j)) - (p == j ? 1 : 0));
+      sums[j] += std::abs(dot(q.column(p), q.column(j)) - T(p == j ? 1 : 0));
   });
   return std::accumulate(sums.begin(), sums.end(), 0.0, worst);
 }
 
-double QrJudge::measureResidual(Matrix<double> &q, Matrix<double> &r) {
+template <typename T>
+double QrJudge<T>::measureResidual(Matrix<T> &q, Matrix<T> &r) {
   int largest = *max_element(exponents);
   std::vector<double> errors(a.columns), norms(a.columns);
   parallelFor(0, a.columns, [&](int64_t j) {
     double weight = std::ldexp(1.0, exponents[j] - largest);
-    for (double entry : a.column(j))
+    for (T entry : a.column(j))
       norms[j] += weight * std::abs(entry);
     for (int64_t p = 0; p < q.columns; ++p)
       errors[j] +=
@@ -61,36 +65,36 @@ double QrJudge::measureResidual(Matrix<double> &q, Matrix<double> &r) {
                std::accumulate(norms.begin(), norms.end(), 0.0, worst));
 }
 
-Errors QrJudge::measureErrors(Matrix<double> &q, Matrix<double> &r,
-                              double eps) {
-  Matrix<double> difference = a;
+template <typename T>
+Errors QrJudge<T>::measureErrors(Matrix<T> &q, Matrix<T> &r, double eps) {
+  Matrix<T> difference = a;
   std::vector<double> errors(a.columns);
   parallelFor(0, a.columns, [&](int64_t j) {
-    std::span<double> rest = difference.column(j);
+    std::span<T> rest = difference.column(j);
     for (int64_t p = 0; p < q.columns; ++p) {
-      std::span<double> basis = q.column(p);
-      if (double entry = r.column(j)[p]; entry != 0)
+      std::span<T> basis = q.column(p);
+      if (T entry = r.column(j)[p]; entry != 0.0)
         for (int64_t i = 0; i < a.rows; ++i)
           rest[i] -= entry * basis[i];
     }
-    errors[j] =
-        std::sqrt(ratio(dot(rest, rest), dot(a.column(j), a.column(j))));
+    errors[j] = std::sqrt(ratio(sumSquares(rest), sumSquares(a.column(j))));
   });
   return {std::accumulate(errors.begin(), errors.end(), 0.0, worst) / eps,
-          weights.measure(difference) / eps};
+          weights.measure(difference.getMagnitudes()) / eps};
 }
 
 /// Their rounding errors all point one way.
-static bool hasEqualNeighbours(Matrix<double> &a) {
+template <typename T>
+static bool hasEqualNeighbours(Matrix<T> &a) {
   for (int64_t j = 1; j < a.columns; ++j)
-    if (equal(a.column(j - 1), a.column(j)) &&
-        dot(a.column(j), a.column(j)) != 0)
+    if (equal(a.column(j - 1), a.column(j)) && sumSquares(a.column(j)) != 0)
       return true;
   return false;
 }
 
 /// The unblocked QR is slow, so it only runs if `errors` need its allowance.
-Errors QrJudge::getLimits(const Errors &errors) {
+template <typename T>
+Errors QrJudge<T>::getLimits(const Errors &errors) {
   Errors limits{.column = 32, .row = 64};
   if (errors.column > limits.column && hasEqualNeighbours(a))
     limits.column *= std::sqrt(getCappedSize(a.rows, a.columns));
@@ -98,27 +102,29 @@ Errors QrJudge::getLimits(const Errors &errors) {
     return limits;
 
   double eps = getEpsilon(kElements[type].computed);
-  Householder<double> own = type == KX_F64
-                                ? Householder<double>::factor(a)
-                                : Householder<float>::factor(a).widen();
-  Matrix<double> q = own.formQ(), r = own.extractR();
+  Householder<T> own = getPartType(type) == KX_F64
+                           ? Householder<T>::factor(a)
+                           : Householder<Like<T, float>>::factor(a).widen();
+  Matrix<T> q = own.formQ(), r = extractR(own.h);
   Errors reference = measureErrors(q, r, eps);
   limits.column = std::fmax(limits.column, 8 * reference.column);
   if (errors.row <= limits.row)
     return limits;
-  if (hasCancelledPivot(own, eps))
+  if (hasCancelledPivot(own.h.getMagnitudes(), eps))
     return {limits.column, kNotGated};
   // All of an error that the columns' gate lets through may lie in one row.
   double roundings = std::clamp(errors.column, 8.0, limits.column);
-  limits.row =
-      std::fmax(limits.row, std::fmax(8 * reference.row,
-                                      roundings * weights.getGrowth(own)));
+  limits.row = std::fmax(
+      limits.row,
+      std::fmax(8 * reference.row,
+                roundings * weights.getGrowth(own.h.getMagnitudes())));
   return limits;
 }
 
-Readings QrJudge::judge(Matrix<double> q, Matrix<double> r, bool fast) {
+template <typename T>
+Readings QrJudge<T>::judge(Matrix<T> q, Matrix<T> r, bool fast) {
   divideColumns(r, exponents);
-  fast &= type == KX_F32;
+  fast &= getPartType(type) == KX_F32;
   double eps = getEpsilon(type), unit = getCappedSize(a.rows, a.columns) * eps;
   Errors errors = measureErrors(q, r, eps);
   Errors limits = fast ? Errors{4e-3 / eps, kNotGated} : getLimits(errors);
@@ -132,19 +138,23 @@ Readings QrJudge::judge(Matrix<double> q, Matrix<double> r, bool fast) {
 Error checkGeqrf(const Array &a, const Array &h, const Array &tau,
                  Members members, bool fast) {
   return report(readEach(members, [&](int64_t member) {
-    Householder<double> qr{{h, member}, std::vector<double>(tau.getColumns())};
-    for (int64_t j = 0; j < qr.size(); ++j)
-      qr.tau[j] = tau.get(member * qr.size() + j);
-    return QrJudge({a, member}, h.getType())
-        .judge(qr.formQ(), qr.extractR(), fast);
+    return withEntryType(a.getType(), [&]<typename T> {
+      Householder<T> qr{{h, member}, std::vector<T>(tau.getColumns())};
+      for (int64_t j = 0; j < qr.size(); ++j)
+        qr.tau[j] = getEntry<T>(tau, member * qr.size() + j);
+      return QrJudge<T>({a, member}, h.getType())
+          .judge(qr.formQ(), extractR(qr.h), fast);
+    });
   }));
 }
 
 Error checkQr(const Array &a, const Array &q, const Array &r, Members members,
               bool fast) {
   return report(readEach(members, [&](int64_t member) {
-    return QrJudge({a, member}, r.getType())
-        .judge({q, member}, {r, member}, fast);
+    return withEntryType(a.getType(), [&]<typename T> {
+      return QrJudge<T>({a, member}, r.getType())
+          .judge({q, member}, {r, member}, fast);
+    });
   }));
 }
 

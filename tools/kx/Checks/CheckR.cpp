@@ -10,16 +10,16 @@ using namespace llvm;
 
 namespace kx {
 
-/// The largest entry of R^T R - A^T A, for A with unit columns.
-static double measureGram(Matrix<double> a, Matrix<double> r) {
+/// The largest entry of R^H R - A^H A, for A with unit columns.
+template <typename T>
+static double measureGram(Matrix<T> a, Matrix<T> r) {
   divideColumns(r, equilibrate(a));
   std::vector<double> norms(a.columns), errors(a.columns);
   for (int64_t j = 0; j < a.columns; ++j)
-    norms[j] = std::sqrt(dot(a.column(j), a.column(j)));
+    norms[j] = std::sqrt(sumSquares(a.column(j)));
   parallelFor(0, a.columns, [&](int64_t j) {
     for (int64_t i = 0; i <= j; ++i) {
-      double error =
-          dot(r.column(i), r.column(j)) - dot(a.column(i), a.column(j));
+      T error = dot(r.column(i), r.column(j)) - dot(a.column(i), a.column(j));
       errors[j] = worst(errors[j], ratio(std::abs(error), norms[i] * norms[j]));
     }
   });
@@ -31,11 +31,13 @@ Error checkR(const Array &a, const Array &r, Members members, bool fast) {
   // Twice the widest gate of the column error, as each of two columns may be
   // off.
   double limit =
-      fast && r.getType() == KX_F32
+      fast && getPartType(r.getType()) == KX_F32
           ? 8e-3 / eps
           : 64 * std::sqrt(getCappedSize(a.getRows(), a.getColumns()));
   return report(readEach(members, [&](int64_t member) {
-    double error = measureGram({a, member}, {r, member});
+    double error = withEntryType(a.getType(), [&]<typename T> {
+      return measureGram<T>({a, member}, {r, member});
+    });
     return Readings{{"Gram error", error / eps, limit, " eps"}};
   }));
 }

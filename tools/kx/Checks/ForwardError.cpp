@@ -1,6 +1,7 @@
 //===- ForwardError.cpp - The gate of least squares on weighted rows ------===//
 
 #include "ForwardError.h"
+#include "Householder.h"
 #include "RowWeights.h"
 
 #include <random>
@@ -20,20 +21,21 @@ static constexpr int kMaxSolves = 8;
 namespace {
 
 /// A X = B, with the columns of A and B equilibrated.
+template <typename T>
 struct Problem {
-  Problem(Matrix<double> matrix, Matrix<double> sides)
+  Problem(Matrix<T> matrix, Matrix<T> sides)
       : a(std::move(matrix)), b(std::move(sides)),
         columnExponents(equilibrate(a)), sideExponents(equilibrate(b)) {}
 
-  /// Solves in the precision T, and gives X in the units of the input.
-  template <typename T>
-  Matrix<Wide> solve() const {
-    Matrix<Wide> x = Householder<T>::factor(a, tauErrors)
-                         .solve(b.to<T>())
-                         .template to<Wide>();
+  /// Solves in the precision `Part`, and gives X in the units of the input.
+  template <typename Part>
+  Matrix<Like<T, Wide>> solve() const {
+    Matrix<Like<T, Wide>> x = Householder<Like<T, Part>>::factor(a, tauErrors)
+                                  .solve(b.template to<Like<T, Part>>())
+                                  .template to<Like<T, Wide>>();
     for (int64_t side = 0; side < x.columns; ++side)
       for (auto [entry, exponent] : zip_equal(x.column(side), columnExponents))
-        entry = std::ldexp(entry, sideExponents[side] - exponent);
+        entry = shift(entry, sideExponents[side] - exponent);
     return x;
   }
 
@@ -42,13 +44,13 @@ struct Problem {
   void perturb(double eps, int seed) {
     std::mt19937_64 generator(seed);
     std::uniform_real_distribution<double> change(-eps, eps);
-    for (double &entry : concat<double>(a.entries, b.entries))
+    for (T &entry : concat<T>(a.entries, b.entries))
       entry += entry * change(generator);
     for (int64_t j = 0; j < a.columns; ++j)
       tauErrors.push_back(2 * change(generator));
   }
 
-  Matrix<double> a, b;
+  Matrix<T> a, b;
   std::vector<int> columnExponents, sideExponents;
   std::vector<double> tauErrors;
 };
@@ -56,7 +58,8 @@ struct Problem {
 } // namespace
 
 /// In units of the eps of `type`, below whose normal range errors are absolute.
-static double measure(std::span<Wide> x, std::span<Wide> exact, KxType type) {
+template <typename T>
+static double measure(std::span<T> x, std::span<T> exact, KxType type) {
   Wide errors = 0, sizes = x.size() * square(getSmallestNormal(type));
   for (auto [entry, wanted] : zip_equal(x, exact)) {
     errors += square(entry - wanted);
@@ -65,21 +68,25 @@ static double measure(std::span<Wide> x, std::span<Wide> exact, KxType type) {
   return std::sqrt(errors / sizes) / getEpsilon(type);
 }
 
-Readings readForwardErrors(Matrix<double> a, Matrix<double> b,
-                           const Matrix<double> &x, KxType type, bool fast) {
+template <typename T>
+Readings readForwardErrors(Matrix<T> a, Matrix<T> b, const Matrix<T> &x,
+                           KxType type, bool fast) {
   if (a.rows < a.columns || a.columns == 0)
     return {};
-  bool isF64 = type == KX_F64;
+  bool isF64 = getPartType(type) == KX_F64;
   KxType sumType = kElements[type].computed;
   Problem problem(std::move(a), std::move(b));
-  RowWeights weights(problem.a, problem.columnExponents, sumType);
+  RowWeights weights(problem.a.getMagnitudes(), problem.columnExponents,
+                     sumType);
   if (weights[0] < kMinWeightRatio * weights[problem.a.columns - 1])
     return {};
 
-  Matrix<Wide> exact = isF64 ? problem.solve<Wide>() : problem.solve<double>();
-  if (!all_of(exact.entries, [](Wide entry) { return std::isfinite(entry); }))
+  Matrix<Like<T, Wide>> exact =
+      isF64 ? problem.template solve<Wide>() : problem.template solve<double>();
+  if (!all_of(exact.entries,
+              [](auto entry) { return std::isfinite(std::abs(entry)); }))
     return {};
-  Matrix<Wide> given = x.to<Wide>();
+  Matrix<Like<T, Wide>> given = x.template to<Like<T, Wide>>();
   Readings readings;
   for (int64_t side = 0; side < x.columns; ++side)
     readings.push_back({"forward error",
@@ -88,8 +95,8 @@ Readings readForwardErrors(Matrix<double> a, Matrix<double> b,
 
   auto isOver = [](const Reading &each) { return each.value > each.limit; };
   if (any_of(readings, isOver)) {
-    auto qr = Householder<double>::factor(problem.a);
-    if (hasCancelledPivot(qr, getEpsilon(sumType)))
+    auto qr = Householder<T>::factor(problem.a);
+    if (hasCancelledPivot(qr.h.getMagnitudes(), getEpsilon(sumType)))
       for (Reading &reading : readings)
         reading.limit = kNotGated;
   }
@@ -97,7 +104,8 @@ Readings readForwardErrors(Matrix<double> a, Matrix<double> b,
     Problem nearby = problem;
     if (count > 0)
       nearby.perturb(getEpsilon(sumType), count);
-    Matrix<Wide> own = isF64 ? nearby.solve<double>() : nearby.solve<float>();
+    Matrix<Like<T, Wide>> own = isF64 ? nearby.template solve<double>()
+                                      : nearby.template solve<float>();
     for (auto [side, reading] : enumerate(readings)) {
       double limit =
           kAllowance * measure(own.column(side), exact.column(side), type);
@@ -109,5 +117,10 @@ Readings readForwardErrors(Matrix<double> a, Matrix<double> b,
   }
   return readings;
 }
+
+template Readings readForwardErrors(Matrix<double>, Matrix<double>,
+                                    const Matrix<double> &, KxType, bool);
+template Readings readForwardErrors(Matrix<Complex>, Matrix<Complex>,
+                                    const Matrix<Complex> &, KxType, bool);
 
 } // namespace kx

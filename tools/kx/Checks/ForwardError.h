@@ -16,8 +16,9 @@ namespace kx {
 
 /// One for each column of X, whose type is `type`. None unless A is tall or
 /// square, and needs rows that come after much heavier ones for its rank.
-Readings readForwardErrors(Matrix<double> a, Matrix<double> b,
-                           const Matrix<double> &x, KxType type, bool fast);
+template <typename T>
+Readings readForwardErrors(Matrix<T> a, Matrix<T> b, const Matrix<T> &x,
+                           KxType type, bool fast);
 
 } // namespace kx
 

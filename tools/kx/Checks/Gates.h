@@ -12,9 +12,9 @@
 namespace kx {
 
 /// 0 / 0 counts as 0.
-template <typename T>
-T ratio(T numerator, T denominator) {
-  return numerator == 0 ? 0 : numerator / denominator;
+template <typename T, typename U>
+T ratio(T numerator, U denominator) {
+  return numerator == T(0) ? T(0) : numerator / denominator;
 }
 
 /// A NaN is worse than any number.

@@ -2,6 +2,7 @@
 
 #include "RowWeights.h"
 #include "Gates.h"
+#include "Householder.h"
 
 using namespace llvm;
 
@@ -17,7 +18,7 @@ std::vector<Wide> RowWeights::sumRowSquares(Matrix<double> &matrix) const {
   return sums;
 }
 
-RowWeights::RowWeights(Matrix<double> &a, ArrayRef<int> exponents, KxType type)
+RowWeights::RowWeights(Matrix<double> a, ArrayRef<int> exponents, KxType type)
     : exponents(exponents), weights(sumRowSquares(a)) {
   // No row is held to less than what underflow in Q and in R can cost it.
   Wide heaviest = getSmallestNormal(type) *
@@ -26,7 +27,7 @@ RowWeights::RowWeights(Matrix<double> &a, ArrayRef<int> exponents, KxType type)
     weight = heaviest = std::fmax(heaviest, std::sqrt(weight));
 }
 
-double RowWeights::measure(Matrix<double> &error) const {
+double RowWeights::measure(Matrix<double> error) const {
   double largest = 0;
   std::vector<Wide> squares = sumRowSquares(error);
   for (auto [sum, weight] : zip_equal(squares, weights))
@@ -37,32 +38,34 @@ double RowWeights::measure(Matrix<double> &error) const {
 /// Reflection p acts on a matrix that has the norm of R from row p down, and
 /// adds up to about v[i] times that norm to row i. A heavy row counts even if
 /// it has cancelled exactly, as other roundings would have left some of it.
-double RowWeights::getGrowth(Householder<double> &qr) const {
-  Matrix<double> r = qr.extractR();
+double RowWeights::getGrowth(Matrix<double> h) const {
+  int64_t count = std::min(h.rows, h.columns);
+  Matrix<double> r = extractR(h);
   std::vector<Wide> squares = sumRowSquares(r);
   Wide rest = 0, growth = 0;
-  for (int64_t p = qr.size() - 1; p >= 0; --p) {
+  for (int64_t p = count - 1; p >= 0; --p) {
     rest += squares[p];
     Wide share = 1 / weights[p];
-    for (int64_t i = p + 1; i < qr.h.rows; ++i)
-      share = std::max(share, std::abs(qr.h.column(p)[i]) / weights[i]);
+    for (int64_t i = p + 1; i < h.rows; ++i)
+      share = std::max(share, h.column(p)[i] / weights[i]);
     growth = std::max(growth, share * std::max(std::sqrt(rest), weights[p]));
   }
   return growth;
 }
 
-bool hasCancelledPivot(Householder<double> &qr, double eps) {
+bool hasCancelledPivot(Matrix<double> h, double eps) {
+  int64_t count = std::min(h.rows, h.columns);
   // For each earlier reflection, the sum of the squares of v from row j down.
-  std::vector<Wide> tails(qr.size());
-  for (int64_t j = qr.h.rows - 1; j > 0; --j) {
-    for (int64_t p = 0; p < std::min(j, qr.size()); ++p)
-      tails[p] += square(qr.h.column(p)[j]);
+  std::vector<Wide> tails(count);
+  for (int64_t j = h.rows - 1; j > 0; --j) {
+    for (int64_t p = 0; p < std::min(j, count); ++p)
+      tails[p] += square(h.column(p)[j]);
     // No reflection follows the last row.
-    if (j >= qr.size() || j == qr.h.rows - 1)
+    if (j >= count || j == h.rows - 1)
       continue;
-    Wide pivot = square(qr.h.column(j)[j]), rest = pivot;
+    Wide pivot = square(h.column(j)[j]), rest = pivot;
     for (int64_t p = j - 1; p >= 0; --p) {
-      rest += square(qr.h.column(j)[p]);
+      rest += square(h.column(j)[p]);
       if (pivot < eps * tails[p] * rest)
         return true;
     }

@@ -9,25 +9,26 @@
 #ifndef KX_TOOLS_KX_CHECKS_ROWWEIGHTS_H
 #define KX_TOOLS_KX_CHECKS_ROWWEIGHTS_H
 
-#include "Householder.h"
+#include "Matrix.h"
 
 namespace kx {
 
-/// Every matrix that it takes has had its columns divided as those of A were.
+/// It takes the magnitudes of matrices, whose columns have been divided as
+/// those of A were.
 class RowWeights {
 public:
   /// `exponents` are from `equilibrate`, and `type` is that of the factors.
-  RowWeights(Matrix<double> &a, llvm::ArrayRef<int> exponents, KxType type);
+  RowWeights(Matrix<double> a, llvm::ArrayRef<int> exponents, KxType type);
 
   Wide operator[](int64_t row) const { return weights[row]; }
 
   /// The largest norm of a row of `error`, over that row's weight.
-  double measure(Matrix<double> &error) const;
+  double measure(Matrix<double> error) const;
 
-  /// The most that one reflection of `qr` can add to a row, over that row's
+  /// The most that one reflection of H can add to a row, over that row's
   /// weight. Rounding that sum is an error that no algorithm avoids but by
   /// luck.
-  double getGrowth(Householder<double> &qr) const;
+  double getGrowth(Matrix<double> h) const;
 
 private:
   std::vector<Wide> sumRowSquares(Matrix<double> &matrix) const;
@@ -36,9 +37,9 @@ private:
   std::vector<Wide> weights;
 };
 
-/// Whether a pivot of `qr` has lost half the digits of `eps` to cancellation.
+/// Whether a pivot of H has lost half the digits of `eps` to cancellation.
 /// Rounding then steers the reflections that follow, and with them the growth.
-bool hasCancelledPivot(Householder<double> &qr, double eps);
+bool hasCancelledPivot(Matrix<double> h, double eps);
 
 } // namespace kx
 

@@ -38,10 +38,11 @@ static Expected<std::vector<Array>> loadInputs(ArrayRef<std::string> names) {
     Shape shape;
     KxType type = KX_F64;
     if (isRandom && !parseArrayType(rest, shape, type))
-      return badUsage("'{0}' is not sizes and one of f16, bf16, f32, f64, "
-                      "f8E4M3FN and f8E5M2, "
-                      "as in random:8x64x32xf32",
-                      name);
+      return badUsage(
+          "'{0}' is not sizes and one of f16, bf16, f32, f64, c64, c128, "
+          "f8E4M3FN and f8E5M2, "
+          "as in random:8x64x32xf32",
+          name);
     Expected<Array> input =
         isRandom ? Array::random(shape, type, inputs.size()) : readArray(name);
     if (!input)

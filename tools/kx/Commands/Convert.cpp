@@ -14,7 +14,7 @@ namespace {
 struct Line {
   double size = 0, error = 0;
 
-  void add(double value, double rounded) {
+  void add(Complex value, Complex rounded) {
     size = std::max(size, std::abs(value));
     error = std::max(error, std::abs(rounded - value));
   }
@@ -41,7 +41,7 @@ static Error checkUnderflow(ArrayRef<Line> lines, StringRef kind,
 
 static Error copyIntegers(const Array &array, Array &result) {
   for (int64_t index = 0; index < array.getSize(); ++index) {
-    double value = array.get(index);
+    double value = array.get(index).real();
     // From 2^53 on, a float no longer tells which integer it was.
     bool isExact = isInteger(array.getType());
     if (!isExact && (value != std::trunc(value) || std::abs(value) >= 0x1p53))
@@ -61,6 +61,12 @@ Expected<Array> convert(const Array &array, KxType type) {
   Expected<Array> result = Array::zeros(array.getShape(), type);
   if (!result || array.getSize() == 0)
     return result;
+  if (isComplex(array.getType()) && !isComplex(type))
+    for (int64_t index = 0; index < array.getSize(); ++index)
+      if (array.get(index).imag() != 0)
+        return failure("entry {0} has an imaginary part, which {1} would lose; "
+                       "the complex types are c64 and c128",
+                       index, getTypeName(type));
   if (isInteger(type)) {
     if (Error error = copyIntegers(array, *result))
       return error;
@@ -72,13 +78,16 @@ Expected<Array> convert(const Array &array, KxType type) {
     SmallVector<Line> rows(height), columns(width);
     for (Line &row : rows)
       for (Line &column : columns) {
-        double value = array.get(index);
+        Complex value = array.get(index);
         result->set(index, value);
-        double rounded = result->get(index++);
-        if (!std::isfinite(value))
+        Complex rounded = result->get(index++);
+        if (!array.isFinite(index - 1, 1))
           continue;
-        if (!std::isfinite(rounded))
-          return failure("the entry {0:e} is too large for {1}", value,
+        if (!result->isFinite(index - 1, 1))
+          return failure("the entry {0:e} is too large for {1}",
+                         std::abs(value.imag()) > std::abs(value.real())
+                             ? value.imag()
+                             : value.real(),
                          getTypeName(type));
         row.add(value, rounded);
         column.add(value, rounded);

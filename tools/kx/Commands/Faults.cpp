@@ -29,9 +29,10 @@ static std::string describeOverflow(StringRef result, int64_t member,
                                     KxType type) {
   return formatv("the {0} of matrix {1} overflows {2}; {3}", result, member,
                  getTypeName(type),
-                 type == KX_F64   ? "scale the input"
-                 : type == KX_F16 ? "try --dtype f32"
-                                  : "try --dtype f64");
+                 getPartType(type) == KX_F64 ? "scale the input"
+                 : type == KX_F16            ? "try --dtype f32"
+                 : type == KX_C64            ? "try --dtype c128"
+                                             : "try --dtype f64");
 }
 
 /// An empty result has no fault, however large its batch is.
@@ -85,12 +86,12 @@ Faults findMatmulFaults(const Array &a, const Array &b, const Array &c) {
 }
 
 /// Whether R cannot hold the norm of a column of A, or if A is wide of a row.
-static bool hasHugeNorm(Matrix<double> a, KxType type) {
+static bool hasHugeNorm(Matrix<Complex> a, KxType type) {
   std::vector<Wide> sums(std::min(a.rows, a.columns));
   for (int64_t j = 0; j < a.columns; ++j)
     for (auto [i, entry] : enumerate(a.column(j)))
       sums[a.rows < a.columns ? i : j] += square(entry);
-  Wide largest = type == KX_F64 ? DBL_MAX : FLT_MAX;
+  Wide largest = getPartType(type) == KX_F64 ? DBL_MAX : FLT_MAX;
   return any_of(sums, [&](Wide sum) { return sum > square(largest); });
 }
 
@@ -98,7 +99,7 @@ Faults findLstsqFaults(const Array &a, const Array &b, const Array &x,
                        const Array &info, ArrayRef<std::string> names) {
   Faults faults;
   for (int64_t member : seq(info.getSize())) {
-    auto code = static_cast<int64_t>(info.get(member));
+    int64_t code = info.getInteger(member);
     if (any_of(seq(x.getColumns()),
                [&](int64_t side) { return isSolved(b, x, member, side); }))
       faults.usable.push_back(member);

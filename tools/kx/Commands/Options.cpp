@@ -65,9 +65,10 @@ Expected<Options> parseOptions(int argc, char **argv) {
       cl::desc("Write the next result to a .npy or .mtx file"));
   static Choice device("device", "Where to run; auto is the GPU, else the CPU",
                        {"auto", "cuda", "cpu", "emulate"}, category);
-  static Choice dtype("dtype", "Convert the inputs to this type",
-                      {"", "f16", "bf16", "f32", "f64", "f8E4M3FN", "f8E5M2"},
-                      category);
+  static Choice dtype(
+      "dtype", "Convert the inputs to this type",
+      {"", "f16", "bf16", "f32", "f64", "c64", "c128", "f8E4M3FN", "f8E5M2"},
+      category);
   static Choice precision("precision", "The accuracy of f32 arithmetic",
                           {"full", "fast"}, category);
   static Choice gemm("gemm", "Who runs matmuls",

@@ -11,16 +11,23 @@ namespace kx {
 
 /// The type, and the top left corner of the first matrix.
 static void summarize(StringRef name, const Array &array) {
-  constexpr int64_t kRows = 4, kColumns = 6;
+  constexpr int64_t kRows = 4;
+  bool hasPairs = isComplex(array.getType());
+  int64_t shown = hasPairs ? 3 : 6;
   outs() << name << ": " << array.describe() << "\n";
   if (array.getSize() == 0)
     return;
   int64_t columns = array.getRank() >= 1 ? array.getColumns() : 1;
   int64_t rows = array.getRank() >= 2 ? array.getRows() : 1;
   for (int64_t i = 0; i < std::min(rows, kRows); ++i) {
-    for (int64_t j = 0; j < std::min(columns, kColumns); ++j)
-      outs() << format(" %12.6g", array.get(i * columns + j));
-    outs() << (columns > kColumns ? " ...\n" : "\n");
+    for (int64_t j = 0; j < std::min(columns, shown); ++j) {
+      Complex entry = array.get(i * columns + j);
+      outs() << format(" %12.6g", entry.real());
+      if (hasPairs)
+        outs() << left_justify(
+            formatv("{0}i", format("%+.6g", entry.imag())).str(), 13);
+    }
+    outs() << (columns > shown ? " ...\n" : "\n");
   }
   if (array.getSize() > std::min(rows, kRows) * columns)
     outs() << right_justify("...", 13) << "\n";

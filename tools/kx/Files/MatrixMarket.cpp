@@ -38,6 +38,7 @@ private:
   Error readEntry(int64_t done, size_t wordCount);
   Error parseInteger(StringRef word, StringRef what, int64_t least,
                      int64_t most, int64_t &value) const;
+  Error parseNumber(StringRef word, double &value) const;
   /// Puts the line's value at (row, column), and at its mirror image.
   Error store(Array &matrix, int64_t row, int64_t column);
 
@@ -53,7 +54,9 @@ private:
   std::string text;
   SmallVector<StringRef> words;
 
-  bool coordinate = false, pattern = false, integer = false;
+  bool coordinate = false, integer = false, hermitian = false;
+  /// The words of a value: 0 for a pattern, and 2 for a complex number.
+  size_t parts = 1;
   /// What an entry is multiplied by across the diagonal; 0 for `general`.
   int mirror = 0;
   int64_t rows = 0, columns = 0, entries = 0;
@@ -132,21 +135,23 @@ Error Parser::parseBanner() {
     return error("the format is {0}, not array or coordinate", quote(format));
 
   std::string field = words[3].lower();
-  pattern = field == "pattern";
+  parts = field == "pattern" ? 0 : field == "complex" ? 2 : 1;
   integer = field == "integer" || field == "unsigned-integer";
-  if (!pattern && !integer && field != "real" && field != "double")
-    return error("unsupported field {0}; it must be real, integer or pattern",
-                 quote(field));
-  if (pattern && !coordinate)
+  if (parts == 1 && !integer && field != "real" && field != "double")
+    return error(
+        "unsupported field {0}; it must be real, complex, integer or pattern",
+        quote(field));
+  if (parts == 0 && !coordinate)
     return error("a pattern needs the coordinate format");
 
   std::string symmetry = words[4].lower();
-  if (symmetry == "symmetric" || symmetry == "hermitian")
+  hermitian = symmetry == "hermitian";
+  if (symmetry == "symmetric" || hermitian)
     mirror = 1;
   else if (symmetry == "skew-symmetric")
     mirror = -1;
   else if (symmetry != "general")
-    return error("the symmetry is {0}, not general, symmetric or "
+    return error("the symmetry is {0}, not general, symmetric, hermitian or "
                  "skew-symmetric",
                  quote(symmetry));
   return Error::success();
@@ -185,8 +190,7 @@ Error Parser::readEntry(int64_t done, size_t wordCount) {
   return Error::success();
 }
 
-Error Parser::store(Array &matrix, int64_t row, int64_t column) {
-  StringRef word = pattern ? "1" : words.back();
+Error Parser::parseNumber(StringRef word, double &value) const {
   SmallString<32> number(word);
   // Fortran writes the exponent of a double with a D.
   if (size_t letter = word.find_first_of("dD"); letter != StringRef::npos)
@@ -196,7 +200,6 @@ Error Parser::store(Array &matrix, int64_t row, int64_t column) {
                                      is_contained({'+', '-'}, word[sign]) &&
                                      isDigit(word[sign - 1]))
     number.insert(number.begin() + sign, 'e');
-  double value = 0;
   errno = 0;
   if (word.contains_insensitive('x') || word.contains('\0') ||
       !to_float(number, value))
@@ -206,33 +209,50 @@ Error Parser::store(Array &matrix, int64_t row, int64_t column) {
   if (integer && value != std::trunc(value))
     return error("{0} is not an integer, which the banner declares",
                  quote(word));
-  if (mirror < 0 && row == column && value != 0)
+  return Error::success();
+}
+
+Error Parser::store(Array &matrix, int64_t row, int64_t column) {
+  ArrayRef<StringRef> own = ArrayRef(words).take_back(parts);
+  double numbers[] = {1, 0};
+  for (auto [word, number] : zip(own, numbers))
+    if (Error failed = parseNumber(word, number))
+      return failed;
+  Complex value(numbers[0], numbers[1]);
+  if (row == column && mirror < 0 && value != 0.0)
     return error("a skew-symmetric matrix has {0} on its diagonal",
-                 quote(word));
+                 quote(parts ? join(own, " ") : "1"));
+  // A diagonal that was computed, even in f32, is real only up to rounding.
+  if (row == column && hermitian &&
+      std::abs(value.imag()) > 32 * getEpsilon(KX_F32) * std::abs(value.real()))
+    return error("a Hermitian matrix has a real diagonal, but this one has {0}",
+                 quote(join(own, " ")));
 
   hasUpper |= row < column;
   hasLower |= row > column;
   if (mirror && hasUpper && hasLower && row != column &&
-      matrix.get(row * columns + column) != 0)
+      matrix.get(row * columns + column) != 0.0)
     return error("row {0}, column {1} has a value already, as the banner "
                  "declares that one triangle mirrors the other",
                  row + 1, column + 1);
 
   // Entries with the same coordinates add up.
-  auto add = [&](int64_t index, double term) {
-    double sum = matrix.get(index);
-    matrix.set(index, sum == 0 ? term : sum + term);
+  auto add = [&](int64_t index, Complex term) {
+    Complex sum = matrix.get(index);
+    matrix.set(index, sum == 0.0 ? term : sum + term);
   };
   add(row * columns + column, value);
   if (mirror && row != column)
-    add(column * columns + row, mirror * value);
+    add(column * columns + row, hermitian    ? std::conj(value)
+                                : mirror < 0 ? -value
+                                             : value);
   return Error::success();
 }
 
 Error Parser::parseCoordinates(Array &matrix) {
   for (int64_t done = 0; done < entries; ++done) {
     int64_t row = 0, column = 0;
-    if (Error failed = readEntry(done, pattern ? 2 : 3))
+    if (Error failed = readEntry(done, 2 + parts))
       return failed;
     if (Error failed = parseInteger(words[0], "the row", 1, rows, row))
       return failed;
@@ -250,7 +270,7 @@ Error Parser::parseColumns(Array &matrix) {
   for (int64_t column = 0, done = 0; done < entries; ++column) {
     int64_t first = mirror ? column + (mirror < 0) : 0;
     for (int64_t row = first; row < rows; ++row, ++done) {
-      if (Error failed = readEntry(done, 1))
+      if (Error failed = readEntry(done, parts))
         return failed;
       if (Error failed = store(matrix, row, column))
         return failed;
@@ -264,7 +284,8 @@ Expected<Array> Parser::parse() {
     return failed;
   if (Error failed = parseSizes())
     return failed;
-  Expected<Array> matrix = Array::zeros({rows, columns}, KX_F64);
+  Expected<Array> matrix =
+      Array::zeros({rows, columns}, parts == 2 ? KX_C128 : KX_F64);
   if (!matrix)
     return error("{0}", toString(matrix.takeError()));
   if (Error failed =
@@ -284,18 +305,27 @@ void printMatrixMarket(raw_ostream &os, const Array &array) {
   bool isMatrix = array.getRank() >= 2;
   int64_t rows = isMatrix ? array.getRows() : array.getSize();
   int64_t columns = isMatrix ? array.getColumns() : 1;
-  os << "%%MatrixMarket matrix array real general\n"
+  bool hasPairs = isComplex(array.getType());
+  os << "%%MatrixMarket matrix array " << (hasPairs ? "complex" : "real")
+     << " general\n"
      << rows << ' ' << columns << '\n';
   for (int64_t place = 0; place < array.getSize(); ++place) {
     // The shortest digits that read back as the same f64.
     char digits[32];
     int64_t index = place % rows * columns + place / rows;
     auto print = [&](auto value) {
-      return std::to_chars(digits, std::end(digits), value).ptr;
+      os << StringRef(
+          digits, std::to_chars(digits, std::end(digits), value).ptr - digits);
     };
-    char *end = isInteger(array.getType()) ? print(array.getInteger(index))
-                                           : print(array.get(index));
-    os << StringRef(digits, end - digits) << '\n';
+    if (isInteger(array.getType()))
+      print(array.getInteger(index));
+    else
+      print(array.get(index).real());
+    if (hasPairs) {
+      os << ' ';
+      print(array.get(index).imag());
+    }
+    os << '\n';
   }
 }
 

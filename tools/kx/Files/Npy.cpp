@@ -24,6 +24,7 @@ struct FileType {
   StringLiteral code;
   int64_t bytes;
   KxType type;
+  /// Reads a real number, or a part of a complex one.
   long double (*load)(const char *);
 };
 
@@ -38,7 +39,8 @@ struct Header {
 
 template <typename T>
 static constexpr FileType widened(StringLiteral code, KxType type) {
-  return {code, sizeof(T), type, [](const char *bytes) {
+  return {code, (kElements[type].part == type ? 1 : 2) * int64_t{sizeof(T)},
+          type, [](const char *bytes) {
             T value;
             std::memcpy(&value, bytes, sizeof(T));
             return static_cast<long double>(value);
@@ -50,9 +52,10 @@ static constexpr FileType kFileTypes[] = {
     {"f8", 8, KX_F64, nullptr},          {"b1", 1, KX_I1, nullptr},
     {"i1", 1, KX_I8, nullptr},           {"i2", 2, KX_I16, nullptr},
     {"i4", 4, KX_I32, nullptr},          {"i8", 8, KX_I64, nullptr},
-    widened<long double>("f16", KX_F64), widened<uint8_t>("u1", KX_I16),
-    widened<uint16_t>("u2", KX_I32),     widened<uint32_t>("u4", KX_I64),
-    widened<uint64_t>("u8", KX_F64)};
+    {"c8", 8, KX_C64, nullptr},          {"c16", 16, KX_C128, nullptr},
+    widened<long double>("f16", KX_F64), widened<long double>("c32", KX_C128),
+    widened<uint8_t>("u1", KX_I16),      widened<uint16_t>("u2", KX_I32),
+    widened<uint32_t>("u4", KX_I64),     widened<uint64_t>("u8", KX_F64)};
 
 /// The text from the value of `key` to the end of the header's dictionary.
 static StringRef findValue(StringRef dictionary, StringRef key) {
@@ -69,7 +72,8 @@ static Expected<Header> parseHeader(StringRef dictionary) {
     if (type.code == descr.ltrim("<>|="))
       header.type = &type;
   if (!header.type)
-    return failure("unsupported element type {0}; it must be a float, an "
+    return failure("unsupported element type {0}; it must be a float, a "
+                   "complex number, an "
                    "integer or a boolean",
                    quote(descr.starts_with("[") ? "record" : descr));
 
@@ -137,15 +141,16 @@ Expected<Array> parseNpy(Input &input) {
                    type.bytes, amount.str());
   };
 
+  int64_t partBytes = type.bytes / (isComplex(type.type) ? 2 : 1);
   char *data = static_cast<char *>(array->getData());
   for (int64_t place = 0; place < array->getSize(); ++place) {
     StringRef bytes = input.read(type.bytes);
     if (std::ssize(bytes) < type.bytes)
       return refuse(Twine(place * type.bytes + bytes.size()));
-    char entry[sizeof(long double)];
+    char entry[2 * sizeof(long double)];
     std::memcpy(entry, bytes.data(), type.bytes);
-    if (header->bigEndian)
-      std::reverse(entry, entry + type.bytes);
+    for (int64_t at = 0; header->bigEndian && at < type.bytes; at += partBytes)
+      std::reverse(entry + at, entry + at + partBytes);
     int64_t index =
         header->fortranOrder ? getRowMajorIndex(header->shape, place) : place;
     if (!type.load) {
@@ -153,12 +158,16 @@ Expected<Array> parseNpy(Input &input) {
       continue;
     }
     long double value = type.load(entry);
-    if (std::isfinite(value) && std::fabs(value) > DBL_MAX)
-      return failure("entry {0} is too large for f64", index);
+    long double imaginary =
+        isComplex(type.type) ? type.load(entry + partBytes) : 0;
+    for (long double part : {value, imaginary})
+      if (std::isfinite(part) && std::fabs(part) > DBL_MAX)
+        return failure("entry {0} is too large for f64", index);
     if (isInteger(type.type))
       array->setInteger(index, static_cast<int64_t>(value));
     else
-      array->set(index, static_cast<double>(value));
+      array->set(index,
+                 {static_cast<double>(value), static_cast<double>(imaginary)});
   }
   if (input.get() != Input::kEnd)
     return refuse("more");
@@ -190,7 +199,7 @@ void printNpy(raw_ostream &os, const Array &array) {
     return;
   }
   for (int64_t index = 0; index < array.getSize(); ++index)
-    writer.write(static_cast<float>(array.get(index)));
+    writer.write(static_cast<float>(array.get(index).real()));
 }
 
 } // namespace kx

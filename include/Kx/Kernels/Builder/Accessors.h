@@ -28,32 +28,38 @@ struct List {
 
 /// Elements have the type that is computed in, whatever their type in memory:
 /// they are widened when they are read, and rounded when they are written.
-using Vector = List<Real>;
+using Vector = List<Number>;
 using Indices = List<Int>;
 
 /// As Vector. A matrix that is computed on the fly has no `store`.
 struct Matrix {
   Int rows, columns;
-  std::function<Real(Int, Int)> load;
-  std::function<void(Int, Int, Real)> store;
+  std::function<Number(Int, Int)> load;
+  std::function<void(Int, Int, Number)> store;
 
-  Real operator()(Int i, Int j) const { return load(i, j); }
+  Number operator()(Int i, Int j) const { return load(i, j); }
 
   Matrix transposed() const {
     return {columns, rows, [load = load](Int i, Int j) { return load(j, i); },
-            [store = store](Int i, Int j, Real x) { store(j, i, x); }};
+            [store = store](Int i, Int j, Number x) { store(j, i, x); }};
   }
+  Matrix conjugated() const {
+    return {rows, columns,
+            [load = load](Int i, Int j) { return conj(load(i, j)); },
+            [store = store](Int i, Int j, Number x) { store(i, j, conj(x)); }};
+  }
+  Matrix adjoint() const { return transposed().conjugated(); }
   Matrix block(Range rowRange, Range columnRange) const {
     Int top = rowRange.begin, left = columnRange.begin;
     return {rowRange.end - top, columnRange.end - left,
             [=, load = load](Int i, Int j) { return load(i + top, j + left); },
-            [=, store = store](Int i, Int j, Real x) {
+            [=, store = store](Int i, Int j, Number x) {
               store(i + top, j + left, x);
             }};
   }
   Vector getColumn(Int j) const {
     return {[=, load = load](Int i) { return load(i, j); },
-            [=, store = store](Int i, Real x) { store(i, j, x); }};
+            [=, store = store](Int i, Number x) { store(i, j, x); }};
   }
 };
 

@@ -40,8 +40,9 @@ public:
   Int i64(int64_t value) { return integer(getI64Type(), value); }
   Int index(int64_t value) { return integer(getIndexType(), value); }
   Int index(OpFoldResult number);
-  Real real(Type type, double value);
-  Real f32(double value) { return real(getF32Type(), value); }
+  /// A real `value` in a real or complex type.
+  Number real(Type type, double value);
+  Number f32(double value) { return real(getF32Type(), value); }
 
   /// Runs `body` if `condition` holds, else `otherwise`. A constant condition
   /// emits only its side.
@@ -74,7 +75,7 @@ private:
   SmallVector<Value *> variables;
 };
 
-/// A `Bool`, `Int`, `Real` or `Scalar` that run-time control flow may assign.
+/// A `Bool`, `Int`, `Number` or `Scalar` that run-time control flow may assign.
 template <typename T>
 class Var : public T {
 public:

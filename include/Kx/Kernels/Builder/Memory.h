@@ -23,18 +23,19 @@ public:
   Ptr operator+(int64_t offset) const;
 
   /// A float of 8 bits, which LLVM lacks, arrives as an f16.
-  Real load() const;
+  Number load() const;
   /// A zero of the elements' type.
-  Real getZero() const;
+  Number getZero() const;
   /// Zero, with no access, unless `valid`.
-  Real loadIf(Bool valid) const;
+  Number loadIf(Bool valid) const;
+  /// A complex element may be given a real number.
   void store(Scalar scalar) const;
   void storeIf(Bool valid, Scalar scalar) const;
 
   /// Consecutive elements in the fewest accesses. The pointer is aligned to
   /// their size rounded up to a power of two, or to 16 bytes if that is less.
-  Reals loadVector(int count) const;
-  void storeVector(ArrayRef<Real> values) const;
+  Numbers loadVector(int count) const;
+  void storeVector(ArrayRef<Number> values) const;
   void storeVector(ArrayRef<Int> values) const;
 
 private:
@@ -46,12 +47,12 @@ private:
 Ptr select(Bool condition, Ptr ifTrue, Ptr ifFalse);
 
 /// Reinterprets `elements`, the first one lowest, as one value of `type`.
-Value packVector(ArrayRef<Real> elements, Type type);
+Value packVector(ArrayRef<Number> elements, Type type);
 /// Reinterprets `packed` as elements of type `element`.
-Reals unpackVector(Scalar packed, Type element, int count);
+Numbers unpackVector(Scalar packed, Type element, int count);
 
 /// The f16 that equals the float of 8 bits with these bits, which LLVM lacks.
-Real widenByte(Int byte, Type format);
+Number widenByte(Int byte, Type format);
 
 } // namespace mlir::kx
 

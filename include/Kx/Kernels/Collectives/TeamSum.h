@@ -15,17 +15,18 @@
 namespace mlir::kx {
 
 /// A sum or the like, for which zero is neutral.
-using Combine = function_ref<Real(Real, Real)>;
-inline Real add(Real x, Real y) { return x + y; }
-inline Real larger(Real x, Real y) { return max(x, y); }
+using Combine = function_ref<Number(Number, Number)>;
+inline Number add(Number x, Number y) { return x + y; }
+inline Number larger(Number x, Number y) { return max(x, y); }
 
 /// Combines `value` over the `count` lanes that lie `stride` apart. Both are
 /// powers of two.
-Real combineLanes(Real value, int count, int stride = 1, Combine combine = add);
+Number combineLanes(Number value, int count, int stride = 1,
+                    Combine combine = add);
 /// The same for a power of two of `values`, at most `count`, with fewer
 /// shuffles. Those lanes divide the results in order, so each gets only one.
-Real scatterLanes(ArrayRef<Real> values, int count, int stride,
-                  Combine combine);
+Number scatterLanes(ArrayRef<Number> values, int count, int stride,
+                    Combine combine);
 
 /// Combines arrays, one from each part of each block. A part is a warp or a
 /// warpgroup. A round is the parts' `post`s, and then `combine` by every
@@ -52,24 +53,25 @@ public:
   /// after the last.
   TeamSum(const Team &team, const Shape &shape, Ptr postings, int stride);
 
-  /// The f64 values of a `GridShare` that a sum takes for each block.
+  /// The f64 values of a `GridShare` that a sum of `length` real numbers takes
+  /// for each block.
   static int countPartials(int length) { return 2 * length; }
 
   /// Stores `values` from element `first` on.
-  void post(Int part, Int first, ArrayRef<Real> values) const;
+  void post(Int part, Int first, ArrayRef<Number> values) const;
   /// This round's notice. The first block writes it before `combine`, and all
   /// may read it afterwards.
   Ptr getNotice() const { return getBuffer(notices, shape.noticeLength); }
   /// Returns the vectors that the thread wants, one after the other.
-  Reals combine(ArrayRef<Int> wanted, Combine how = add,
-                bool hasNotice = false) {
+  Numbers combine(ArrayRef<Int> wanted, Combine how = add,
+                  bool hasNotice = false) {
     return combineFor(b.boolean(true), wanted, how, hasNotice);
   }
   /// The same, but a thread reads nothing, and gets zeros, unless it `reads`.
-  Reals combineFor(Bool reads, ArrayRef<Int> wanted, Combine how = add,
-                   bool hasNotice = false);
+  Numbers combineFor(Bool reads, ArrayRef<Int> wanted, Combine how = add,
+                     bool hasNotice = false);
   /// The same within a block, for any threads, after a barrier of the caller's.
-  Reals read(ArrayRef<Int> wanted, Combine how = add) const;
+  Numbers read(ArrayRef<Int> wanted, Combine how = add) const;
 
   /// The memory that the parts post to. It is free after the last round and a
   /// barrier.
@@ -88,7 +90,8 @@ private:
   int getVectors() const { return shape.length / shape.width; }
   Ptr getBuffer(Ptr buffers, int size) const;
   Sources getOwn() const;
-  Reals load(const Sources &sources, ArrayRef<Int> vectors, Combine how) const;
+  Numbers load(const Sources &sources, ArrayRef<Int> vectors,
+               Combine how) const;
   void forEachVector(function_ref<void(Int)> body) const;
   Sources sendToAll(Combine how, bool hasNotice);
   Sources sendThroughOwners(Combine how);

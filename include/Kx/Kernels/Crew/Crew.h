@@ -12,6 +12,7 @@
 #ifndef KX_KERNELS_CREW_CREW_H
 #define KX_KERNELS_CREW_CREW_H
 
+#include "Kx/Dialect/Elements.h"
 #include "Kx/Kernels/Builder/Accessors.h"
 
 namespace mlir::kx::loops {
@@ -19,23 +20,25 @@ namespace mlir::kx::loops {
 class Crew {
 public:
   using Finish = std::function<void()>;
-  using Entries = function_ref<Real(Int)>;
+  using Entries = function_ref<Number(Int)>;
 
   /// It computes in `type`.
   Crew(Builder &b, Type type) : b(b), type(type) {}
   virtual ~Crew() = default;
 
   Builder &getBuilder() const { return b; }
-  Real getNumber(double x) const { return b.real(type, x); }
+  Type getType() const { return type; }
+  Number getReal(double x) const { return b.real(getPartType(type), x); }
 
   /// Deals the indices out. `start` only loads, and returns the rest of the
   /// work, so that a thread can have several loads in flight. Two sweeps from
   /// one `begin` give a thread the same indices.
   virtual void forEach(Range range, function_ref<Finish(Int)> start) = 0;
-  /// The error does not grow with the number of terms.
-  virtual Real sum(Range range, Entries term) = 0;
+  /// Of terms of the type `kind`. The error does not grow with their number.
+  virtual Number sum(Range range, Type kind, Entries term) = 0;
   /// Combines one value from each thread. Zero must be neutral.
-  virtual Real combine(Real value, function_ref<Real(Real, Real)> how) = 0;
+  virtual Number combine(Number value,
+                         function_ref<Number(Number, Number)> how) = 0;
   /// Runs `body` in one thread.
   virtual void once(function_ref<void()> body) = 0;
   /// Orders the threads' accesses to memory. Nothing above does that.
@@ -46,8 +49,11 @@ public:
                       function_ref<void(Crew &part, Int item)> body) = 0;
 
   void assign(Range range, const Vector &target, Entries value);
-  /// The largest magnitude. A NaN counts as infinite.
-  Real findLargest(Range range, Entries entry);
+  /// x^H y.
+  Number dot(Range range, const Vector &x, const Vector &y);
+  Number sumSquares(Range range, Entries entry);
+  /// The largest magnitude of any part. A NaN counts as infinite.
+  Number findLargest(Range range, Entries entry);
   /// The first index that has it. The range is not empty.
   Int findPlaceOfLargest(Range range, Entries entry);
 
@@ -65,11 +71,13 @@ public:
   virtual Vector getVector(Value operand) = 0;
   /// An operand with one number for each problem has that at index 0.
   virtual Indices getIndices(Value operand) = 0;
-  virtual Real getScalar(Value operand) = 0;
+  virtual Number getScalar(Value operand) = 0;
 
   /// Elements of A's type, or indices of kIndexBytes, from a byte of the room.
   virtual Vector getRoom(Int byte) = 0;
   virtual Indices getIndexRoom(Int byte) = 0;
+  /// The same room as `getRoom`, for real numbers.
+  Vector getRoomForReals(Int byte);
   static constexpr int kIndexBytes = 8;
 };
 

@@ -56,8 +56,8 @@ public:
 
   /// The items of each array, with zeros for those outside. Aligned runs take
   /// vectors, and one whose last stride is the constant 0 a single load.
-  SmallVector<Reals> load(ArrayRef<StridedArray> arrays) const;
-  void store(const StridedArray &array, ArrayRef<Real> values) const;
+  SmallVector<Numbers> load(ArrayRef<StridedArray> arrays) const;
+  void store(const StridedArray &array, ArrayRef<Number> values) const;
 
 private:
   Int getItem(int item) const { return takesRun.getBuilder().i32(item); }
@@ -79,6 +79,8 @@ private:
 /// Converts each element to the target's type.
 void emitCopy(const ElementTile &tile, const StridedArray &source,
               const StridedArray &target);
+void emitConjugate(const ElementTile &tile, const StridedArray &source,
+                   const StridedArray &target);
 void emitFill(const ElementTile &tile, Scalar value,
               const StridedArray &target);
 /// Writes each f32 times `kPartsScale` as a sum of `parts` bf16 values,

@@ -6,6 +6,8 @@
 // is the start of the next short sum, and so needs no register of its own. Sums
 // of f64 may be compensated in the same way.
 //
+// A complex product is four real ones, on the same instructions.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef KX_KERNELS_GEMM_ACCUMULATOR_H
@@ -30,18 +32,30 @@ public:
   /// The sums. With split operands, one that is not finite says
   /// only that it met a NaN, an infinity or a number too large for
   /// `kPartsScale`.
-  FragmentVar &finish();
+  FragmentVar finish();
 
 private:
+  /// Those of the real parts, or of the imaginary ones.
+  struct Sums {
+    FragmentVar total;
+    /// The short sums of high * high, and of the products with a low part.
+    /// Each is empty if it is not needed.
+    FragmentVar high, low;
+  };
+  /// Registers as the tensor cores take them. Only split ones have `low`.
+  struct Factor {
+    Ints high, low;
+  };
+
+  SmallVector<Factor, 2> prepare(ArrayRef<Int> fragments) const;
+  void add(Sums &sums, const Factor &lhs, const Factor &rhs) const;
+  void settle(Sums &sums) const;
   void multiply(FragmentVar &into, ArrayRef<Int> lhs, ArrayRef<Int> rhs) const;
 
   Builder &b;
   MmaShape shape;
   bool splitsOperands, takesLowTimesLow, compensates;
-  FragmentVar total;
-  /// The short sums of high * high, and of the products with a low part.
-  /// Each is empty if it is not needed.
-  FragmentVar high, low;
+  std::vector<Sums> parts;
   int unsettledSteps = 0;
 };
 

@@ -17,8 +17,9 @@ struct Broadcast {
 struct GemmOutput {
   std::optional<Batch> c;
   Batch d;
-  /// In the type of the sums. Without C there is no `beta`.
-  Real alpha, beta;
+  Type sumType;
+  /// Of that precision. Without C there is no `beta`.
+  Number alpha, beta;
   /// The op's region, or null.
   Region *epilogue = nullptr;
   SmallVector<Broadcast> extras;
@@ -41,19 +42,19 @@ public:
 
   /// Takes the patch's sums and staged elements row by row. The results are not
   /// yet rounded.
-  Reals apply(ArrayRef<Real> sums, ArrayRef<Real> staged = {}) const;
+  Numbers apply(ArrayRef<Number> sums, ArrayRef<Number> staged = {}) const;
 
 private:
   /// What was loaded, with each pair of 16-bit elements still in one word.
   /// There are none for what is staged.
   struct Loaded {
     Broadcast source;
-    Reals words;
+    Numbers words;
   };
 
   Loaded load(const Broadcast &source, Bool isNeeded) const;
-  Real get(const Loaded &loaded, ArrayRef<Real> staged, int row,
-           int column) const;
+  Number get(const Loaded &loaded, ArrayRef<Number> staged, int row,
+             int column) const;
 
   const GemmOutput *output;
   Patch patch;
@@ -64,7 +65,7 @@ private:
 /// Finishes and stores an even number of neighbouring `sums` in a row of D,
 /// from an even column on.
 void storeRun(const GemmOutput &output, Int matrix, Int row, Int column,
-              ArrayRef<Real> sums);
+              ArrayRef<Number> sums);
 
 } // namespace mlir::kx
 

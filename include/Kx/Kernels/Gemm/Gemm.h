@@ -37,9 +37,24 @@ struct GemmSplit {
 
 struct GemmOperands {
   Batch lhs, rhs;
-  bool transposeA, transposeB;
+  bool transposeA, transposeB, conjugateA, conjugateB;
   GemmOutput output;
   std::optional<GemmSplit> split;
+
+  Int getDepth() const {
+    return transposeA ? lhs.first.rows : lhs.first.columns;
+  }
+  /// One element of op(A), or of op(B).
+  Number loadLeft(Int matrix, Int row, Int k) const {
+    Matrix a = lhs[matrix];
+    return conjIf(conjugateA,
+                  (transposeA ? a.at(k, row) : a.at(row, k)).load());
+  }
+  Number loadRight(Int matrix, Int k, Int column) const {
+    Matrix b = rhs[matrix];
+    return conjIf(conjugateB,
+                  (transposeB ? b.at(column, k) : b.at(k, column)).load());
+  }
 
   /// With more than one range, a GEMM writes only the partial sums.
   Bool isPartial() const {

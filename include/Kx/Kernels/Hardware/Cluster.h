@@ -44,7 +44,7 @@ public:
   void expect(Int bytes) const;
   /// Stores one value, or 16 bytes of them, at `shared` in block `rank`, and
   /// tells that block's mailbox.
-  void send(ArrayRef<Real> values, Ptr shared, Int rank) const;
+  void send(ArrayRef<Number> values, Ptr shared, Int rank) const;
   /// Has the copy engine bring `bytes` bytes, and tell this mailbox. They and
   /// both addresses are multiples of 16.
   void fetch(Ptr shared, Ptr global, Int bytes) const;

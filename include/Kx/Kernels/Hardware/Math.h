@@ -14,14 +14,14 @@ namespace mlir::kx {
 
 // For f32 and f64 operands and results in the normal range. The error is an ulp
 // or two.
-Real estimateReciprocal(Real x);
-Real estimateInverseRoot(Real x);
+Number estimateReciprocal(Number x);
+Number estimateInverseRoot(Number x);
 
 /// 2^x in f32, to two ulps. A result below the normal range is 0.
-Real estimatePowerOfTwo(Real x);
+Number estimatePowerOfTwo(Number x);
 
 /// One Newton step toward 1 / x.
-Real refineReciprocal(Real estimate, Real x);
+Number refineReciprocal(Number estimate, Number x);
 
 } // namespace mlir::kx
 

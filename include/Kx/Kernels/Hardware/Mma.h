@@ -26,16 +26,16 @@ enum class MmaType { F16, BF16, TF32, F64, WideF64 };
 
 /// Returns lhs * rhs + addend. Operand registers are their bits: i32, or i64
 /// for f64. Sums in f32 round toward zero, so long ones belong outside.
-Reals mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
-          ArrayRef<Real> addend);
+Numbers mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
+            ArrayRef<Number> addend);
 
 /// The f64 m16n8k8, as one instruction if `isWide`, and otherwise as four.
-Reals mmaF64(bool isWide, ArrayRef<Real> lhs, ArrayRef<Real> rhs,
-             ArrayRef<Real> addend);
+Numbers mmaF64(bool isWide, ArrayRef<Number> lhs, ArrayRef<Number> rhs,
+               ArrayRef<Number> addend);
 
 /// `kx.warpgroup_mma`, with `n` columns.
-Reals multiplyInWarpgroup(ArrayRef<Int> lhs, Ptr tile, ArrayRef<int> offsets,
-                          int n, bool transposed);
+Numbers multiplyInWarpgroup(ArrayRef<Int> lhs, Ptr tile, ArrayRef<int> offsets,
+                            int n, bool transposed);
 
 /// `kx.warpgroup_mma_async` for one pair of types and layouts. Products are
 /// started between `openProducts` and `closeProducts`, and form one group.
@@ -44,14 +44,14 @@ struct AsyncProduct {
   bool transposeLhs, transposeRhs;
   int columns;
 
-  Reals start(Ptr lhsTile, Ptr rhsTile, ArrayRef<Real> addend) const;
+  Numbers start(Ptr lhsTile, Ptr rhsTile, ArrayRef<Number> addend) const;
 };
 void openProducts(Builder &b);
 void closeProducts(Builder &b);
 /// Waits until at most `pending` groups still read shared memory.
 void waitForProducts(Builder &b, int pending);
 /// Waits for all groups, after which the results may be used.
-Reals awaitSums(ArrayRef<Real> pending);
+Numbers awaitSums(ArrayRef<Number> pending);
 
 /// Loads `count` (1, 2 or 4) matrices of 8 x 8 16-bit elements. Lanes 8i to
 /// 8i + 7 give the 16-byte `row`s of matrix i. A lane receives (g, 2t) and
@@ -59,14 +59,14 @@ Reals awaitSums(ArrayRef<Real> pending);
 Ints loadMatrices(Ptr row, int count, bool transpose);
 
 /// Two f32 values, rounded to f16 or bf16, in one register.
-Int roundPair(Real first, Real second, Type half);
+Int roundPair(Number first, Number second, Type half);
 
 /// Two f32 values as one register of their f16 roundings, and one of what that
 /// rounding lost. Together they hold 22 bits.
 struct SplitPair {
   Int high, low;
 };
-SplitPair splitPair(Real first, Real second);
+SplitPair splitPair(Number first, Number second);
 
 } // namespace mlir::kx
 

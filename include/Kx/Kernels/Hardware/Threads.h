@@ -40,11 +40,11 @@ Bool anyOfWarps(Int id, int count, Bool condition);
 void syncBlocks(Ptr counter, Int blocks, Int round);
 
 /// Only the lanes of the mask `members` take part.
-Real shuffleXor(Real value, int laneMask, Int members);
+Number shuffleXor(Number value, int laneMask, Int members);
 
 // Every lane of the warp takes part in these.
-Real shuffle(Real value, Int sourceLane);
-Real shuffleXor(Real value, int laneMask);
+Number shuffle(Number value, Int sourceLane);
+Number shuffleXor(Number value, int laneMask);
 Bool anyLane(Bool condition);
 /// The same number, which is not negative. What follows from it cannot be
 /// computed ahead of this point, so a rare path does not hold registers in a

@@ -28,18 +28,20 @@ struct OperandLayout {
   bool isLhs;
   /// Whether rows run along the outer dimension, one for each k.
   bool hasDepthAsRows;
+  bool conjugates = false;
 
   /// A tile that `loadFragments` reads without bank conflicts.
   SharedTile makeTile(Ptr data, int outer, int depth) const;
 
   /// The registers of one instruction after another, for the `extent` outer
   /// indices from `origin` and one instruction's depth from `depth`. `extent`
-  /// is a power of two from 16, and divides `origin`.
+  /// is a power of two from 16, and divides `origin`. Complex elements give two
+  /// registers for each: the real part, and then the imaginary one.
   Ints loadFragments(const SharedTile &tile, Int origin, int extent,
                      int depth) const;
 
 private:
-  bool usesLoadMatrices() const;
+  bool usesLoadMatrices(int elementBytes) const;
 };
 
 /// Where a lane's sums lie in a warp's matrix. The lane has two neighbours in
@@ -76,18 +78,18 @@ struct Window {
   int row, column, rows, columns;
 };
 
-/// A warp's matrix in `SumLayout`, as one lane holds it. `T` is `Real`, or
-/// `Var<Real>` where control flow assigns it.
+/// A warp's matrix in `SumLayout`, as one lane holds it. `T` is `Number`, or
+/// `Var<Number>` where control flow assigns it.
 template <typename T>
 class BasicFragment {
 public:
   /// The sizes are those of the warp's matrix.
-  BasicFragment(int rows, int columns, Real initial)
+  BasicFragment(int rows, int columns, Number initial)
       : rows(SumLayout::countRows(rows)),
         columns(SumLayout::countColumns(columns)),
         values(static_cast<size_t>(this->rows) * this->columns, T(initial)) {}
   /// From `registers` as `read` gives them.
-  BasicFragment(int rows, ArrayRef<Real> registers)
+  BasicFragment(int rows, ArrayRef<Number> registers)
       : rows(SumLayout::countRows(rows)),
         columns(static_cast<int>(registers.size()) / this->rows),
         values(registers.begin(), registers.end()) {}
@@ -103,8 +105,8 @@ public:
 
   /// The registers in the order of the tensor cores' instructions: 16 rows at a
   /// time, and of those 8 columns at a time.
-  Reals read() const { return {values.begin(), values.end()}; }
-  void assign(ArrayRef<Real> registers) {
+  Numbers read() const { return {values.begin(), values.end()}; }
+  void assign(ArrayRef<Number> registers) {
     llvm::copy(registers, values.begin());
   }
 
@@ -113,29 +115,29 @@ public:
       for (int j = 0; j < columns; ++j)
         visit(i, j, (*this)(i, j));
   }
-  Reals getRow(int i) const {
+  Numbers getRow(int i) const {
     return llvm::map_to_vector(llvm::seq(columns),
-                               [&](int j) -> Real { return (*this)(i, j); });
+                               [&](int j) -> Number { return (*this)(i, j); });
   }
-  void setRow(int i, ArrayRef<Real> row) {
+  void setRow(int i, ArrayRef<Number> row) {
     for (int j = 0; j < columns; ++j)
       (*this)(i, j) = row[j];
   }
 
-  BasicFragment<Real> get(Window window) const {
-    BasicFragment<Real> part(window.rows, window.columns, values.front());
-    part.forEach([&](int i, int j, Real &entry) {
+  BasicFragment<Number> get(Window window) const {
+    BasicFragment<Number> part(window.rows, window.columns, values.front());
+    part.forEach([&](int i, int j, Number &entry) {
       entry = (*this)(i + SumLayout::countRows(window.row),
                       j + SumLayout::countColumns(window.column));
     });
     return part;
   }
-  BasicFragment<Real> get() const { return {getHeight(), read()}; }
+  BasicFragment<Number> get() const { return {getHeight(), read()}; }
   /// Sets each element of the window at (row, column) to `how` of its own value
   /// and that of `part`.
-  void update(int row, int column, BasicFragment<Real> part,
-              function_ref<Real(Real own, Real given)> how) {
-    part.forEach([&](int i, int j, Real &given) {
+  void update(int row, int column, BasicFragment<Number> part,
+              function_ref<Number(Number own, Number given)> how) {
+    part.forEach([&](int i, int j, Number &given) {
       T &own = (*this)(i + SumLayout::countRows(row),
                        j + SumLayout::countColumns(column));
       own = how(own, given);
@@ -143,19 +145,19 @@ public:
   }
   /// Passes the registers of `window` through `instruction`.
   void accumulate(Window window,
-                  function_ref<Reals(ArrayRef<Real>)> instruction) {
+                  function_ref<Numbers(ArrayRef<Number>)> instruction) {
     update(window.row, window.column,
            {window.rows, instruction(get(window).read())},
-           [](Real, Real sum) { return sum; });
+           [](Number, Number sum) { return sum; });
   }
 
   /// Run number `index` of `width` columns. Registers have no run-time index,
   /// so a rolled loop takes its operands in this way.
-  BasicFragment<Real> pick(Int index, int width) const {
-    BasicFragment<Real> run = get({0, 0, getHeight(), width});
+  BasicFragment<Number> pick(Int index, int width) const {
+    BasicFragment<Number> run = get({0, 0, getHeight(), width});
     for (int other = 1; other * width < getWidth(); ++other)
       run.update(0, 0, get({0, other * width, getHeight(), width}),
-                 [&](Real own, Real given) {
+                 [&](Number own, Number given) {
                    return select(index == other, given, own);
                  });
     return run;
@@ -163,8 +165,8 @@ public:
   /// The 16 x 8 window at (row, column) as the left operand of an m16n8k8. The
   /// order of its terms is free, so the lane's two neighbours stand for those
   /// that the instruction has four apart.
-  Reals getAsLeft(int row, int column) const {
-    BasicFragment<Real> tile = get({row, column, 16, 8});
+  Numbers getAsLeft(int row, int column) const {
+    BasicFragment<Number> tile = get({row, column, 16, 8});
     return {tile(0, 0), tile(1, 0), tile(0, 1), tile(1, 1)};
   }
 
@@ -178,8 +180,8 @@ private:
   std::vector<T> values;
 };
 
-using Fragment = BasicFragment<Real>;
-using FragmentVar = BasicFragment<Var<Real>>;
+using Fragment = BasicFragment<Number>;
+using FragmentVar = BasicFragment<Var<Number>>;
 
 } // namespace mlir::kx
 

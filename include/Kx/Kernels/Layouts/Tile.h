@@ -62,7 +62,7 @@ private:
   Int firstLane, firstRow, firstColumn;
 };
 
-class Tile : public Registers<Real> {
+class Tile : public Registers<Number> {
 public:
   /// Loads `source`, padded with zeros.
   Tile(const TileLayout &layout, const Matrix &source);
@@ -71,7 +71,7 @@ public:
   void store(const Matrix &target) const;
 
   /// Registers `first` and up of column register `c`.
-  Reals getColumn(int c, int first = 0) const;
+  Numbers getColumn(int c, int first = 0) const;
   Type getElementType() const { return (*this)(0, 0).getType(); }
 
   const TileLayout &layout;

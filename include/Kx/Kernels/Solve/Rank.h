@@ -12,11 +12,11 @@ namespace mlir::kx {
 /// rows of G, from `first` on. A random entry of G lies in a range of the width
 /// `spread`, an f64.
 void probeRank(const Team &team, const Matrix &r, const Matrix &u,
-               const Matrix &g, Int first, Real spread);
+               const Matrix &g, Int first, Number spread);
 
 /// One warp reports on one matrix. `rcond` is an f64.
 void reportRank(const Matrix &r, const Matrix &z, const Matrix &x, Ptr info,
-                Real rcond);
+                Number rcond);
 
 } // namespace mlir::kx
 

@@ -14,10 +14,12 @@ struct TriangularSystem {
   /// Whether A is lower triangular, and whether it is a transposed view.
   bool forward, isTransposed;
   bool unitDiagonal;
+  /// Whether the system has the conjugates of what `a` holds.
+  bool conjugates;
 
   /// Two factors that divide by a diagonal entry, so that the inverse of a tiny
   /// one does not overflow. None for a unit diagonal.
-  Reals getDivisor(Int row, Bool exists) const;
+  Numbers getDivisor(Int row, Bool exists) const;
 };
 
 /// Solves for the 32 columns of X from `first` on. A team of several warps has

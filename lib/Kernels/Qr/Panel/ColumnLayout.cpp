@@ -4,16 +4,15 @@
 
 namespace mlir::kx {
 
-ColumnLayout::ColumnLayout(const Team &team, int columns)
+ColumnLayout::ColumnLayout(const Team &team, int columns, Type wide)
     : team(team), columns(columns), thread(team.getThread()),
-      warp(team.getWarp()),
-      sums(team, {.element = team.getBuilder().getF64Type(),
-                  .length = columns,
-                  .parts = team.getMaxWarps(),
-                  .alternates = true}) {}
+      warp(team.getWarp()), sums(team, {.element = wide,
+                                        .length = columns,
+                                        .parts = team.getMaxWarps(),
+                                        .alternates = true}) {}
 
-Real ColumnLayout::allReduce(Real value, Combine combine) {
-  Real ofWarp = combineLanes(value, getRowsPerWarp(), columns, combine);
+Number ColumnLayout::allReduce(Number value, Combine combine) {
+  Number ofWarp = combineLanes(value, getRowsPerWarp(), columns, combine);
   team.getBuilder().when(getRowInWarp() == 0,
                          [&] { sums.post(warp, getColumn(), ofWarp); });
   return sums.combine(getColumn(), combine).front();

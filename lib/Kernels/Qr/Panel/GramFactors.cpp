@@ -69,7 +69,7 @@ Ptr GramFactors::getGram(Int row, Int column) const {
   return gram + (row * kPadded + column);
 }
 
-Real GramFactors::loadTop(Int row, Int column) const {
+Number GramFactors::loadTop(Int row, Int column) const {
   return top.at(top.locate(row, column)).load();
 }
 
@@ -79,8 +79,8 @@ Bool GramFactors::isZero(Int column) const {
 
 /// Subtracts a multiple of `row` and drops the first entry, so that a rolled
 /// loop finds the next pivot in the same register.
-static void eliminate(Registers<Real> &column, ArrayRef<Real> row,
-                      Real factor) {
+static void eliminate(Registers<Number> &column, ArrayRef<Number> row,
+                      Number factor) {
   for (int i = 1; i < static_cast<int>(row.size()); ++i)
     column(i - 1) = fma(row[i], -factor, column(i));
 }
@@ -90,7 +90,7 @@ static void eliminate(Registers<Real> &column, ArrayRef<Real> row,
 void GramFactors::stepCholesky(Column &column, Int j, int length) {
   (getRow(schur, j) + ((lane - j) & (kOrder - 1))).store(column(0));
   syncWarp(b);
-  Reals row = getRow(schur, j).loadVector(length);
+  Numbers row = getRow(schur, j).loadVector(length);
   eliminate(column, row, column(0) * estimateReciprocal(row[0]));
   (pivots + j).store(estimateInverseRoot(row[0]));
 }
@@ -100,33 +100,35 @@ void GramFactors::stepCholesky(Column &column, Int j, int length) {
 /// `scales` gets -1 / beta and 1 / (alpha - beta).
 void GramFactors::stepLu(Column &column, Int j, int length) {
   Int place = (lane - j) & (kOrder - 1);
-  Real alpha = shuffle(column(0), j);
-  Real scale = copySign((pivots + j).load(), alpha);
-  Real inverseHead =
+  Number alpha = shuffle(column(0), j);
+  Number scale = copySign((pivots + j).load(), alpha);
+  Number inverseHead =
       estimateReciprocal(fma(getRow(schur, j).load(), scale, alpha));
-  Real taken = fma((getRow(schur, j) + place).load(), scale, column(0));
+  Number taken = fma((getRow(schur, j) + place).load(), scale, column(0));
   b.when(lane == j, [&] {
-    getRow(x, j).storeVector(ArrayRef<Real>(column.read()).take_front(length));
+    getRow(x, j).storeVector(
+        ArrayRef<Number>(column.read()).take_front(length));
   });
   syncWarp(b);
   eliminate(column, getRow(x, j).loadVector(length), taken * inverseHead);
   (getRow(k, j) + place).store(taken);
-  (scales + 2 * j).storeVector(Reals{scale, inverseHead});
+  (scales + 2 * j).storeVector(Numbers{scale, inverseHead});
 }
 
 /// Lane i finds entry (i, j) of M = I K^-1, U = K R^-1 or T = -U V1^-T.
-Real GramFactors::stepSolve(Column &row, Int j, int length) {
+Number GramFactors::stepSolve(Column &row, Int j, int length) {
   Bool isM = warp == kM, isU = warp == kU;
-  Reals pair = (scales + 2 * j).loadVector(2);
+  Numbers pair = (scales + 2 * j).loadVector(2);
   Int i = min(lane, j);
-  Real given =
+  Number given =
       select(warp == kT, getRow(u, j) + i, getRow(k, i) + (j - i)).load();
-  Real unit = select(lane == j, given.constant(1), 0);
-  Real rest = select((lane <= j) & !isM, given, select(isM, unit, 0)) + row(0);
+  Number unit = select(lane == j, given.constant(1), 0);
+  Number rest =
+      select((lane <= j) & !isM, given, select(isM, unit, 0)) + row(0);
   Ptr triangle = select(isM, k, select(isU, schur, x));
   eliminate(row, getRow(triangle, j).loadVector(length),
             rest * select(isU, pair[0] * pair[0], pair[1]));
-  Real entry = rest * select(isM, pair[1], -select(isU, pair[0], 1));
+  Number entry = rest * select(isM, pair[1], -select(isU, pair[0], 1));
   (getRow(select(isM, m, select(isU, u, t)), j) + lane).store(entry);
   return entry;
 }
@@ -169,18 +171,18 @@ void GramFactors::runLu() {
 }
 
 void GramFactors::runSolve() {
-  Var<Real> squares = b.real(b.getF64Type(), 0);
+  Var<Number> squares = b.real(b.getF64Type(), 0);
   Column row(kOrder, 1, squares);
   // T is one more stage behind, and has its last one after the others.
   Bool isT = warp == kT;
   b.when(isT, [&] { endStage(); });
   runSteps(2, [&](Int j, int length) {
-    Real entry = stepSolve(row, j, length);
+    Number entry = stepSolve(row, j, length);
     squares = fma(entry, entry, squares);
   });
   b.when(!isT, [&] {
     // The squared norms of D M and U.
-    Real total = squares * select(warp == kM, getGram(lane, lane).load(), 1);
+    Number total = squares * select(warp == kM, getGram(lane, lane).load(), 1);
     total = combineLanes(total, kWarpSize);
     (norms + (warp - kM)).storeIf(lane == 0, total);
     endStage();
@@ -188,8 +190,8 @@ void GramFactors::runSolve() {
 }
 
 /// R^-1 = M U bounds the condition number of A with unit columns.
-Real GramFactors::getCondition() const {
-  Reals squares = norms.loadVector(2);
+Number GramFactors::getCondition() const {
+  Numbers squares = norms.loadVector(2);
   return squares[0] * squares[1];
 }
 
@@ -197,15 +199,15 @@ Real GramFactors::getCondition() const {
 Bool GramFactors::isInRange(Int columns) const {
   if (!element.isF64())
     return b.boolean(true);
-  Real squares = getGram(lane, lane).load();
+  Number squares = getGram(lane, lane).load();
   return (lane >= columns) |
          ((squares > 1 / kMaxSquaredNorm) & (squares < kMaxSquaredNorm));
 }
 
 Bool GramFactors::isAccurate(Int columns) const {
-  Real condition = getCondition();
+  Number condition = getCondition();
   // tau must be 0 if nothing is below the diagonal, which rounding would hide.
-  Real cosine = getRow(x, lane).load() * (pivots + lane).load();
+  Number cosine = getRow(x, lane).load() * (pivots + lane).load();
   Bool isClear =
       fma(-cosine, cosine, cosine.constant(1)) > condition * kGramError;
   // A zero column leaves its row of R to the others, so they must be zero too.
@@ -239,7 +241,7 @@ Bool GramFactors::tryToPrecondition(Bool isWanted, Int columns) {
   });
   b.when(helps, [&] {
     b.forRange(warp, b.i32(kOrder), team.getWarps(), [&](Int j) {
-      Real entry = (getRow(schur, j) + lane).load() * (pivots + j).load();
+      Number entry = (getRow(schur, j) + lane).load() * (pivots + j).load();
       (getRow(keptR, j) + lane).store(entry);
       (keptR + kSquare + j).storeIf(lane == 0, 1 / entry);
     });
@@ -254,13 +256,13 @@ Bool GramFactors::tryToPrecondition(Bool isWanted, Int columns) {
 /// residual that grows with the condition number.
 void GramFactors::precondition(const SharedTile &rows) const {
   Column row(kOrder, 1, keptR.getZero());
-  Reals entries;
+  Numbers entries;
   for (int j = 0; j < kOrder; j += 4)
     entries.append(rows.at(rows.locate(lane, b.i32(0)), 0, j).loadVector(4));
   row.assign(entries);
   for (int begin = 0; begin < kOrder; begin += kLengthStep)
     b.forRange(b.i32(begin), b.i32(begin + kLengthStep), b.i32(1), [&](Int j) {
-      Real entry = row(0) * (keptR + kSquare + j).load();
+      Number entry = row(0) * (keptR + kSquare + j).load();
       rows.at(rows.locate(lane, j)).store(entry);
       eliminate(row, getRow(keptR, j).loadVector(kOrder - begin), entry);
     });
@@ -268,8 +270,8 @@ void GramFactors::precondition(const SharedTile &rows) const {
 }
 
 /// An entry of R on or above its diagonal, short of its row's scale.
-Real GramFactors::loadR(Int row, Int column) const {
-  Var<Real> entry = keptR.getZero();
+Number GramFactors::loadR(Int row, Int column) const {
+  Var<Number> entry = keptR.getZero();
   b.when(
       hasKeptR,
       [&] {
@@ -283,21 +285,21 @@ Real GramFactors::loadR(Int row, Int column) const {
 }
 
 /// Zero if reflector `column` is the identity.
-Real GramFactors::maskReflector(Int column, Real value) const {
+Number GramFactors::maskReflector(Int column, Number value) const {
   return select(!(isTriangular | isZero(column)), value, 0);
 }
 
-Real GramFactors::getH(Int row, Int column) const {
+Number GramFactors::getH(Int row, Int column) const {
   Bool isR = row <= column;
   Int j = min(row, column);
-  Real entry =
+  Number entry =
       select(isR, -loadR(j, column), (getRow(x, j) + (row - j)).load()) *
       (scales + 2 * j + select(!isR, b.i32(1), 0)).load();
   return select(isTriangular, loadTop(row, column),
                 maskReflector(column, entry).to(element));
 }
 
-Real GramFactors::getT(Int row, Int column) const {
+Number GramFactors::getT(Int row, Int column) const {
   return maskReflector(column, (getRow(t, column) + row).load()).to(element);
 }
 

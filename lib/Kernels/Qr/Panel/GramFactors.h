@@ -37,30 +37,30 @@ public:
   void precondition(const SharedTile &rows) const;
 
   // The results. H holds R and V1. All but M have the panel's type.
-  Real getH(Int row, Int column) const;
-  Real getT(Int row, Int column) const;
+  Number getH(Int row, Int column) const;
+  Number getT(Int row, Int column) const;
   /// Columns are contiguous. If A2 is zero, they may hold any numbers.
   Ptr getM(Int row, Int column) const { return getRow(m, column) + row; }
 
 private:
-  using Column = Registers<Real>;
+  using Column = Registers<Number>;
   /// The padding of its last row has room for the flag.
   static constexpr int kGramElements = 32 * 33;
   static Ptr getRow(Ptr matrix, Int j) { return matrix + j * 32; }
-  Real loadTop(Int row, Int column) const;
+  Number loadTop(Int row, Int column) const;
   Bool isZero(Int column) const;
-  Real loadR(Int row, Int column) const;
-  Real maskReflector(Int column, Real value) const;
+  Number loadR(Int row, Int column) const;
+  Number maskReflector(Int column, Number value) const;
 
   void endStage();
   void runSteps(int lag, function_ref<void(Int j, int length)> step);
   void stepCholesky(Column &column, Int j, int length);
   void stepLu(Column &column, Int j, int length);
-  Real stepSolve(Column &row, Int j, int length);
+  Number stepSolve(Column &row, Int j, int length);
   void runCholesky();
   void runLu();
   void runSolve();
-  Real getCondition() const;
+  Number getCondition() const;
   Bool isInRange(Int columns) const;
   Bool isAccurate(Int columns) const;
 

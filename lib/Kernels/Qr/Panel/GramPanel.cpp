@@ -61,7 +61,7 @@ private:
   void shareGram();
   void storeTop() const;
   void storeProduct(Int firstRow, const SharedTile &run,
-                    ArrayRef<Reals> m) const;
+                    ArrayRef<Numbers> m) const;
   void storeRest() const;
 
   Builder &b;
@@ -140,16 +140,16 @@ Int GramPanel::addProducts(FragmentVar &products, Int firstRow,
   Int depth = min(firstRow, kRunRows).toI32() + inGroup * 2 - group * 4;
   Int bits = operands.a.data.getZero().getBits();
   for (int row = 0; row < kRunRows; row += 8) {
-    Reals entries = run.at(place, row).loadVector(4);
+    Numbers entries = run.at(place, row).loadVector(4);
     entries.append(run.at(place, row + 1).loadVector(4));
     for (int i = 0; i < 8; ++i)
       bits =
           bits | select(depth > i % 4 - (row + i / 4), entries[i].getBits(), 0);
 
-    Reals x = convert(entries, b.getF64Type());
+    Numbers x = convert(entries, b.getF64Type());
     for (int s = 0; s < kPairs; s += 2) {
       int left = getLeft(s), right = getRight(s);
-      products.accumulate({0, 4 * s, 16, 8}, [&](ArrayRef<Real> sums) {
+      products.accumulate({0, 4 * s, 16, 8}, [&](ArrayRef<Number> sums) {
         return mmaF64(options.hasWideMma,
                       {x[left], x[left + 1], x[left + 4], x[left + 5]},
                       {x[right], x[right + 4]}, sums);
@@ -163,7 +163,7 @@ void GramPanel::postProducts() {
   Bool isSecond = factors.isPreconditioned();
   // Every block reads the top before any can overwrite it.
   Int topRow = thread / 8, first = thread % 8 * 4;
-  Reals top;
+  Numbers top;
   for (int e = 0; e < 4; ++e)
     top.push_back(operands.a.at(topRow, first + e)
                       .loadIf((first + e < operands.a.columns) & !isSecond));
@@ -176,8 +176,8 @@ void GramPanel::postProducts() {
     belowBits = belowBits | addProducts(products, row, run);
     // By Kahan's summation, whose carry starts the next run's sums.
     if (element.isF64())
-      totals.forEach([&](int i, int j, Var<Real> &total) {
-        Real before = total;
+      totals.forEach([&](int i, int j, Var<Number> &total) {
+        Number before = total;
         total = before + products(i, j);
         products(i, j) = products(i, j) - (total - before);
       });
@@ -185,7 +185,7 @@ void GramPanel::postProducts() {
   const SharedTile &tile = factors.getTop();
   b.when(!isSecond,
          [&] { tile.at(tile.locate(topRow, first)).storeVector(top); });
-  Reals pairs = (element.isF64() ? totals : products).read();
+  Numbers pairs = (element.isF64() ? totals : products).read();
   // The shift drops the sign.
   pairs[2 * kFlagPair] =
       select(anyLane((belowBits << 1) != 0), pairs[0].constant(1), 0);
@@ -198,7 +198,7 @@ void GramPanel::postProducts() {
 void GramPanel::shareGram() {
   constexpr int kVectors = kPairs * kWarpSize;
   Ints vectors{thread, thread + kThreads};
-  Reals totals = sums.combine({thread, min(vectors[1], kVectors - 1)});
+  Numbers totals = sums.combine({thread, min(vectors[1], kVectors - 1)});
   for (auto [i, vector] : llvm::enumerate(vectors))
     b.when(vector < kVectors, [&] {
       Int left = getLeft(vector / kWarpSize),
@@ -221,12 +221,12 @@ static Int getPosition(Int column) {
 
 void GramPanel::storeTop() const {
   Int row = thread / 8, first = thread % 8 * 4;
-  Reals v, t;
+  Numbers v, t;
   for (int e = 0; e < 4; ++e) {
     Int column = first + e;
     Bool exists = column < operands.a.columns,
          isDiagonal = (row == column) & exists;
-    Real entry = factors.getH(row, column);
+    Number entry = factors.getH(row, column);
     operands.h.at(row, column).storeIf(exists, entry);
     v.push_back(
         select(row > column, entry, select(isDiagonal, entry.constant(1), 0)));
@@ -261,29 +261,29 @@ static constexpr int kTiles = 4;
 
 /// `m` has the right operands of each 8 columns.
 void GramPanel::storeProduct(Int firstRow, const SharedTile &run,
-                             ArrayRef<Reals> m) const {
+                             ArrayRef<Numbers> m) const {
   // Neighbouring groups take rows that lie in different banks.
   Int myRow = group % 2 * 4 + group / 2;
   Int place = run.locate(myRow, inGroup * 4);
-  SmallVector<Reals> rows;
+  SmallVector<Numbers> rows;
   for (int top = 0; top < kRunRows; top += 16) {
     auto getVector = [&](int i, int half) {
       return run.at(place, top + SumLayout::getDown(i), half * 16);
     };
     Fragment a(16, kGramColumns, b.real(b.getF64Type(), 0)), v = a;
     for (int i = 0; i < a.getRows(); ++i) {
-      Reals row = getVector(i, 0).loadVector(4);
+      Numbers row = getVector(i, 0).loadVector(4);
       row.append(getVector(i, 1).loadVector(4));
       a.setRow(i, convert(row, b.getF64Type()));
     }
     for (int tile = 0; tile < kTiles; ++tile)
       for (int step = 0; 2 * step < std::ssize(m[tile]); ++step)
-        v.accumulate({0, 8 * tile, 16, 8}, [&](ArrayRef<Real> sums) {
+        v.accumulate({0, 8 * tile, 16, 8}, [&](ArrayRef<Number> sums) {
           return mmaF64(options.hasWideMma, a.getAsLeft(0, 8 * step),
                         ArrayRef(m[tile]).slice(2 * step, 2), sums);
         });
     for (int i = 0; i < v.getRows(); ++i) {
-      ArrayRef<Real> row = rows.emplace_back(convert(v.getRow(i), element));
+      ArrayRef<Number> row = rows.emplace_back(convert(v.getRow(i), element));
       getVector(i, 0).storeVector(row.take_front(4));
       getVector(i, 1).storeVector(row.take_back(4));
     }
@@ -305,7 +305,7 @@ void GramPanel::storeRest() const {
   // M is upper triangular.
   auto getOffset = [](int64_t pair) { return pair / 2 * 16 + pair % 2 * 2; };
   Ptr mine = factors.getM(inGroup * 4, group / 2 * 4 + group % 2);
-  SmallVector<Reals> m(kTiles);
+  SmallVector<Numbers> m(kTiles);
   for (int tile = 0; tile < kTiles; ++tile)
     for (int step = 0; step < tile / 2 * 2 + 2; ++step)
       m[tile].append((mine + (getOffset(tile) * kGramColumns + getOffset(step)))

@@ -19,62 +19,81 @@ double getBoost(Type type) {
   return std::ldexp(1.0, (element.bias + 4 * element.digits) / 4 + 1);
 }
 
-ColumnScale ColumnScale::of(Real largest, int exponent) {
+ColumnScale ColumnScale::of(Number largest, int exponent) {
+  if (largest.isComplex())
+    largest = getLargerPart(largest);
   Type type = largest.getType();
   int fractionBits = getElement(type).digits - 1;
   int64_t twiceBias = 2 * int64_t{getElement(type).bias};
   Int biased = (largest.getBits() >> fractionBits) - exponent;
   biased = min(max(biased, 1), twiceBias - 1);
-  return {Real::fromBits((twiceBias - biased) << fractionBits, type),
-          Real::fromBits(biased << fractionBits, type)};
+  return {Number::fromBits((twiceBias - biased) << fractionBits, type),
+          Number::fromBits(biased << fractionBits, type)};
 }
 
-Real getSquaresFloor(ArrayRef<Real> x) {
-  Int bits = x.front().getBits();
-  for (Real entry : x.drop_front())
-    bits = bits | entry.getBits();
-  Real floor =
+Number getSquaresFloor(ArrayRef<Number> x) {
+  Numbers parts;
+  for (Number entry : x)
+    parts.append(getParts(entry));
+  Int bits = parts.front().getBits();
+  for (Number part : llvm::drop_begin(parts))
+    bits = bits | part.getBits();
+  Number floor =
       x.front().constant(getElement(x.front().getType()).getSmallestNormal());
   // The shift drops the sign.
   return select((bits << 1) != 0, floor, 0);
 }
 
-Bool needsBoost(Real alpha, Real squares) {
-  Bool isSmall = fma(alpha, alpha, squares) < getSafeSquares(alpha.getType());
-  return isSmall & (squares != 0);
+Bool needsReflector(Number alpha, Number squares) {
+  return (squares != 0) | hasImaginaryPart(alpha);
 }
 
-Reflector Reflector::from(Real alpha, Real squares, Bool active,
+Bool needsBoost(Number alpha, Number squares) {
+  Bool isSmall = addSquare(squares, alpha) < getSafeSquares(alpha.getType());
+  return isSmall & needsReflector(alpha, squares);
+}
+
+Reflector Reflector::from(Number first, Number squares, Bool active,
                           bool matchesV) {
   // Both estimates start before either is refined: this is the critical path.
-  Real total = fma(alpha, alpha, squares);
-  Real roughInverseNorm = estimateInverseRoot(total);
-  Real roughNorm = total * roughInverseNorm;
-  Real roughScale = estimateReciprocal(abs(alpha) + roughNorm);
+  Number total = addSquare(squares, first), alpha = getRealPart(first);
+  Number roughInverseNorm = estimateInverseRoot(total);
+  Number roughNorm = total * roughInverseNorm;
+  Number roughScale = estimateReciprocal(abs(alpha) + roughNorm);
 
-  Real excess = fma(-roughNorm, roughNorm, total);
-  Real norm = fma(excess, roughInverseNorm * 0.5, roughNorm);
-  Real head = abs(alpha) + norm;
-  Real inverseNorm = refineReciprocal(roughInverseNorm, norm);
-  Real scale = refineReciprocal(roughScale, head);
-  Real roughTau = head * inverseNorm;
-  Real tau = fma(fma(-roughTau, norm, head), inverseNorm, roughTau);
-  if (matchesV) {
+  Number excess = fma(-roughNorm, roughNorm, total);
+  Number norm = fma(excess, roughInverseNorm * 0.5, roughNorm);
+  Number head = abs(alpha) + norm;
+  Number inverseNorm = refineReciprocal(roughInverseNorm, norm);
+  Number scale = refineReciprocal(roughScale, head);
+  Number roughTau = head * inverseNorm;
+  Number tau = fma(fma(-roughTau, norm, head), inverseNorm, roughTau);
+  if (matchesV && !first.isComplex()) {
     // One step of Newton's method for tau = 2 / (1 + squares scale^2). A tau of
     // 1 gives Q an exact zero on its diagonal, and must stay.
-    Real half = roughTau * -0.5;
-    Real defect = fma(half * (squares * scale), scale, half + 1);
+    Number half = roughTau * -0.5;
+    Number defect = fma(half * (squares * scale), scale, half + 1);
     tau =
         select(head == norm, head.constant(1), fma(defect, roughTau, roughTau));
   }
 
-  Reflector reflector;
-  reflector.beta = select(active, -copySign(norm, alpha), alpha);
-  reflector.tau = select(active, tau, 0);
-  reflector.head = select(active, copySign(head, alpha), 0);
-  reflector.scale = select(active, copySign(scale, alpha), 0);
-  reflector.inverseBeta = select(active, -copySign(inverseNorm, alpha), 0);
-  return reflector;
+  Reflector h{.beta = -copySign(norm, alpha),
+              .tau = tau,
+              .head = copySign(head, alpha),
+              .scale = copySign(scale, alpha),
+              .weight = -copySign(inverseNorm, alpha)};
+  if (first.isComplex()) {
+    Number imaginary = getParts(first)[1];
+    h.tau = fromParts({tau, imaginary * -h.weight});
+    h.head = fromParts({h.head, imaginary});
+    Number size = abs2(h.head);
+    h.scale = conj(h.head) * refineReciprocal(estimateReciprocal(size), size);
+    h.weight = -conj(h.tau) * h.scale;
+  }
+  h.beta = select(active, h.beta, alpha);
+  for (Number *field : {&h.tau, &h.head, &h.scale, &h.weight})
+    *field = select(active, *field, 0);
+  return h;
 }
 
 } // namespace mlir::kx

@@ -2,7 +2,7 @@
 //
 // A step costs one round of sums: the products of column j, not yet normalized,
 // with every column give its norm, the update's coefficients and a column of
-// V^T V. Reflectors stay unnormalized in the tile until the end.
+// V^H V. Reflectors stay unnormalized in the tile until the end.
 //
 //===----------------------------------------------------------------------===//
 
@@ -17,10 +17,10 @@ namespace mlir::kx {
 
 namespace {
 
-/// For each live column register, x^T c and the entry in row j.
+/// For each live column register, x^H c and the entry in row j.
 struct Products {
-  Reals dots, pivots;
-  Real alpha, squares;
+  Numbers dots, pivots;
+  Number alpha, squares;
 };
 
 class Factorization {
@@ -34,21 +34,21 @@ private:
   /// Returns whether column j was zero from the diagonal down.
   Bool step(const Segment &segment);
   void skipZeroRest(Int count);
-  Products multiply(const Segment &segment, MutableArrayRef<Real> x);
-  Real pickRow(const Segment &segment, ArrayRef<Real> column) const;
+  Products multiply(const Segment &segment, MutableArrayRef<Number> x);
+  Number pickRow(const Segment &segment, ArrayRef<Number> column) const;
 
   Tile &tile;
   const TileLayout &layout;
   const Overlaps *overlaps;
   Builder &b;
-  Real zero;
+  Number zero;
   TileExchange exchange;
   SmallVector<ColumnScale> scales;
   /// For each of the thread's columns, once it is a reflector.
-  Registers<Real> beta, tau, vScale;
+  Registers<Number> beta, tau, vScale;
   Var<Int> j;
   /// Undoes the boosts of column j.
-  Var<Real> unboost;
+  Var<Number> unboost;
 };
 
 } // namespace
@@ -56,13 +56,15 @@ private:
 Factorization::Factorization(Tile &tile, const Overlaps *overlaps)
     : tile(tile), layout(tile.layout), overlaps(overlaps),
       b(layout.getBuilder()), zero(b.real(tile.getElementType(), 0)),
-      exchange(layout, tile.getElementType()), beta(tile.getColumns(), 1, zero),
-      tau(beta), vScale(beta), j(b.i32(0)), unboost(zero.constant(1)) {}
+      exchange(layout, tile.getElementType()),
+      beta(tile.getColumns(), 1, zero.constant(0)),
+      tau(tile.getColumns(), 1, zero), vScale(tau), j(b.i32(0)),
+      unboost(zero.constant(1)) {}
 
 /// Of a thread's live `column`, the register that holds row j in some thread.
-Real Factorization::pickRow(const Segment &segment,
-                            ArrayRef<Real> column) const {
-  Real picked = column[segment.firstDiagonal - segment.firstRow];
+Number Factorization::pickRow(const Segment &segment,
+                              ArrayRef<Number> column) const {
+  Number picked = column[segment.firstDiagonal - segment.firstRow];
   for (int r = segment.firstDiagonal + 1; r <= segment.lastDiagonal; ++r)
     picked = select(j >= int64_t{r} * layout.getRowStep(),
                     column[r - segment.firstRow], picked);
@@ -71,25 +73,25 @@ Real Factorization::pickRow(const Segment &segment,
 
 /// Clears `x`, which is column j, down to the diagonal, and multiplies.
 Products Factorization::multiply(const Segment &segment,
-                                 MutableArrayRef<Real> x) {
-  Real alpha = pickRow(segment, x);
+                                 MutableArrayRef<Number> x) {
+  Number alpha = pickRow(segment, x);
   for (int r = segment.firstRow; r <= segment.lastDiagonal; ++r) {
-    Real &entry = x[r - segment.firstRow];
+    Number &entry = x[r - segment.firstRow];
     entry = select(layout.getRow(r) > j, entry, 0);
   }
 
   int firstColumn = overlaps ? 0 : segment.column;
-  Reals dots(tile.getColumns(), zero), pivots = dots;
+  Numbers dots(tile.getColumns(), zero), pivots = dots;
   for (int c = firstColumn; c < tile.getColumns(); ++c) {
-    Reals column = tile.getColumn(c, segment.firstRow);
+    Numbers column = tile.getColumn(c, segment.firstRow);
     dots[c] = dot(x, column);
     pivots[c] = pickRow(segment, column);
   }
 
-  Real floor = getSquaresFloor(x);
+  Number floor = getSquaresFloor(x);
   if (!layout.splitsRows()) {
     // Column j may be in another warp, so each sums its squares for itself.
-    dots.push_back(dot(x, x) + floor);
+    dots.push_back(getRealPart(dot(x, x)) + floor);
     pivots.push_back(alpha);
     exchange.reduce(MutableArrayRef(dots).drop_front(firstColumn), add,
                     MutableArrayRef(pivots).drop_front(firstColumn), j);
@@ -100,13 +102,14 @@ Products Factorization::multiply(const Segment &segment,
   dots[own] = dots[own] + select(layout.getColumn(own) == j, floor, 0);
   exchange.reduce(dots, add, pivots, j);
   Int owner = layout.getLaneAt(b.i32(0), j % layout.getColumnStep());
-  return {dots, pivots, shuffle(pivots[own], owner), shuffle(dots[own], owner)};
+  return {dots, pivots, shuffle(pivots[own], owner),
+          shuffle(getRealPart(dots[own]), owner)};
 }
 
 Bool Factorization::step(const Segment &segment) {
   int own = segment.column;
   Bool isOwner = layout.getColumn(own) == j;
-  Reals x =
+  Numbers x =
       exchange.shareColumn(tile.getColumn(own, segment.firstRow), isOwner);
   Products products = multiply(segment, x);
 
@@ -114,16 +117,17 @@ Bool Factorization::step(const Segment &segment) {
   // branch off the critical path. The matrices of a warp repeat it together.
   Bool isSmall = needsBoost(products.alpha, products.squares);
   Bool repeats = anyLane(isSmall);
-  Reflector h = Reflector::from(products.alpha, products.squares,
-                                (products.squares != 0) & !repeats,
-                                /*matchesV=*/overlaps != nullptr);
+  Reflector h = Reflector::from(
+      products.alpha, products.squares,
+      needsReflector(products.alpha, products.squares) & !repeats,
+      /*matchesV=*/overlaps != nullptr);
 
   for (int r = segment.firstDiagonal; r <= segment.lastDiagonal; ++r) {
-    Real &entry = x[r - segment.firstRow];
+    Number &entry = x[r - segment.firstRow];
     entry = select(layout.getRow(r) == j, h.head, entry);
   }
   for (int c = own; c < tile.getColumns(); ++c) {
-    Real coefficient =
+    Number coefficient =
         h.getCoefficient(h.project(products.pivots[c], products.dots[c]));
     if (c == own)
       coefficient = select(layout.getColumn(c) > j, coefficient, 0);
@@ -138,14 +142,15 @@ Bool Factorization::step(const Segment &segment) {
     b.when(overlaps->isMine() & (layout.rowLane == 0), [&] {
       for (int c = 0; c <= own; ++c)
         overlaps->at(layout.getColumn(c), j)
-            .store(vScale(c) * h.project(products.pivots[c], products.dots[c]));
+            .store(conj(vScale(c) *
+                        h.project(products.pivots[c], products.dots[c])));
     });
 
   b.when(
       repeats,
       [&] {
         double factor = getBoost(zero.getType());
-        Real boost = select(isSmall & isOwner, zero.constant(factor), 1);
+        Number boost = select(isSmall & isOwner, zero.constant(factor), 1);
         for (int r = segment.firstRow; r < tile.getRows(); ++r) {
           Bool isLive = r > segment.lastDiagonal ? b.boolean(true)
                                                  : layout.getRow(r) >= j;
@@ -163,11 +168,11 @@ Bool Factorization::step(const Segment &segment) {
 /// If only zeros are left, the remaining reflectors are the identity. Finding
 /// that out costs one round, and saves a panel of low rank most of its steps.
 void Factorization::skipZeroRest(Int count) {
-  Reals totals;
+  Numbers totals;
   for (int c = 0; c < tile.getColumns(); ++c) {
-    Reals live;
+    Numbers live;
     for (int r = 0; r < tile.getRows(); ++r)
-      live.push_back(select(layout.getRow(r) >= j, abs(tile(r, c)), 0));
+      live.push_back(select(layout.getRow(r) >= j, absParts(tile(r, c)), 0));
     totals.push_back(select(layout.getColumn(c) >= j, sum(live), 0));
   }
   exchange.reduce(totals);
@@ -202,7 +207,7 @@ void Factorization::run(Int count) {
 TileDiagonal Factorization::finish() {
   for (int c = 0; c < tile.getColumns(); ++c) {
     for (int r = 0; r < tile.getRows(); ++r) {
-      Real entry = select(layout.isOnDiagonal(r, c), beta(c), tile(r, c));
+      Number entry = select(layout.isOnDiagonal(r, c), beta(c), tile(r, c));
       tile(r, c) = entry * select(layout.isBelowDiagonal(r, c), vScale(c),
                                   scales[c].backward);
     }
@@ -234,7 +239,7 @@ TileDiagonal TileDiagonal::load(const TileLayout &layout, const Matrix &h,
     Int j = layout.getColumn(c);
     Bool exists = (j < tauRow.columns) & (tauRow.rows > 0);
     diagonal.tau.push_back(tauRow[j].loadIf(exists));
-    diagonal.signs.push_back(h.at(j, j).loadIf(exists));
+    diagonal.signs.push_back(getRealPart(h.at(j, j).loadIf(exists)));
   }
   return diagonal;
 }

@@ -18,7 +18,7 @@ TileFactors::TileFactors(Tile &tile, const TileDiagonal &diagonal, Int count)
     : tile(tile), layout(tile.layout), b(layout.getBuilder()),
       diagonal(diagonal), count(count) {}
 
-Ptr TileFactors::publish(ArrayRef<Real> values) const {
+Ptr TileFactors::publish(ArrayRef<Number> values) const {
   int columns = layout.shape.getMaxColumns();
   Ptr shared =
       layout.team.allocate(tile.getElementType(),
@@ -33,17 +33,18 @@ Ptr TileFactors::publish(ArrayRef<Real> values) const {
   return shared;
 }
 
-static Real getSign(Real x) { return select(x < 0, x.constant(-1), 1); }
+static Number getSign(Number x) { return select(x < 0, x.constant(-1), 1); }
 
 void TileFactors::storeR(const Matrix &r, bool positive) {
   Ptr signs =
       positive ? publish(llvm::map_to_vector(diagonal.signs, getSign)) : Ptr();
   Tile upper = tile;
   for (int i = 0; i < tile.getRows(); ++i) {
-    Real sign = b.real(tile.getElementType(), 1);
+    Number sign = tile(i, 0).constant(1);
     if (positive)
-      sign = (signs + min(layout.getRow(i), layout.shape.getMaxColumns() - 1))
-                 .load();
+      sign = getRealPart(
+          (signs + min(layout.getRow(i), layout.shape.getMaxColumns() - 1))
+              .load());
     for (int c = 0; c < tile.getColumns(); ++c)
       upper(i, c) = select(!layout.isBelowDiagonal(i, c), tile(i, c) * sign, 0);
   }
@@ -54,14 +55,14 @@ void TileFactors::turnIntoV() {
   if (taus)
     return;
   taus = publish(diagonal.tau);
-  Real one = b.real(tile.getElementType(), 1);
+  Number one = b.real(tile.getElementType(), 1);
   keepReflectors(tile, [&](int) { return one; });
 }
 
 /// Visits each reflector's number, with the thread's live rows of its v.
 static void forEachReflector(
     const Tile &tile, TileExchange &exchange, Int count, bool backward,
-    function_ref<void(const Segment &, Int, ArrayRef<Real>)> body) {
+    function_ref<void(const Segment &, Int, ArrayRef<Number>)> body) {
   const TileLayout &layout = tile.layout;
   Builder &b = layout.getBuilder();
   SmallVector<Segment> segments = getSegments(layout);
@@ -96,11 +97,11 @@ void TileFactors::applyQ(const Matrix &c, const Matrix &d, bool transpose,
     ColumnScale scale = equilibrate(strip, exchange).front();
     forEachReflector(
         tile, exchange, count, /*backward=*/!transpose,
-        [&](const Segment &segment, Int j, ArrayRef<Real> v) {
-          Real tau = (*taus + j).load();
-          Real product = dot(v, strip.getColumn(0, segment.firstRow));
+        [&](const Segment &segment, Int j, ArrayRef<Number> v) {
+          Number tau = conjIf(transpose, (*taus + j).load());
+          Number product = dot(v, strip.getColumn(0, segment.firstRow));
           exchange.reduce(product);
-          Real coefficient = -tau * product;
+          Number coefficient = -tau * product;
           for (int r = segment.firstRow; r < strip.getRows(); ++r)
             strip(r) = fma(v[r - segment.firstRow], coefficient, strip(r));
         });
@@ -113,11 +114,11 @@ void TileFactors::applyQ(const Matrix &c, const Matrix &d, bool transpose,
 void TileFactors::formQ(const Matrix &q, bool positive) {
   turnIntoV();
   TileExchange exchange(layout, tile.getElementType());
-  Real zero = b.real(tile.getElementType(), 0);
-  auto reflect = [&](const Segment &segment, Int j, ArrayRef<Real> v) {
+  Number zero = b.real(tile.getElementType(), 0);
+  auto reflect = [&](const Segment &segment, Int j, ArrayRef<Number> v) {
     int own = segment.column;
-    Real tau = (*taus + j).load();
-    Reals products(tile.getColumns(), zero);
+    Number tau = (*taus + j).load();
+    Numbers products(tile.getColumns(), zero);
     for (int c = own; c < tile.getColumns(); ++c)
       products[c] = dot(v, tile.getColumn(c, segment.firstRow));
     exchange.reduce(
@@ -133,7 +134,7 @@ void TileFactors::formQ(const Matrix &q, bool positive) {
       tile(r, own) = select(!(isOwner & isBelow), tile(r, own), 0);
     }
     for (int c = own; c < tile.getColumns(); ++c) {
-      Real coefficient = -tau * products[c];
+      Number coefficient = -tau * products[c];
       for (int r = segment.firstRow; r < tile.getRows(); ++r)
         tile(r, c) = fma(v[r - segment.firstRow], coefficient, tile(r, c));
     }

@@ -23,14 +23,14 @@ SmallVector<Segment> getSegments(const TileLayout &layout) {
 }
 
 /// A few chains side by side, to hide the latency of each.
-Real dot(ArrayRef<Real> lhs, ArrayRef<Real> rhs) {
+Number dot(ArrayRef<Number> lhs, ArrayRef<Number> rhs) {
   size_t chains = lhs.size() > 8 ? 2 : 1;
-  Reals sums;
+  Numbers sums;
   for (size_t i = 0; i < lhs.size(); ++i) {
     if (i < chains)
-      sums.push_back(lhs[i] * rhs[i]);
+      sums.push_back(conj(lhs[i]) * rhs[i]);
     else
-      sums[i % chains] = fma(lhs[i], rhs[i], sums[i % chains]);
+      sums[i % chains] = fma(conj(lhs[i]), rhs[i], sums[i % chains]);
   }
   return sum(sums);
 }

@@ -26,7 +26,7 @@ struct Segment {
 SmallVector<Segment> getSegments(const TileLayout &layout);
 
 /// A thread's part of the product of two columns.
-Real dot(ArrayRef<Real> lhs, ArrayRef<Real> rhs);
+Number dot(ArrayRef<Number> lhs, ArrayRef<Number> rhs);
 
 } // namespace mlir::kx
 

@@ -8,6 +8,7 @@
 
 #include "Kx/Kernels/Qr/Panel/StreamedPanel.h"
 
+#include "Kx/Dialect/Elements.h"
 #include "Kx/Kernels/Qr/Panel/Reflector.h"
 #include "Kx/Kernels/Qr/Panel/StreamedRows.h"
 
@@ -25,36 +26,36 @@ public:
         entries(llvm::divideCeilSigned(layout.getColumns(),
                                        layout.getRowsPerBlock()),
                 1, b.real(a.getElementType(), 0)) {
-    forEach([&](Int row, Var<Real> &entry) {
+    forEach([&](Int row, Var<Number> &entry) {
       entry = a.at(row, layout.getColumn()).loadIf(exists(a, row));
     });
   }
 
   /// Visits the thread's entries. Those outside the matrix are zero.
-  void forEach(function_ref<void(Int row, Var<Real> &entry)> visit) {
+  void forEach(function_ref<void(Int row, Var<Number> &entry)> visit) {
     for (int i = 0; i < entries.getRows(); ++i)
       visit(layout.getRowInBlock() + i * layout.getRowsPerBlock(), entries(i));
   }
 
   /// Makes row `j` what `getPivot(j)` reads after the next barrier.
   void publishPivots(Int j) {
-    forEach([&](Int row, Var<Real> &entry) {
+    forEach([&](Int row, Var<Number> &entry) {
       locatePivot(j).storeIf(row == j, entry);
     });
   }
-  Real getPivot(Int j) const { return locatePivot(j).load(); }
+  Number getPivot(Int j) const { return locatePivot(j).load(); }
 
   /// Adds the products of the rows below `j` to `dot`.
   void accumulate(Int j, ColumnDot &dot) {
-    Reals below;
-    forEach([&](Int row, Var<Real> &entry) {
+    Numbers below;
+    forEach([&](Int row, Var<Number> &entry) {
       below.push_back(select(layout.isFirstBlock() & (row > j), entry, 0));
     });
     dot.add(below);
   }
 
   void store(const Matrix &h) {
-    forEach([&](Int row, Var<Real> &entry) {
+    forEach([&](Int row, Var<Number> &entry) {
       h.at(row, layout.getColumn())
           .storeIf(layout.isFirstBlock() & exists(h, row), entry);
     });
@@ -72,13 +73,14 @@ private:
   const ColumnLayout &layout;
   Int rows;
   Ptr pivots;
-  Registers<Real> entries;
+  Registers<Number> entries;
 };
 
 class StreamedPanel {
 public:
   StreamedPanel(const Team &team, int columns, const Matrix &a, const Matrix &h)
-      : b(team.getBuilder()), layout(team, columns), h(h),
+      : b(team.getBuilder()),
+        layout(team, columns, getWideType(a.getElementType())), h(h),
         element(a.getElementType()), reflectors(min(a.rows, a.columns).toI32()),
         top(b, layout, a, reflectors),
         rest(b, layout, a.from(reflectors, b.i32(0)),
@@ -87,7 +89,7 @@ public:
   void factor(const Matrix &tau) {
     scaleColumns();
     b.forRange(reflectors, [&](Int j) {
-      Real columnTau = reflect(j, measure(j));
+      Number columnTau = reflect(j, measure(j));
       tau[j].storeIf(layout.isFirstBlock() & (layout.team.getThread() == 0),
                      columnTau);
     });
@@ -99,15 +101,15 @@ private:
   /// What a reflection needs to know about column j, and its products with the
   /// thread's own column.
   struct Measures {
-    Real alpha, squares, dot;
+    Number alpha, squares, dot;
     /// Undoes the boosts that `alpha`, `squares` and `dot` have had.
-    Real unboost;
+    Number unboost;
   };
 
   void scaleColumns();
   Measures measure(Int j);
   /// Returns tau.
-  Real reflect(Int j, const Measures &measures);
+  Number reflect(Int j, const Measures &measures);
 
   Builder &b;
   ColumnLayout layout;
@@ -122,19 +124,21 @@ private:
 } // namespace
 
 void StreamedPanel::scaleColumns() {
-  Real largest = rest.findLargest();
-  top.forEach([&](Int, Real entry) { largest = max(largest, abs(entry)); });
-  largest = layout.allReduce(largest.to(b.getF64Type()), larger);
+  Number largest = rest.findLargest();
+  top.forEach(
+      [&](Int, Number entry) { largest = max(largest, absParts(entry)); });
+  largest = layout.allReduce(largest.widen(), larger);
   scale = ColumnScale::of(largest.to(element));
   rest.scaleInput(scale.forward);
-  top.forEach([&](Int, Var<Real> &entry) {
+  top.forEach([&](Int, Var<Number> &entry) {
     entry = scaleKeepingNonzero(entry, scale.forward);
   });
 }
 
 StreamedPanel::Measures StreamedPanel::measure(Int j) {
-  Real one = b.real(element, 1);
-  Var<Real> alpha = one, squares = one, dot = one, boosted = one, unboost = one;
+  Var<Number> alpha = b.real(element, 1);
+  Number one = alpha.constant(1);
+  Var<Number> squares = one, dot = alpha, boosted = one, unboost = one;
   top.publishPivots(j);
   // All threads of all blocks see the same sums, so they repeat together.
   b.doWhile([&] {
@@ -142,16 +146,16 @@ StreamedPanel::Measures StreamedPanel::measure(Int j) {
     rest.accumulate(products);
     top.accumulate(j, products);
     dot = layout.allReduce(products.getTotal()).to(element);
-    squares = layout.getFromColumn(dot, j);
+    squares = layout.getFromColumn(getRealPart(dot), j);
     alpha = layout.getFromColumn(top.getPivot(j), j) * boosted;
 
     // The vote tells ptxas that the lanes agree.
     Bool isTooSmall = anyLane(needsBoost(alpha, squares));
     b.when(isTooSmall, [&] {
       double boost = getBoost(element);
-      Real factor = select(layout.getColumn() != j, one, boost);
+      Number factor = select(layout.getColumn() != j, one, boost);
       rest.boost(factor);
-      top.forEach([&](Int row, Var<Real> &entry) {
+      top.forEach([&](Int row, Var<Number> &entry) {
         entry = select(row > j, entry * factor, entry);
       });
       boosted = boosted * boost;
@@ -162,21 +166,22 @@ StreamedPanel::Measures StreamedPanel::measure(Int j) {
   return {alpha, squares, dot, unboost};
 }
 
-Real StreamedPanel::reflect(Int j, const Measures &measures) {
+Number StreamedPanel::reflect(Int j, const Measures &measures) {
   Reflector reflector =
-      Reflector::from(measures.alpha, measures.squares, measures.squares != 0);
+      Reflector::from(measures.alpha, measures.squares,
+                      needsReflector(measures.alpha, measures.squares));
   Int column = layout.getColumn();
-  Real pivot = top.getPivot(j);
-  Real projection = reflector.project(pivot, measures.dot);
-  Real coefficient =
+  Number pivot = top.getPivot(j);
+  Number projection = reflector.project(pivot, measures.dot);
+  Number coefficient =
       select(column > j, reflector.getCoefficient(projection), 0);
-  Real factor = select(column == j, reflector.scale, 1);
+  Number factor = select(column == j, reflector.scale, 1);
   rest.reflect(coefficient, factor);
 
-  Real r = select(column == j, reflector.beta * measures.unboost,
-                  fma(reflector.head, coefficient, pivot));
-  top.forEach([&](Int row, Var<Real> &entry) {
-    Real below =
+  Number r = select(column == j, reflector.beta * measures.unboost,
+                    fma(reflector.head, coefficient, pivot));
+  top.forEach([&](Int row, Var<Number> &entry) {
+    Number below =
         fma(layout.getFromColumn(entry, j), coefficient, entry) * factor;
     entry = select((row >= j) & (column >= j),
                    select(row == j, r * scale.backward, below), entry);

@@ -13,12 +13,14 @@ namespace mlir::kx {
 /// more of them, a sweep would wait for the shuffles and not for memory.
 static constexpr int kMaxPending = 4;
 /// With 32 warps on a multiprocessor, enough to cover the latency of memory.
-static constexpr int kBitsInFlight = 512;
+static constexpr int kBytesInFlight = 64;
 
-Real scaleKeepingNonzero(Real entry, Real scale) {
+Number scaleKeepingNonzero(Number entry, Number scale) {
   double smallest = getElement(entry.getType()).getSmallest();
-  Real scaled = entry * scale;
-  return select((scaled != 0) | (entry == 0), scaled, smallest);
+  return mapParts(entry, [&](Number part) {
+    Number scaled = part * scale;
+    return select((scaled != 0) | (part == 0), scaled, smallest);
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -27,17 +29,17 @@ Real scaleKeepingNonzero(Real entry, Real scale) {
 
 ColumnDot::ColumnDot(const ColumnLayout &layout, Int column, Type element)
     : layout(layout), column(column),
-      total(column.getBuilder().real(column.getBuilder().getF64Type(), 0)),
-      carry(total), floor(column.getBuilder().real(element, 0)) {}
+      total(column.getBuilder().real(getWideType(element), 0)), carry(total),
+      floor(column.getBuilder().real(getPartType(element), 0)) {}
 
-void ColumnDot::add(ArrayRef<Real> entries) {
+void ColumnDot::add(ArrayRef<Number> entries) {
   constexpr size_t kChains = 4;
-  Reals chains(std::min(kChains, entries.size()), floor.constant(0));
+  Numbers chains(std::min(kChains, entries.size()), floor.constant(0));
   for (auto [i, entry] : llvm::enumerate(entries)) {
-    Real &chain = chains[i % kChains];
-    chain = fma(layout.getFromColumn(entry, column), entry, chain);
+    Number &chain = chains[i % kChains];
+    chain = fma(conj(layout.getFromColumn(entry, column)), entry, chain);
   }
-  Real before = total, term = sum(chains);
+  Number before = total, term = sum(chains);
   if (term.getType() == total.getType()) {
     term = term + carry;
     total = before + term;
@@ -48,9 +50,8 @@ void ColumnDot::add(ArrayRef<Real> entries) {
   floor = max(floor, getSquaresFloor(entries));
 }
 
-Real ColumnDot::getTotal() const {
-  return total +
-         select(layout.getColumn() == column, floor, 0).to(total.getType());
+Number ColumnDot::getTotal() const {
+  return total + select(layout.getColumn() == column, floor, 0).widen();
 }
 
 //===----------------------------------------------------------------------===//
@@ -58,7 +59,7 @@ Real ColumnDot::getTotal() const {
 //===----------------------------------------------------------------------===//
 
 int StreamedRows::getDepth(Type element) {
-  return kBitsInFlight / static_cast<int>(element.getIntOrFloatBitWidth());
+  return kBytesInFlight / getElementBytes(element);
 }
 
 /// A thread's run of entries among the rows that its warp takes at once.
@@ -69,18 +70,18 @@ public:
       : layout(layout), first(first), count(count), isLive(isLive) {}
 
   /// Entries that do not exist, or whose column is not live, are zero.
-  std::vector<Var<Real>> load(const Matrix &matrix) const {
+  std::vector<Var<Number>> load(const Matrix &matrix) const {
     Type element = matrix.getElementType();
-    std::vector<Var<Real>> entries(getDepth(element),
-                                   first.getBuilder().real(element, 0));
+    std::vector<Var<Number>> entries(getDepth(element),
+                                     first.getBuilder().real(element, 0));
     forEachRun(matrix, [&](int i, Ptr address, int length) {
       llvm::copy(address.loadVector(length), entries.begin() + i);
     });
     return entries;
   }
 
-  void store(const Matrix &matrix, ArrayRef<Var<Real>> entries) const {
-    Reals values(entries.begin(), entries.end());
+  void store(const Matrix &matrix, ArrayRef<Var<Number>> entries) const {
+    Numbers values(entries.begin(), entries.end());
     forEachRun(matrix, [&](int i, Ptr address, int length) {
       address.storeVector(ArrayRef(values).slice(i, length));
     });
@@ -145,56 +146,56 @@ void StreamedRows::forEachChunk(function_ref<void(const Chunk &)> visit) {
   runsBackward = !runsBackward;
 }
 
-Real StreamedRows::findLargest() {
-  Var<Real> largest = b.real(a.getElementType(), 0);
+Number StreamedRows::findLargest() {
+  Var<Number> largest = b.real(a.getElementType(), 0);
   forEachChunk([&](const Chunk &chunk) {
-    for (const Real &entry : chunk.load(a))
-      largest = max(largest, abs(entry));
+    for (const Number &entry : chunk.load(a))
+      largest = max(largest, absParts(entry));
   });
   return largest;
 }
 
-void StreamedRows::sweep(function_ref<void(ArrayRef<Real>)> consume) {
+void StreamedRows::sweep(function_ref<void(ArrayRef<Number>)> consume) {
   Matrix source = select(isUntouched, a, h);
   forEachChunk([&](const Chunk &chunk) {
-    std::vector<Var<Real>> entries = chunk.load(source);
+    std::vector<Var<Number>> entries = chunk.load(source);
     b.when(isUntouched, [&] {
-      for (Var<Real> &entry : entries)
+      for (Var<Number> &entry : entries)
         entry = scaleKeepingNonzero(entry, inputScale);
     });
     b.forRange(pending, [&](Int i) {
-      Real coefficient = locateCoefficient(i).load();
-      for (Var<Real> &entry : entries)
+      Number coefficient = locateCoefficient(i).load();
+      for (Var<Number> &entry : entries)
         entry =
             fma(layout.getFromColumn(entry, stored + i), coefficient, entry);
     });
     // Until they are stored, the factors are those of finished columns, whose
     // products nobody reads.
     b.when(mustStore, [&] {
-      for (Var<Real> &entry : entries)
+      for (Var<Number> &entry : entries)
         entry = entry * factor;
       chunk.store(h, entries);
     });
-    consume(Reals(entries.begin(), entries.end()));
+    consume(Numbers(entries.begin(), entries.end()));
   });
 }
 
 void StreamedRows::accumulate(ColumnDot &dot) {
-  sweep([&](ArrayRef<Real> entries) { dot.add(entries); });
+  sweep([&](ArrayRef<Number> entries) { dot.add(entries); });
   b.when(mustStore, [&] {
     isUntouched = mustStore = b.boolean(false);
     stored = stored + pending;
     pending = b.i32(0);
-    factor = factor.constant(1);
+    factor = b.real(factor.getType(), 1);
   });
 }
 
-void StreamedRows::boost(Real columnFactor) {
+void StreamedRows::boost(Number columnFactor) {
   factor = factor * columnFactor;
   mustStore = b.boolean(true);
 }
 
-void StreamedRows::reflect(Real coefficient, Real columnFactor) {
+void StreamedRows::reflect(Number coefficient, Number columnFactor) {
   locateCoefficient(pending).storeIf(layout.getRowInWarp() == 0, coefficient);
   syncWarp(b);
   factor = factor * columnFactor;
@@ -204,7 +205,7 @@ void StreamedRows::reflect(Real coefficient, Real columnFactor) {
 
 void StreamedRows::finish() {
   mustStore = b.boolean(true);
-  sweep([](ArrayRef<Real>) {});
+  sweep([](ArrayRef<Number>) {});
 }
 
 } // namespace mlir::kx

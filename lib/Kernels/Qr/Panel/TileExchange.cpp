@@ -27,9 +27,9 @@ TileExchange::TileExchange(const TileLayout &layout, Type element)
   team.open();
 }
 
-Reals TileExchange::shareColumn(ArrayRef<Real> column, Bool isOwner) {
+Numbers TileExchange::shareColumn(ArrayRef<Number> column, Bool isOwner) {
   if (layout.getColumnStep() == 1)
-    return Reals(column);
+    return Numbers(column);
   Ptr buffer = columnBuffers + (round & 1) * columnSize;
   b.when(isOwner, [&] { buffer.storeVector(column); });
   if (layout.splitsColumns())
@@ -40,15 +40,15 @@ Reals TileExchange::shareColumn(ArrayRef<Real> column, Bool isOwner) {
   return buffer.loadVector(static_cast<int>(column.size()));
 }
 
-void TileExchange::reduce(MutableArrayRef<Real> values, Combine combine,
-                          MutableArrayRef<Real> row, Int rowIndex) {
+void TileExchange::reduce(MutableArrayRef<Number> values, Combine combine,
+                          MutableArrayRef<Number> row, Int rowIndex) {
   int rowLanes = layout.shape.getRowLanes();
   int columnLanes = layout.shape.getColumnLanes();
   if (!sums) {
-    for (Real &value : values)
+    for (Number &value : values)
       value = combineLanes(value, rowLanes, columnLanes, combine);
     if (rowLanes > 1)
-      for (Real &entry : row)
+      for (Number &entry : row)
         entry = shuffle(
             entry, layout.getLaneAt(rowIndex % rowLanes, layout.columnLane));
     return;
@@ -63,11 +63,11 @@ void TileExchange::reduce(MutableArrayRef<Real> values, Combine combine,
   if (!row.empty())
     b.when(layout.getRow(0) == rowIndex % rowLanes,
            [&] { myRow.storeVector(row); });
-  Real ofWarp = scatterLanes(values, rowLanes, columnLanes, combine);
+  Number ofWarp = scatterLanes(values, rowLanes, columnLanes, combine);
   b.when(layout.rowLane % sharers == 0,
          [&] { sums->post(layout.warp, place, ofWarp); });
 
-  Real total = sums->combine(place, combine, !row.empty()).front();
+  Number total = sums->combine(place, combine, !row.empty()).front();
   for (int c = 0; c < registers; ++c)
     values[c] =
         shuffle(total, layout.getLaneAt(b.i32(c * sharers), layout.columnLane));
@@ -76,11 +76,10 @@ void TileExchange::reduce(MutableArrayRef<Real> values, Combine combine,
 }
 
 SmallVector<ColumnScale> equilibrate(Tile &tile, TileExchange &exchange) {
-  Reals largest;
+  Numbers largest;
   for (int c = 0; c < tile.getColumns(); ++c)
-    largest.push_back(reduceTree(
-        llvm::map_to_vector(tile.getColumn(c), [](Real x) { return abs(x); }),
-        larger));
+    largest.push_back(
+        reduceTree(llvm::map_to_vector(tile.getColumn(c), absParts), larger));
   exchange.reduce(largest, larger);
   SmallVector<ColumnScale> scales;
   for (int c = 0; c < tile.getColumns(); ++c) {

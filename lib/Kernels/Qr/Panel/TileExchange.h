@@ -21,15 +21,15 @@ public:
   TileExchange(const TileLayout &layout, Type element);
 
   /// Gives every thread the `column` of the thread in its rows that `isOwner`.
-  Reals shareColumn(ArrayRef<Real> column, Bool isOwner);
+  Numbers shareColumn(ArrayRef<Number> column, Bool isOwner);
 
   /// Combines each of `values` over the threads that hold the same columns.
   /// With rows split among warps there is one value for each column register.
   ///
   /// Each of `row`, if given, is replaced by that of the thread that holds row
   /// `rowIndex` of the tile in the same columns.
-  void reduce(MutableArrayRef<Real> values, Combine combine = add,
-              MutableArrayRef<Real> row = {}, Int rowIndex = {});
+  void reduce(MutableArrayRef<Number> values, Combine combine = add,
+              MutableArrayRef<Number> row = {}, Int rowIndex = {});
 
 private:
   const TileLayout &layout;

@@ -47,7 +47,7 @@ private:
 
   /// The number of the lane's vector in a quad.
   Int getVector(Int quad) const { return quad * kWarpSize + lane; }
-  void post(ArrayRef<Real> values) const;
+  void post(ArrayRef<Number> values) const;
 
   SmallVector<ColumnScale> equilibrate(Strip &strip);
   Int project(const Strip &strip, Fragment &w) const;
@@ -104,13 +104,13 @@ void StripUpdate::fetchV(Int step, int chunk) {
 }
 
 /// Offers `values` to the other warps. A barrier must follow.
-void StripUpdate::post(ArrayRef<Real> values) const {
+void StripUpdate::post(ArrayRef<Number> values) const {
   for (int quad = 0; !values.empty(); ++quad, values = values.drop_front(kQuad))
     sums.post(warp, getVector(b.i32(quad)) * kQuad, values.take_front(kQuad));
 }
 
 SmallVector<ColumnScale> StripUpdate::equilibrate(Strip &strip) {
-  Reals largest;
+  Numbers largest;
   for (int i = 0; i < strip.getRows(); ++i)
     largest.push_back(
         combineLanes(getLargestMagnitude(strip.getRow(i)), 4, 1, larger));
@@ -120,8 +120,8 @@ SmallVector<ColumnScale> StripUpdate::equilibrate(Strip &strip) {
   team.sync();
 
   auto scales = llvm::map_to_vector(
-      largest, [&](Real entry) { return getStripScale(entry, rows); });
-  strip.forEach([&](int i, int, Var<Real> &x) { x = x * scales[i].forward; });
+      largest, [&](Number entry) { return getStripScale(entry, rows); });
+  strip.forEach([&](int i, int, Var<Number> &x) { x = x * scales[i].forward; });
   return scales;
 }
 
@@ -135,9 +135,10 @@ Int StripUpdate::project(const Strip &strip, Fragment &w) const {
     syncWarp(b);
     SplitBlock v = getChunkOfV(b.i32(chunk));
     marks = marks | v.loadMark(lane);
-    w.update(
-        0, 0, v.multiply(c, /*transpose=*/false, shape.getProducts()),
-        [&](Real sum, Real part) { return chunk == 0 ? part : sum + part; });
+    w.update(0, 0, v.multiply(c, /*transpose=*/false, shape.getProducts()),
+             [&](Number sum, Number part) {
+               return chunk == 0 ? part : sum + part;
+             });
   }
   return marks;
 }
@@ -167,11 +168,11 @@ Fragment StripUpdate::shareCoefficients(Bool isWide) {
     });
     for (auto [quad, vector] : llvm::enumerate(vectors))
       (sharedY + vector * kQuad)
-          .storeVector(ArrayRef<Real>(y.read()).slice(kQuad * quad, kQuad));
+          .storeVector(ArrayRef<Number>(y.read()).slice(kQuad * quad, kQuad));
   });
   team.sync();
 
-  Reals y;
+  Numbers y;
   for (int quad = 0; quad < kParts * kQuadsPerMma; ++quad)
     y.append((sharedY + getVector(b.i32(quad)) * kQuad).loadVector(kQuad));
   return {kSplitWidth, y};
@@ -230,13 +231,14 @@ void StripUpdate::run() {
   for (int chunk = 0; chunk < chunks; ++chunk)
     fetchV(b.i32(0), chunk);
   if (operands.kind == UpdateKind::Expand)
-    strip.forEach([&](int i, int j, Var<Real> &x) {
+    strip.forEach([&](int i, int j, Var<Number> &x) {
       x = operands.getInitial(x, firstRow + strip.getSourceRow(j),
                               strip.getSourceColumn(i));
     });
   SmallVector<ColumnScale> scales = equilibrate(strip);
   applyBlocks(strip);
-  strip.forEach([&](int i, int, Var<Real> &x) { x = x * scales[i].backward; });
+  strip.forEach(
+      [&](int i, int, Var<Number> &x) { x = x * scales[i].backward; });
   strip.store(d.from(firstRow, b.i32(0)));
   waitForCopies(b, 0);
 }

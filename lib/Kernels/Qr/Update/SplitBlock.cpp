@@ -14,27 +14,27 @@ namespace mlir::kx {
 
 Fragment removeScale(Fragment product) {
   product.forEach(
-      [](int, int, Real &entry) { entry = entry * (1 / kSplitScale); });
+      [](int, int, Number &entry) { entry = entry * (1 / kSplitScale); });
   return product;
 }
 
-Real subtractScaled(Real entry, Real product) {
+Number subtractScaled(Number entry, Number product) {
   return fma(product, product.constant(-1 / kSplitScale), entry);
 }
 
-ColumnScale getStripScale(Real largest, Int rows) {
+ColumnScale getStripScale(Number largest, Int rows) {
   // The norm's bound, with a margin, goes to under 2^15. A strip has at most
   // 2^13 rows, so the factor is under 1 and the product finite.
   Builder &b = rows.getBuilder();
-  Real count(
+  Number count(
       b, b.emit<arith::SIToFPOp>(largest.getType(), max(rows, 1).getValue()));
-  Real factor = count * estimateInverseRoot(count) * (1.01 * 0x1p-7);
+  Number factor = count * estimateInverseRoot(count) * (1.01 * 0x1p-7);
   return ColumnScale::of(largest * factor, /*exponent=*/7);
 }
 
 SplitFragment SplitFragment::from(const Fragment &fragment) {
   SplitFragment split;
-  Reals entries = fragment.read();
+  Numbers entries = fragment.read();
   for (size_t i = 0; i < entries.size(); i += 2) {
     SplitPair pair = splitPair(entries[i], entries[i + 1]);
     split.high.push_back(pair.high);
@@ -44,10 +44,10 @@ SplitFragment SplitFragment::from(const Fragment &fragment) {
 }
 
 Fragment SplitFragment::toWords(int rows) const {
-  Reals words;
+  Numbers words;
   for (size_t i = 0; i < 2 * high.size(); ++i) {
     Int word = (i % 8 < 4 ? high : low)[i / 8 * 4 + i % 4];
-    words.push_back(Real::fromBits(word, word.getBuilder().getF32Type()));
+    words.push_back(Number::fromBits(word, word.getBuilder().getF32Type()));
   }
   return {rows, words};
 }
@@ -95,7 +95,7 @@ Fragment SplitBlock::multiply(const SplitFragment &left, bool transpose,
       for (size_t step = 0; step < 2; ++step)
         for (int row = 0; row < rows; row += kMmaRows)
           product.accumulate(
-              {row, 8 * tile, kMmaRows, 8}, [&](ArrayRef<Real> sums) {
+              {row, 8 * tile, kMmaRows, 8}, [&](ArrayRef<Number> sums) {
                 return mma(MmaType::F16, part.slice(row / 2 + 4 * step, 4),
                            right.slice(2 * step, 2), sums);
               });
@@ -114,25 +114,26 @@ Int SplitBlock::loadMark(Int row) const {
   return getPiece(row, b.i32(kLowPiece)).as(b.getF32Type()).load().getBits();
 }
 
-Real SplitBlock::loadEntry(Int row, Int position) const {
+Number SplitBlock::loadEntry(Int row, Int position) const {
   Builder &b = shared.getBuilder();
   Type single = b.getF32Type();
   Int piece = position / kPieceElements, place = position % kPieceElements;
-  Real high = (getPiece(row, piece) + place).load();
-  Real low = (getPiece(row, piece + kLowPiece) + place).load();
-  return select(isWide(loadMark(row)), Real(b, packVector({low, high}, single)),
+  Number high = (getPiece(row, piece) + place).load();
+  Number low = (getPiece(row, piece + kLowPiece) + place).load();
+  return select(isWide(loadMark(row)),
+                Number(b, packVector({low, high}, single)),
                 high.to(single) + low.to(single));
 }
 
 namespace {
 /// An operand of a TF32 mma, as its rounding and the rest.
 struct Tf32Parts {
-  explicit Tf32Parts(ArrayRef<Real> entries) {
+  explicit Tf32Parts(ArrayRef<Number> entries) {
     constexpr int kUnit = 1 << 13;
     // A NaN may lose its high part to the carry, but keeps its low part.
-    for (Real entry : entries) {
+    for (Number entry : entries) {
       high.push_back((entry.getBits() + kUnit / 2) & -kUnit);
-      Real kept = Real::fromBits(high.back(), entry.getType());
+      Number kept = Number::fromBits(high.back(), entry.getType());
       low.push_back((entry - kept).getBits());
     }
   }
@@ -154,9 +155,9 @@ Fragment SplitBlock::multiplyWide(const Fragment &left, bool transpose) const {
       auto load = [&](Int k) {
         return transpose ? loadEntry(column, k) : loadEntry(k, column);
       };
-      Tf32Parts right(Reals{load(term), load(term + 1)});
+      Tf32Parts right(Numbers{load(term), load(term + 1)});
       for (auto [band, parts] : llvm::enumerate(lefts)) {
-        Reals sums(4, b.f32(0));
+        Numbers sums(4, b.f32(0));
         sums = mma(MmaType::TF32, parts.low, right.high, sums);
         sums = mma(MmaType::TF32, parts.high, right.low, sums);
         sums = mma(MmaType::TF32, parts.high, right.high, sums);

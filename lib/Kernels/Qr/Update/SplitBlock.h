@@ -22,7 +22,7 @@ inline constexpr int kMmaRows = 16;
 /// A product with V or T carries their scale.
 Fragment removeScale(Fragment product);
 /// `entry` less such a product.
-Real subtractScaled(Real entry, Real product);
+Number subtractScaled(Number entry, Number product);
 
 /// A fragment as the left operand of f16 mmas, in two parts. Each four words
 /// serve one instruction.
@@ -39,7 +39,7 @@ struct SplitFragment {
 /// The scale of a strip's column with so many `rows` and this `largest`
 /// magnitude. It is the highest at which f16 holds twice the column's norm,
 /// which neither its entries nor W and Y exceed.
-ColumnScale getStripScale(Real largest, Int rows);
+ColumnScale getStripScale(Number largest, Int rows);
 
 /// A 32 x 32 block in the split form of `kx.build_wy`, in shared memory. A row
 /// is eight 16-byte pieces, swizzled so that ldmatrix meets no bank twice.
@@ -75,7 +75,7 @@ public:
 
 private:
   static constexpr int kTiles = 4, kLowPiece = 4;
-  Real loadEntry(Int row, Int position) const;
+  Number loadEntry(Int row, Int position) const;
 
   Ptr shared;
 };

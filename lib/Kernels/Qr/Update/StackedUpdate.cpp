@@ -52,17 +52,17 @@ private:
   }
   template <typename T>
   void multiply(BasicFragment<T> &sums, int row, int column,
-                ArrayRef<Real> left, ArrayRef<Real> right) const {
-    sums.accumulate({row, column, kMmaRows, 8}, [&](ArrayRef<Real> addend) {
+                ArrayRef<Number> left, ArrayRef<Number> right) const {
+    sums.accumulate({row, column, kMmaRows, 8}, [&](ArrayRef<Number> addend) {
       return mmaF64(hasWideMma, left, right, addend);
     });
   }
 
   void fetchV(int chunk, Int step);
   void project(Int step);
-  Reals loadT(Int step, int top, int pair) const;
-  SmallVector<Reals> shareCoefficients(Int step);
-  void subtract(Int step, ArrayRef<Reals> y);
+  Numbers loadT(Int step, int top, int pair) const;
+  SmallVector<Numbers> shareCoefficients(Int step);
+  void subtract(Int step, ArrayRef<Numbers> y);
 
   Builder &b;
   const Team &team;
@@ -114,8 +114,8 @@ void StackedUpdate::project(Int step) {
       SharedTile v = getChunkOfV(chunk);
       for (int row = 0; row < kChunkRows; row += 8)
         for (int first = 0; first < kOrder; first += 16) {
-          Reals upper = v.at(place, row, first).loadVector(2);
-          Reals lower = v.at(place, row + 1, first).loadVector(2);
+          Numbers upper = v.at(place, row, first).loadVector(2);
+          Numbers lower = v.at(place, row + 1, first).loadVector(2);
           for (int top = 0; top < kOrder; top += kMmaRows)
             for (int odd = 0; odd < 2; ++odd)
               multiply(w, top, first + 8 * odd,
@@ -134,7 +134,7 @@ void StackedUpdate::project(Int step) {
 
 /// The left operand that takes a pair of W^T to the 16 rows of Y^T from `top`.
 /// It is empty where T has zeros.
-Reals StackedUpdate::loadT(Int step, int top, int pair) const {
+Numbers StackedUpdate::loadT(Int step, int top, int pair) const {
   bool isForward = operands.kind == UpdateKind::Forward;
   int first = getOffset(pair);
   if (isForward ? first >= top + kMmaRows : first < top)
@@ -142,7 +142,7 @@ Reals StackedUpdate::loadT(Int step, int top, int pair) const {
   Matrix t = operands.t.from(operands.getBlock(step) * kOrder, b.i32(0));
   Int count = select(warp < kParts, t.rows.toI32(), 0);
   Matrix mine = (isForward ? t.transposed() : t).from(group, inGroup * 4);
-  Reals entries;
+  Numbers entries;
   for (int i = 0; i < 4; ++i) {
     int down = top + i % 2 * 8, right = first + i / 2;
     entries.push_back(
@@ -154,15 +154,15 @@ Reals StackedUpdate::loadT(Int step, int top, int pair) const {
 
 /// Sums W over the team, and returns -Y = -W T as left operands: for each pair,
 /// one for every 16 columns of C.
-SmallVector<Reals> StackedUpdate::shareCoefficients(Int step) {
-  SmallVector<Reals> t;
+SmallVector<Numbers> StackedUpdate::shareCoefficients(Int step) {
+  SmallVector<Numbers> t;
   Ints vectors;
   for (int pair = 0; pair < kPairs; ++pair) {
     for (int top = 0; top < kOrder; top += kMmaRows)
       t.push_back(loadT(step, top, pair));
     vectors.push_back((warp * kPairs + pair) * kWarpSize + lane);
   }
-  Reals w = sums.combineFor(warp < kParts, vectors);
+  Numbers w = sums.combineFor(warp < kParts, vectors);
 
   // A warp's rows of Y replace the sums that it alone has read.
   SharedTile shared(sums.getPostings(), kOrder, kOrder, /*unit=*/2);
@@ -174,31 +174,31 @@ SmallVector<Reals> StackedUpdate::shareCoefficients(Int step) {
                  ArrayRef(w).slice(i / 2 * 2, 2));
     syncWarp(b);
     Int place = shared.locate(warp * 8 + inGroup * 2, group);
-    y.forEach([&](int i, int j, Real entry) {
+    y.forEach([&](int i, int j, Number entry) {
       shared.at(place, j, SumLayout::getDown(i)).store(-entry);
     });
   });
   team.sync();
 
-  SmallVector<Reals> y;
+  SmallVector<Numbers> y;
   Int place = shared.locate(group, inGroup * 4);
   for (int pair = 0; pair < kPairs; ++pair)
     for (int top = 0; top < kOrder; top += kMmaRows) {
-      Reals upper = shared.at(place, top, getOffset(pair)).loadVector(2);
-      Reals lower = shared.at(place, top + 8, getOffset(pair)).loadVector(2);
+      Numbers upper = shared.at(place, top, getOffset(pair)).loadVector(2);
+      Numbers lower = shared.at(place, top + 8, getOffset(pair)).loadVector(2);
       y.push_back({upper[0], lower[0], upper[1], lower[1]});
     }
   team.sync();
   return y;
 }
 
-void StackedUpdate::subtract(Int step, ArrayRef<Reals> y) {
+void StackedUpdate::subtract(Int step, ArrayRef<Numbers> y) {
   Int place = chunksOfV.locate(group, inGroup * 4);
   for (int chunk = 0; chunk < chunks; ++chunk) {
     b.when(isReflected(chunk, step), [&] {
       for (int pair = 0; pair < kPairs; ++pair)
         for (int row = 0; row < kChunkRows; row += 8) {
-          Reals v =
+          Numbers v =
               getChunkOfV(chunk).at(place, row, getOffset(pair)).loadVector(2);
           for (int half = 0; half < 2; ++half)
             multiply(strips[chunk], half * kMmaRows, row, y[2 * pair + half],
@@ -218,7 +218,7 @@ void StackedUpdate::run() {
                                        b.boolean(false));
     fetchV(chunk, b.i32(0));
     if (operands.kind == UpdateKind::Expand)
-      strip.forEach([&](int i, int j, Var<Real> &x) {
+      strip.forEach([&](int i, int j, Var<Number> &x) {
         x = operands.getInitial(x, first + strip.getSourceRow(j),
                                 strip.getSourceColumn(i));
       });

@@ -19,7 +19,7 @@ void Strip::forEachRun(const Matrix &matrix, int across, int down,
   Int columns = min(mine.columns, getHeight()).toI32();
   for (int j = 0; j < getColumns(); j += down) {
     for (int i = 0; i < getRows(); i += across) {
-      SmallVector<Var<Real> *> run;
+      SmallVector<Var<Number> *> run;
       for (int e = 0; e < across * down; ++e)
         run.push_back(&(*this)(i + e % across, j + e % down));
       int row = SumLayout::getRight(j), column = SumLayout::getDown(i);
@@ -48,13 +48,13 @@ void Strip::forEachRun(const Matrix &matrix, Visit visit) {
 Strip::Strip(const Matrix &source, int rows, Bool isVector)
     : FragmentVar(kSplitWidth, rows, source.data.getZero()),
       layout(isVector.getBuilder()), isVector(isVector) {
-  forEachRun(source, [](ArrayRef<Var<Real> *> run, Ptr address, Bool exists) {
+  forEachRun(source, [](ArrayRef<Var<Number> *> run, Ptr address, Bool exists) {
     if (run.size() == 1) {
       *run.front() = address.loadIf(exists);
       return;
     }
     exists.getBuilder().when(exists, [&] {
-      Reals loaded = address.loadVector(static_cast<int>(run.size()));
+      Numbers loaded = address.loadVector(static_cast<int>(run.size()));
       for (auto [element, value] : llvm::zip_equal(run, loaded))
         *element = value;
     });
@@ -62,10 +62,10 @@ Strip::Strip(const Matrix &source, int rows, Bool isVector)
 }
 
 void Strip::store(const Matrix &target) {
-  forEachRun(target, [](ArrayRef<Var<Real> *> run, Ptr address, Bool exists) {
+  forEachRun(target, [](ArrayRef<Var<Number> *> run, Ptr address, Bool exists) {
     exists.getBuilder().when(exists, [&] {
-      address.storeVector(
-          llvm::map_to_vector(run, [](Var<Real> *x) -> Real { return *x; }));
+      address.storeVector(llvm::map_to_vector(
+          run, [](Var<Number> *x) -> Number { return *x; }));
     });
   });
 }

@@ -22,7 +22,7 @@ public:
 
 private:
   /// Takes elements that are neighbours in memory, and whether they exist.
-  using Visit = function_ref<void(ArrayRef<Var<Real> *>, Ptr, Bool)>;
+  using Visit = function_ref<void(ArrayRef<Var<Number> *>, Ptr, Bool)>;
   void forEachRun(const Matrix &matrix, int across, int down, Visit visit);
   void forEachRun(const Matrix &matrix, Visit visit);
 

@@ -66,9 +66,9 @@ public:
 private:
   /// Visits the thread's rows of one chunk, with their distance from its first.
   static void forEachRow(int turn, function_ref<void(int j, int down)> visit);
-  void swap(FragmentVar &strip, ArrayRef<Real> backward) const;
+  void swap(FragmentVar &strip, ArrayRef<Number> backward) const;
   void setIdentity(FragmentVar &strip, const StripOperands &operands) const;
-  Reals equilibrate(FragmentVar &strip, Int columns);
+  Numbers equilibrate(FragmentVar &strip, Int columns);
   Int findReflected(Int block) const;
   Int project(const FragmentVar &strip, Int reflected, Int step,
               FragmentVar &w);
@@ -132,7 +132,8 @@ void WarpgroupUpdate::forEachRow(int turn, function_ref<void(int, int)> visit) {
 
 /// Takes the staged strip, and leaves `strip` times `backward` there. Columns
 /// that C lacks hold anything: they affect no other.
-void WarpgroupUpdate::swap(FragmentVar &strip, ArrayRef<Real> backward) const {
+void WarpgroupUpdate::swap(FragmentVar &strip,
+                           ArrayRef<Number> backward) const {
   constexpr int kOrder = StripFeed::kTileOrder;
   Int right = team.getWarp() % 4 / 2;
   auto swapChunk = [&](int turn, bool isTurned) {
@@ -145,10 +146,10 @@ void WarpgroupUpdate::swap(FragmentVar &strip, ArrayRef<Real> backward) const {
           isTurned ? tile.at(tile.locate(column % kOrder, layout.column), odd,
                              row - odd)
                    : tile.at(tile.locate(layout.column, column % kOrder), row);
-      Reals next = address.loadVector(2), old;
+      Numbers next = address.loadVector(2), old;
       for (int e = 0; e < 2; ++e) {
         int i = isTurned ? odd : e;
-        Var<Real> &entry = strip(i, isTurned ? j - odd + e : j);
+        Var<Number> &entry = strip(i, isTurned ? j - odd + e : j);
         old.push_back(entry * backward[i]);
         entry = next[e];
       }
@@ -182,22 +183,22 @@ void WarpgroupUpdate::setIdentity(FragmentVar &strip,
 
 /// Scales the thread's two columns, and returns the factors that undo it. C has
 /// only so many `columns`.
-Reals WarpgroupUpdate::equilibrate(FragmentVar &strip, Int columns) {
-  Reals largest;
+Numbers WarpgroupUpdate::equilibrate(FragmentVar &strip, Int columns) {
+  Numbers largest;
   for (int i = 0; i < strip.getRows(); ++i)
     largest.push_back(
         combineLanes(getLargestMagnitude(strip.getRow(i)), 4, 1, larger));
   b.when(layout.column == 0, [&] { maxima.post(group, column, largest); });
   largest = maxima.combine(column / kQuad, larger);
 
-  Reals forward, backward;
+  Numbers forward, backward;
   for (int i = 0; i < strip.getRows(); ++i) {
     ColumnScale scale = getStripScale(
         select(column % kQuad == 0, largest[i], largest[i + 2]), strips.rows);
     forward.push_back(select(column + i < columns, scale.forward, 0));
     backward.push_back(scale.backward);
   }
-  strip.forEach([&](int i, int, Var<Real> &x) { x = x * forward[i]; });
+  strip.forEach([&](int i, int, Var<Number> &x) { x = x * forward[i]; });
   return backward;
 }
 
@@ -219,9 +220,11 @@ Int WarpgroupUpdate::project(const FragmentVar &strip, Int reflected, Int step,
       marks = marks | SplitBlock(v).loadMark(thread % kChunkRows);
       auto chunk = SplitFragment::from(
           strip.get({0, turn * kChunkRows, kMmaRows, kChunkRows}));
-      w.update(
-          0, 0, multiply(chunk, v, /*transpose=*/false, shape.getProducts()),
-          [&](Real sum, Real part) { return turn == 0 ? part : sum + part; });
+      w.update(0, 0,
+               multiply(chunk, v, /*transpose=*/false, shape.getProducts()),
+               [&](Number sum, Number part) {
+                 return turn == 0 ? part : sum + part;
+               });
     });
   }
   return marks;
@@ -236,7 +239,7 @@ Ints WarpgroupUpdate::getVectors() const {
 void WarpgroupUpdate::post(const Fragment &w) const {
   for (auto [quad, vector] : llvm::enumerate(getVectors()))
     sums.post(group, vector * kQuad,
-              ArrayRef<Real>(w.read()).slice(kQuad * quad, kQuad));
+              ArrayRef<Number>(w.read()).slice(kQuad * quad, kQuad));
 }
 
 Fragment WarpgroupUpdate::sumOverGroups() {
@@ -316,7 +319,7 @@ void WarpgroupUpdate::applyBlocks(FragmentVar &strip,
 void WarpgroupUpdate::compute() {
   passDependentLaunch(b);
   FragmentVar strip(kMmaRows, shape.getRows(), b.f32(0));
-  Registers<Real> backward(strip.getRows(), 1, b.f32(0));
+  Registers<Number> backward(strip.getRows(), 1, b.f32(0));
   Var<Int> index = b.i32(0), stepsBefore = b.i32(0);
   b.doWhile([&] {
     feed.exchangeStrip(index, [&] { swap(strip, backward.read()); });

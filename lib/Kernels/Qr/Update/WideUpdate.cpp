@@ -26,11 +26,11 @@ WideUpdate::WideUpdate(FragmentVar &strip, Bands bands,
                      b.i32(kWideMark), 0)) {}
 
 Bool WideUpdate::findLightRow() const {
-  Reals tiles, pairs;
+  Numbers tiles, pairs;
   for (int column = 0; column < strip.getWidth(); column += 8) {
     for (int row = 0; row < strip.getHeight(); row += kMmaRows) {
       Fragment tile = strip.get({row, column, kMmaRows, 8});
-      Real lower = getLargestMagnitude({tile(0, 1), tile(1, 1)});
+      Number lower = getLargestMagnitude({tile(0, 1), tile(1, 1)});
       tiles.push_back(
           max(getLargestMagnitude({tile(0, 0), tile(1, 0)}), lower));
       if ((column + 8) % kSplitWidth == 0)
@@ -68,7 +68,7 @@ void WideUpdate::subtract(const Fragment &y) const {
   forEachBand([&](Int band) {
     Fragment product = bands.getV(band).multiplyWide(y, /*transpose=*/true);
     for (int column = 0; column < strip.getWidth(); column += kSplitWidth)
-      strip.update(0, column, product, [&](Real entry, Real term) {
+      strip.update(0, column, product, [&](Number entry, Number term) {
         return select(band == column / kSplitWidth, subtractScaled(entry, term),
                       entry);
       });

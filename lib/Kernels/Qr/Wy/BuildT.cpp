@@ -1,6 +1,6 @@
-//===- BuildT.cpp - The T factor from V^T V, in one block -----------------===//
+//===- BuildT.cpp - The T factor from V^H V, in one block -----------------===//
 //
-// With G = V^T V, larft's recurrence is T(i, j) = -tau(j) T(i, :j) G(:j, j). It
+// With G = V^H V, larft's recurrence is T(i, j) = -tau(j) T(i, :j) G(:j, j). It
 // involves no other row of T, so a thread takes one. G is padded with zeros,
 // and turns into T in shared memory, a few columns at a time.
 //
@@ -21,19 +21,20 @@ namespace mlir::kx {
 /// The columns that a thread has in registers.
 static constexpr int kStep = 16;
 /// The order of a quadrant of the largest T.
-static constexpr int kHalf = kMaxOrderOfT / 2;
+static constexpr int kHalf = 64;
 /// The elements of a row that a thread reads or writes at once.
 static constexpr int kRun = 4;
 
 namespace {
 /// The three quadrants on and above the diagonal. In f64 they take 99 KB, which
-/// every chip has.
+/// every chip has. Wider elements get only the first.
 class SharedTriangle {
 public:
   SharedTriangle(const Team &team, Type element)
       // The padding puts neighbouring rows into different banks.
-      : stride(kHalf + 128 / static_cast<int>(element.getIntOrFloatBitWidth())),
-        data(team.allocate(element, 3 * kHalf * stride)) {}
+      : stride(kHalf + 16 / getElementBytes(element)),
+        data(team.allocate(element, (getMaxOrderOfT(element) > kHalf ? 3 : 1) *
+                                        kHalf * stride)) {}
 
   /// Within a quadrant, rows are this far apart.
   int getStride() const { return stride; }
@@ -69,14 +70,15 @@ static void forEachElement(
 
 /// The thread's `row` of T, in the columns from `first` on. Those before them
 /// are T already, and the diagonal of G holds tau.
-static Reals computeColumns(const SharedTriangle &shared, Int row, Int first) {
+static Numbers computeColumns(const SharedTriangle &shared, Int row,
+                              Int first) {
   Builder &b = row.getBuilder();
-  Real zero = b.real(shared.at(row, first).getElementType(), 0);
-  Registers<Real> sums(kStep, 1, zero);
+  Number zero = b.real(shared.at(row, first).getElementType(), 0);
+  Registers<Number> sums(kStep, 1, zero);
   b.forRange(row & -kWarpSize, first, b.i32(kRun), [&](Int begin) {
-    Reals known = shared.at(row, begin).loadVector(kRun);
+    Numbers known = shared.at(row, begin).loadVector(kRun);
     for (int term = 0; term < kRun; ++term) {
-      Reals overlaps = shared.at(begin + term, first).loadVector(kStep);
+      Numbers overlaps = shared.at(begin + term, first).loadVector(kStep);
       for (int j = 0; j < kStep; ++j)
         sums(j) = fma(known[term], overlaps[j], sums(j));
     }
@@ -94,7 +96,7 @@ void emitBuildT(const Team &team, const Matrix &tau, const Matrix &t) {
   Bool isLarge = order > kHalf;
   int bytes = t.data.getElementBytes();
 
-  Real ownTau = tau[thread].loadIf(thread < order);
+  Number ownTau = tau[thread].loadIf(thread < order);
   forEachElement(team, shared, t, select(isLarge, b.i32(3), 1),
                  [&](Int row, Int column, Ptr local, Ptr global) {
                    Bool isGiven = (row < column) & (column < order);
@@ -110,7 +112,7 @@ void emitBuildT(const Team &team, const Matrix &tau, const Matrix &t) {
   team.sync();
   b.forRange(b.i32(0), order, b.i32(kStep), [&](Int first) {
     Bool takesPart = thread < first + kStep;
-    Registers<Real> entries(kStep, 1, ownTau);
+    Registers<Number> entries(kStep, 1, ownTau);
     b.when(takesPart,
            [&] { entries.assign(computeColumns(shared, thread, first)); });
     team.sync();
@@ -121,7 +123,7 @@ void emitBuildT(const Team &team, const Matrix &tau, const Matrix &t) {
 
   forEachElement(team, shared, t, select(isLarge, b.i32(4), 1),
                  [&](Int row, Int column, Ptr local, Ptr global) {
-                   Real entry = select(row <= column, local.load(), 0);
+                   Number entry = select(row <= column, local.load(), 0);
                    global.storeIf((row < order) & (column < order), entry);
                  });
 }

@@ -23,7 +23,7 @@ Overlaps::Overlaps(const TileLayout &layout, Type element) {
 static void storeSplitV(const Tile &tile, Int rows, Ptr v) {
   const TileLayout &layout = tile.layout;
   Int position = layout.columnLane * tile.getColumns();
-  SmallVector<Reals> entries(tile.getRows());
+  SmallVector<Numbers> entries(tile.getRows());
   for (int r = 0; r < tile.getRows(); ++r)
     for (int c = 0; c < tile.getColumns(); ++c)
       entries[r].push_back(tile(r, c));
@@ -38,10 +38,10 @@ static void storeSplitV(const Tile &tile, Int rows, Ptr v) {
   });
 }
 
-static void storeSplitT(const TileLayout &layout, ArrayRef<Real> row, Ptr t) {
+static void storeSplitT(const TileLayout &layout, ArrayRef<Number> row, Ptr t) {
   int lanes = layout.shape.getColumnLanes();
   int registers = layout.shape.getColumnRegisters();
-  Reals permuted;
+  Numbers permuted;
   for (int position = 0; position < kSplitWidth; ++position)
     permuted.push_back(
         row[position % registers * lanes + position / registers]);
@@ -53,10 +53,10 @@ static void storeSplitT(const TileLayout &layout, ArrayRef<Real> row, Ptr t) {
   });
 }
 
-void keepReflectors(Tile &tile, function_ref<Real(int column)> diagonal) {
+void keepReflectors(Tile &tile, function_ref<Number(int column)> diagonal) {
   const TileLayout &layout = tile.layout;
   for (int c = 0; c < tile.getColumns(); ++c) {
-    Real entry = diagonal(c);
+    Number entry = diagonal(c);
     for (int r = 0; r < tile.getRows(); ++r)
       tile(r, c) = select(layout.isBelowDiagonal(r, c), tile(r, c),
                           select(layout.isOnDiagonal(r, c), entry, 0));
@@ -69,7 +69,7 @@ void storeWy(Tile &tile, Int rows, Int count, const Overlaps &overlaps,
   Builder &b = layout.getBuilder();
   bool isSplit = form == WyForm::Split;
 
-  Real one = b.real(tile.getElementType(), 1);
+  Number one = b.real(tile.getElementType(), 1);
   keepReflectors(
       tile, [&](int c) { return select(layout.getColumn(c) < count, one, 0); });
   if (isSplit)
@@ -79,10 +79,10 @@ void storeWy(Tile &tile, Int rows, Int count, const Overlaps &overlaps,
 
   b.when(overlaps.isMine(), [&] {
     syncWarp(b);
-    Reals row = computeRowOfT(layout.shape.getMaxColumns(), count,
-                              [&](int row, int column) {
-                                return overlaps.at(b.i32(row), b.i32(column));
-                              });
+    Numbers row = computeRowOfT(layout.shape.getMaxColumns(), count,
+                                [&](int row, int column) {
+                                  return overlaps.at(b.i32(row), b.i32(column));
+                                });
     if (isSplit)
       return b.when(rows > 0, [&] {
         padSplitV(v.data, rows, layout.lane, kWarpSize);

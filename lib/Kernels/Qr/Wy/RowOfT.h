@@ -10,17 +10,17 @@ namespace mlir::kx {
 /// This lane's row of T, of `columns` entries for `count` reflectors. `locate`
 /// finds an entry of V^T V, which has tau on its diagonal and rows that are
 /// aligned to four entries.
-Reals computeRowOfT(int columns, Int count,
-                    function_ref<Ptr(int row, int column)> locate);
+Numbers computeRowOfT(int columns, Int count,
+                      function_ref<Ptr(int row, int column)> locate);
 
 /// The same for row `number` of some later columns, all counted from the first
 /// of those. `row` has the sums that the earlier columns give, if there are
 /// any.
-Reals finishRowOfT(Int number, Reals row, int columns, Int count,
-                   function_ref<Ptr(int, int)> locate);
+Numbers finishRowOfT(Int number, Numbers row, int columns, Int count,
+                     function_ref<Ptr(int, int)> locate);
 
 /// Stores the first `count` entries of each lane's row, if `t` has that row.
-void storeRowOfT(const Matrix &t, Int count, ArrayRef<Real> row);
+void storeRowOfT(const Matrix &t, Int count, ArrayRef<Number> row);
 
 } // namespace mlir::kx
 

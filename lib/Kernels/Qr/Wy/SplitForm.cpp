@@ -28,36 +28,37 @@ static constexpr double kSmallestOfV = 0x1p-20;
 static constexpr double kSmallestOfT = 0x1p-23;
 static constexpr double kLargestNarrow = 65504 / kSplitScale;
 
-Bool isAnyBelow(ArrayRef<Real> magnitudes, double limit) {
+Bool isAnyBelow(ArrayRef<Number> magnitudes, double limit) {
   // The sum wraps around, which orders the bits as before but with zero last.
-  auto getRank = [](Real x) { return x.getBits() + INT32_MAX; };
+  auto getRank = [](Number x) { return x.getBits() + INT32_MAX; };
   Int least = getRank(magnitudes.front());
-  for (Real magnitude : magnitudes.drop_front())
+  for (Number magnitude : magnitudes.drop_front())
     least = min(least, getRank(magnitude));
   return least < getRank(magnitudes.front().constant(limit));
 }
 
-static Reals getMagnitudes(ArrayRef<Real> entries) {
-  return llvm::map_to_vector(entries, [](Real x) { return abs(x); });
+static Numbers getMagnitudes(ArrayRef<Number> entries) {
+  return llvm::map_to_vector(entries, [](Number x) { return abs(x); });
 }
 
-Real getLargestMagnitude(ArrayRef<Real> entries) {
+Number getLargestMagnitude(ArrayRef<Number> entries) {
   return reduceTree(getMagnitudes(entries),
-                    [](Real x, Real y) { return max(x, y); });
+                    [](Number x, Number y) { return max(x, y); });
 }
 
-Bool needsWideV(ArrayRef<Reals> rows, Int height) {
-  Reals entries, runs;
-  for (const Reals &row : rows) {
+Bool needsWideV(ArrayRef<Numbers> rows, Int height) {
+  Numbers entries, runs;
+  for (const Numbers &row : rows) {
     entries.append(row);
     runs.push_back(getLargestMagnitude(row));
   }
-  Real largest = getLargestMagnitude(runs);
+  Number largest = getLargestMagnitude(runs);
   for (size_t top = 0; top + kRun <= rows.size(); top += kRun)
     for (size_t column = 0; column < rows.front().size(); ++column)
       runs.push_back(getLargestMagnitude(
-          llvm::map_to_vector(rows.slice(top, kRun),
-                              [&](const Reals &row) { return row[column]; })));
+          llvm::map_to_vector(rows.slice(top, kRun), [&](const Numbers &row) {
+            return row[column];
+          })));
 
   Var<Bool> isTiny = isAnyBelow(runs, kSmallestOfV);
   height.getBuilder().when(height < kMinHeightForRuns, [&] {
@@ -66,13 +67,13 @@ Bool needsWideV(ArrayRef<Reals> rows, Int height) {
   return anyLane(isTiny | (largest > kLargestNarrow));
 }
 
-Bool needsWideT(ArrayRef<Real> entries) {
+Bool needsWideT(ArrayRef<Number> entries) {
   return anyLane(isAnyBelow(getMagnitudes(entries), kSmallestOfT) |
                  (getLargestMagnitude(entries) > kLargestNarrow));
 }
 
 /// The upper halves of two f32 values as `high`, and the lower ones as `low`.
-static SplitPair cutPair(Real first, Real second) {
+static SplitPair cutPair(Number first, Number second) {
   constexpr int kHalfBits = 16, kLowerHalf = (1 << kHalfBits) - 1;
   Int x = first.getBits(), y = second.getBits();
   return {x >> kHalfBits | (y & ~kLowerHalf),
@@ -80,7 +81,8 @@ static SplitPair cutPair(Real first, Real second) {
 }
 
 template <bool IsWide>
-static void storeRun(Ptr rows, Int row, Int position, ArrayRef<Real> entries) {
+static void storeRun(Ptr rows, Int row, Int position,
+                     ArrayRef<Number> entries) {
   Ints high, low;
   for (size_t i = 0; i < entries.size(); i += 2) {
     SplitPair pair = (IsWide ? cutPair : splitPair)(

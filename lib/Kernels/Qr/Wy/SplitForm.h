@@ -7,20 +7,20 @@
 
 namespace mlir::kx {
 
-Real getLargestMagnitude(ArrayRef<Real> entries);
+Number getLargestMagnitude(ArrayRef<Number> entries);
 /// Whether any of the f32 `magnitudes` is below `limit`, but not zero.
-Bool isAnyBelow(ArrayRef<Real> magnitudes, double limit);
+Bool isAnyBelow(ArrayRef<Number> magnitudes, double limit);
 
 /// Whether the rows of V that a warp stores together must be wide. The thread
 /// has some entries of each of `rows`, from the top down. V has `height` rows.
-Bool needsWideV(ArrayRef<Reals> rows, Int height);
+Bool needsWideV(ArrayRef<Numbers> rows, Int height);
 /// Likewise for T.
-Bool needsWideT(ArrayRef<Real> entries);
+Bool needsWideT(ArrayRef<Number> entries);
 
 /// Stores 4 or 8 `entries` from `position` on, a multiple of their number.
 /// `rows` is any row whose index is a multiple of 8, and `row` counts from it.
-using StoreRun =
-    function_ref<void(Ptr rows, Int row, Int position, ArrayRef<Real> entries)>;
+using StoreRun = function_ref<void(Ptr rows, Int row, Int position,
+                                   ArrayRef<Number> entries)>;
 
 /// Has `storeAll` store some rows narrow, and if `isWide` once more as wide.
 void storeSplit(Bool isWide, function_ref<void(StoreRun)> storeAll);

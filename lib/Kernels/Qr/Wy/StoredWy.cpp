@@ -25,7 +25,7 @@ static void loadRows(Ptr tile, const Matrix &h, Int first, Int count) {
   Int rows = select(lane < count, min(h.rows - first, kOrder).toI32(), 0),
       diagonal = lane - min(first, kOrder).toI32();
   Ptr column = h.at(first, lane);
-  Reals entries;
+  Numbers entries;
   for (int r = 0; r < kOrder; ++r)
     entries.push_back(
         (column + h.rowStride * r).loadIf((rows > r) & (diagonal < r)));
@@ -35,15 +35,15 @@ static void loadRows(Ptr tile, const Matrix &h, Int first, Int count) {
 }
 
 /// Row `lane` of the tile's own V^T V.
-static Reals multiplyTile(Ptr tile) {
+static Numbers multiplyTile(Ptr tile) {
   constexpr int kUnrolled = 4;
   Builder &b = tile.getBuilder();
-  Registers<Real> sums(kOrder, 1, tile.getZero());
+  Registers<Number> sums(kOrder, 1, tile.getZero());
   b.forRange(b.i32(0), b.i32(kOrder), b.i32(kUnrolled), [&](Int first) {
     for (int r = 0; r < kUnrolled; ++r) {
       Ptr row = tile + (first + r) * kStride;
-      Real mine = (row + getLaneIndex(b)).load();
-      Reals entries = row.loadVector(kOrder);
+      Number mine = (row + getLaneIndex(b)).load();
+      Numbers entries = row.loadVector(kOrder);
       for (int j = 0; j < kOrder; ++j)
         sums(j) = fma(mine, entries[j], sums(j));
     }
@@ -55,7 +55,7 @@ static Reals multiplyTile(Ptr tile) {
 static void storeSplitRows(Ptr tile, Ptr target, Int height) {
   Int lane = getLaneIndex(tile.getBuilder());
   Int top = lane / (kOrder / kRun), position = lane % (kOrder / kRun) * kRun;
-  SmallVector<Reals> rows;
+  SmallVector<Numbers> rows;
   for (int first = 0; first < kOrder; first += kRun)
     rows.push_back(
         (tile + ((top + first) * kStride + position)).loadVector(kRun));
@@ -78,7 +78,7 @@ static void storePlainRows(Ptr tile, const Matrix &target) {
 }
 
 /// Takes and returns the first warp's rows of V^T V.
-static Reals addAcrossBlocks(const Team &team, ArrayRef<Real> row) {
+static Numbers addAcrossBlocks(const Team &team, ArrayRef<Number> row) {
   Builder &b = team.getBuilder();
   TeamSum sums(team, {.element = b.getF64Type(),
                       .length = kStoredWySums,
@@ -108,7 +108,7 @@ void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
 
   // Only a shared panel can be so tall that f32 would not do for its sums.
   Type sumType = team.getShare() ? b.getF64Type() : h.getElementType();
-  Registers<Real> overlaps(kOrder, 1, b.real(sumType, 0));
+  Registers<Number> overlaps(kOrder, 1, b.real(sumType, 0));
   Int begin = (team.getRank() * team.getWarps() + warp).toI64() * kOrder;
   Int step = (team.getBlocks() * team.getThreads()).toI64();
   b.forRange(begin, h.rows, step, [&](Int first) {
@@ -132,7 +132,7 @@ void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
                tiles, kTileElements);
   sums.post(warp, lane * kStride, convert(overlaps.read(), h.getElementType()));
   team.sync();
-  Registers<Real> totals(kOrder, 1, tile.getZero());
+  Registers<Number> totals(kOrder, 1, tile.getZero());
   b.when(warp == 0, [&] {
     Ints vectors;
     for (int i = 0; i < kOrder / kWidth; ++i)
@@ -146,7 +146,7 @@ void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
     mine.storeVector(totals.read());
     (mine + lane).store(tau[lane].loadIf(lane < count));
     syncWarp(b);
-    Reals row = computeRowOfT(
+    Numbers row = computeRowOfT(
         kOrder, count, [&](int i, int j) { return tiles + (i * kStride + j); });
     if (form != WyForm::Split)
       return storeRowOfT(t, count, row);

@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from kx._frameworks.base import Array
-from kx._frameworks.derivatives.rule import Arrays, Calculus, Rule
+from kx._frameworks.derivatives.rule import Arrays, Calculus, Rule, adjoint
+from kx._programs.operation import COMPLEX, COMPUTED
 
 
 class MatmulRule(Rule):
@@ -17,7 +18,11 @@ class MatmulRule(Rule):
         super().__init__(calculus, op, ins, outs)
         self.a, self.b = self.ins[:2]
         self.operand_element = calculus.element_name(self.a.dtype)
-        self.sum_element = "float64" if self.a.dtype.itemsize == 8 else "float32"
+        self.sum_element = COMPUTED[self.operand_element]
+        self.alpha, self.beta = op.alpha, op.beta
+        if self.sum_element in COMPLEX:
+            self.alpha = complex(op.alpha, op.alpha_imag)
+            self.beta = complex(op.beta, op.beta_imag)
         self.scales = self.ins[op.first_extra :][: op.scales]
 
     def widen(self, arrays: Arrays) -> Arrays:
@@ -61,8 +66,8 @@ class MatmulRule(Rule):
 
     def tangents(self, *of_ins: Array) -> Arrays:
         op, (da, db) = self.op, of_ins[:2]
-        change = op.alpha * (da @ self.b + self.a @ db)
-        change = self.scaled(change + op.beta * of_ins[2] if op.has_c else change)
+        change = self.alpha * (da @ self.b + self.a @ db)
+        change = self.scaled(change + self.beta * of_ins[2] if op.has_c else change)
         for at, extra in enumerate(of_ins[op.first_extra :]):
             is_scale = at < op.scales
             change = change + (
@@ -72,14 +77,17 @@ class MatmulRule(Rule):
 
     def cotangents(self, needed: Sequence[bool], *of_outs: Array) -> Arrays:
         op, g = self.op, self.by_slope(of_outs[0])
-        of_sums = self.scaled(g)
-        of_product = self.calculus.cast(op.alpha * of_sums, self.operand_element)
+        of_sums = self.scaled(g.conj()).conj()
+        alpha, beta = self.alpha.conjugate(), self.beta.conjugate()
+        of_product = self.calculus.cast(alpha * of_sums, self.operand_element)
         return [
-            of_product @ self.b.mT if needed[0] else None,
-            self.a.mT @ of_product if needed[1] else None,
-            *([op.beta * of_sums] if op.has_c else []),
+            of_product @ adjoint(self.b) if needed[0] else None,
+            adjoint(self.a) @ of_product if needed[1] else None,
+            *([beta * of_sums] if op.has_c else []),
             *(
-                self.scaled(g * self.sums, at) if needed[op.first_extra + at] else None
+                g * self.scaled(self.sums, at).conj()
+                if needed[op.first_extra + at]
+                else None
                 for at in range(op.scales)
             ),
             *[g] * op.addends,

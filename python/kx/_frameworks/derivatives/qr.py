@@ -1,15 +1,22 @@
 """The derivatives of Q and R.
 
-With k = min(m, n), X = dA[:, :k] R[:, :k]^-1 and W = Q^T X, the skew matrix Omega
-that agrees with W below its diagonal is Q^T dQ. So dR = Q^T dA - Omega R, and
-dQ = X - Q (W - Omega).
+With k = min(m, n), X = dA[:, :k] R[:, :k]^-1 and W = Q^H X, the skew matrix Omega
+that agrees with W below its diagonal, and in the diagonal's imaginary part, is Q^H dQ.
+So dR = Q^H dA - Omega R, and dQ = X - Q (W - Omega).
 """
 
 from collections.abc import Sequence
 from typing import Any
 
 from kx._frameworks.base import Array
-from kx._frameworks.derivatives.rule import Arrays, Calculus, Rule, leading_columns
+from kx._frameworks.derivatives.rule import (
+    Arrays,
+    Calculus,
+    Rule,
+    adjoint,
+    leading_columns,
+)
+from kx._programs.operation import COMPLEX
 from kx._programs.solvers import Qr
 
 
@@ -17,13 +24,19 @@ class _Factors(Rule):
     q: Array
     r: Array
 
-    def skew(self, w: Array) -> Array:
+    def lower(self, w: Array) -> Array:
+        """With half of the diagonal, which in a real skew matrix would cancel."""
         below = self.xp.tril(w, -1)
-        return below - below.mT
+        is_complex = self.calculus.element_name(w.dtype) in COMPLEX
+        return (below + self.xp.tril(w)) / 2 if is_complex else below
+
+    def skew(self, w: Array) -> Array:
+        below = self.lower(w)
+        return below - adjoint(below)
 
     def divide(self, x: Array, triangle: Array, transposed: bool = False) -> Array:
         """x triangle^-1, or x triangle^-T."""
-        triangle = triangle.mT if transposed else triangle
+        triangle = adjoint(triangle) if transposed else triangle
         return self.calculus.solve(triangle, x, upper=not transposed, left=False)
 
     def add_to_leading(self, whole: Array, leading: Array) -> Array:
@@ -55,22 +68,22 @@ class QrRule(_Factors):
     def tangents(self, *of_ins: Array) -> Arrays:
         (da,), q, r, k = of_ins, self.q, self.r, self.r.shape[-2]
         x = self.divide(leading_columns(da, k), leading_columns(r, k))
-        w = q.mT @ x
+        w = adjoint(q) @ x
         omega = self.skew(w)
-        return x - q @ (w - omega), self.xp.triu(q.mT @ da - omega @ r)
+        return x - q @ (w - omega), self.xp.triu(adjoint(q) @ da - omega @ r)
 
     def cotangents(self, needed: Sequence[bool], *of_outs: Array) -> Arrays:
         q, r, k = self.q, self.r, self.r.shape[-2]
         gq, gr = of_outs[0], self.xp.triu(of_outs[1])
-        projected = q.mT @ gq
-        g_omega = projected - gr @ r.mT
-        gw = self.xp.tril(g_omega - g_omega.mT, -1) - projected
+        projected = adjoint(q) @ gq
+        g_omega = projected - gr @ adjoint(r)
+        gw = self.lower(g_omega - adjoint(g_omega)) - projected
         leading = self.divide(gq + q @ gw, leading_columns(r, k), transposed=True)
         return [self.add_to_leading(q @ gr, leading)]
 
 
 class QrRRule(_Factors):
-    """Any skew Omega gives a dR that is right for R^T R; its only task is to make dR
+    """Any skew Omega gives a dR that is right for R^H R; its only task is to make dR
     triangular. It gives that up in the columns where R's diagonal vanishes, and so
     stays finite."""
 
@@ -90,15 +103,15 @@ class QrRRule(_Factors):
         least = float(limits.eps) ** (2 / 3) * columns
         self.is_sound = (diagonal > least) & (diagonal >= limits.tiny)
         self.triangle = self.or_identity(self.is_sound, square)
-        self.is_zero = (xp.tril(xp.ones_like(square), -1) > 0) & self.is_sound
+        self.is_zero = (xp.tril(xp.ones_like(sizes), -1) > 0) & self.is_sound
         if k < n:
             self.is_zero = calculus.join(
-                [self.is_zero, xp.zeros_like(self.r[..., k:]) > 0]
+                [self.is_zero, xp.zeros_like(self.r[..., k:]) != 0]
             )
 
     def tangents(self, *of_ins: Array) -> Arrays:
         xp, k = self.xp, self.r.shape[-2]
-        rotated = self.q.mT @ of_ins[0]
+        rotated = adjoint(self.q) @ of_ins[0]
         leading = xp.where(self.is_sound, leading_columns(rotated, k), 0)
         w = self.divide(leading, self.triangle)
         return [xp.where(self.is_zero, 0, rotated - self.skew(w) @ self.r)]
@@ -106,8 +119,8 @@ class QrRRule(_Factors):
     def cotangents(self, needed: Sequence[bool], *of_outs: Array) -> Arrays:
         xp = self.xp
         gr = xp.where(self.is_zero, 0, of_outs[0])
-        g_omega = -gr @ self.r.mT
-        gw = xp.tril(g_omega - g_omega.mT, -1)
+        g_omega = -gr @ adjoint(self.r)
+        gw = self.lower(g_omega - adjoint(g_omega))
         leading = self.divide(gw, self.triangle, transposed=True)
         return [self.q @ self.add_to_leading(gr, xp.where(self.is_sound, leading, 0))]
 

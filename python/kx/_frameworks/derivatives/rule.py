@@ -65,6 +65,11 @@ class Calculus(Framework):
     def move_to_front(self, array: Array, axis: int) -> Array: ...
 
 
+def adjoint(matrices: Array) -> Array:
+    """The conjugate transpose."""
+    return matrices.conj().mT
+
+
 def leading_columns(array: Array, count: int) -> Array:
     """The vmap of autograd's batched gradients has no rule for a whole slice."""
     return array if count == array.shape[-1] else array[..., :count]

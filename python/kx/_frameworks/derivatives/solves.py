@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from kx._frameworks.base import Array
-from kx._frameworks.derivatives.rule import Arrays, Calculus, Rule
+from kx._frameworks.derivatives.rule import Arrays, Calculus, Rule, adjoint
 
 
 class _Solve(Rule):
@@ -36,17 +36,17 @@ class SolveTriangularRule(_Solve):
 
     def cotangents(self, needed: Sequence[bool], *of_outs: Array) -> Arrays:
         op, x, solve = self.op, self.x, self.calculus.solve
-        gb = solve(self.a.mT, of_outs[0], not op.upper, op.left, op.unitriangular)
+        gb = solve(adjoint(self.a), of_outs[0], not op.upper, op.left, op.unitriangular)
         if not needed[0]:
             return None, gb
-        return -self.read_part(gb @ x.mT if op.left else x.mT @ gb), gb
+        return -self.read_part(gb @ adjoint(x) if op.left else adjoint(x) @ gb), gb
 
 
 class LstsqRule(_Solve):
     """x = P b, where P is A's pseudo-inverse, and the rank stays as it is. With the
     residual r = b - A x (Golub and Pereyra):
 
-        dx = P (db - dA x) + P P^T dA^T r + (I - P A) dA^T P^T x
+        dx = P (db - dA x) + P P^H dA^H r + (I - P A) dA^H P^H x
     """
 
     def __init__(self, calculus: Calculus, op: Any, ins: Arrays, outs: Arrays) -> None:
@@ -54,12 +54,12 @@ class LstsqRule(_Solve):
         (a, b), xp = self.ins, self.xp
         m, n = a.shape[-2:]
         # The identity has the order of the shorter side.
-        wide, order = a.mT if m > n else a, min(m, n)
+        wide, order = adjoint(a) if m > n else a, min(m, n)
         eye = calculus.eye(order, order, a)
         sides = xp.broadcast_to(eye, (*a.shape[:-2], order, order))
         p = calculus.call(op, [wide, sides])[0]
         is_regular = self.is_finite(p)
-        self.p = xp.where(is_regular, p.mT if m > n else p, 0)
+        self.p = xp.where(is_regular, adjoint(p) if m > n else p, 0)
         self.a = xp.where(is_regular, a, 0)
         self.keep_solved(is_regular)
         self.has_no_residual = ~(is_regular[..., 0] & xp.isfinite(self.outs[3]))
@@ -68,7 +68,7 @@ class LstsqRule(_Solve):
         rank = self.outs[2][..., None, None]
         residual = xp.where(xp.isfinite(b), b, 0) - self.a @ self.x
         self.r = xp.where(rank < m, residual, 0)
-        self.y = self.p.mT @ xp.where(rank < n, self.x, 0)
+        self.y = adjoint(self.p) @ xp.where(rank < n, self.x, 0)
 
     def find_lost(self) -> Arrays:
         return self.is_lost, self.has_no_residual
@@ -79,14 +79,16 @@ class LstsqRule(_Solve):
     def tangents(self, *of_ins: Array) -> Arrays:
         (da, db), p = of_ins, self.p
         change = db - da @ self.x
-        dx = p @ (change + p.mT @ (da.mT @ self.r)) + self.keep_null(da.mT @ self.y)
-        return dx, 2 * (self.r * change).sum(-2)
+        dx = p @ (change + adjoint(p) @ (adjoint(da) @ self.r)) + self.keep_null(
+            adjoint(da) @ self.y
+        )
+        return dx, 2 * (self.r.conj() * change).real.sum(-2)
 
     def cotangents(self, needed: Sequence[bool], *of_outs: Array) -> Arrays:
         gx, gs = of_outs
-        through_x = self.p.mT @ gx
+        through_x = adjoint(self.p) @ gx
         gb = through_x + 2 * self.r * gs[..., None, :]
         if not needed[0]:
             return None, gb
-        ga = self.r @ (self.p @ through_x).mT + self.y @ self.keep_null(gx).mT
-        return ga - gb @ self.x.mT, gb
+        ga = self.r @ adjoint(self.p @ through_x) + self.y @ adjoint(self.keep_null(gx))
+        return ga - gb @ adjoint(self.x), gb

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -18,7 +19,8 @@ from kx._frameworks.eager import EagerFramework, pack_strides
 from kx._frameworks.recent import Recent
 from kx._frameworks.torch.autograd import without_autocast
 from kx._frameworks.torch.ops import Library
-from kx._programs.operation import ArrayType, Operation
+from kx._programs.matmul import Matmul
+from kx._programs.operation import COMPLEX, ArrayType, Operation
 from kx._programs.results import LstsqResult
 
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
@@ -52,6 +54,7 @@ def _is_direct(tensors: Sequence[torch.Tensor]) -> bool:
             or (each.requires_grad and torch.is_grad_enabled())
             or each.is_meta
             or each.is_neg()
+            or each.is_conj()
         ):
             return False
     return True
@@ -89,6 +92,12 @@ class _Torch(EagerFramework, Calculus):
     def call(self, op: Operation, arrays: Sequence[Array]) -> Sequence[Array]:
         if _is_direct(arrays):
             return self.run(op, arrays)
+        if isinstance(op, Matmul) and op.out_element in COMPLEX and not _is_compiling():
+            # The dispatcher would copy a conjugated view.
+            flags = arrays[0].is_conj(), arrays[1].is_conj()
+            stored = [x.conj() if x.is_conj() else x for x in arrays[:2]]
+            if _is_direct(operands := [*stored, *arrays[2:]]):
+                return self.run(replace(op, conjugates=flags), operands)
         if self.is_distributed(arrays):
             import kx._frameworks.torch.distributed as distributed
 

@@ -11,7 +11,8 @@ namespace mlir::kx {
 /// neighbouring lanes.
 class ColumnLayout {
 public:
-  ColumnLayout(const Team &team, int columns);
+  /// It combines numbers of the type `wide`, whose parts are f64.
+  ColumnLayout(const Team &team, int columns, Type wide);
 
   int getColumns() const { return columns; }
   int getRowsPerWarp() const { return kWarpSize / columns; }
@@ -32,13 +33,13 @@ public:
   }
 
   /// The `value` of the lane that has `column` of the same row.
-  Real getFromColumn(Real value, Int column) const {
+  Number getFromColumn(Number value, Int column) const {
     return shuffle(value, (thread & (kWarpSize - columns)) + column);
   }
 
-  /// Combines an f64 `value` over the threads of each column. It is a barrier
+  /// Combines `value` over the threads of each column. It is a barrier
   /// too.
-  Real allReduce(Real value, Combine combine = add);
+  Number allReduce(Number value, Combine combine = add);
 
   Team team;
 

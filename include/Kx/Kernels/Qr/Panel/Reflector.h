@@ -16,49 +16,54 @@ namespace mlir::kx {
 
 /// A power of two and its inverse, both normal numbers.
 struct ColumnScale {
-  Real forward, backward;
+  Number forward, backward;
 
   /// The scale that brings `largest`, a column's largest magnitude, to
-  /// [2^exponent, 2^(exponent+1)), or as near as the type's range allows.
-  static ColumnScale of(Real largest, int exponent = 0);
+  /// [2^exponent, 2^(exponent+1)), or as near as the type's range allows. Of a
+  /// complex number, the larger part counts.
+  static ColumnScale of(Number largest, int exponent = 0);
 };
 
 /// What to add to the sum of the squares of `x`, so that it is zero only if all
 /// of `x` is. It is too small to change a sum that needs no boost.
-Real getSquaresFloor(ArrayRef<Real> x);
+Number getSquaresFloor(ArrayRef<Number> x);
 
 /// A squared norm from here up has lost nothing that matters to underflow.
 double getSafeSquares(Type type);
 
 /// Whether the column with diagonal entry `alpha`, and the sum of `squares`
-/// below it, must be multiplied by `getBoost` first. It holds at most twice.
-Bool needsBoost(Real alpha, Real squares);
+/// below it, is not yet a column of R.
+Bool needsReflector(Number alpha, Number squares);
+/// Whether it must be multiplied by `getBoost` first. It holds at most twice.
+Bool needsBoost(Number alpha, Number squares);
 double getBoost(Type type);
 
-/// The reflector I - tau v v^T that maps a column (alpha, x) to (beta, 0).
+/// The reflector I - tau v v^H, whose conjugate transpose maps a column (alpha,
+/// x) to (beta, 0). beta is real.
 struct Reflector {
-  Real beta, tau;
+  Number beta, tau;
   /// alpha - beta, so that (head, x) is a multiple of v.
-  Real head;
+  Number head;
   /// 1 / head: below the diagonal, v = scale * x.
-  Real scale;
-  Real inverseBeta;
+  Number scale;
+  /// -conj(tau) scale, which for real numbers is 1 / beta.
+  Number weight;
 
-  /// Unless `active`, which takes nonzero `squares`, it is the identity: beta
-  /// is alpha and all else is zero.
+  /// `first` is alpha. Unless `active`, which takes `needsReflector`, it is the
+  /// identity: beta is alpha and all else is zero.
   ///
-  /// If it `matchesV`, tau makes up for the rounding of `scale`. That is closer
-  /// to orthogonal, which matters where later columns meet the stored V.
-  static Reflector from(Real alpha, Real squares, Bool active,
+  /// If it `matchesV`, a real tau makes up for the rounding of `scale`. That is
+  /// closer to orthogonal, which matters where later columns meet the stored V.
+  static Reflector from(Number first, Number squares, Bool active,
                         bool matchesV = false);
 
-  /// v^T c for a column c, from its `pivot` in the diagonal's row and x^T c.
-  Real project(Real pivot, Real dot) const { return fma(scale, dot, pivot); }
+  /// v^H c for a column c, from its `pivot` in the diagonal's row and x^H c.
+  Number project(Number pivot, Number dot) const {
+    return fma(conj(scale), dot, pivot);
+  }
 
   /// Reflecting c adds this multiple of (head, x) to it.
-  Real getCoefficient(Real projection) const {
-    return projection * inverseBeta;
-  }
+  Number getCoefficient(Number projection) const { return projection * weight; }
 };
 
 } // namespace mlir::kx

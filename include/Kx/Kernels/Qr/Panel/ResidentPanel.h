@@ -28,7 +28,7 @@ private:
 /// For each of a thread's columns, tau and a number with the sign of R's
 /// diagonal entry. Both are zero beyond the last reflector.
 struct TileDiagonal {
-  Reals tau, signs;
+  Numbers tau, signs;
 
   /// In memory, tau is a matrix of one row.
   static TileDiagonal load(const TileLayout &layout, const Matrix &h,
@@ -42,7 +42,7 @@ TileDiagonal factorTile(Tile &tile, Int count, const Overlaps *overlaps);
 
 /// Replaces H by V: zeros above the diagonal, and `diagonal` of each column
 /// register on it.
-void keepReflectors(Tile &tile, function_ref<Real(int column)> diagonal);
+void keepReflectors(Tile &tile, function_ref<Number(int column)> diagonal);
 
 /// Stores V and T of a factored tile of `rows` rows. This overwrites the tile.
 void storeWy(Tile &tile, Int rows, Int count, const Overlaps &overlaps,

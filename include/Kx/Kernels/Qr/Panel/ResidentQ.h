@@ -21,7 +21,7 @@ public:
 
 private:
   /// Makes one number for each column known to the whole team.
-  Ptr publish(ArrayRef<Real> values) const;
+  Ptr publish(ArrayRef<Number> values) const;
   void turnIntoV();
 
   Tile &tile;

@@ -22,14 +22,14 @@ public:
 
   /// Adds a few rows in their own type, and that sum to the total in f64: by
   /// Kahan's summation, if their type is no narrower.
-  void add(ArrayRef<Real> entries);
+  void add(ArrayRef<Number> entries);
   /// In the reflector's own column, it is zero only if all entries were.
-  Real getTotal() const;
+  Number getTotal() const;
 
 private:
   const ColumnLayout &layout;
   Int column;
-  Var<Real> total, carry, floor;
+  Var<Number> total, carry, floor;
 };
 
 class StreamedRows {
@@ -41,19 +41,19 @@ public:
   StreamedRows(Builder &b, const ColumnLayout &layout, const Matrix &a,
                const Matrix &h);
 
-  /// The largest magnitude among the thread's entries of `a`.
-  Real findLargest();
+  /// The largest magnitude, for each part, among the thread's entries of `a`.
+  Number findLargest();
   /// Has `scale` applied to each entry of the thread's column of `a`.
-  void scaleInput(Real scale) { inputScale = scale; }
+  void scaleInput(Number scale) { inputScale = scale; }
 
   /// Brings the rows up to date, and adds their products to `dot`.
   void accumulate(ColumnDot &dot);
   /// Has the thread's column multiplied by `columnFactor` in the next sweep.
-  void boost(Real columnFactor);
+  void boost(Number columnFactor);
   /// Has the next reflection applied: a column gains `coefficient` times the
   /// reflector's column, and is then multiplied by `columnFactor`. Only a
   /// column that is finished may have a factor other than 1.
-  void reflect(Real coefficient, Real columnFactor);
+  void reflect(Number coefficient, Number columnFactor);
   /// Stores what is pending.
   void finish();
 
@@ -61,12 +61,12 @@ private:
   class Chunk;
   Ptr locateCoefficient(Int reflection) const;
   void forEachChunk(function_ref<void(const Chunk &)> visit);
-  void sweep(function_ref<void(ArrayRef<Real>)> consume);
+  void sweep(function_ref<void(ArrayRef<Number>)> consume);
 
   Builder &b;
   const ColumnLayout &layout;
   Matrix a, h;
-  Real inputScale;
+  Number inputScale;
 
   /// Whether the rows are still in `a`, and whether the next sweep stores.
   Var<Bool> isUntouched, mustStore;
@@ -75,12 +75,12 @@ private:
   /// final. `pending` more are kept as `coefficients`, and one `factor`.
   Var<Int> stored, pending;
   Ptr coefficients;
-  Var<Real> factor;
+  Var<Number> factor;
 };
 
 /// `entry` * `scale`, but never zero unless `entry` is: that decides whether a
 /// column has a reflector.
-Real scaleKeepingNonzero(Real entry, Real scale);
+Number scaleKeepingNonzero(Number entry, Number scale);
 
 } // namespace mlir::kx
 

@@ -36,7 +36,7 @@ struct StripOperands {
   }
 
   /// What entry (i, j) of the strip starts as, if `loaded` was read there.
-  Real getInitial(Real loaded, Int i, Int j) const {
+  Number getInitial(Number loaded, Int i, Int j) const {
     Int top = select(column + j < order, i.constant(INT32_MAX), order);
     return select(i >= top, loaded,
                   select(i == column + j, loaded.constant(1), 0));
