@@ -103,7 +103,7 @@ RecipeWriter::RecipeWriter(const KxRecipe &recipe, ModuleOp module)
     llvm::replace(shape, int64_t{KX_DYNAMIC_SIZE}, ShapedType::kDynamic);
     types.push_back(input.isScalar ? element
                                    : RankedTensorType::get(shape, element));
-    if (!input.isScalar)
+    if (!input.isScalar && (!lastElement || !element.isInteger()))
       lastElement = element;
   }
   function = func::FuncOp::create(b, "main", b.getFunctionType(types, {}));

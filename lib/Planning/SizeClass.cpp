@@ -109,7 +109,8 @@ public:
   void narrow(QrOp op);
   void narrow(FormQOp op);
   void narrow(ApplyQOp op);
-  void narrow(LstsqOp op);
+  void narrow(LstsqOp op) { boundLeastSquares(op.getA(), op.getB()); }
+  void narrow(MaskedLstsqOp op) { boundLeastSquares(op.getA(), op.getB()); }
   void narrow(SolveTriangularOp op);
   void narrow(MatmulOp op);
 
@@ -134,6 +135,7 @@ private:
   void bound(const Side &side, SizeRange range);
   void boundFactored(const Side &m, const Side &n, const QrClass &found);
   void boundReflectors(Value h, const QrClass &found);
+  void boundLeastSquares(Value a, Value rhs);
 
   ImplicitLocOpBuilder b;
   ArrayRef<MatrixSizes> sizes;
@@ -232,18 +234,18 @@ void Narrowing::narrow(ApplyQOp op) {
 }
 
 /// A wide A is factored as its transpose.
-void Narrowing::narrow(LstsqOp op) {
-  if (!areGiven({op.getA(), op.getB()}))
+void Narrowing::boundLeastSquares(Value a, Value rhs) {
+  if (!areGiven({a, rhs}))
     return;
-  Side m = getRows(op.getA()), n = getColumns(op.getA());
-  Side sides = getColumns(op.getB());
+  Side m = getRows(a), n = getColumns(a);
+  Side sides = getColumns(rhs);
   bool isWide = m.size < n.size;
   Value rows = emit(m);
   require(rows, isWide ? Predicate::slt : Predicate::sge, emit(n));
   if (isWide)
     std::swap(m, n);
-  QrClass found = findQrClass(m.size, n.size, sides.size,
-                              getComputeType(op.getA()), Precision::Full);
+  QrClass found = findQrClass(m.size, n.size, sides.size, getComputeType(a),
+                              Precision::Full);
   found.rows.min = std::max(found.rows.min, found.minLonger);
   boundFactored(m, n, found);
   bound(sides, found.sides);

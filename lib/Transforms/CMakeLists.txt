@@ -1,5 +1,7 @@
 kx_add_library(KxTransforms
   Expand/Expand.cpp
+  Expand/LeastSquares.cpp
+  Expand/Masks.cpp
   Expand/PlainWy.cpp
   Expand/Solvers.cpp
   Fuse/Combine.cpp

@@ -11,9 +11,9 @@ from types import ModuleType
 
 from kx import _native
 from kx._errors import ArgumentError, ArrayTypeError, ShapeError
+from kx._functions.least_squares import lstsq
 from kx._functions.linalg import (
     geqrf,
-    lstsq,
     orgqr,
     ormqr,
     qr,

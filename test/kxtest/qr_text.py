@@ -127,3 +127,32 @@ def lstsq_text(
     return main.text(
         main.call("lstsq", [a, b], outs, scalars, "", named, schedules=_list(schedules))
     )
+
+
+def masked_factors_text(shape: Shape, element: str) -> str:
+    """@main(A, rows, columns) -> (Q, R)."""
+    main = Function()
+    a = main.argument(shape, element)
+    counts = [main.argument(shape[:-2], "i32") for _ in range(2)]
+    (masked,) = main.call("mask", [a, *counts], [main.empty(a.shape, element)])
+    h, tau = main.factor(masked)
+    *batch, m, n = a.shape
+    k = tau.shape[-1]
+    q = main.call("form_q", [h, tau], [main.empty([*batch, m, k], element)])
+    r = main.call("extract_r", [h], [main.empty([*batch, k, n], element)])
+    return main.text(q + r)
+
+
+def masked_lstsq_text(a_shape: Shape, b_shape: Shape, element: str) -> str:
+    """@main(A, B, rows, columns) -> (X, info, rank, residuals)."""
+    main = Function()
+    a, b = main.argument(a_shape, element), main.argument(b_shape, element)
+    counts = [main.argument(a_shape[:-2], "i32") for _ in range(2)]
+    (*batch, _, n), sides = a.shape, b.shape[-1]
+    outs = [
+        main.empty([*batch, n, sides], element),
+        main.empty(batch, "i32"),
+        main.empty(batch, "i32"),
+        main.empty([*batch, sides], PARTS[COMPUTED[element]]),
+    ]
+    return main.text(main.call("masked_lstsq", [a, b, *counts], outs))

@@ -183,6 +183,66 @@ def Kx_LstsqOp : Kx_PublicOp<"lstsq",
   }];
 }
 
+def Kx_MaskOp : Kx_PublicOp<"mask",
+    "X(m, n) =Y, rows() i32, columns() i32 -> Y(m, n)"> {
+  let summary = "Gives each matrix of a batch its own sizes";
+  let details = [{
+    Each matrix of Y has the first `rows` and `columns` of X, and zeros beyond
+    them, whatever X has there. A count that is too large or negative stands for
+    all or none. Y may be X itself.
+
+    These zeros change no reflector. So the factors of Y, with or without pivoting,
+    have those of each smaller matrix in their top left corners.
+
+    ```mlir
+    %y = kx.mask
+        ins(%x, %rows, %columns : tensor<8x64x32xf32>, tensor<8xi32>, tensor<8xi32>)
+        outs(%y0 : tensor<8x64x32xf32>) -> tensor<8x64x32xf32>
+    ```
+  }];
+  let arguments = (ins
+    Kx_QrOperand:$x, Kx_Integers:$rows, Kx_Integers:$columns, Kx_QrOperand:$y);
+  let assemblyFormat = [{
+    `ins` `(` $x `,` $rows `,` $columns `:` type($x) `,` type($rows) `,`
+              type($columns) `)`
+    `outs` `(` $y `:` type($y) `)` attr-dict (`->` type($results)^)?
+  }];
+}
+
+def Kx_MaskedLstsqOp : Kx_PublicOp<"masked_lstsq",
+    "A(m, n), B(m, r), rows() i32, columns() i32 -> " #
+    "X(n, r), info() i32, rank() i32, residuals(r) real"> {
+  let summary = "Least squares for matrices that each have their own sizes";
+  let details = [{
+    Solves each problem as `kx.lstsq` does, on the first `rows` of A and B and the
+    first `columns` of A. The counts are those of `kx.mask`. X is zero beyond its
+    first `columns` rows.
+
+    If m < n, `info` names a row, and otherwise a column. So a wide problem in a
+    tall batch, or the reverse, counts as deficient, though it is solved.
+
+    ```mlir
+    %x, %info, %rank, %residuals = kx.masked_lstsq
+        ins(%a, %b, %rows, %columns
+            : tensor<8x64x32xf32>, tensor<8x64x1xf32>, tensor<8xi32>, tensor<8xi32>)
+        outs(%x0, %info0, %rank0, %residuals0
+             : tensor<8x32x1xf32>, tensor<8xi32>, tensor<8xi32>, tensor<8x1xf32>)
+        -> tensor<8x32x1xf32>, tensor<8xi32>, tensor<8xi32>, tensor<8x1xf32>
+    ```
+  }];
+  let arguments = (ins
+    Kx_QrOperand:$a, Kx_QrOperand:$b, Kx_Integers:$rows, Kx_Integers:$columns,
+    Kx_QrOperand:$x, Kx_Integers:$info, Kx_Integers:$rank, Kx_Norms:$residuals,
+    Optional<F64>:$rcond, OptionalAttr<Kx_CrewListAttr>:$schedules);
+  let assemblyFormat = [{
+    `ins` `(` $a `,` $b `,` $rows `,` $columns `:` type($a) `,` type($b) `,`
+              type($rows) `,` type($columns) `)`
+    `outs` `(` $x `,` $info `,` $rank `,` $residuals `:` type($x) `,` type($info)
+               `,` type($rank) `,` type($residuals) `)`
+    (`rcond` `(` $rcond^ `)`)? attr-dict (`->` type($results)^)?
+  }];
+}
+
 def Kx_FusedQrOp : Kx_PublicOp<"fused_qr",
     "A(m, n), C(m, r) -> H(m, n) computed, tau(min) computed, " #
     "Q(m, min), R(min, n), D(m, r)",

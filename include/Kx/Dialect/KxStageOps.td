@@ -308,14 +308,16 @@ def Kx_PivotColumnsOp : Kx_StageOp<"pivot_columns",
 }
 
 def Kx_CompleteLstsqOp : Kx_StageOp<"complete_lstsq",
-    "A(m, n), B(m, r), R(min, min) -> D(m, r), X(n, r), info() i32, " #
-    "rank() i32, residuals(r) real", [Kx_CrewOpInterface]> {
+    "A(m, n), B(m, r), R(min, min), order() i32 -> D(m, r), X(n, r), " #
+    "info() i32, rank() i32, residuals(r) real",
+    [AttrSizedOperandSegments, Kx_CrewOpInterface]> {
   let summary = "Solves what has failed the rank's test, and sums the residuals";
   let details = [{
     On entry `x` and `info` are those of `kx.report_rank`, `r` is A's R, and `d`
     is Q^H B. With `wide`, which an A of m < n must have, `r` and `d` are not read,
     and rows and columns change their roles below. On exit `x`, `info`, `rank` and
-    `residuals` are those of `kx.lstsq`.
+    `residuals` are those of `kx.lstsq`. With `order`, each matrix has only so many
+    columns.
 
     A matrix whose `info` is positive takes these steps:
 
@@ -334,6 +336,7 @@ def Kx_CompleteLstsqOp : Kx_StageOp<"complete_lstsq",
     Arg<Kx_Matrices, "", [MemRead]>:$a,
     Arg<Kx_Matrices, "", [MemRead]>:$b,
     Arg<Kx_Matrices, "", [MemRead]>:$r,
+    Arg<Optional<Kx_Counts>, "", [MemRead]>:$order,
     Arg<Kx_Matrices, "", [MemRead, MemWrite]>:$d,
     Arg<Kx_Matrices, "", [MemRead, MemWrite]>:$x,
     Arg<Kx_Counts, "", [MemRead, MemWrite]>:$info,
@@ -343,6 +346,7 @@ def Kx_CompleteLstsqOp : Kx_StageOp<"complete_lstsq",
     OptionalAttr<Kx_CrewListAttr>:$schedules);
   let assemblyFormat = [{
     `ins` `(` $a `,` $b `,` $r `:` type($a) `,` type($b) `,` type($r) `)`
+    (`order` `(` $order^ `:` type($order) `)`)?
     `outs` `(` $d `,` $x `,` $info `,` $rank `,` $residuals `:` type($d) `,`
                type($x) `,` type($info) `,` type($rank) `,` type($residuals) `)`
     `rcond` `(` $rcond `)` (`room` `(` $room^ `:` type($room) `)`)? attr-dict

@@ -255,7 +255,8 @@ def KxDecomposePass : Pass<"kx-decompose", "::mlir::func::FuncOp"> {
     Takes normalized operands, and expands each public op that has upstream's
     `AggregatedOpInterface`. A `kx.lstsq` becomes a factorization of A, or of
     its transpose if it is wide, an application of Q, a triangular solve, the
-    test of the rank and `kx.complete_lstsq`. A `kx.pivoted_qr` becomes its stage.
+    test of the rank and `kx.complete_lstsq`. A `kx.pivoted_qr` becomes its stage,
+    and a `kx.mask` an op of linalg.
     A `kx.apply_q` from the right becomes one from the left, on transposed views.
   }];
   let dependentDialects = [

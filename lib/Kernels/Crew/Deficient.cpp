@@ -58,9 +58,17 @@ struct RoomLayout {
   Int dependence, chosen, norms, weights, end;
 };
 
+/// One problem's matrices, without what pads the columns of S.
+struct Problem {
+  Problem(CrewMemory &memory, CompleteLstsqOp op);
+
+  Matrix s, b, r, d, x;
+};
+
 class Deficient {
 public:
-  Deficient(Crew &crew, CrewMemory &memory, CompleteLstsqOp op);
+  Deficient(Crew &crew, CrewMemory &memory, CompleteLstsqOp op,
+            const Problem &problem);
 
   /// Rewrites X, `info` and D. Returns the rank, or -1 if A is not finite.
   Int solve();
@@ -80,7 +88,8 @@ private:
   CompleteLstsqOp op;
   Builder &b;
   const KxElement &element;
-  Matrix s;
+  const Problem &problem;
+  const Matrix &s;
   RoomLayout layout;
   /// The columns of S in the order of their choice, and their norms.
   Indices chosen;
@@ -97,11 +106,26 @@ private:
 
 } // namespace
 
-Deficient::Deficient(Crew &crew, CrewMemory &memory, CompleteLstsqOp op)
+Problem::Problem(CrewMemory &memory, CompleteLstsqOp op)
+    : s(memory.getMatrix(op.getA())), b(memory.getMatrix(op.getB())),
+      r(memory.getMatrix(op.getR())), d(memory.getMatrix(op.getD())),
+      x(memory.getMatrix(op.getX())) {
+  if (op.getWide())
+    s = s.adjoint();
+  if (!op.getOrder())
+    return;
+  Int order = memory.getIndices(op.getOrder())(s.columns.constant(0));
+  s.columns = max(min(order, s.columns), 0);
+  if (op.getWide())
+    b.rows = d.rows = s.columns;
+  else
+    x.rows = s.columns;
+}
+
+Deficient::Deficient(Crew &crew, CrewMemory &memory, CompleteLstsqOp op,
+                     const Problem &problem)
     : crew(crew), memory(memory), op(op), b(crew.getBuilder()),
-      element(getElement(op.getA().getType())),
-      s(op.getWide() ? memory.getMatrix(op.getA()).adjoint()
-                     : memory.getMatrix(op.getA())),
+      element(getElement(op.getA().getType())), problem(problem), s(problem.s),
       layout(s.rows, s.columns, element.bytes),
       chosen(memory.getIndexRoom(layout.chosen)),
       norms(memory.getRoomForReals(layout.norms)),
@@ -156,9 +180,8 @@ Number Deficient::getLightened(Int i, Int j) const {
 
 void Deficient::load(Int pass, const Pivoted &factors) {
   b.when((pass <= kRankingAgain) & !readsA, [&] {
-    Matrix r = memory.getMatrix(op.getR());
-    factors.load(crew,
-                 [&](Int i, Int j) { return select(i <= j, r(i, j), 0); });
+    factors.load(
+        crew, [&](Int i, Int j) { return select(i <= j, problem.r(i, j), 0); });
   });
   b.when((pass <= kRankingAgain) & readsA, [&] {
     factors.load(crew, [&](Int i, Int j) { return getLightened(i, j); });
@@ -254,8 +277,8 @@ void Deficient::factor(Int pass) {
 
 /// The rows of D from the rank on end up as the residual, rotated.
 void Deficient::solveSide(Crew &part, Int side) {
-  Matrix sides = memory.getMatrix(op.getB()), all = memory.getMatrix(op.getX());
-  Vector d = memory.getMatrix(op.getD()).getColumn(side);
+  const Matrix &sides = problem.b, &all = problem.x;
+  Vector d = problem.d.getColumn(side);
   Vector x = all.getColumn(side);
   b.when(readsA, [&] {
     part.assign(upTo(sides.rows), d, sides.getColumn(side));
@@ -309,7 +332,7 @@ Int Deficient::solve() {
     b.when(isWanted & isFinite, [&] { factor(pass); });
   });
   b.when(isFinite, [&] {
-    Matrix x = memory.getMatrix(op.getX());
+    const Matrix &x = problem.x;
     crew.divide(upTo(x.columns), select(readsA, s.rows, s.columns),
                 [&](Crew &part, Int side) { solveSide(part, side); });
     Number largest = crew.findLargest(upTo(x.rows * x.columns), [&](Int i) {
@@ -329,11 +352,13 @@ Int countDeficientBytes(Int length, Int order, int elementBytes) {
 }
 
 void completeLstsq(Crew &crew, CrewMemory &memory, CompleteLstsqOp op) {
-  Matrix a = memory.getMatrix(op.getA()), d = memory.getMatrix(op.getD());
-  Int zero = a.rows.constant(0);
-  Var<Int> found = min(a.rows, a.columns);
-  crew.getBuilder().when(memory.getIndices(op.getInfo())(zero) > 0,
-                         [&] { found = Deficient(crew, memory, op).solve(); });
+  Problem problem(memory, op);
+  const Matrix &d = problem.d;
+  Int zero = d.rows.constant(0);
+  Var<Int> found = problem.s.columns;
+  crew.getBuilder().when(memory.getIndices(op.getInfo())(zero) > 0, [&] {
+    found = Deficient(crew, memory, op, problem).solve();
+  });
 
   Int rank = max(found, 0);
   Range rest{select(found < 0, d.rows, rank), d.rows};

@@ -16,6 +16,8 @@ namespace mlir::kx {
 
 bool expand(Builder &b, ApplyQOp op);
 bool expand(Builder &b, LstsqOp op);
+bool expand(Builder &b, MaskOp op);
+bool expand(Builder &b, MaskedLstsqOp op);
 bool expand(Builder &b, PivotedQrOp op);
 
 bool expand(Builder &b, ApplyWyOp op);

@@ -48,10 +48,22 @@ class Framework(ABC):
         """A function's `options` came to a call of `op` on its own `arrays`."""
 
     def call_all(
-        self, op: Operation, batches: Sequence[Array]
+        self, op: Operation, batches: Sequence[Sequence[Array]]
     ) -> Sequence[Sequence[Array]]:
-        """Calls `op` on each array. The calls may overlap."""
-        return [self.call(op, [each]) for each in batches]
+        """Calls `op` on each list of operands. The calls may overlap."""
+        return [self.call(op, each) for each in batches]
+
+    def can_gather(self, arrays: Sequence[Array]) -> bool:
+        """Whether only their values matter, and the two methods below may run."""
+        return False
+
+    def upload(self, table: np.ndarray, like: Array) -> Array:
+        """A table of integers, on the device of `like`."""
+        raise NotImplementedError
+
+    def slide(self, flat: Array, width: int) -> Array:
+        """A view whose row i has the `width` entries from i on."""
+        raise NotImplementedError
 
     @abstractmethod
     def call_into(self, op: Operation, arrays: Sequence[Array], out: Array) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import cupy
+import numpy as np
 
 from kx._frameworks.base import Array, refuse
 from kx._frameworks.eager import EagerFramework
@@ -38,6 +39,14 @@ class _CuPy(EagerFramework):
 
     def export(self, array: Array) -> Any:
         return array.__dlpack__(stream=_NO_STREAM)
+
+    def can_gather(self, arrays: Sequence[Array]) -> bool:
+        """A graph cannot hold a copy from ordinary memory of the host."""
+        is_here = arrays[0].device == cupy.cuda.Device()
+        return is_here and not cupy.cuda.get_current_stream().is_capturing()
+
+    def upload(self, table: np.ndarray, like: Array) -> Array:
+        return cupy.asarray(table)
 
     def stream(self, gpu: int) -> int:
         return int(cupy.cuda.get_current_stream(gpu).ptr)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from kx import _native
 from kx._frameworks.base import Array, Framework, check_devices
 from kx._frameworks.recent import Recent
@@ -78,16 +80,16 @@ class EagerFramework(Framework):
         return plan.native.run(tuple(arrays), op.scalars, outputs)
 
     def call_all(
-        self, op: Operation, batches: Sequence[Array]
+        self, op: Operation, batches: Sequence[Sequence[Array]]
     ) -> Sequence[Sequence[Array]]:
         """All memory is taken on the current stream, and held until the calls join."""
         results = []
         pending: dict[int, list[_native.Call]] = {}
         for batch in batches:
-            plan = self._find_plan(op, (batch,))
+            plan = self._find_plan(op, batch)
             results.append([allocate() for allocate in plan.allocators])
             if plan.native:
-                inputs = self._lend([batch], plan.views)
+                inputs = self._lend(batch, plan.views)
                 call = _native.Call(plan.native, inputs, op.scalars, results[-1])
                 pending.setdefault(plan.gpu, []).append(call)
         for gpu, calls in pending.items():
@@ -95,6 +97,16 @@ class EagerFramework(Framework):
                 for call, stream in zip(calls, itertools.cycle(streams)):
                     call.launch(stream)
         return results
+
+    def can_gather(self, arrays: Sequence[Array]) -> bool:
+        return True
+
+    def upload(self, table: np.ndarray, like: Array) -> Array:
+        return table
+
+    def slide(self, flat: Array, width: int) -> Array:
+        shape = len(flat) - width + 1, width
+        return self.xp.lib.stride_tricks.as_strided(flat, shape, flat.strides * 2)
 
     def call_into(self, op: Operation, arrays: Sequence[Array], out: Array) -> None:
         """An `out` that is packed by rows or by columns is written in place, if it

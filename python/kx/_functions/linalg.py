@@ -1,26 +1,22 @@
-"""The public functions that factor and solve."""
+"""The public functions that factor, and that use the factors."""
 
-import math
 from collections.abc import Hashable, Sequence
 from typing import Any, Literal, overload
 
-import numpy as np
-
 from kx._errors import check_choice
 from kx._frameworks.base import Array, Framework
-from kx._frameworks.broadcast import call_broadcast, report_infinite
+from kx._frameworks.broadcast import call_broadcast
+from kx._frameworks.lists import call_on_each
 from kx._functions.dispatch import framework_of
-from kx._programs.operation import COMPUTED, Operation
+from kx._programs.operation import Operation
 from kx._programs.results import (
     GeqrfResult,
-    LstsqResult,
     PivotedGeqrfResult,
     PivotedQRResult,
     QRResult,
 )
 from kx._programs.solvers import (
     Geqrf,
-    Lstsq,
     Orgqr,
     Ormqr,
     PivotedGeqrf,
@@ -109,7 +105,7 @@ def qr(
 
     Args:
         a: An array, or a list of arrays of any shapes. Those of a list that have
-            one shape are factored as one batch, and the batches run side by side.
+            one shape, or are small and have nearly one, are factored as one batch.
         mode: With k = min(m, n), "reduced" gives Q (m, k) and R (k, n), "complete"
             gives Q (m, m) and R (m, n), and "r" gives None and R (k, n).
         positive: Whether R's diagonal is made non-negative.
@@ -124,7 +120,7 @@ def qr(
     """
     if isinstance(a, (list, tuple)):
         op = _choose_qr(mode, positive, precision, pivoting)
-        return [_name_factors(each, pivoting) for each in _call_on_each(op, a)]
+        return [_name_factors(each, pivoting) for each in _factor_each(op, a)]
     framework = framework_of(a, "a")
     options = "qr", mode, positive, precision, pivoting
     results = framework.repeat(options, (a,)) or _call(
@@ -155,34 +151,15 @@ def _call(
     return results
 
 
-def _call_on_each(op: Operation, given: Sequence[Array]) -> list[Sequence[Array]]:
+def _factor_each(op: Operation, given: Sequence[Array]) -> list[Sequence[Array]]:
     if not given:
         return []
     framework = framework_of(given[0], "a[0]")
-    arrays = [
-        framework.promote(framework.accept(each, f"a[{at}]"))[0]
+    problems = [
+        framework.promote(framework.accept(each, f"a[{at}]"))
         for at, each in enumerate(given)
     ]
-    members: dict[tuple[Any, ...], list[int]] = {}
-    for at, each in enumerate(arrays):
-        op.split([each.shape])
-        key = tuple(each.shape), each.dtype, framework.device(each)
-        members.setdefault(key, []).append(at)
-
-    # The longest chain of work starts first.
-    groups = sorted(members.values(), key=lambda at: -math.prod(arrays[at[0]].shape))
-    batches = [
-        framework.xp.stack([arrays[at] for at in group])
-        if len(group) > 1
-        else arrays[group[0]]
-        for group in groups
-    ]
-    results: dict[int, Sequence[Array]] = {}
-    for group, factors in zip(groups, framework.call_all(op, batches), strict=True):
-        parts = [framework.unstack(x) if len(group) > 1 else [x] for x in factors]
-        for number, at in enumerate(group):
-            results[at] = [each[number] for each in parts]
-    return [results[at] for at in range(len(arrays))]
+    return call_on_each(framework, op, problems)
 
 
 def _accept_reflectors(h: Array, tau: Array) -> tuple[Framework, Array, Array]:
@@ -222,14 +199,14 @@ def ormqr(
     return call_broadcast(framework, op, (h, tau, c), framework.call)[0]
 
 
-def _accept_system(a: Array, b: Array) -> tuple[Framework, Sequence[Array]]:
+def accept_system(a: Array, b: Array) -> tuple[Framework, Sequence[Array]]:
     framework = framework_of(a, "a")
     return framework, framework.promote(
         framework.accept(a, "a"), framework.accept(b, "b")
     )
 
 
-def _has_vector_for_each(a: Array, b: Array) -> bool:
+def has_vector_for_each(a: Array, b: Array) -> bool:
     return b.ndim > 0 and tuple(b.shape) == tuple(a.shape[:-1])
 
 
@@ -249,87 +226,12 @@ def solve_triangular(
     `b` may be one vector (n), or with `left` a vector (..., n) for each matrix. A
     shape that also fits as matrices, such as (n, n) for a batch of n, is read so.
     """
-    framework, (a, b) = _accept_system(a, b)
+    framework, (a, b) = accept_system(a, b)
     is_vector = b.ndim == 1 or (
-        left and _has_vector_for_each(a, b) and b.shape[-2] != b.shape[-1]
+        left and has_vector_for_each(a, b) and b.shape[-2] != b.shape[-1]
     )
     if is_vector:
         b = b[..., None] if left else b[None, :]
     op = SolveTriangular(bool(upper), bool(left), bool(unitriangular))
     (x,) = call_broadcast(framework, op, (a, b), framework.call)
     return x.squeeze(-1 if left else -2) if is_vector else x
-
-
-def lstsq(
-    a: Array, b: Array, rcond: float | None = None, check: bool = False
-) -> LstsqResult:
-    """Finds the shortest x that minimises the norm of a x - b.
-
-    Args:
-        a: Matrices (..., m, n) of any rank.
-        b: Right-hand sides (..., m, r), or a vector (m) or (..., m) for each matrix.
-        rcond: A column counts as dependent if the condition number of those up to it,
-            each scaled to norm 1, is about 1 / rcond or more. By default
-            8 eps, of float32 or float64, whatever the size.
-        check: Whether to wait for the device, and raise the framework's LinAlgError
-            if any `info` is not 0.
-
-    Returns:
-        The pair (solution, info), with the further attributes `rank` and `residuals`.
-        `info` has an int32 for each problem: 0, or the number from 1 of its first
-        dependent column, or row if `a` is wide. A NaN or an infinity in `a` is reported
-        so too, and then the solution is NaN and the rank 0. `info` is -1 if the rank is
-        full but the solution is not finite, because `b` is not or because it overflows.
-        `residuals` (..., r) has the real, squared norm of each column of b - a x.
-    """
-    framework, (a, b) = _accept_system(a, b)
-    is_vector = b.ndim == 1 or _has_vector_for_each(a, b)
-    if is_vector:
-        b = b[..., None]
-    op = Lstsq() if rcond is None else Lstsq(True, float(rcond))
-    x, info, rank, residuals = call_broadcast(framework, op, (a, b), framework.call)
-    if x.dtype.itemsize == 2:
-        # The program tests the solution before it rounds it.
-        info = report_infinite(framework, info, x)
-    if check and bool(info.any()):
-        raise framework.linalg_error(_explain_failure(framework, a, b, info))
-    if is_vector:
-        x, residuals = x[..., 0], residuals[..., 0]
-    return LstsqResult(x, info, rank, residuals)
-
-
-def _has_infinite_norm(framework: Framework, a: Array) -> bool:
-    """Whether a column's norm is beyond the type that the finite `a` is factored in."""
-    element = COMPUTED[framework.element_name(a.dtype)]
-    # The largest number's own reciprocal is subnormal, which XLA takes for zero.
-    root = math.sqrt(np.finfo(element).max)
-    scaled = abs(framework.cast(a, element) / root / root)
-    return bool(((scaled * scaled).sum(0) > 1).any())
-
-
-def _explain_failure(framework: Framework, a: Array, b: Array, info: Array) -> str:
-    """Why the first problem whose `info` is not 0 has no solution."""
-    xp, numbers = framework.xp, info.reshape(-1).tolist()
-    at = next(at for at, number in enumerate(numbers) if number)
-    index = tuple(map(int, np.unravel_index(at, tuple(info.shape))))
-
-    a, b = (xp.broadcast_to(x, (*info.shape, *x.shape[-2:]))[index] for x in (a, b))
-    line = "row" if a.shape[-2] < a.shape[-1] else "column"
-    if not xp.isfinite(a).all():
-        return f"kx.lstsq: matrix {at} of a is not finite: it has a NaN or an infinity"
-    if numbers[at] > 0 and _has_infinite_norm(framework, a.T if line == "row" else a):
-        return f"kx.lstsq: the norm of a {line} of matrix {at} overflows: scale a down"
-    if numbers[at] > 0:
-        return (
-            f"kx.lstsq: matrix {at} is rank-deficient: its {line} {numbers[at]} "
-            "(counting from 1) depends on those before it"
-        )
-    if not xp.isfinite(b).all():
-        return (
-            f"kx.lstsq: the right-hand side b of matrix {at} is not finite: it has a "
-            "NaN or an infinity"
-        )
-    return (
-        f"kx.lstsq: the solution for matrix {at} overflows "
-        f"{framework.element_name(b.dtype)}"
-    )

@@ -123,6 +123,9 @@ class Operation:
         """All are computed alike, and those that may be narrow have one type."""
         allowed = FLOATS
         for at, spec in enumerate(self.specs):
+            if spec.element == "i32":
+                self.require_element(inputs, at, ("int32",))
+                continue
             is_wide = spec.element == "computed"
             fitting = [x for x in allowed if not is_wide or COMPUTED[x] == x]
             self.require_element(inputs, at, fitting)
@@ -186,7 +189,7 @@ class Operation:
         ]
 
     def result_elements(self, last: str) -> list[str]:
-        """From the type of the last operand."""
+        """From the type of the last operand of floats."""
         computed = COMPUTED[last]
         named = {"computed": computed, "real": PARTS[computed], "i32": "int32"}
         return [named.get(each.element, last) for each in self.outputs]
@@ -217,7 +220,8 @@ class Operation:
             if (batch or not self.shares_operands) and batch != batches[leader]:
                 raise self._refuse(shapes, leader, at, "their batches differ")
         whole = [(*batches[leader], *x) for x in self.result_shapes(cores, smaller)]
-        return list(map(ArrayType, whole, self.result_elements(inputs[-1].element)))
+        last = next(x.element for x in reversed(inputs) if x.element in COMPUTED)
+        return list(map(ArrayType, whole, self.result_elements(last)))
 
     def source(self, inputs: Sequence[ArrayType]) -> str:
         """The text of a program with one batch dimension, for inputs that are checked.

@@ -147,6 +147,17 @@ class Lstsq(Columnwise):
         return (self.rcond,) if self.has_rcond else ()
 
 
+@dataclass(unsafe_hash=True, slots=True)
+class Mask(Operation):
+    name = ops = "mask"
+
+
+@dataclass(unsafe_hash=True, slots=True)
+class MaskedLstsq(Lstsq):
+    ops = "masked_lstsq"
+
+
+# Those that take part in a framework's derivatives and tracing.
 SOLVERS = (
     Geqrf,
     Qr,

@@ -102,6 +102,20 @@ def test_a_list(device):
         assert_all_close(result, torch.linalg.qr(a.double()), F32)
 
 
+@devices
+@pytest.mark.parametrize("grad", [False, True])
+def test_a_list_of_mixed_sizes(device, grad):
+    matrices = [tensor(2 * n, n, device=device, grad=grad) for n in range(2, 50, 5)]
+    sides = [tensor(len(a), 2, seed=1, device=device) for a in matrices]
+    results = zip(
+        matrices, sides, kx.qr(matrices), kx.lstsq(matrices, sides), strict=True
+    )
+    for a, b, factors, fit in results:
+        assert_all_close(factors, torch.linalg.qr(a))
+        assert_close(fit.solution, torch.linalg.pinv(a) @ b)
+        assert fit.solution.requires_grad == factors.R.requires_grad == grad
+
+
 def test_errors_are_runtime_errors():
     a = tensor(4, 3)
     cases = {

@@ -165,7 +165,8 @@ Error runCommand(const Options &options) {
   Expected<std::vector<Array>> inputs = loadInputs(options.operands);
   if (!inputs)
     return inputs.takeError();
-  if (Error error = adaptInputs(*inputs, options.operands, options.dtype))
+  if (Error error = adaptInputs(*inputs, options.operands, options.dtype,
+                                getInputKinds(options.command)))
     return error;
   if (options.rcond) {
     inputs->push_back(cantFail(Array::zeros({}, KX_F64)));

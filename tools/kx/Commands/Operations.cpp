@@ -16,16 +16,34 @@ using namespace llvm;
 
 namespace kx {
 
-std::vector<std::string> getArrayNames(const std::string &ops, bool outputs) {
-  std::array<std::vector<std::string>, 2> names;
+static void forEachArray(const std::string &ops, bool outputs,
+                         function_ref<void(const KxArraySpec &)> visit) {
+  auto select = [&](const KxArraySpec *spec) {
+    if (static_cast<bool>(spec->isOutput) == outputs)
+      visit(*spec);
+  };
   kxProgramDescribe(
       ops.c_str(),
       [](void *user, const KxArraySpec *spec) {
-        static_cast<std::vector<std::string> *>(user)[spec->isOutput]
-            .emplace_back(spec->name);
+        (*static_cast<decltype(select) *>(user))(spec);
       },
-      names.data());
-  return names[outputs];
+      &select);
+}
+
+std::vector<std::string> getArrayNames(const std::string &ops, bool outputs) {
+  std::vector<std::string> names;
+  forEachArray(ops, outputs,
+               [&](const KxArraySpec &spec) { names.emplace_back(spec.name); });
+  return names;
+}
+
+std::vector<KxArrayType> getInputKinds(const std::string &ops) {
+  std::vector<KxArrayType> kinds;
+  forEachArray(ops, /*outputs=*/false, [&](const KxArraySpec &spec) {
+    kinds.push_back(
+        {.type = StringRef(spec.element) == "i32" ? KX_I32 : KX_F64});
+  });
+  return kinds;
 }
 
 /// Writes the program of a recipe, and runs it. The inputs after the command's

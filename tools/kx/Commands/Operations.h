@@ -6,6 +6,8 @@
 #include "Array.h"
 #include "Options.h"
 
+#include "Kx/Driver/Driver.h"
+
 namespace kx {
 
 using Operation = llvm::Error(llvm::MutableArrayRef<Array> inputs,
@@ -18,6 +20,8 @@ Operation runOp;
 /// The names of the inputs or the outputs of a recipe's `ops`. None if there is
 /// no such recipe.
 std::vector<std::string> getArrayNames(const std::string &ops, bool outputs);
+/// i32 for each input that must have it, and some float for the others.
+std::vector<KxArrayType> getInputKinds(const std::string &ops);
 
 } // namespace kx
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch.autograd import forward_ad
 from torch.utils._pytree import register_pytree_node
@@ -133,11 +134,23 @@ class _Torch(EagerFramework, Calculus):
         _repeatable.add((options, _describe(arrays)), (run, op.scalars))
 
     def call_all(
-        self, op: Operation, batches: Sequence[Array]
+        self, op: Operation, batches: Sequence[Sequence[Array]]
     ) -> Sequence[Sequence[Array]]:
-        if _is_direct(batches):
+        if all(map(_is_direct, batches)):
             return super().call_all(op, batches)
-        return [self.call(op, [each]) for each in batches]
+        return [self.call(op, each) for each in batches]
+
+    def can_gather(self, arrays: Sequence[Array]) -> bool:
+        """A graph cannot hold a copy from ordinary memory of the host."""
+        return _is_direct(arrays) and not (
+            arrays[0].is_cuda and torch.cuda.is_current_stream_capturing()
+        )
+
+    def upload(self, table: np.ndarray, like: Array) -> Array:
+        return torch.from_numpy(table).to(like.device, non_blocking=True)
+
+    def slide(self, flat: Array, width: int) -> Array:
+        return flat.unfold(0, width, 1)
 
     def check_out(self, out: torch.Tensor, *sources: torch.Tensor) -> None:
         if torch.is_grad_enabled() and any(x.requires_grad for x in (out, *sources)):

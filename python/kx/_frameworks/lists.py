@@ -1,0 +1,153 @@
+"""Calls an operation on a list of problems, as a few batches.
+
+Problems of one shape are stacked. Small ones of nearly one shape are *gathered*: each
+takes the top left corner of a matrix of their largest sizes, and has its own sizes
+beside it. Their results are views of such corners.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kx._frameworks.base import Array, Framework
+from kx._programs.operation import Operation, Shape
+from kx._programs.solvers import Lstsq, Mask, MaskedLstsq
+
+Arrays = Sequence[Array]
+# Takes and gives the results of a batch.
+Finish = Callable[[Arrays], Arrays]
+
+# A larger matrix takes longer than its launches, and padding would add to that.
+_MAX_GATHERED = 512
+# The rows, and the columns, that share a class of sizes.
+_STEPS = 64, 32
+
+
+class _Group(NamedTuple):
+    """The problems whose operands are alike, and their places in the list."""
+
+    places: list[int]
+    problems: list[Arrays]
+
+    @property
+    def shapes(self) -> list[Shape]:
+        return [tuple(each.shape) for each in self.problems[0]]
+
+
+def _find_groups(framework: Framework, problems: Sequence[Arrays]) -> list[_Group]:
+    groups: dict[Hashable, _Group] = {}
+    for at, arrays in enumerate(problems):
+        key = tuple([(x.shape, x.dtype, framework.device(x)) for x in arrays])
+        if key not in groups:
+            groups[key] = _Group([], [])
+        groups[key].places.append(at)
+        groups[key].problems.append(arrays)
+    return list(groups.values())
+
+
+def _classify(framework: Framework, op: Operation, group: _Group) -> Hashable:
+    """Equal for groups that may be gathered together. It checks the operands."""
+    arrays, shapes = group.problems[0], group.shapes
+    op.results(framework.types(arrays))
+    sizes = [size for shape in shapes for size in shape]
+    if len(shapes[0]) > 2 or not 0 < min(sizes) <= max(sizes) <= _MAX_GATHERED:
+        return group.places[0]
+    steps = [(size - 1) // step for size, step in zip(sizes, _STEPS, strict=False)]
+    # Least squares treats wide matrices in another way.
+    is_wide = isinstance(op, Lstsq) and sizes[0] < sizes[1]
+    sides = [(shape[1] - 1).bit_length() for shape in shapes[1:]]
+    return *steps, is_wide, *sides, *[(x.dtype, framework.device(x)) for x in arrays]
+
+
+def _stack(framework: Framework, group: _Group) -> Arrays:
+    if len(group.places) == 1:
+        return group.problems[0]
+    return [framework.xp.stack(each) for each in zip(*group.problems, strict=True)]
+
+
+def _gather(
+    framework: Framework, arrays: Arrays, sizes: np.ndarray
+) -> tuple[Array, Array, Array]:
+    """The batch, and the rows and columns of each matrix. What lies beyond these is
+    other entries of the list."""
+    height, width = map(int, sizes.max(0))
+    counts = sizes.prod(1)
+    table = np.stack([counts.cumsum() - counts, *sizes.T])
+    starts, rows, columns = framework.upload(table, arrays[0])
+    steps = framework.upload(np.arange(height), arrays[0])
+    parts = [each.reshape(-1) for each in arrays]
+    # The window of the last row reaches beyond its end.
+    parts.append(framework.xp.broadcast_to(parts[0][:1], (width,)))
+    firsts = starts[:, None] + steps % rows[:, None] * columns[:, None]
+    batch = framework.slide(framework.join(parts), width)[firsts]
+    return batch, framework.cast(rows, "int32"), framework.cast(columns, "int32")
+
+
+def _pad(framework: Framework, op: Operation, groups: Sequence[_Group]) -> Arrays:
+    """The operands of `op`, or for least squares those of its masked form."""
+    problems = [each for group in groups for each in group.problems]
+    counts = [len(group.places) for group in groups]
+    sizes = np.repeat([group.shapes for group in groups], counts, 0)
+    first, *others = (
+        _gather(framework, arrays, sizes[:, at])
+        for at, arrays in enumerate(zip(*problems, strict=True))
+    )
+    if not others:
+        return framework.call(Mask(), first)
+    # A problem's `info` tells of all the right-hand sides, so each must be its own.
+    return [first[0], *framework.call(Mask(), others[0]), *first[1:]]
+
+
+def _cut(
+    framework: Framework, op: Operation, groups: Sequence[_Group], results: Arrays
+) -> dict[int, Arrays]:
+    """From the results of a gathered batch to those of each place in the list."""
+    found: dict[int, Arrays] = {}
+    for group in groups:
+        members = slice(len(found), len(found) + len(group.places))
+        corners = [
+            framework.unstack(each[(members, *map(slice, shape))])
+            for each, shape in zip(results, op.result_shapes(group.shapes), strict=True)
+        ]
+        found.update(zip(group.places, zip(*corners, strict=True), strict=True))
+    return found
+
+
+def call_on_each(
+    framework: Framework,
+    op: Operation,
+    problems: Sequence[Arrays],
+    finish: Finish = lambda results: results,
+) -> list[Arrays]:
+    """Each problem is the operands of `op`, which factors or solves least squares."""
+    classes: dict[Hashable, list[_Group]] = {}
+    for group in _find_groups(framework, problems):
+        classes.setdefault(_classify(framework, op, group), []).append(group)
+    stacked: list[_Group] = []
+    gathered: list[list[_Group]] = []
+    for groups in classes.values():
+        members = itertools.chain.from_iterable(group.problems for group in groups)
+        arrays = list(itertools.chain.from_iterable(members))
+        if len(groups) > 1 and framework.can_gather(arrays):
+            gathered.append(groups)
+        else:
+            stacked += groups
+
+    found: dict[int, Arrays] = {}
+    # The longest chain of work starts first.
+    stacked.sort(key=lambda group: -math.prod(group.shapes[0]))
+    batches = [_stack(framework, group) for group in stacked]
+    for group, results in zip(stacked, framework.call_all(op, batches), strict=True):
+        is_one = len(group.places) == 1
+        parts = [[x] if is_one else framework.unstack(x) for x in finish(results)]
+        found.update(zip(group.places, zip(*parts, strict=True), strict=True))
+
+    masked = MaskedLstsq(op.has_rcond, op.rcond) if isinstance(op, Lstsq) else op
+    batches = [_pad(framework, op, groups) for groups in gathered]
+    answers = framework.call_all(masked, batches)
+    for groups, results in zip(gathered, answers, strict=True):
+        found |= _cut(framework, op, groups, finish(results))
+    return [found[at] for at in range(len(problems))]
