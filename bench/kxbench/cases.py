@@ -236,6 +236,7 @@ _LARGE_F64 += [(1, 100000, 1000), (1, 1048576, 64), (64, 4096, 128), (4096, 64, 
 _LARGE_F64 += [(640, 512, 512), (60, 1024, 1024), (8, 2048, 2048)]
 _PIVOTED = [(4096, 32, 16), (64, 256, 128), (16, 512, 512), (1, 20000, 200)]
 _PIVOTED += [(1, 2048, 2048)]
+_COMPUTED = "f32", "c64", "f64", "c128"
 _COMPLEX = [(4096, 32, 32), (40, 176, 176), (64, 512, 512), (1, 2048, 2048)]
 _SWEEP_ORDERS = [8, 17, 32, 33, 64, 65, 100, 128, 129, 200, 256, 257, 384, 512, 513]
 _SWEEP_ORDERS += [777, 1024, 1025, 1500, 2048, 2049, 3000, 4096, 4100]
@@ -279,12 +280,8 @@ SUITES: dict[str, list[Case]] = {
         for kind in ("dense", "twin", "rankdef")
     ],
     "complex": [
-        case
-        for x in COMPLEX
-        for case in (
-            *(QrCase(*shape, y, job="qr") for shape in _COMPLEX for y in (PARTS[x], x)),
-            MatmulCase(1, 4096, 4096, 4096, x),
-        )
+        *(QrCase(*shape, x, job="qr") for shape in _COMPLEX for x in _COMPUTED),
+        *(MatmulCase(1, 4096, 4096, 4096, x) for x in COMPLEX),
     ],
     "small": [
         MatmulCase(batch, n, n, n, "f32")

@@ -55,6 +55,19 @@ def first_seconds(shape: tuple[int, ...], cache: str) -> float:
     return float(subprocess.check_output(command, env=environment))
 
 
+def time_a_list() -> None:
+    """Of matrices of 2n x n, whose n is from 8 to 128."""
+    orders = torch.randint(8, 129, (2000,), generator=torch.manual_seed(0)).tolist()
+    matrices = [torch.randn(2 * n, n, device="cuda") for n in orders]
+
+    def call() -> None:
+        kx.qr(matrices)
+        torch.cuda.synchronize()
+
+    milliseconds = warm_microseconds(call, 1) / 1e3
+    print(f"qr of a list of {len(matrices)}, until it is done: {milliseconds:.1f} ms")
+
+
 def main() -> None:
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     for shape, count in CALLS_IN_A_ROUND.items():
@@ -69,6 +82,7 @@ def main() -> None:
     a = torch.randn(256, 256, device="cuda", dtype=torch.float16)
     ours, theirs = (warm_microseconds(partial(f, a, a)) for f in (kx.matmul, torch.mm))
     print(f"warm matmul {ours:.1f} us, torch.mm {theirs:.1f} us")
+    time_a_list()
 
 
 if __name__ == "__main__":

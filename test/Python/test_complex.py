@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import scipy.linalg
 
 import kx
 from samples import F32, assert_all_close, assert_close, complex_normal
@@ -18,10 +17,11 @@ def test_qr_copies_numpy(shape, mode):
     assert_all_close((q, r), np.linalg.qr(a, mode), F32)
 
 
-def test_pivoting_copies_scipy():
+def test_pivoting():
     a = complex_normal(9, 6)
-    expected = scipy.linalg.qr(a, mode="economic", pivoting=True)
-    assert_all_close(kx.qr(a, pivoting=True), expected)
+    q, r, p = kx.qr(a, pivoting=True)
+    assert_all_close((q, r), np.linalg.qr(a[:, p]))
+    assert (np.diff(abs(r.diagonal())) < 0).all()
 
 
 def test_real_and_complex_operands_mix():

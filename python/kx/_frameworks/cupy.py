@@ -42,7 +42,8 @@ class _CuPy(EagerFramework):
 
     def can_gather(self, arrays: Sequence[Array]) -> bool:
         """A graph cannot hold a copy from ordinary memory of the host."""
-        is_here = arrays[0].device == cupy.cuda.Device()
+        here = cupy.cuda.Device()
+        is_here = all(each.device == here for each in arrays)
         return is_here and not cupy.cuda.get_current_stream().is_capturing()
 
     def upload(self, table: np.ndarray, like: Array) -> Array:

@@ -5,7 +5,7 @@ takes the top left corner of a matrix of their largest sizes, and has its own si
 beside it. Their results are views of such corners.
 """
 
-import itertools
+import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kx._frameworks.base import Array, Framework
-from kx._programs.operation import Operation, Shape
+from kx._programs.operation import ArrayType, Operation, Shape
 from kx._programs.solvers import Lstsq, Mask, MaskedLstsq
 
 Arrays = Sequence[Array]
@@ -48,18 +48,36 @@ def _find_groups(framework: Framework, problems: Sequence[Arrays]) -> list[_Grou
     return list(groups.values())
 
 
-def _classify(framework: Framework, op: Operation, group: _Group) -> Hashable:
-    """Equal for groups that may be gathered together. It checks the operands."""
-    arrays, shapes = group.problems[0], group.shapes
-    op.results(framework.types(arrays))
-    sizes = [size for shape in shapes for size in shape]
-    if len(shapes[0]) > 2 or not 0 < min(sizes) <= max(sizes) <= _MAX_GATHERED:
-        return group.places[0]
+@functools.lru_cache(maxsize=4096)
+def _describe(op: Operation, *types: ArrayType) -> tuple[Hashable, list[ArrayType]]:
+    """The class of sizes, or None if it is too large for one, and the results."""
+    results = op.results(types)
+    sizes = [size for each in types for size in each.shape]
+    if len(types[0].shape) > 2 or not 0 < min(sizes) <= max(sizes) <= _MAX_GATHERED:
+        return None, results
     steps = [(size - 1) // step for size, step in zip(sizes, _STEPS, strict=False)]
     # Least squares treats wide matrices in another way.
     is_wide = isinstance(op, Lstsq) and sizes[0] < sizes[1]
-    sides = [(shape[1] - 1).bit_length() for shape in shapes[1:]]
-    return *steps, is_wide, *sides, *[(x.dtype, framework.device(x)) for x in arrays]
+    sides = [(each.shape[1] - 1).bit_length() for each in types[1:]]
+    return (*steps, is_wide, *sides, *[each.element for each in types]), results
+
+
+def _find_classes(
+    framework: Framework, op: Operation, problems: Sequence[Arrays]
+) -> list[list[_Group]]:
+    """Each class becomes one batch."""
+    groups = _find_groups(framework, problems)
+    if not framework.can_gather([each for arrays in problems for each in arrays]):
+        for group in groups:
+            op.split(group.shapes)
+        return [[group] for group in groups]
+    classes: dict[Hashable, list[_Group]] = {}
+    for at, group in enumerate(groups):
+        arrays = group.problems[0]
+        key, _ = _describe(op, *framework.types(arrays))
+        devices = tuple(map(framework.device, arrays))
+        classes.setdefault((key, devices) if key else at, []).append(group)
+    return list(classes.values())
 
 
 def _stack(framework: Framework, group: _Group) -> Arrays:
@@ -78,7 +96,7 @@ def _gather(
     table = np.stack([counts.cumsum() - counts, *sizes.T])
     starts, rows, columns = framework.upload(table, arrays[0])
     steps = framework.upload(np.arange(height), arrays[0])
-    parts = [each.reshape(-1) for each in arrays]
+    parts = [each.ravel() for each in arrays]
     # The window of the last row reaches beyond its end.
     parts.append(framework.xp.broadcast_to(parts[0][:1], (width,)))
     firsts = starts[:, None] + steps % rows[:, None] * columns[:, None]
@@ -108,9 +126,10 @@ def _cut(
     found: dict[int, Arrays] = {}
     for group in groups:
         members = slice(len(found), len(found) + len(group.places))
+        _, types = _describe(op, *framework.types(group.problems[0]))
         corners = [
-            framework.unstack(each[(members, *map(slice, shape))])
-            for each, shape in zip(results, op.result_shapes(group.shapes), strict=True)
+            framework.unstack(each[(members, *map(slice, own.shape))])
+            for each, own in zip(results, types, strict=True)
         ]
         found.update(zip(group.places, zip(*corners, strict=True), strict=True))
     return found
@@ -123,18 +142,9 @@ def call_on_each(
     finish: Finish = lambda results: results,
 ) -> list[Arrays]:
     """Each problem is the operands of `op`, which factors or solves least squares."""
-    classes: dict[Hashable, list[_Group]] = {}
-    for group in _find_groups(framework, problems):
-        classes.setdefault(_classify(framework, op, group), []).append(group)
-    stacked: list[_Group] = []
-    gathered: list[list[_Group]] = []
-    for groups in classes.values():
-        members = itertools.chain.from_iterable(group.problems for group in groups)
-        arrays = list(itertools.chain.from_iterable(members))
-        if len(groups) > 1 and framework.can_gather(arrays):
-            gathered.append(groups)
-        else:
-            stacked += groups
+    classes = _find_classes(framework, op, problems)
+    stacked = [groups[0] for groups in classes if len(groups) == 1]
+    gathered = [groups for groups in classes if len(groups) > 1]
 
     found: dict[int, Arrays] = {}
     # The longest chain of work starts first.

@@ -150,7 +150,7 @@ def test_reflectors_with_large_entries(target, name):
     ],
 )
 def test_least_squares(target, size):
-    """With rcond = 0, as the test of the rank takes such rows for a dependence."""
+    """With rcond = 0, so that the first solve stands, and no second one hides it."""
     m, n = size
     kinds, a = batch_for(target, m, n)
     b = cast(a @ np.random.default_rng(99).standard_normal((n, 1)), "f32")

@@ -162,6 +162,16 @@ def test_compile(device, backend):
         assert_all_close(*(torch.autograd.grad(x.sum(), (a, b)) for x in results))
 
 
+def test_compile_keeps_the_rank_and_the_pivots():
+    def fit(a, b):
+        result = kx.lstsq(a, b)
+        return result.rank, result.residuals, kx.qr(a, pivoting=True).P
+
+    a, b = tensor(2, 6, 4), tensor(2, 6, 2, seed=1)
+    compiled = torch.compile(fit, fullgraph=True, backend="aot_eager")
+    assert_all_close(compiled(a, b), fit(a, b))
+
+
 def test_compile_may_be_the_first_use(python):
     script = """
     import torch

@@ -143,7 +143,8 @@ class _Torch(EagerFramework, Calculus):
     def can_gather(self, arrays: Sequence[Array]) -> bool:
         """A graph cannot hold a copy from ordinary memory of the host."""
         return _is_direct(arrays) and not (
-            arrays[0].is_cuda and torch.cuda.is_current_stream_capturing()
+            any(each.is_cuda for each in arrays)
+            and torch.cuda.is_current_stream_capturing()
         )
 
     def upload(self, table: np.ndarray, like: Array) -> Array:
