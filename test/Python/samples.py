@@ -62,9 +62,11 @@ LEFT_OUT = {
 
 
 def to_numpy(x):
+    """In float64 or complex128."""
     if hasattr(x, "detach"):
-        return x.detach().cpu().double().numpy()
-    return np.asarray(x.get() if hasattr(x, "get") else x).astype(np.float64)
+        x = (x if x.is_complex() else x.double()).numpy(force=True)
+    x = np.asarray(x.get() if hasattr(x, "get") else x)
+    return x.astype(np.complex128 if np.iscomplexobj(x) else np.float64)
 
 
 def assert_close(actual, expected, eps=2.0**-52, units=64):
