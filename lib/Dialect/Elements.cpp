@@ -12,8 +12,8 @@ Type kx::getMlirType(MLIRContext *context, KxType type) {
 #define KX_ELEMENT(type, name, arrayName, bytes, digits, bias, computed, part, \
                    build, format)                                              \
   case type:                                                                   \
-    return type == part ? Type(Builder(context).build)                         \
-                        : ComplexType::get(Builder(context).build);
+    return (type) == (part) ? Type(Builder(context).build)                     \
+                            : ComplexType::get(Builder(context).build);
 #include "Kx/Runtime/Elements.def"
   default:
     llvm_unreachable("unknown element type");

@@ -15,8 +15,8 @@ def Kx_Stream : Type<CPred<"::llvm::isa<::mlir::LLVM::LLVMPointerType>($_self)">
 
 def Kx_CallArray : AnyTypeOf<[AnyRankedTensor, AnyStridedMemRef]>;
 def Kx_CallInput
-    : AnyTypeOf<[AnyRankedTensor, AnyStridedMemRef, F32, F64, Complex<F32>, Complex<F64>, I1, I8, I16, I32,
-                 I64, Index]>;
+    : AnyTypeOf<[AnyRankedTensor, AnyStridedMemRef, F32, F64, Complex<F32>,
+                 Complex<F64>, I1, I8, I16, I32, I64, Index]>;
 
 def Kx_CallOp : Kx_Op<"call", [
     AttrSizedOperandSegments, DestinationStyleOpInterface, GPU_AsyncOpInterface,

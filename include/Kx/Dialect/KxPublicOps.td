@@ -35,7 +35,8 @@ def Kx_MatmulOp : Kx_PublicOp<"matmul",
   let details = [{
     The inputs are A, B and optionally C. op(A) is m x k and op(B) is k x n,
     where op swaps the last two dimensions if `transpose_a` or `transpose_b` is
-    set, and conjugates the elements if `conjugate_a` or `conjugate_b` is. C and D are m x n. D is only written, and may be C itself.
+    set, and conjugates the elements if `conjugate_a` or `conjugate_b` is. C and
+    D are m x n. D is only written, and may be C itself.
 
     Leading dimensions are the batch. An input of rank 2 is shared by the whole
     batch; otherwise it has D's batch dimensions.

@@ -1,8 +1,8 @@
 //===- KxSolverOps.td - What users do with a factorization -*- tablegen -*-===//
 //
 // All take leading batch dimensions, which are the same for all operands. They
-// compute in the type of their first operand, and where that is f32 any matrix but H may have 16
-// bits.
+// compute in the type of their first operand, and where that is f32 any matrix
+// but H may have 16 bits.
 //
 //===----------------------------------------------------------------------===//
 

@@ -23,7 +23,7 @@ void formQ(LoopBuilder &b, const Matrix &h, const Vector &tau, const Matrix &q);
 void applyQ(LoopBuilder &b, const Matrix &h, const Vector &tau, const Matrix &c,
             bool transpose);
 
-/// Turns the strict upper triangle of V^T V, in `t`, into LAPACK's T factor.
+/// Turns the strict upper triangle of V^H V, in `t`, into LAPACK's T factor.
 void buildT(LoopBuilder &b, const Vector &tau, const Matrix &t);
 
 /// The plain forms of `kx.build_wy` and `kx.apply_wy`.

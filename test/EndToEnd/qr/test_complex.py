@@ -29,6 +29,7 @@ from qr_checks import (
     complete_q,
     matrices,
 )
+from schedules import STREAMED, schedule
 from targets import (
     CPU,
     CPU_AS_HOPPER,
@@ -44,10 +45,6 @@ from targets import (
 )
 
 each_type = pytest.mark.parametrize("element", COMPLEX)
-STREAMED = (
-    "#kx.qr_schedule<panel = #kx.streamed<columns = 8, warps = 2, blocks = 8>, "
-    "outer = 16>"
-)
 
 
 def cases(sizes, emulated):
@@ -99,7 +96,7 @@ def test_q_and_r(target, size, element):
 @each_type
 @pytest.mark.sanitize
 def test_blocks_share_a_streamed_panel(target, element):
-    program = compile_qr(target, 500, 12, element, STREAMED)
+    program = compile_qr(target, 500, 12, element, schedule(STREAMED))
     assert_kinds_pass(program, 500, 12, element, FEW_KINDS)
 
 

@@ -57,7 +57,7 @@ static Matrix<T> selectColumns(Matrix<T> all, ArrayRef<int64_t> kept) {
 /// which the shortest one has nothing of. The span is that of `rank` rows, by
 /// Gram-Schmidt with pivots, and its condition multiplies the gate `limit`.
 template <typename T>
-static Reading measureExcess(Matrix<T> &a, Matrix<T> x, int64_t rank,
+static Reading measureExcess(Matrix<T> &a, const Matrix<T> &x, int64_t rank,
                              double limit) {
   using Long = Like<T, Wide>;
   Matrix<Long> rows(a.columns, a.rows), rest = x.template to<Long>();

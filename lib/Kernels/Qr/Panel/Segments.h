@@ -25,7 +25,7 @@ struct Segment {
 /// From left to right, for all the reflectors that a tile can have.
 SmallVector<Segment> getSegments(const TileLayout &layout);
 
-/// A thread's part of the product of two columns.
+/// A thread's part of lhs^H rhs, for two columns.
 Number dot(ArrayRef<Number> lhs, ArrayRef<Number> rhs);
 
 } // namespace mlir::kx

@@ -8,7 +8,7 @@
 namespace mlir::kx {
 
 /// This lane's row of T, of `columns` entries for `count` reflectors. `locate`
-/// finds an entry of V^T V, which has tau on its diagonal and rows that are
+/// finds an entry of V^H V, which has tau on its diagonal and rows that are
 /// aligned to four entries.
 Numbers computeRowOfT(int columns, Int count,
                       function_ref<Ptr(int row, int column)> locate);

@@ -7,7 +7,7 @@
 
 namespace mlir::kx {
 
-/// The reflectors' products V^T V in shared memory, a by-product of the
+/// The reflectors' products V^H V in shared memory, a by-product of the
 /// factorization from which T is built. It has tau on its diagonal, and nothing
 /// defined below it.
 class Overlaps {

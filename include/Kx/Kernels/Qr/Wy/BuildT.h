@@ -1,4 +1,4 @@
-//===- BuildT.h - The T factor from V^T V, in one block ---------*- C++ -*-===//
+//===- BuildT.h - The T factor from V^H V, in one block ---------*- C++ -*-===//
 
 #ifndef KX_KERNELS_QR_WY_BUILDT_H
 #define KX_KERNELS_QR_WY_BUILDT_H
