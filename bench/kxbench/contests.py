@@ -6,7 +6,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -129,6 +129,13 @@ def pivoted_contest(
         for name, program in programs.items()
     ]
     contenders += _through_package(others, partial(kx.geqrf, a, pivoting=True), judge)
+    if "jax" in others:
+        # JAX returns no H. So R and P are timed, and Q is formed only to judge them.
+        q = cache(partial(peers.jax_pivoted_qr, a, slice(1)))
+        r_and_p = partial(peers.jax_pivoted_qr, a, slice(1, None))
+        contenders.append(
+            Contender("jax", True, r_and_p, lambda rest: judge([*q().run(), *rest]))
+        )
     return contenders, partial(_fill, a, case)
 
 

@@ -2,9 +2,11 @@
 
 import ctypes
 import functools
+import os
 from collections.abc import Callable, Sequence
 from ctypes import byref, c_int, c_void_p
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch.cuda import jiterator
@@ -58,6 +60,34 @@ def _column_major_results(a: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 def _letter(a: torch.Tensor) -> str:
     return {"f32": "S", "f64": "D", "c64": "C", "c128": "Z"}[type_of(a)]
+
+
+def jax_call(
+    function: Callable[..., Sequence[Any]], inputs: Sequence[torch.Tensor]
+) -> Entry:
+    """JAX has a stream of its own, so its time includes its dispatch and a wait."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    compiled, arrays = jax.jit(function), [jax.dlpack.from_dlpack(x) for x in inputs]
+
+    def run() -> Sequence[torch.Tensor]:
+        torch.cuda.synchronize()
+        return [torch.from_dlpack(x) for x in jax.block_until_ready(compiled(*arrays))]
+
+    return Entry(run)
+
+
+def jax_pivoted_qr(a: torch.Tensor, results: slice) -> Entry:
+    """Computes only the chosen `results`, of Q, R and P."""
+
+    def factor(x: Any) -> Sequence[Any]:
+        import jax
+
+        return tuple(jax.lax.linalg.qr(x, pivoting=True, full_matrices=False))[results]
+
+    return jax_call(factor, [a])
 
 
 def torch_geqrf(a: torch.Tensor) -> Entry:

@@ -1,6 +1,5 @@
 """Sets up a whole program, from both front ends, beside their own compilers."""
 
-import os
 from collections.abc import Collection, Sequence
 from functools import partial
 
@@ -8,6 +7,7 @@ import torch
 
 from kxbench.cases import ProgramCase
 from kxbench.contests import Contest, Programs, allocate, kx_entry
+from kxbench.peers import jax_call
 from kxbench.programs import Function
 from kxbench.timing import Contender, Entry
 from kxtest.accuracy import Verdict
@@ -22,20 +22,6 @@ TF32 = 2**13
 def _torch_entry(function: Function, inputs: Sequence[torch.Tensor]) -> Entry:
     compiled = torch.compile(function)
     return Entry(lambda: [compiled(*inputs)])
-
-
-def _jax_entry(function: Function, inputs: Sequence[torch.Tensor]) -> Entry:
-    """JAX has a stream of its own, so its time includes its dispatch and a wait."""
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    import jax
-
-    compiled, arrays = jax.jit(function), [jax.dlpack.from_dlpack(x) for x in inputs]
-
-    def run() -> Sequence[torch.Tensor]:
-        torch.cuda.synchronize()
-        return [torch.from_dlpack(compiled(*arrays).block_until_ready())]
-
-    return Entry(run)
 
 
 def program_contest(
@@ -69,7 +55,7 @@ def program_contest(
     loose = partial(judge, slack=TF32 if source.element == "f32" else 1)
     peers = {
         "torch": partial(_torch_entry, source.in_torch, inputs),
-        "jax": partial(_jax_entry, source.in_jax, inputs),
+        "jax": partial(jax_call, lambda *x: [source.in_jax(*x)], inputs),
     }
     contenders += [
         Contender(name, True, set_up, loose)
