@@ -59,6 +59,17 @@ def kx_entry(
     return Entry(run, facts)
 
 
+def kx_contenders(
+    programs: Programs,
+    judge: Callable[[Sequence[torch.Tensor]], Verdict],
+    *inputs: torch.Tensor,
+) -> list[Contender]:
+    return [
+        Contender(name, False, partial(kx_entry, program, *inputs), judge)
+        for name, program in programs.items()
+    ]
+
+
 def _through_package(
     names: Collection[str],
     call: Callable[[], Any],
@@ -84,10 +95,7 @@ def qr_contest(
         return judge_qr(a, first, second, gates, constant=case.kind in CONSTANT_KINDS)
 
     gates = precision if case.element == "f32" else "full"
-    contenders = [
-        Contender(name, False, partial(kx_entry, program, a), partial(judge, gates))
-        for name, program in programs.items()
-    ]
+    contenders = kx_contenders(programs, partial(judge, gates), a)
     turned = a.mT.contiguous().mT if "by columns" in others else a
     if "by columns" in others:
         entry = partial(
@@ -124,10 +132,7 @@ def pivoted_contest(
         h, tau, p = results
         return judge_pivoted(a, h, tau, p, case.kind in CONSTANT_KINDS)
 
-    contenders = [
-        Contender(name, False, partial(kx_entry, program, a), judge)
-        for name, program in programs.items()
-    ]
+    contenders = kx_contenders(programs, judge, a)
     contenders += _through_package(others, partial(kx.geqrf, a, pivoting=True), judge)
     if "jax" in others:
         # JAX returns no H. So R and P are timed, and Q is formed only to judge them.
@@ -151,10 +156,7 @@ def lstsq_contest(case: QrCase, programs: Programs, others: Collection[str]) -> 
     def judge(results: Sequence[torch.Tensor]) -> Verdict:
         return judge_lstsq(a, b, results[0], is_deficient)
 
-    contenders = [
-        Contender(name, False, partial(kx_entry, program, a, b), judge)
-        for name, program in programs.items()
-    ]
+    contenders = kx_contenders(programs, judge, a, b)
     contenders += _through_package(others, partial(kx.lstsq, a, b), judge)
     if "torch" in others:
         peer = peers.torch_pinv if is_deficient else peers.torch_lstsq
@@ -180,10 +182,7 @@ def solve_contest(
         is_sound = error <= 8 + case.order**0.5
         return Verdict({"error": error}, [] if is_sound else [f"error {error:.3g} eps"])
 
-    contenders = [
-        Contender(name, False, partial(kx_entry, program, a, b), judge)
-        for name, program in programs.items()
-    ]
+    contenders = kx_contenders(programs, judge, a, b)
     contenders += _through_package(others, lambda: [kx.solve_triangular(a, b)], judge)
     if "torch" in others:
         contenders.append(
@@ -216,10 +215,7 @@ def matmul_contest(
     def judge(results: Sequence[torch.Tensor], rounds_between: bool = False) -> Verdict:
         return references[0].judge(results[0], rounds_between)
 
-    contenders = [
-        Contender(name, False, partial(kx_entry, program, *stored, *extras), judge)
-        for name, program in programs.items()
-    ]
+    contenders = kx_contenders(programs, judge, *stored, *extras)
     if not case.epilogue:
         product = partial(
             kx.matmul,

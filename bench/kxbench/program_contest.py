@@ -6,7 +6,7 @@ from functools import partial
 import torch
 
 from kxbench.cases import ProgramCase
-from kxbench.contests import Contest, Programs, allocate, kx_entry
+from kxbench.contests import Contest, Programs, allocate, kx_contenders
 from kxbench.peers import jax_call
 from kxbench.programs import Function
 from kxbench.timing import Contender, Entry
@@ -48,10 +48,7 @@ def program_contest(
         is_sound = error <= slack * ALLOWED[source.element]
         return Verdict({"error": error}, [] if is_sound else [f"error {error:.3g} eps"])
 
-    contenders = [
-        Contender(name, False, partial(kx_entry, program, *inputs), judge)
-        for name, program in programs.items()
-    ]
+    contenders = kx_contenders(programs, judge, *inputs)
     loose = partial(judge, slack=TF32 if source.element == "f32" else 1)
     peers = {
         "torch": partial(_torch_entry, source.in_torch, inputs),

@@ -103,6 +103,19 @@ def solve_text(a_shape: Shape, b_shape: Shape, element: str, *flags: str) -> str
     return main.text(main.call("solve_triangular", [a, b], [x], "", "", (), **chosen))
 
 
+def _solution(main: Function, a: Tensor, b: Tensor) -> list[Tensor]:
+    """Room for X and info."""
+    *batch, _, n = a.shape
+    return [main.empty([*batch, n, b.shape[-1]], a.element), main.empty(batch, "i32")]
+
+
+def _reports(main: Function, b: Tensor) -> list[Tensor]:
+    """Room for the rank and the residuals."""
+    *batch, _, sides = b.shape
+    real = PARTS[COMPUTED[b.element]]
+    return [main.empty(batch, "i32"), main.empty([*batch, sides], real)]
+
+
 def lstsq_text(
     a_shape: Shape,
     b_shape: Shape,
@@ -115,12 +128,9 @@ def lstsq_text(
     """@main(A, B) -> (X, info), and with `reports` the rank and the residuals too."""
     main = Function()
     a, b = main.argument(a_shape, element), main.argument(b_shape, element)
-    (*batch, _, n), sides = a.shape, b.shape[-1]
-    outs = [main.empty([*batch, n, sides], element), main.empty(batch, "i32")]
-    named = []
+    outs, named = _solution(main, a, b), []
     if reports:
-        residuals = main.empty([*batch, sides], PARTS[COMPUTED[element]])
-        named = [("rank", main.empty(batch, "i32")), ("residuals", residuals)]
+        named = list(zip(("rank", "residuals"), _reports(main, b), strict=True))
     scalars = ""
     if rcond is not None:
         scalars = f"rcond({main.constant(rcond, 'f64').name})"
@@ -148,11 +158,5 @@ def masked_lstsq_text(a_shape: Shape, b_shape: Shape, element: str) -> str:
     main = Function()
     a, b = main.argument(a_shape, element), main.argument(b_shape, element)
     counts = [main.argument(a_shape[:-2], "i32") for _ in range(2)]
-    (*batch, _, n), sides = a.shape, b.shape[-1]
-    outs = [
-        main.empty([*batch, n, sides], element),
-        main.empty(batch, "i32"),
-        main.empty(batch, "i32"),
-        main.empty([*batch, sides], PARTS[COMPUTED[element]]),
-    ]
+    outs = _solution(main, a, b) + _reports(main, b)
     return main.text(main.call("masked_lstsq", [a, b, *counts], outs))
