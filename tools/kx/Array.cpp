@@ -88,8 +88,7 @@ Expected<Array> Array::random(ArrayRef<int64_t> shape, KxType type,
     return array;
   std::mt19937_64 generator(seed);
   std::normal_distribution<double> normal;
-  for (int64_t index = 0; index < array->size * (isComplex(type) ? 2 : 1);
-       ++index)
+  for (int64_t index = 0; index < array->size * countParts(type); ++index)
     array->setPart(index, normal(generator));
   return array;
 }

@@ -27,6 +27,9 @@ std::optional<KxType> parseType(llvm::StringRef name);
 inline bool isInteger(KxType type) { return !kElements[type].isFloat(); }
 inline bool isComplex(KxType type) { return kElements[type].isComplex(); }
 inline KxType getPartType(KxType type) { return kElements[type].part; }
+constexpr int64_t countParts(KxType type) {
+  return kElements[type].part == type ? 1 : 2;
+}
 inline int64_t getElementBytes(KxType type) { return kElements[type].bytes; }
 inline double getEpsilon(KxType type) { return kElements[type].getEpsilon(); }
 inline double getSmallestNormal(KxType type) {

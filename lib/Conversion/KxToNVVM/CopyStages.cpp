@@ -95,6 +95,8 @@ LogicalResult splitIntoParts(KernelOp kernel, Value source, Value parts,
 
 LogicalResult clearWords(KernelOp kernel, Value memref, Int count,
                          KernelTable &kernels) {
+  if (getConstantIntValue(count.getValue()) == 0)
+    return success();
   KernelLaunch launch(kernel, kernels, "clear");
   Builder &host = launch.getHost();
   ElementwiseStage stage(launch);

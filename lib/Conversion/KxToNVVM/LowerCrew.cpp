@@ -115,8 +115,7 @@ static LogicalResult launchInGlobal(KernelOp kernel, CrewOpInterface op,
   sharers = select(isShared, sharers, 1);
   GridScratch layout(schedule.getBlocks(), kCrewPartials);
   Value scratch = layout.allocate(outside);
-  if (!isShared.isNever() &&
-      failed(clearWords(kernel, scratch, select(isShared, crews, 0), kernels)))
+  if (failed(clearWords(kernel, scratch, select(isShared, crews, 0), kernels)))
     return failure();
 
   KernelLaunch launch(kernel, kernels);

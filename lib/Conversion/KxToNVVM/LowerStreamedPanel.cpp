@@ -113,8 +113,7 @@ LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
   Bool isShared = (passes > kPassesPerExchange) &
                   (2 * batch <= schedule.getBlocks()) & (sharers > 1);
   Value scratch = getScratch(op).allocate(host);
-  if (!isShared.isNever() &&
-      failed(
+  if (failed(
           clearWords(kernel, scratch, select(isShared, matrices, 0), kernels)))
     return failure();
   return launchPanel(kernel, op, scratch, matrices,

@@ -51,8 +51,8 @@ FailureOr<SmallVector<Parameter>> host::getParameters(func::FuncOp function) {
       return refuse()
              << "ranked arrays of f8E4M3FN, f8E5M2, f16, bf16, f32, "
                 "f64, complex<f32>, complex<f64>, i1, i8, i16, i32 or i64, and "
-                "scalar inputs of "
-                "f32, f64, index or those complex numbers and integers";
+                "scalar inputs of f32, f64, index or those complex numbers and "
+                "integers";
     if (type.getRank() > KX_MAX_RANK)
       return refuse() << "arrays of rank " << KX_MAX_RANK << " or less";
     if (!type.isStrided() || type.getMemorySpace())

@@ -16,35 +16,35 @@ static Value shuffleWord(Scalar word, Int lane, NVVM::ShflKind kind,
       b.i32(kWarpSize - 1).getValue(), kind, UnitAttr());
 }
 
-static Number shuffleReal(Number value, Int lane, NVVM::ShflKind kind,
-                          Int members) {
+static Number shuffleNumber(Number value, Int lane, NVVM::ShflKind kind,
+                            Int members) {
   Builder &b = value.getBuilder();
   if (value.isComplex())
     return mapParts(value, [&](Number part) {
-      return shuffleReal(part, lane, kind, members);
+      return shuffleNumber(part, lane, kind, members);
     });
   if (value.getType().isF32())
     return {b, shuffleWord(value, lane, kind, members)};
   Numbers words = unpackVector(value, b.getF32Type(), 2);
   for (Number &word : words)
-    word = shuffleReal(word, lane, kind, members);
+    word = shuffleNumber(word, lane, kind, members);
   return {b, packVector(words, value.getType())};
 }
 
-static Int shuffleNumber(Int number, Int sourceLane) {
+static Int shuffleInt(Int number, Int sourceLane) {
   Builder &b = number.getBuilder();
   return {b,
           shuffleWord(number, sourceLane, NVVM::ShflKind::idx, getAllLanes(b))};
 }
 
 Number shuffle(Number value, Int sourceLane) {
-  return shuffleReal(value, sourceLane, NVVM::ShflKind::idx,
-                     getAllLanes(value.getBuilder()));
+  return shuffleNumber(value, sourceLane, NVVM::ShflKind::idx,
+                       getAllLanes(value.getBuilder()));
 }
 
 Number shuffleXor(Number value, int laneMask, Int members) {
-  return shuffleReal(value, value.getBuilder().i32(laneMask),
-                     NVVM::ShflKind::bfly, members);
+  return shuffleNumber(value, value.getBuilder().i32(laneMask),
+                       NVVM::ShflKind::bfly, members);
 }
 
 Number shuffleXor(Number value, int laneMask) {
@@ -52,7 +52,7 @@ Number shuffleXor(Number value, int laneMask) {
 }
 
 Int pinHere(Int number) {
-  return shuffleNumber(number, getLaneIndex(number.getBuilder()));
+  return shuffleInt(number, getLaneIndex(number.getBuilder()));
 }
 
 Bool anyLane(Bool condition) {
@@ -81,7 +81,7 @@ Int getGridSize(Builder &b) {
 Int getLaneIndex(Builder &b) { return getThreadIndex(b) % kWarpSize; }
 
 Int makeUniform(Int number) {
-  return shuffleNumber(number, number.getBuilder().i32(0));
+  return shuffleInt(number, number.getBuilder().i32(0));
 }
 
 Int getWarpIndex(Builder &b) {

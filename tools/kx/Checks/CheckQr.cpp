@@ -110,14 +110,14 @@ Errors QrJudge<T>::getLimits(const Errors &errors) {
   limits.column = std::fmax(limits.column, 8 * reference.column);
   if (errors.row <= limits.row)
     return limits;
-  if (hasCancelledPivot(own.h.getMagnitudes(), eps))
+  Matrix<double> sizes = own.h.getMagnitudes();
+  if (hasCancelledPivot(sizes, eps))
     return {limits.column, kNotGated};
   // All of an error that the columns' gate lets through may lie in one row.
   double roundings = std::clamp(errors.column, 8.0, limits.column);
   limits.row = std::fmax(
-      limits.row,
-      std::fmax(8 * reference.row,
-                roundings * weights.getGrowth(own.h.getMagnitudes())));
+      limits.row, std::fmax(8 * reference.row,
+                            roundings * weights.getGrowth(std::move(sizes))));
   return limits;
 }
 

@@ -40,8 +40,7 @@ static Expected<std::vector<Array>> loadInputs(ArrayRef<std::string> names) {
     if (isRandom && !parseArrayType(rest, shape, type))
       return badUsage(
           "'{0}' is not sizes and one of f16, bf16, f32, f64, c64, c128, "
-          "f8E4M3FN and f8E5M2, "
-          "as in random:8x64x32xf32",
+          "f8E4M3FN and f8E5M2, as in random:8x64x32xf32",
           name);
     Expected<Array> input =
         isRandom ? Array::random(shape, type, inputs.size()) : readArray(name);

@@ -39,8 +39,8 @@ struct Header {
 
 template <typename T>
 static constexpr FileType widened(StringLiteral code, KxType type) {
-  return {code, (kElements[type].part == type ? 1 : 2) * int64_t{sizeof(T)},
-          type, [](const char *bytes) {
+  return {code, countParts(type) * int64_t{sizeof(T)}, type,
+          [](const char *bytes) {
             T value;
             std::memcpy(&value, bytes, sizeof(T));
             return static_cast<long double>(value);
@@ -73,8 +73,7 @@ static Expected<Header> parseHeader(StringRef dictionary) {
       header.type = &type;
   if (!header.type)
     return failure("unsupported element type {0}; it must be a float, a "
-                   "complex number, an "
-                   "integer or a boolean",
+                   "complex number, an integer or a boolean",
                    quote(descr.starts_with("[") ? "record" : descr));
 
   StringRef order = findValue(dictionary, "fortran_order");
@@ -141,7 +140,7 @@ Expected<Array> parseNpy(Input &input) {
                    type.bytes, amount.str());
   };
 
-  int64_t partBytes = type.bytes / (isComplex(type.type) ? 2 : 1);
+  int64_t partBytes = type.bytes / countParts(type.type);
   char *data = static_cast<char *>(array->getData());
   for (int64_t place = 0; place < array->getSize(); ++place) {
     StringRef bytes = input.read(type.bytes);

@@ -35,7 +35,7 @@ class _Factors(Rule):
         return below - adjoint(below)
 
     def divide(self, x: Array, triangle: Array, transposed: bool = False) -> Array:
-        """x triangle^-1, or x triangle^-T."""
+        """x triangle^-1, or x triangle^-H."""
         triangle = adjoint(triangle) if transposed else triangle
         return self.calculus.solve(triangle, x, upper=not transposed, left=False)
 
