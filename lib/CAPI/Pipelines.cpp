@@ -21,7 +21,7 @@ static MlirLogicalResult addPipeline(StringRef name,
       *unwrap(passManager), unwrap(options),
       [](const Twine &) { return failure(); });
   if (failed(result) && callback)
-    detail::CallbackOstream(callback, userData)
+    mlir::detail::CallbackOstream(callback, userData)
         << "'" << unwrap(options) << "' are not options of " << name;
   return wrap(result);
 }

@@ -112,6 +112,26 @@ LogicalResult StreamedAttr::verify(EmitErrorFn emitError, int columns,
       (!gram || succeeded(verifyGram(emitError, columns, warps))));
 }
 
+LogicalResult WideGramAttr::verify(EmitErrorFn emitError, int columns,
+                                   int blocks) {
+  return success(succeeded(verifyOneOf(emitError, "columns", columns,
+                                       {16, 32, 48, 64, 80, 96, 112, 128})) &&
+                 succeeded(verifyRange(emitError, "blocks", blocks, 1, 256)));
+}
+
+LogicalResult ColumnTileAttr::verify(EmitErrorFn emitError, int lanes,
+                                     int warps, int rowRegisters,
+                                     int columnRegisters, int blocks) {
+  return success(
+      succeeded(verifyOneOf(emitError, "lanes", lanes, {4, 8, 16, 32})) &&
+      succeeded(verifyOneOf(emitError, "warps", warps, {1, 2, 4, 8})) &&
+      succeeded(verifyOneOf(emitError, "the registers' rows", rowRegisters,
+                            {4, 8, 16, 32, 64})) &&
+      succeeded(verifyRange(emitError, "the registers' columns",
+                            columnRegisters, 1, 4)) &&
+      succeeded(verifyRange(emitError, "blocks", blocks, 1, 255)));
+}
+
 LogicalResult CrewAttr::verify(EmitErrorFn emitError, int warps, int shared,
                                int blocks) {
   if (!shared == !blocks)
@@ -301,7 +321,8 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
                                      FusedUpdateAttr narrowUpdate,
                                      bool lookAhead, ResidentAttr tail,
                                      int64_t maxBatch, FusedUpdateAttr qUpdate,
-                                     int qOuter, bool wide, BudgetAttr) {
+                                     int qOuter, bool wide, BudgetAttr,
+                                     WideGramAttr gram) {
   if (maxBatch < 0)
     return emitError() << "max_batch must be positive, but is " << maxBatch;
   if (!update && (narrowUpdate || lookAhead || qUpdate || qOuter))
@@ -313,8 +334,8 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
   if (!panel) {
     if (!tail)
       return emitError() << "a schedule needs a panel or a tail";
-    if (outer || update)
-      return emitError() << "outer and update need a panel";
+    if (outer || update || gram)
+      return emitError() << "outer, update and gram need a panel";
     return success();
   }
   if (wide && !tail)
@@ -356,6 +377,8 @@ std::optional<int64_t> QrScheduleAttr::getMaxRows() const {
 }
 
 std::optional<int64_t> QrScheduleAttr::getMaxColumns() const {
+  if (triesWhole())
+    return getGram().getColumns();
   if (getPanel() || getWide())
     return std::nullopt;
   return getTail().getMaxColumns();

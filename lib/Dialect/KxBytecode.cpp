@@ -136,40 +136,88 @@ void SolveTriangularOp::writeProperties(DialectBytecodeWriter &writer) {
                  getUnitDiagonalAttr(), getConjugateAttr()});
 }
 
-/// Older bytecode has the operands' counts as an attribute, among the others.
-static bool hasNativeCounts(int64_t version) {
-  return version >= bytecode::kNativePropertiesODSSegmentSize;
+LogicalResult WarpgroupMmaOp::readProperties(DialectBytecodeReader &reader,
+                                             OperationState &state) {
+  auto &own = state.getOrAddProperties<Properties>();
+  return success(succeeded(reader.readAttribute(own.offsets)) &&
+                 succeeded(read(reader, 1, own.transposed, own.bf16)));
+}
+
+void WarpgroupMmaOp::writeProperties(DialectBytecodeWriter &writer) {
+  writer.writeAttribute(getOffsetsAttr());
+  write(writer, {getTransposedAttr(), getBf16Attr()});
+}
+
+/// The operands' counts have two places. Older bytecode has them as an
+/// attribute, `amongOthers`, and newer bytecode after all attributes.
+static bool hasCountsHere(int64_t version, bool amongOthers) {
+  return amongOthers == (version < bytecode::kNativePropertiesODSSegmentSize);
+}
+
+static LogicalResult readCounts(DialectBytecodeReader &reader, bool amongOthers,
+                                MutableArrayRef<int32_t> counts) {
+  if (!hasCountsHere(static_cast<int64_t>(reader.getBytecodeVersion()),
+                     amongOthers))
+    return success();
+  if (!amongOthers)
+    return reader.readSparseArray(counts);
+  DenseI32ArrayAttr list;
+  if (failed(reader.readAttribute(list)) || list.size() != std::ssize(counts))
+    return reader.emitError("a matmul has damaged counts of operands");
+  llvm::copy(list.asArrayRef(), counts.begin());
+  return success();
+}
+
+template <typename OpTy>
+static void writeCounts(DialectBytecodeWriter &writer, bool amongOthers,
+                        OpTy op) {
+  ArrayRef<int32_t> counts(op.getProperties().operandSegmentSizes);
+  if (!hasCountsHere(writer.getBytecodeVersion(), amongOthers))
+    return;
+  if (amongOthers)
+    writer.writeAttribute(DenseI32ArrayAttr::get(op.getContext(), counts));
+  else
+    writer.writeSparseArray(counts);
 }
 
 LogicalResult MatmulOp::readProperties(DialectBytecodeReader &reader,
                                        OperationState &state) {
   auto &own = state.getOrAddProperties<Properties>();
-  MutableArrayRef<int32_t> counts(own.operandSegmentSizes);
-  bool isNative =
-      hasNativeCounts(static_cast<int64_t>(reader.getBytecodeVersion()));
-  if (failed(read(reader, 3, own.algorithm, own.autotune, own.backend)))
-    return failure();
-  if (DenseI32ArrayAttr list; !isNative) {
-    if (failed(reader.readAttribute(list)) || list.size() != std::ssize(counts))
-      return reader.emitError("kx.matmul has damaged counts of operands");
-    llvm::copy(list.asArrayRef(), counts.begin());
-  }
-  return success(succeeded(read(reader, 4, own.precision, own.schedules,
-                                own.transpose_a, own.transpose_b)) &&
-                 (!isNative || succeeded(reader.readSparseArray(counts))) &&
-                 succeeded(read(reader, 0, own.conjugate_a, own.conjugate_b)));
+  return success(
+      succeeded(read(reader, 3, own.algorithm, own.autotune, own.backend)) &&
+      succeeded(readCounts(reader, true, own.operandSegmentSizes)) &&
+      succeeded(read(reader, 4, own.precision, own.schedules, own.transpose_a,
+                     own.transpose_b)) &&
+      succeeded(readCounts(reader, false, own.operandSegmentSizes)) &&
+      succeeded(read(reader, 0, own.conjugate_a, own.conjugate_b)));
 }
 
 void MatmulOp::writeProperties(DialectBytecodeWriter &writer) {
-  ArrayRef<int32_t> counts(getProperties().operandSegmentSizes);
-  bool isNative = hasNativeCounts(writer.getBytecodeVersion());
   write(writer, {getAlgorithmAttr(), getAutotuneAttr(), getBackendAttr()});
-  if (!isNative)
-    writer.writeAttribute(DenseI32ArrayAttr::get(getContext(), counts));
+  writeCounts(writer, true, *this);
   write(writer, {getPrecisionAttr(), getSchedulesAttr(), getTransposeAAttr(),
                  getTransposeBAttr()});
-  if (isNative)
-    writer.writeSparseArray(counts);
+  writeCounts(writer, false, *this);
+  write(writer, {getConjugateAAttr(), getConjugateBAttr()});
+}
+
+LogicalResult CublasLtOp::readProperties(DialectBytecodeReader &reader,
+                                         OperationState &state) {
+  auto &own = state.getOrAddProperties<Properties>();
+  return success(
+      succeeded(read(reader, 3, own.activation, own.algorithm, own.autotune)) &&
+      succeeded(readCounts(reader, true, own.operandSegmentSizes)) &&
+      succeeded(
+          read(reader, 3, own.required, own.transpose_a, own.transpose_b)) &&
+      succeeded(readCounts(reader, false, own.operandSegmentSizes)) &&
+      succeeded(read(reader, 0, own.conjugate_a, own.conjugate_b)));
+}
+
+void CublasLtOp::writeProperties(DialectBytecodeWriter &writer) {
+  write(writer, {getActivationAttr(), getAlgorithmAttr(), getAutotuneAttr()});
+  writeCounts(writer, true, *this);
+  write(writer, {getRequiredAttr(), getTransposeAAttr(), getTransposeBAttr()});
+  writeCounts(writer, false, *this);
   write(writer, {getConjugateAAttr(), getConjugateBAttr()});
 }
 

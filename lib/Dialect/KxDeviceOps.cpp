@@ -10,8 +10,9 @@ LogicalResult WarpgroupMmaOp::verify() {
   if (products == 0 || getLhs().size() != 4 * products)
     return emitOpError() << "needs four registers for each of its " << products
                          << " products, but has " << getLhs().size();
-  if (getNumResults() != 16 && getNumResults() != 32)
-    return emitOpError() << "gives 16 or 32 sums, but has " << getNumResults();
+  if (!llvm::is_contained({16, 32, 64, 96}, getNumResults()))
+    return emitOpError() << "gives 16, 32, 64 or 96 sums, but has "
+                         << getNumResults();
   for (int32_t offset : getOffsets())
     if (offset < 0 || offset % 32 != 0)
       return emitOpError() << "needs offsets that are multiples of 32, but has "

@@ -97,10 +97,6 @@ static LogicalResult verifySchedules(MatmulOp op) {
   ArrayAttr schedules = op.getSchedulesAttr();
   if (failed(kx::detail::verifyNotEmpty(op, schedules)))
     return failure();
-  if (schedules && isComplex(op.getSumType()) &&
-      llvm::any_of(schedules, llvm::IsaPred<WarpgroupGemmAttr>))
-    return op.emitOpError()
-           << "takes a #kx.warpgroup_gemm only for real numbers";
   if (schedules && !llvm::all_of(schedules.getValue().drop_back(),
                                  llvm::IsaPred<WarpgroupGemmAttr>))
     return op.emitOpError() << "has a schedule after one that always applies";

@@ -40,6 +40,34 @@ LogicalResult PanelQrOp::verify() {
   return success();
 }
 
+/// `wide` is the operand `name`, which has f64's precision.
+template <typename OpTy>
+static LogicalResult verifyGramStage(OpTy op, StringRef name, Value wide) {
+  Type element = getElementType(op.getA());
+  int columns = op.getSchedule().getColumns();
+  if (columns > getMaxWideGram(element))
+    return op.emitOpError() << "takes at most " << getMaxWideGram(element)
+                            << " columns of " << element;
+  return success(
+      succeeded(verifyElementType(op, name, wide, getWideType(element))) &&
+      succeeded(
+          verifyCapacity(op, "columns", getShape(op.getA()).back(), columns)));
+}
+
+LogicalResult FormGramOp::verify() {
+  return verifyGramStage(*this, "G", getG());
+}
+
+LogicalResult FactorGramOp::verify() {
+  if (getTau() && getPositive())
+    return emitOpError() << "is positive only without tau";
+  return verifyGramStage(*this, "G", getG());
+}
+
+LogicalResult MultiplyUpperOp::verify() {
+  return verifyGramStage(*this, "M", getM());
+}
+
 /// V and T of `op` must hold `k` reflectors, which may be dynamic, for the rows
 /// of `matrices`.
 template <typename OpTy>
@@ -156,6 +184,25 @@ LogicalResult KernelOp::verify() {
   };
   return failure(
       getRegion().walk<WalkOrder::PreOrder>(verifyOp).wasInterrupted());
+}
+
+LogicalResult WhereOp::verifyRegions() {
+  auto hasBatch = [&](Value operand) {
+    auto type = dyn_cast<MemRefType>(operand.getType());
+    return !type ||
+           (operand != getFlags() && type.getRank() > 0 &&
+            succeeded(verifyCompatibleDims(
+                {type.getDimSize(0), getFlags().getType().getDimSize(0)})));
+  };
+  auto verifyOp = [&](Operation *op) -> WalkResult {
+    if (isa<PublicOpInterface>(op) && !isStage(op))
+      return op->emitOpError("is in a kx.where, but is no stage");
+    if (isStage(op) && !llvm::all_of(op->getOperands(), hasBatch))
+      return op->emitOpError("is in a kx.where, so its arrays must have the "
+                             "batch of the flags, and not be those");
+    return success();
+  };
+  return failure(getRegion().walk(verifyOp).wasInterrupted());
 }
 
 LogicalResult OverlapOp::verifyRegions() {

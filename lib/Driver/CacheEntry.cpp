@@ -2,7 +2,8 @@
 //
 // A file is a line with the format's version and a hash of its key and content,
 // and then the image. The key holds the build of Kx, so a release never meets
-// another's files, and they age out.
+// another's files, and they age out. A file's name is its key, and after a dot
+// what else the code depends on: the processor, or for a GPU the assembler.
 //
 //===----------------------------------------------------------------------===//
 
@@ -39,13 +40,16 @@ static std::string digest(const Parts &...parts) {
   return llvm::toHex(hash.final(), /*LowerCase=*/true);
 }
 
+static Dl_info findThisLibrary() {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void *>(&findThisLibrary), &self);
+  return self;
+}
+
 /// The notes of this library, which hold the linker's hash of it. They are read
 /// from memory, as an upgrade may have replaced the file.
 static std::string getBuildId() {
-  Dl_info self;
-  if (!dladdr(reinterpret_cast<void *>(&getBuildId), &self))
-    return "";
-  const auto *base = static_cast<const char *>(self.dli_fbase);
+  const auto *base = static_cast<const char *>(findThisLibrary().dli_fbase);
   const auto *header = reinterpret_cast<const llvm::ELF::Elf64_Ehdr *>(base);
   std::string notes;
   for (const llvm::ELF::Elf64_Phdr &segment :
@@ -96,34 +100,43 @@ std::optional<CacheEntry> CacheEntry::find(StringRef source,
       (!options.tuningDb.empty() && !database))
     return std::nullopt;
 
-  static const std::string host = digest(getBuildId(), describeProcessor());
+  static const std::string build = getBuildId();
+  static const std::string processor = digest(describeProcessor());
   entry.key =
-      digest(host, options.device == KX_DEVICE_CUDA ? describeAssembler() : "",
-             source, sourceName, options.device, options.chip, options.gemm,
-             options.precision, options.autotune, options.platform,
-             database ? database->getBuffer() : StringRef());
+      digest(build, source, sourceName, options.device, options.chip,
+             options.gemm, options.precision, options.autotune,
+             options.platform, database ? database->getBuffer() : StringRef());
+  entry.tools =
+      options.device == KX_DEVICE_CUDA ? describeAssembler() : processor;
   return entry;
 }
 
 /// llvm::pruneCache removes only files with this prefix.
 std::string CacheEntry::getPath() const {
-  return (folder + "/llvmcache-" + key).str();
+  return (folder + "/llvmcache-" + key + "." + tools).str();
 }
 
 std::string CacheEntry::getHeader(StringRef content) const {
   return (kMagic + digest(key, content)).str();
 }
 
-std::optional<Image> CacheEntry::read() const {
-  auto file = readFile(getPath());
+std::optional<Image> CacheEntry::readFrom(const std::string &path) const {
+  auto file = readFile(path);
   if (!file)
     return std::nullopt;
   auto [header, content] = file->getBuffer().split('\n');
-  if (header != getHeader(content))
-    return std::nullopt;
+  return header == getHeader(content) ? Image::parse(content) : std::nullopt;
+}
+
+std::optional<Image> CacheEntry::read() const {
+  static const std::string shipped =
+      (sys::path::parent_path(findThisLibrary().dli_fname) + "/precompiled/")
+          .str();
+  if (std::optional<Image> image = readFrom(shipped + key))
+    return image;
   // Pruning goes by the time of access, which few file systems keep.
   utimensat(AT_FDCWD, getPath().c_str(), /*times=*/nullptr, /*flags=*/0);
-  return Image::parse(content);
+  return readFrom(getPath());
 }
 
 void CacheEntry::write(const Image &image) const {

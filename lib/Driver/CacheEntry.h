@@ -15,16 +15,19 @@ public:
   static std::optional<CacheEntry> find(StringRef source, StringRef sourceName,
                                         const Options &options);
 
+  /// First from `precompiled` beside this library, whose files are named by the
+  /// key alone.
   std::optional<Image> read() const;
   /// Then removes the least recently used files beyond the cache's size.
   void write(const Image &image) const;
 
 private:
+  std::optional<Image> readFrom(const std::string &path) const;
   std::string getPath() const;
   std::string getHeader(StringRef content) const;
 
   SmallString<128> folder;
-  std::string key;
+  std::string key, tools;
   uint64_t maxBytes = 0;
 };
 

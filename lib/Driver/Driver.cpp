@@ -9,12 +9,14 @@
 #include "Recipe.h"
 #include "Tuner/Tuner.h"
 
+#include "Kx/Dialect/Kx.h"
 #include "Kx/InitAll.h"
 #include "Kx/Transforms/Recipes.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Error.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -114,6 +116,22 @@ KxStatus Request::withModule(function_ref<LogicalResult(ModuleOp)> use) const {
   return module && succeeded(use(*module)) ? KX_SUCCESS : KX_COMPILE_ERROR;
 }
 
+/// With KX_LOG, says what the wait is for.
+static void announce(ModuleOp module, const Request &request) {
+  StringRef setting = std::getenv("KX_LOG");
+  if (setting.empty() || setting == "0")
+    return;
+  llvm::SetVector<StringRef> names;
+  module.walk([&](PublicOpInterface op) {
+    names.insert(op->getName().getStringRef());
+  });
+  if (names.empty())
+    names.insert(request.sourceName);
+  llvm::errs() << llvm::formatv("kx: compiling {0} for {1}\n",
+                                llvm::join(names, ", "), request.options.chip)
+                      .str();
+}
+
 static KxStatus compile(const Request &request) {
   KxProgram &program = request.program;
   std::optional<CacheEntry> entry =
@@ -124,6 +142,7 @@ static KxStatus compile(const Request &request) {
     return program.load();
   }
   if (KxStatus status = request.withModule([&](ModuleOp module) {
+        announce(module, request);
         return program.image.compile(module, request.options);
       }))
     return status;

@@ -7,6 +7,7 @@
 #include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/TargetParser/Host.h"
 
 #include <dlfcn.h>
 
@@ -65,7 +66,11 @@ FailureOr<std::string> Jit::compile(ModuleOp module, KxDevice device) {
   gather(*translated, "llvm.global_dtors", orc::getDestructors(*translated),
          kFinalize);
 
-  auto host = orc::JITTargetMachineBuilder::detectHost();
+  // For a GPU the host only launches, so its code serves any processor.
+  llvm::Expected<orc::JITTargetMachineBuilder> host =
+      device == KX_DEVICE_CUDA ? orc::JITTargetMachineBuilder(llvm::Triple(
+                                     llvm::sys::getProcessTriple()))
+                               : orc::JITTargetMachineBuilder::detectHost();
   llvm::Expected<std::string> object =
       host ? emitObject(*translated, *host, device) : host.takeError();
   if (!object)

@@ -31,7 +31,7 @@ static std::string addLimits(StringRef chip, KxDevice device) {
   std::string own = name.str();
   const char *candidates[] = {own.c_str()};
   int32_t index = 0;
-  if (kxDescribeChip(&context, &gpu) ||
+  if (kxDescribeChip(&context, &gpu) || chip == gpu ||
       kxChooseChip(&context, candidates, 1, &index))
     return chip.str();
   return with(StringRef(gpu).split(':').second);

@@ -18,7 +18,7 @@ static Type withElement(Type type, Type element) {
   return vector ? vector.clone(element) : element;
 }
 
-static Value getFormat(CallBuilder &b, Type half) {
+static Value getHalfFormat(CallBuilder &b, Type half) {
   return b.i32(half.isF16() ? KX_EMU_F16 : KX_EMU_BF16);
 }
 
@@ -39,9 +39,9 @@ static Value mapElements(CallBuilder &b, Value value, Type element,
 
 static Value widen(CallBuilder &b, Value halves, Type element) {
   return mapElements(b, halves, element, [&](Value half) -> Value {
-    Value wide =
-        b.call("kxEmuWiden", b.getF32Type(),
-               {getFormat(b, half.getType()), b.bits(half, b.getI32Type())});
+    Value wide = b.call(
+        "kxEmuWiden", b.getF32Type(),
+        {getHalfFormat(b, half.getType()), b.bits(half, b.getI32Type())});
     return element.isF32() ? wide : LLVM::FPExtOp::create(b, element, wide);
   });
 }
@@ -50,8 +50,8 @@ static Value narrow(CallBuilder &b, Value values, Type element) {
   return mapElements(b, values, element, [&](Value value) -> Value {
     if (!value.getType().isF64())
       value = LLVM::FPExtOp::create(b, b.getF64Type(), value);
-    Value bits =
-        b.call("kxEmuNarrow", b.getI32Type(), {getFormat(b, element), value});
+    Value bits = b.call("kxEmuNarrow", b.getI32Type(),
+                        {getHalfFormat(b, element), value});
     return LLVM::BitcastOp::create(
         b, element, LLVM::TruncOp::create(b, b.getI16Type(), bits));
   });

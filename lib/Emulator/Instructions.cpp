@@ -312,8 +312,9 @@ static LogicalResult lower(CallBuilder &b, WarpgroupMmaOp op) {
     Value rhs = LLVM::GEPOp::create(b, op.getTile().getType(), b.getI8Type(),
                                     op.getTile(), LLVM::GEPArg(offset));
     b.call("kxEmuWarpgroupMma",
-           {b.i32(int64_t{2} * sums), b.address(rhs), b.i32(op.getTransposed()),
-            b.registers(0), b.site()});
+           {b.i32(int64_t{2} * sums), b.address(rhs),
+            b.i32(op.getBf16() ? KX_EMU_BF16 : KX_EMU_F16),
+            b.i32(op.getTransposed()), b.registers(0), b.site()});
   }
   return replaceSums(b, op.getSums());
 }

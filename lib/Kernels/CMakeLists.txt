@@ -16,6 +16,7 @@ kx_add_library(KxKernels
   Gemm/Activation.cpp
   Gemm/Epilogue.cpp
   Gemm/Gemm.cpp
+  Gemm/GemmOperands.cpp
   Gemm/OperandRing.cpp
   Gemm/ResultWriter.cpp
   Gemm/Shares.cpp
@@ -32,9 +33,13 @@ kx_add_library(KxKernels
   Layouts/SharedTile.cpp
   Layouts/Tile.cpp
   Layouts/TileCopy.cpp
+  Qr/Gram/FactorGram.cpp
+  Qr/Gram/FormGram.cpp
+  Qr/Gram/MultiplyUpper.cpp
   Qr/Panel/ColumnLayout.cpp
   Qr/Panel/GramFactors.cpp
   Qr/Panel/GramPanel.cpp
+  Qr/Panel/PivotedTile.cpp
   Qr/Panel/Reflector.cpp
   Qr/Panel/ResidentPanel.cpp
   Qr/Panel/ResidentQ.cpp

@@ -58,7 +58,8 @@ static bool hasLibraryTypes(MatmulOp op) {
   Type a = getElementTypeOrSelf(op.getA()), b = getElementTypeOrSelf(op.getB());
   Type d = getElementTypeOrSelf(op.getD());
   if (!a.isFloat(8))
-    return (d == a && !isComplex(a)) || (a.isFloat(16) && d.isF32());
+    return (d == a && (!isComplex(a) || op.getEpilogue().empty())) ||
+           (a.isFloat(16) && d.isF32());
   return !(isa<Float8E5M2Type>(a) && a == b) && !op.getTransposeA() &&
          op.getTransposeB();
 }
@@ -105,7 +106,8 @@ static bool matchAddend(MatmulOp op, Value extra, LibraryForm &form) {
 }
 
 static std::optional<LibraryForm> matchSteps(MatmulOp op) {
-  if (!hasLibraryTypes(op) || op.getPrecision() == Precision::Compensated)
+  if (!hasLibraryTypes(op) || op.getPrecision() == Precision::Compensated ||
+      op->getParentOfType<WhereOp>())
     return std::nullopt;
   LibraryForm form{op.getC()};
   if (op.getEpilogue().empty())

@@ -5,14 +5,14 @@
 namespace mlir::kx {
 
 namespace {
-struct TileShape {
+struct GemmShape {
   int m, n, warpsM, warpsN;
 };
 } // namespace
 
 /// The first that fits and that the problem fills is taken. A larger tile loads
 /// less for each product; a smaller one wastes less, and gives more blocks.
-static constexpr TileShape kShapes[] = {
+static constexpr GemmShape kShapes[] = {
     {.m = 128, .n = 128, .warpsM = 2, .warpsN = 2},
     {.m = 64, .n = 64, .warpsM = 2, .warpsN = 2},
     {.m = 64, .n = 64, .warpsM = 2, .warpsN = 4},
@@ -121,7 +121,7 @@ static bool fills(std::optional<int64_t> size, int tile) {
 
 /// The most tiles that the problem can have, if it is bounded.
 static std::optional<int64_t> countTiles(const GemmProblem &problem,
-                                         const TileShape &shape) {
+                                         const GemmShape &shape) {
   if (!problem.batch || !problem.m || !problem.n)
     return std::nullopt;
   auto rows = llvm::divideCeil(*problem.m, shape.m);
@@ -131,7 +131,7 @@ static std::optional<int64_t> countTiles(const GemmProblem &problem,
   return std::min<uint64_t>(tiles, INT64_MAX);
 }
 
-static GemmAttr planDepth(const TileShape &shape, const GemmProblem &problem,
+static GemmAttr planDepth(const GemmShape &shape, const GemmProblem &problem,
                           const Chip &chip) {
   int depth = std::max(kDepthBytes / getBytes(problem.input), kMinTile);
   while (!fills(problem.k, depth))
@@ -157,7 +157,7 @@ static GemmAttr planDepth(const TileShape &shape, const GemmProblem &problem,
 
 SmallVector<GemmAttr> listGemms(const GemmProblem &problem, const Chip &chip) {
   SmallVector<GemmAttr> schedules;
-  for (const TileShape &shape : kShapes) {
+  for (const GemmShape &shape : kShapes) {
     if (!fills(problem.m, shape.m) || !fills(problem.n, shape.n))
       continue;
     // More warps are for sums that the fewer have no registers for.

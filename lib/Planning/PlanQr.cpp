@@ -65,6 +65,7 @@ private:
            problem.columns.value_or(INT64_MAX) > problem.minRows;
   }
   QrScheduleAttr getWhole(TileShape shape, bool wide = false) const;
+  WideGramAttr getGram(int64_t columns) const;
   QrScheduleAttr getPlain(Attribute panel, int inner, int outer) const;
   std::optional<int64_t> limitWorkspace(int &outer, int inner, int64_t maxBatch,
                                         Temporaries getBytes) const;
@@ -124,8 +125,7 @@ ResidentAttr QrPlanner::getTail(int64_t maxBatch) const {
 }
 
 QrScheduleAttr QrPlanner::getWhole(TileShape shape, bool wide) const {
-  return QrScheduleAttr::get(context, {}, 0, {}, {}, false, getTile(shape), 0,
-                             {}, 0, wide, {});
+  return QrScheduleAttr::get(getTile(shape), wide);
 }
 
 /// Narrows `outer` until the temporaries, which take `getBytes` for each
@@ -152,6 +152,20 @@ std::optional<int64_t> QrPlanner::limitWorkspace(int &outer, int inner,
   }
 }
 
+/// For panels of up to `columns`. Null if they are not to be tried.
+WideGramAttr QrPlanner::getGram(int64_t columns) const {
+  if (!problem.factors || !table.gramColumns || columns < 1 ||
+      problem.gemm == Backend::CublasLt)
+    return {};
+  // In f64 it leaves more of a dependent column than the rank's test allows.
+  if (problem.precision == Precision::Compensated &&
+      getPartType(problem.element).isF64())
+    return {};
+  columns = std::min<int64_t>(columns, table.gramColumns);
+  return WideGramAttr::get(context, llvm::alignTo(columns, kWideGramStep),
+                           std::min(chip.multiprocessors, kMaxGramBlocks));
+}
+
 /// A schedule whose updates are matmuls.
 QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
                                    int outer) const {
@@ -164,8 +178,14 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
   // Only a narrower panel is worth moving on to.
   constexpr int kNarrowest = 8;
   bool movesOn = limit && isa<ResidentAttr>(panel) && inner > kNarrowest;
+  WideGramAttr gram;
+  if (problem.rows.value_or(INT64_MAX) > kMinGramRows &&
+      (isa<StreamedAttr>(panel) || isComplex(problem.element) ||
+       problem.rows.value_or(INT64_MAX) > kMaxRowsOfNarrowPanels))
+    gram = getGram(std::min<int64_t>(problem.columns.value_or(outer), outer));
   return QrScheduleAttr::get(context, panel, outer, {}, {}, false, getTail(0),
-                             movesOn ? *limit : 0, {}, 0, mayBeWide(), {});
+                             movesOn ? *limit : 0, {}, 0, mayBeWide(), {},
+                             gram);
 }
 
 /// Null if the row does not suit the chip or the problem.
@@ -198,10 +218,17 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   FusedUpdateAttr update = getUpdate(row.update, isFast ? 1 : 3);
   if (update.getSharedBytes() > chip.sharedBytes)
     return {};
+  int64_t columns = problem.columns.value_or(INT64_MAX);
+  // Factoring the Gram matrix takes as long as so many rows for each column.
+  constexpr int64_t kMinAspect = 4;
+  bool isTall =
+      columns <= table.gramColumns &&
+      problem.minRows > std::max<int64_t>(kMinGramRows, kMinAspect * columns);
   return QrScheduleAttr::get(context, panel, outer, update,
                              getUpdate(row.narrowUpdate, isFast ? 1 : 3),
                              row.lookAhead, getTail(maxBatch), maxBatch, {}, 0,
-                             mayBeWide(), {});
+                             mayBeWide(), {},
+                             isTall ? getGram(columns) : nullptr);
 }
 
 /// Adds `schedule` if it may apply, and returns whether it always does.
@@ -324,26 +351,11 @@ QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip) {
   BudgetAttr budget = schedule.getBudget();
   if (!budget)
     budget = BudgetAttr::get(context, kBudgetOfQ, chip.multiprocessors);
-  return QrScheduleAttr::get(
-      context, schedule.getPanel(), schedule.getOuter(), update,
-      schedule.getNarrowUpdate(), schedule.getLookAhead(), schedule.getTail(),
-      schedule.getMaxBatch(), kernel, outer, schedule.getWide(), budget);
-}
-
-ArrayAttr planCrews(CrewOpInterface op, const Chip &chip) {
-  MLIRContext *context = op.getContext();
-  SmallVector<Attribute> crews;
-  if (ArrayAttr own = op.getSchedulesAttr())
-    crews.assign(own.begin(), own.end());
-  else if (!op.isMostlyIdle())
-    crews.push_back(CrewAttr::get(context, kCrewWarps,
-                                  chip.sharedBytes - CrewAttr::kOwnSharedBytes,
-                                  /*blocks=*/0));
-  if (crews.empty() || cast<CrewAttr>(crews.back()).getShared())
-    crews.push_back(
-        CrewAttr::get(context, kCrewWarps, /*shared=*/0,
-                      std::min(chip.multiprocessors, kMaxGridBlocks)));
-  return ArrayAttr::get(context, crews);
+  return QrScheduleAttr::get(context, schedule.getPanel(), schedule.getOuter(),
+                             update, schedule.getNarrowUpdate(),
+                             schedule.getLookAhead(), schedule.getTail(),
+                             schedule.getMaxBatch(), kernel, outer,
+                             schedule.getWide(), budget, schedule.getGram());
 }
 
 LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
@@ -354,6 +366,11 @@ LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
     return emitError(loc) << "a fused update by "
                           << stringifyInstruction(update.getInstruction())
                           << " does not take " << element;
+  if (WideGramAttr gram = schedule.getGram();
+      gram && gram.getColumns() > getMaxWideGram(element))
+    return emitError(loc) << gram << " takes at most "
+                          << getMaxWideGram(element) << " columns of "
+                          << element;
   return checkKernelsFit(schedule, chip, loc);
 }
 
@@ -388,6 +405,10 @@ std::string describeSchedule(QrScheduleAttr schedule,
     os << "each block of reflectors is applied by " << means;
     return text;
   }
+  if (schedule.getGram())
+    os << "up to " << schedule.getGram().getColumns()
+       << " columns at once from their Gram matrix where that is accurate, "
+       << "else ";
   if (auto tile = dyn_cast<ResidentAttr>(schedule.getPanel()))
     os << "panels of " << describeTile(tile);
   else

@@ -7,18 +7,18 @@
 namespace mlir::kx {
 
 namespace {
-struct TileShape {
+struct WarpgroupShape {
   int m, n, groups, cluster;
   bool alternate = false, splitInside = false;
 };
 } // namespace
 
-static constexpr TileShape kLargestInside{
+static constexpr WarpgroupShape kLargestInside{
     .m = 128, .n = 128, .groups = 2, .cluster = 1, .splitInside = true};
 
 /// A larger tile and a cluster fetch less for each product. A smaller one
 /// wastes less, and gives more blocks. Of two equal estimates the first wins.
-static constexpr TileShape kShapes[] = {
+static constexpr WarpgroupShape kWarpgroupShapes[] = {
     {.m = 128, .n = 256, .groups = 2, .cluster = 2},
     {.m = 128, .n = 256, .groups = 2, .cluster = 1},
     {.m = 256, .n = 128, .groups = 2, .cluster = 2},
@@ -51,9 +51,10 @@ static constexpr double kStageCycles = 30, kFetchShare = 0.1;
 static constexpr double kStoreBytesPerCycle = 48;
 static constexpr double kEpilogueElementsPerCycle = 5;
 static constexpr double kClusterCycles = 500, kSplitCycles = 5000;
-/// To split f32 into parts: in a stage, for each row of A and column of B; and
-/// in a kernel of its own, on the whole card.
-static constexpr double kInsideCycles = 18.5, kInsideLatencyCycles = 900;
+/// To split f32 into parts: in a stage, for each row of A and each column of B;
+/// and in a kernel of its own, on the whole card.
+static constexpr double kInsideRowCycles = 4, kInsideCycles = 18.5,
+                        kInsideLatencyCycles = 900;
 static constexpr double kPartsPerCycle = 160, kPartsLaunchCycles = 6000;
 
 /// From this many products on, a generated kernel and its copies beat cuBLASLt
@@ -74,8 +75,11 @@ WarpgroupForm WarpgroupForm::of(const GemmProblem &problem) {
 // What a block needs
 //===----------------------------------------------------------------------===//
 
-static int getStageBytes(int tileM, int tileN, const GemmProblem &problem) {
-  return (tileM + tileN) * kRowBytes * WarpgroupForm::of(problem).parts;
+/// With `splitsInside`, A stays f32.
+static int getStageBytes(int tileM, int tileN, bool splitsInside,
+                         const GemmProblem &problem) {
+  int parts = WarpgroupForm::of(problem).parts;
+  return (tileM * (splitsInside ? 2 : parts) + tileN * parts) * kRowBytes;
 }
 
 static int countSums(WarpgroupGemmAttr schedule) {
@@ -88,12 +92,12 @@ static int getSumLimit(const GemmProblem &problem) {
 
 int countResultBoxes(WarpgroupGemmAttr schedule, const GemmProblem &problem,
                      const Chip &chip) {
-  int spare =
-      chip.sharedBytes - kOtherSharedBytes -
-      schedule.getStages() *
-          getStageBytes(schedule.getTileM(), schedule.getTileN(), problem);
-  int all =
-      countSums(schedule) * 32 * getElementBytes(problem.output) / kBoxBytes;
+  int spare = chip.sharedBytes - kOtherSharedBytes -
+              schedule.getStages() *
+                  getStageBytes(schedule.getTileM(), schedule.getTileN(),
+                                schedule.getSplitInside(), problem);
+  int all = countSums(schedule) * 32 *
+            getElementBytes(getPartType(problem.output)) / kBoxBytes;
   return std::min(spare / (4 * schedule.getGroups() * kBoxBytes), all);
 }
 
@@ -108,8 +112,12 @@ LogicalResult checkGemmFits(WarpgroupGemmAttr schedule,
                           << schedule.getCluster() << " blocks, but "
                           << chip.name << " has at most "
                           << chip.maxClusterBlocks;
-  if (problem.input.isF64())
+  if (getPartType(problem.input).isF64())
     return emitError(loc) << schedule << " cannot multiply f64";
+  if (isComplex(problem.input) &&
+      (!schedule.getSplitInside() || problem.hasEpilogue))
+    return emitError(loc) << schedule << " takes complex numbers only with "
+                          << "split_inside, and with no epilogue";
   if (schedule.getSplitInside() && !problem.splitsOperands())
     return emitError(loc) << schedule << " is for f32 at full precision";
   if (countSums(schedule) > getSumLimit(problem))
@@ -130,20 +138,22 @@ LogicalResult checkGemmFits(WarpgroupGemmAttr schedule,
 
 /// With as many stages as leave each warp two boxes, or all of them if an
 /// addend can then wait there. Null if it does not fit.
-static WarpgroupGemmAttr build(const TileShape &shape,
+static WarpgroupGemmAttr build(const WarpgroupShape &shape,
                                const GemmProblem &problem, const Chip &chip,
                                int blocks, int minTiles) {
   auto countStages = [&](int resultBytes) {
     int room = chip.sharedBytes - kOtherSharedBytes - resultBytes;
-    return std::min(room / getStageBytes(shape.m, shape.n, problem),
-                    kMaxStages);
+    return std::min(
+        room / getStageBytes(shape.m, shape.n, shape.splitInside, problem),
+        kMaxStages);
   };
   int stages = countStages((shape.alternate ? 2 : 1) * shape.m * shape.n *
-                           getElementBytes(problem.output));
+                           getElementBytes(getPartType(problem.output)));
   if (!problem.hasAddend || stages < kMinStagesBesideAddend)
     stages = countStages(2 * 4 * shape.groups * kBoxBytes);
   if (stages < 2 || shape.cluster > chip.clusterBlocks ||
-      (shape.splitInside ? !problem.splitsOperands() : !problem.mayCopy))
+      (shape.splitInside ? !problem.splitsOperands()
+                         : !problem.mayCopy || isComplex(problem.input)))
     return {};
   auto schedule = WarpgroupGemmAttr::get(
       problem.input.getContext(), shape.m, shape.n, shape.groups, stages,
@@ -156,32 +166,40 @@ static double countPieces(int64_t size, int64_t piece) {
 }
 
 /// Counts the blocks that a cluster leaves idle too.
-static double countTiles(const TileShape &shape, const GemmProblem &problem) {
+static double countTiles(const WarpgroupShape &shape,
+                         const GemmProblem &problem) {
   return static_cast<double>(*problem.batch) * shape.cluster *
          countPieces(*problem.m, int64_t{shape.m} * shape.cluster) *
-         countPieces(*problem.n, shape.n);
+         countPieces(*problem.n, shape.n / countParts(problem.input));
 }
 
-static double estimateCycles(const TileShape &shape, double ranges,
+static double countStages(const GemmProblem &problem) {
+  return countPieces(*problem.k, WarpgroupForm::of(problem).depth /
+                                     countParts(problem.input));
+}
+
+static double estimateCycles(const WarpgroupShape &shape, double ranges,
                              const GemmProblem &problem, const Chip &chip) {
   WarpgroupForm form = WarpgroupForm::of(problem);
   double area = shape.m * shape.n;
   double products = form.parts * (form.parts + 1.0) / 2;
-  double fetching = getStageBytes(shape.m, shape.n / shape.cluster, problem) /
+  double fetching = getStageBytes(shape.m, shape.n / shape.cluster,
+                                  shape.splitInside, problem) /
                     kFetchBytesPerCycle;
   double stage = std::max(products * area / kTileAreaPerCycle, fetching) +
                  kFetchShare * fetching + kStageCycles;
   double splitting = 0;
   if (shape.splitInside)
-    stage = kInsideLatencyCycles + kInsideCycles * (shape.m + shape.n);
+    stage = std::max(stage, kInsideLatencyCycles + kInsideCycles * shape.n) +
+            kInsideRowCycles * shape.m;
   else if (form.parts > 1)
     splitting =
         kPartsLaunchCycles +
         static_cast<double>(*problem.batch) * static_cast<double>(*problem.k) *
             static_cast<double>(*problem.m + *problem.n) / kPartsPerCycle;
-  double multiplying =
-      std::ceil(countPieces(*problem.k, form.depth) / ranges) * stage;
-  double writing = area * getElementBytes(problem.output) / kStoreBytesPerCycle;
+  double multiplying = std::ceil(countStages(problem) / ranges) * stage;
+  double writing =
+      area * getElementBytes(getPartType(problem.output)) / kStoreBytesPerCycle;
   if (problem.hasEpilogue)
     writing += area / kEpilogueElementsPerCycle;
   double waves =
@@ -198,7 +216,8 @@ static double estimateCycles(const TileShape &shape, double ranges,
 }
 
 static bool canUseWarpgroups(const GemmProblem &problem, const Chip &chip) {
-  return chip.hasWarpgroupMma && getElementBytes(problem.input) <= 4 &&
+  return chip.hasWarpgroupMma && !getPartType(problem.input).isF64() &&
+         !(isComplex(problem.input) && problem.hasEpilogue) &&
          problem.precision != Precision::Compensated;
 }
 
@@ -206,9 +225,9 @@ SmallVector<WarpgroupGemmAttr> listWarpgroupGemms(const GemmProblem &problem,
                                                   const Chip &chip) {
   if (!canUseWarpgroups(problem, chip))
     return {};
-  double depthTiles = countPieces(*problem.k, WarpgroupForm::of(problem).depth);
+  double depthTiles = countStages(problem);
   std::multimap<double, WarpgroupGemmAttr> rated;
-  for (const TileShape &shape : kShapes) {
+  for (const WarpgroupShape &shape : kWarpgroupShapes) {
     auto rate = [&](int blocks, double ranges) {
       if (WarpgroupGemmAttr schedule = build(shape, problem, chip, blocks, 0))
         rated.emplace(estimateCycles(shape, ranges, problem, chip), schedule);
@@ -226,8 +245,8 @@ SmallVector<WarpgroupGemmAttr> listWarpgroupGemms(const GemmProblem &problem,
 
 static bool beatsLibrary(const GemmProblem &problem) {
   if (!problem.hasSizes())
-    return problem.input.isF32();
-  double products = 1;
+    return getPartType(problem.input).isF32();
+  double products = isComplex(problem.input) ? 4 : 1;
   bool isAligned = true;
   for (int64_t size : {*problem.m, *problem.n, *problem.k})
     products *= static_cast<double>(size);
@@ -236,7 +255,7 @@ static bool beatsLibrary(const GemmProblem &problem) {
     isAligned &= row % (16 / getElementBytes(problem.input)) == 0;
   // A copy pays only if each of its elements is used often.
   int64_t minOrder = problem.splitsOperands() ? 48 : 256;
-  return (problem.input.isF32() || !isAligned) &&
+  return (getPartType(problem.input).isF32() || !isAligned) &&
          products * static_cast<double>(*problem.batch) >=
              kMinProductsToBeatLibrary &&
          std::min({*problem.m, *problem.n, *problem.k}) >= minOrder;
@@ -248,7 +267,7 @@ static SmallVector<WarpgroupGemmAttr> planAnySize(const GemmProblem &problem,
                                                   const Chip &chip) {
   SmallVector<WarpgroupGemmAttr> schedules;
   auto addFirst = [&](int maxRows, int blocks, int minTiles) {
-    for (const TileShape &shape : kShapes) {
+    for (const WarpgroupShape &shape : kWarpgroupShapes) {
       if (shape.m > maxRows || shape.m > problem.m.value_or(shape.m) ||
           shape.n > problem.n.value_or(shape.n))
         continue;
@@ -266,13 +285,14 @@ static SmallVector<WarpgroupGemmAttr> planAnySize(const GemmProblem &problem,
 /// generated one has a long k, which can fill the card from a single tile.
 static SmallVector<WarpgroupGemmAttr>
 planWithoutCopies(const GemmProblem &problem, const Chip &chip) {
-  const TileShape &shape = kLargestInside;
+  const WarpgroupShape &shape = kLargestInside;
   bool isLong = problem.backend == Backend::Generated;
   WarpgroupGemmAttr schedule =
       build(shape, problem, chip, isLong ? chip.multiprocessors : 0,
             isLong ? 1 : chip.multiprocessors / 4);
   for (std::optional<int64_t> size : {problem.m, problem.n, problem.k})
-    if (!schedule || size.value_or(shape.m) < shape.m)
+    if (!schedule ||
+        size.value_or(shape.m) * countParts(problem.input) < shape.m)
       return {};
   return {schedule};
 }

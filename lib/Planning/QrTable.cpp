@@ -337,16 +337,20 @@ static constexpr int kSquareF32[] = {64, 128, 192}, kSquareF64[] = {64, 128};
 static constexpr int kSquareC128[] = {64};
 static constexpr int kBlockedRows[] = {kMaxWideRows, 256,  512, 1024,
                                        2048,         4096, 8192};
-static constexpr int kStreamedColumns[] = {64, kMaxOrderFor128,
+static constexpr int kTallColumns[] = {64, 128};
+static constexpr int kStreamedColumns[] = {64, 128, kMaxOrderFor128,
                                            kMaxOrderFor256};
 
 const QrClasses &getQrClasses(Type element) {
-  static constexpr QrClasses kF32{kNarrowRowsF32, kNarrowSides, kSquareF32,
-                                  kBlockedRows, kStreamedColumns};
-  static constexpr QrClasses kF64{kNarrowRowsF64, kNarrowSides, kSquareF64,
-                                  kBlockedRows, kStreamedColumns};
-  static constexpr QrClasses kC128{kNarrowRowsF64, kNarrowSides, kSquareC128,
-                                   kBlockedRows, kStreamedColumns};
+  static constexpr QrClasses kF32{kNarrowRowsF32, kNarrowSides,
+                                  kSquareF32,     kBlockedRows,
+                                  kTallColumns,   kStreamedColumns};
+  static constexpr QrClasses kF64{kNarrowRowsF64, kNarrowSides,
+                                  kSquareF64,     kBlockedRows,
+                                  kTallColumns,   kStreamedColumns};
+  static constexpr QrClasses kC128{kNarrowRowsF64, kNarrowSides,
+                                   kSquareC128,    kBlockedRows,
+                                   kTallColumns,   kStreamedColumns};
   int bytes = getElementBytes(element);
   return bytes > 8 ? kC128 : bytes > 4 ? kF64 : kF32;
 }
@@ -380,6 +384,9 @@ QrTable getQrTable(Type element, const Chip &chip) {
   } else if (chip.hasFastF64 && chip.sharedBytes >= kHopperSharedBytes) {
     table.blocked = kBlockedMma;
   }
+  if (chip.hasFastF64 && chip.sharedBytes >= kStreamedGramSharedBytes)
+    table.gramColumns = getMaxWideGram(element) /
+                        (chip.sharedBytes >= kHopperSharedBytes ? 1 : 2);
   // Reference loops have no capacity, so the streamed row serves every size.
   if (chip.isCpu()) {
     table.generalWhole = {};

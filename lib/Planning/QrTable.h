@@ -56,6 +56,8 @@ struct QrTable {
   /// have a multiprocessor to itself.
   TileShape tail, loneTail;
   StreamedRow streamed;
+  /// The most columns of a `#kx.wide_gram`; 0 for none.
+  int gramColumns = 0;
 };
 
 /// Where the classes of sizes end. Each class meets a few rows of the table.
@@ -65,9 +67,9 @@ struct QrClasses {
   ArrayRef<int> narrowRows, narrowSides;
   /// With more columns: the longer side, as far as one kernel holds the matrix.
   ArrayRef<int> square;
-  /// Beyond that, the rows. Beyond those, the columns, which matmuls' tiles
-  /// should not exceed by far.
-  ArrayRef<int> blockedRows, streamedColumns;
+  /// Beyond that, the rows, and the columns that one Gram matrix takes. Beyond
+  /// those rows, the columns, which matmuls' tiles should not exceed by far.
+  ArrayRef<int> blockedRows, tallColumns, streamedColumns;
 };
 
 inline constexpr int kNarrowWidth = 32;
@@ -97,9 +99,12 @@ inline constexpr int kClusterStripsOfQ = 2;
 /// Beside a quarter of A. With the scratch of matmuls it stays under 256 MiB.
 inline constexpr int64_t kBudgetOfQ = int64_t{220} << 20;
 
+/// A wide Gram panel pays on more rows than the first. Up to the second, the
+/// narrow panels of a real matrix are as fast.
+inline constexpr int kMinGramRows = 256, kMaxRowsOfNarrowPanels = 1024;
+inline constexpr int kMaxGramBlocks = 256;
 /// The most blocks that share a matrix through global memory.
 inline constexpr int kMaxGridBlocks = 1024;
-inline constexpr int kCrewWarps = 16;
 
 /// The most columns that many reflectors are applied to one by one.
 inline constexpr int kMaxSidesInTile = 32;

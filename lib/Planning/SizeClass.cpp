@@ -46,6 +46,8 @@ static QrClass findQrClass(int64_t m, int64_t n, int64_t sides, Type element,
   QrClass found{.columns = findRange(n, 1, kNarrowWidth)};
   if (isNarrow) {
     found.rows = findRange(m, 1, ends.narrowRows);
+    if (!found.rows.max)
+      found.columns = findRange(n, 1, {kWideGramStep, kNarrowWidth});
   } else if (!isBlocked) {
     SizeRange square = findRange(longer, kNarrowWidth + 1, ends.square);
     found.rows = {1, square.max};
@@ -55,6 +57,8 @@ static QrClass findQrClass(int64_t m, int64_t n, int64_t sides, Type element,
     found.rows = findRange(m, 1, ends.blockedRows);
     if (!found.rows.max)
       found.columns = findRange(n, found.columns.min, ends.streamedColumns);
+    else if (m > kMinGramRows)
+      found.columns = findRange(n, found.columns.min, ends.tallColumns);
     bool isFast = precision == Precision::Fast && element.isF32() &&
                   longer >= kMinOrderForOneProduct;
     found.minLonger = isFast ? kMinOrderForOneProduct : ends.square.back() + 1;
@@ -107,10 +111,12 @@ public:
         sizes(sizes), chip(chip) {}
 
   void narrow(QrOp op);
+  void narrow(PivotedQrOp op);
   void narrow(FormQOp op);
   void narrow(ApplyQOp op);
   void narrow(LstsqOp op) { boundLeastSquares(op.getA(), op.getB()); }
   void narrow(MaskedLstsqOp op) { boundLeastSquares(op.getA(), op.getB()); }
+  void narrow(QrGradientOp op);
   void narrow(SolveTriangularOp op);
   void narrow(MatmulOp op);
 
@@ -200,6 +206,16 @@ void Narrowing::narrow(QrOp op) {
                             op.getPrecision().value_or(Precision::Full)));
 }
 
+/// A tile's sizes are powers of two.
+void Narrowing::narrow(PivotedQrOp op) {
+  static constexpr int kEnds[] = {16,  32,   64,   128,  256,
+                                  512, 1024, 2048, 4096, 8192};
+  if (!areGiven(op.getA()))
+    return;
+  for (const Side &side : {getRows(op.getA()), getColumns(op.getA())})
+    bound(side, findRange(side.size, 1, kEnds));
+}
+
 void Narrowing::narrow(FormQOp op) {
   auto qr = op.getH().getDefiningOp<QrOp>();
   auto pivoted = op.getH().getDefiningOp<PivotedQrOp>();
@@ -249,6 +265,15 @@ void Narrowing::boundLeastSquares(Value a, Value rhs) {
   found.rows.min = std::max(found.rows.min, found.minLonger);
   boundFactored(m, n, found);
   bound(sides, found.sides);
+}
+
+/// The tiles of the products and the solve's blocks change at these sizes.
+void Narrowing::narrow(QrGradientOp op) {
+  static constexpr int kEnds[] = {16, 32, 64, 128};
+  if (!areGiven(op.getQ()))
+    return;
+  for (const Side &side : {getRows(op.getQ()), getColumns(op.getQ())})
+    bound(side, findRange(side.size, 1, kEnds));
 }
 
 void Narrowing::narrow(SolveTriangularOp op) {

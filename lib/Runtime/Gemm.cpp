@@ -62,7 +62,8 @@ GemmShape GemmShape::getBucket() const {
                .columns = roundUp(layout->columns),
                .type = layout->type,
                .transposed = layout->transposed,
-               .alignment = std::min(layout->alignment, vectorBytes)};
+               .alignment = std::min(layout->alignment, vectorBytes),
+               .conjugated = layout->conjugated};
   bucket.batch = roundUp(batch);
   bucket.epilogue.biasStride = 0;
   bucket.epilogue.biasAlignment = std::min(epilogue.biasAlignment, vectorBytes);
@@ -74,7 +75,8 @@ std::string GemmShape::getName() const {
   std::string name = "cublaslt " + to_string(batch);
   for (const GemmLayout *layout : {&a, &b, &d})
     name += " " + to_string(layout->rows) + "x" + to_string(layout->columns) +
-            "x" + nameOf(layout->type) + (layout->transposed ? "'" : "") + "/" +
+            "x" + nameOf(layout->type) + (layout->transposed ? "'" : "") +
+            (layout->conjugated ? "*" : "") + "/" +
             to_string(std::min(layout->alignment, vectorBytes));
   constexpr const char *activations[] = {"", " relu", " gelu_tanh"};
   return name + (readsC ? " c" : "") +
@@ -92,6 +94,10 @@ Gemm Gemm::from(const KxMatmul &problem) {
   };
   gemm.a = layout(problem.a, problem.m, problem.k);
   gemm.b = layout(problem.b, problem.k, problem.n);
+  if (isComplex(problem.a.type)) {
+    gemm.a.conjugated = (problem.flags & KX_MATMUL_CONJUGATE_A) != 0;
+    gemm.b.conjugated = (problem.flags & KX_MATMUL_CONJUGATE_B) != 0;
+  }
   gemm.c = layout(c, problem.m, problem.n);
   gemm.d = layout(problem.d, problem.m, problem.n);
   gemm.aData = problem.a.data;
@@ -130,7 +136,8 @@ const char *Gemm::findTrouble() const {
                            : a.type == b.type && !aScale && !bScale &&
                                  (d.type == a.type ||
                                   (bytesOf(a.type) == 2 && d.type == KX_F32));
-  if (!hasTypes || c.type != d.type)
+  if (!hasTypes || c.type != d.type ||
+      (isComplex(d.type) && epilogue != GemmEpilogue{}))
     return "it has no kernel for these types";
   if (std::min(alignmentOf(aScale, 0), alignmentOf(bScale, 0)) < vectorBytes)
     return "a scale is not aligned to 16 bytes";
@@ -143,6 +150,8 @@ const char *Gemm::findTrouble() const {
   if (batch > 1 && d.batchStride == 0)
     return "D has a batch stride of 0";
   for (const GemmLayout *layout : {&a, &b, &c, &d}) {
+    if (layout->conjugated && !layout->transposed)
+      return "it conjugates only what it transposes";
     if (layout->ld < layout->rows)
       return "a leading dimension is less than the size that it spans";
     if (layout->ld > INT32_MAX / bytesOf(layout->type))

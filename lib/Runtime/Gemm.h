@@ -23,6 +23,7 @@ struct GemmLayout {
   bool transposed;
   /// In bytes, at most 256: what the start of every column is a multiple of.
   uint32_t alignment;
+  bool conjugated;
 
   auto operator<=>(const GemmLayout &) const = default;
 };

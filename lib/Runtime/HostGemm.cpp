@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <cstring>
 #include <numbers>
 #include <vector>
@@ -82,6 +83,34 @@ static void multiply(const Gemm &gemm) {
   }
 }
 
+template <typename Part>
+static void multiplyComplex(const Gemm &gemm) {
+  using Complex = std::complex<Part>;
+  auto read = [](const void *data, const GemmLayout &layout, int64_t i,
+                 int64_t j) {
+    Complex x = static_cast<const Complex *>(data)[offsetOf(layout, i, j)];
+    return layout.conjugated ? std::conj(x) : x;
+  };
+  int64_t k = gemm.a.transposed ? gemm.a.rows : gemm.a.columns;
+  for (int64_t member = 0; member < gemm.batch; ++member) {
+    Gemm one = gemm.slice(member, 1);
+    for (int64_t j = 0; j < gemm.d.columns; ++j)
+      for (int64_t i = 0; i < gemm.d.rows; ++i) {
+        Complex value;
+        for (int64_t l = 0; l < k; ++l)
+          value +=
+              read(one.aData, gemm.a, i, l) * read(one.bData, gemm.b, l, j);
+        value *= Part(gemm.alpha);
+        if (gemm.readsC)
+          value += Part(gemm.beta) * read(one.cData, gemm.c, i, j);
+        static_cast<Complex *>(one.dData)[offsetOf(gemm.d, i, j)] = value;
+      }
+  }
+}
+
 void kx::runtime::multiplyOnHost(const Gemm &gemm) {
+  if (isComplex(gemm.a.type))
+    return gemm.a.type == KX_C128 ? multiplyComplex<double>(gemm)
+                                  : multiplyComplex<float>(gemm);
   gemm.a.type == KX_F64 ? multiply<double>(gemm) : multiply<float>(gemm);
 }

@@ -10,6 +10,9 @@ namespace kx::runtime {
 inline bool isFloat(KxType type) {
   return isElementType(type) && kElements[type].isFloat();
 }
+inline bool isComplex(KxType type) {
+  return isElementType(type) && kElements[type].part != type;
+}
 inline int64_t bytesOf(KxType type) {
   return isElementType(type) ? kElements[type].bytes : 0;
 }

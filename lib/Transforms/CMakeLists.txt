@@ -1,8 +1,11 @@
 kx_add_library(KxTransforms
+  Expand/Entries.cpp
   Expand/Expand.cpp
   Expand/LeastSquares.cpp
   Expand/Masks.cpp
+  Expand/Pivoting.cpp
   Expand/PlainWy.cpp
+  Expand/QrGradient.cpp
   Expand/Solvers.cpp
   Fuse/Combine.cpp
   Fuse/FuseLinalg.cpp
@@ -40,6 +43,7 @@ kx_add_library(KxTransforms
   Scalars/Scalars.cpp
   Tile/BlockReflectors.cpp
   Tile/BlockedQr.cpp
+  Tile/GramStages.cpp
   Tile/Plan.cpp
   Tile/QrStages.cpp
   Tile/TileCrews.cpp

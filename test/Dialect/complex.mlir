@@ -38,17 +38,6 @@ func.func @real_alpha(%a: !z, %d: !z, %alpha: f32) {
 
 // -----
 
-!z = memref<4x4xcomplex<f32>>
-
-func.func @warpgroups(%a: !z, %d: !z) {
-  // expected-error @+1 {{takes a #kx.warpgroup_gemm only for real numbers}}
-  kx.matmul ins(%a, %a : !z, !z) outs(%d : !z)
-      {schedules = [#kx.warpgroup_gemm<tile = 128 x 128, groups = 2, stages = 2>]}
-  return
-}
-
-// -----
-
 !z = memref<1x512x32xcomplex<f32>>
 !tau = memref<1x32xcomplex<f32>>
 

@@ -140,7 +140,7 @@
 
 // -----
 
-// expected-error @+1 {{outer and update need a panel}}
+// expected-error @+1 {{outer, update and gram need a panel}}
 #schedule = #kx.qr_schedule<outer = 32, tail = #kx.resident<lanes = 4 x 8, warps = 1 x 1, registers = 8 x 4>>
 
 // -----
@@ -290,3 +290,8 @@
 
 // expected-error @+1 {{columns must be one of 2, 4, 8, but is 3}}
 #bad = #kx.thread_gemm<columns = 3, depth = 8>
+
+// -----
+
+// expected-error @+1 {{columns must be one of 16, 32, 48, 64, 80, 96, 112, 128, but is 40}}
+#bad = #kx.wide_gram<columns = 40, blocks = 4>

@@ -10,7 +10,7 @@ func.func @registers(%x: i32, %tile: !llvm.ptr<3>) {
 // -----
 
 func.func @sums(%x: i32, %tile: !llvm.ptr<3>) {
-  // expected-error @+1 {{gives 16 or 32 sums, but has 2}}
+  // expected-error @+1 {{gives 16, 32, 64 or 96 sums, but has 2}}
   %sums:2 = kx.warpgroup_mma(%x, %x, %x, %x) %tile [0]
       : f32, f32
   return

@@ -318,3 +318,23 @@ func.func @shared_scratch() {
   }
   return
 }
+
+// -----
+
+func.func @other_batch(%flags: memref<3xi32>, %a: memref<2x4x4xf32>, %b: memref<2x4x4xf32>) {
+  kx.where %flags is 1 : memref<3xi32> {
+    // expected-error @+1 {{its arrays must have the batch of the flags}}
+    memref.copy %a, %b : memref<2x4x4xf32> to memref<2x4x4xf32>
+  }
+  return
+}
+
+// -----
+
+func.func @no_stage(%flags: memref<2xi32>, %a: memref<2x4x4xf32>, %tau: memref<2x4xf32>) {
+  kx.where %flags is 1 : memref<2xi32> {
+    // expected-error @+1 {{is in a kx.where, but is no stage}}
+    kx.qr ins(%a : memref<2x4x4xf32>) outs(%a, %tau : memref<2x4x4xf32>, memref<2x4xf32>)
+  }
+  return
+}

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from kxtest import native
@@ -47,3 +48,24 @@ def kx(tmp_path):
         return done.stderr if status else done.stdout
 
     return run
+
+
+@pytest.fixture
+def assert_reads_as(kx, tmp_path):
+    """Passes a file through a function that leaves its argument as it is."""
+    # These import kx, which is found only once this file has run.
+    from kxtest.arrays import type_of
+    from kxtest.ir import tensor_type
+
+    def check(content, expected):
+        (tmp_path / "input").write_bytes(content)
+        argument = tensor_type(expected.shape, type_of(expected))
+        argument = argument.replace("tensor", "memref")
+        (tmp_path / "keep.mlir").write_text(
+            f"func.func @keep(%a: {argument}) {{ return }}"
+        )
+        kx("run", "keep.mlir", "input", "-o", "output.npy", "--device=cpu")
+        read = np.load(tmp_path / "output.npy")
+        np.testing.assert_array_equal(read, expected, strict=True)
+
+    return check

@@ -66,6 +66,8 @@ SAME(cu::MapFill::Zeros, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 SAME(sizeof(KxTensorMap), sizeof(CUtensorMap));
 
 SAME(lt::DataType::E4M3, CUDA_R_8F_E4M3);
+SAME(lt::DataType::C64, CUDA_C_32F);
+SAME(lt::DataType::C128, CUDA_C_64F);
 SAME(lt::DataType::E5M2, CUDA_R_8F_E5M2);
 SAME(lt::OperationAttribute::Epilogue, CUBLASLT_MATMUL_DESC_EPILOGUE);
 SAME(lt::OperationAttribute::Bias, CUBLASLT_MATMUL_DESC_BIAS_POINTER);
@@ -92,6 +94,7 @@ SAME(lt::DataType::F64, CUDA_R_64F);
 SAME(lt::ComputeType::F32, CUBLAS_COMPUTE_32F);
 SAME(lt::ComputeType::F64, CUBLAS_COMPUTE_64F);
 SAME(lt::Transpose::No, CUBLAS_OP_N);
+SAME(lt::Transpose::Adjoint, CUBLAS_OP_C);
 SAME(lt::Transpose::Yes, CUBLAS_OP_T);
 SAME(lt::OperationAttribute::TransposeA, CUBLASLT_MATMUL_DESC_TRANSA);
 SAME(cu::streamNonBlocking, CU_STREAM_NON_BLOCKING);

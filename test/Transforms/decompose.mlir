@@ -47,3 +47,19 @@ func.func @no_batch(%a: !m, %x: !m, %info: memref<i32>) {
   kx.lstsq ins(%a, %a : !m, !m) outs(%x, %info : !m, memref<i32>)
   return
 }
+
+// -----
+
+!q = memref<2x9x4xcomplex<f32>>
+!r = memref<2x4x4xcomplex<f32>>
+
+// CHECK-LABEL: @gradient
+// CHECK: kx.matmul ins(%{{.*}}, %arg1 : {{.*}}conjugate_b, {{.*}}transpose_b
+// CHECK: kx.matmul ins(%arg0, %arg2, {{.*}}conjugate_a, {{.*}}transpose_a
+// CHECK: kx.matmul ins(%arg0, %{{.*}}, %arg2 : {{.*}} outs(%arg4 :
+// CHECK: kx.solve_triangular ins(%arg1, %arg4 : {{.*}} {conjugate, right, transpose}
+// CHECK-NOT: kx.qr_gradient
+func.func @gradient(%q: !q, %r: !r, %gq: !q, %gr: !r, %ga: !q) {
+  kx.qr_gradient ins(%q, %r, %gq, %gr : !q, !r, !q, !r) outs(%ga : !q)
+  return
+}

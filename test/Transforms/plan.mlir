@@ -53,7 +53,7 @@ func.func @fast(%a: memref<500x1023xf32>, %b: memref<500x1024xf32>, %tau: memref
 
 // The last schedule takes any size.
 // CHECK-LABEL: @dynamic
-// CHECK: schedules = [#kx.qr_schedule<tail = {{.*}}, #kx.qr_schedule<panel = #kx.streamed<{{[^#]*}}#kx.resident<{{[^#]*}}>, wide = true>]
+// CHECK: schedules = [#kx.qr_schedule<tail = {{.*}}, #kx.qr_schedule<panel = #kx.streamed<{{[^#]*}}#kx.resident<{{[^#]*}}>, wide = true{{(, gram = #kx.wide_gram<[^>]*>)?}}>]
 func.func @dynamic(%a: memref<?x?x?xf64>, %tau: memref<?x?xf64>) {
   kx.qr ins(%a : memref<?x?x?xf64>) outs(%a, %tau : memref<?x?x?xf64>, memref<?x?xf64>)
   return

@@ -160,3 +160,11 @@ def masked_lstsq_text(a_shape: Shape, b_shape: Shape, element: str) -> str:
     counts = [main.argument(a_shape[:-2], "i32") for _ in range(2)]
     outs = _solution(main, a, b) + _reports(main, b)
     return main.text(main.call("masked_lstsq", [a, b, *counts], outs))
+
+
+def gradient_text(shape: Shape, element: str) -> str:
+    """@main(Q, R, GQ, GR) -> GA."""
+    main = Function()
+    square = [*shape[:-2], shape[-1], shape[-1]]
+    ins = [main.argument(each, element) for each in (shape, square) * 2]
+    return main.text(main.call("qr_gradient", ins, [main.empty(ins[0].shape, element)]))

@@ -77,6 +77,10 @@ inline int getStripColumns(Instruction instruction) {
 inline constexpr int kGramColumns = 32;
 inline constexpr int kGramWarps = 8;
 
+/// The most columns of a `#kx.wide_gram`, which has a multiple of the step.
+inline constexpr int kWideGramStep = 16;
+inline int getMaxWideGram(Type element) { return 128 / countParts(element); }
+
 /// The most reflectors that a generated `kx.build_t` takes.
 inline int getMaxOrderOfT(Type element) {
   return getElementBytes(element) > 8 ? 64 : 128;

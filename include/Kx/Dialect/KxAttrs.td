@@ -170,6 +170,17 @@ def Kx_StreamedAttr : Kx_Schedule<"Streamed", "streamed"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
+def Kx_WideGramAttr : Kx_Schedule<"WideGram", "wide_gram"> {
+  let summary = "The kernels that factor a wide panel through its Gram matrix";
+  let description = [{
+    The panel has at most `columns` columns: a multiple of 16, up to 128, or 64
+    for complex numbers. `blocks` is how many multiprocessors the matrices of
+    the batch divide among them.
+  }];
+  let parameters = (ins "int":$columns, "int":$blocks);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
 def Kx_FusedUpdateAttr : Kx_Schedule<"FusedUpdate", "fused_update"> {
   let summary = "A block update that keeps its strip of C in registers";
   let description = [{
@@ -241,6 +252,10 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     With `look_ahead = true`, a `kx.overlap` updates and factors the next block
     while the columns beyond it are updated.
 
+    With `gram`, so many columns at once are first tried by `kx.factor_gram`, and
+    only the matrices that fail take the panels. With an `update` too, the
+    schedule is for matrices that have no more columns than that, or than rows.
+
     Q is formed or applied by the kernel `q_update`, `q_outer` reflectors at a
     time. Without them, `update` and `outer` serve. `--kx-plan` adds both, and a
     `budget`, where an op needs them.
@@ -259,18 +274,28 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     OptionalParameter<"FusedUpdateAttr">:$q_update,
     DefaultValuedParameter<"int", "0">:$q_outer,
     DefaultValuedParameter<"bool", "false">:$wide,
-    OptionalParameter<"BudgetAttr">:$budget);
+    OptionalParameter<"BudgetAttr">:$budget,
+    OptionalParameter<"WideGramAttr">:$gram);
   let assemblyFormat = [{
     `<` struct($panel, $outer, qualified($update), qualified($narrow_update),
                $look_ahead, qualified($tail), $max_batch, qualified($q_update),
-               $q_outer, $wide, qualified($budget)) `>`
+               $q_outer, $wide, qualified($budget), qualified($gram)) `>`
   }];
+  let builders = [
+    AttrBuilderWithInferredContext<(ins "ResidentAttr":$tail, "bool":$wide), [{
+      return $_get(tail.getContext(), Attribute(), 0, FusedUpdateAttr(),
+                   FusedUpdateAttr(), false, tail, 0, FusedUpdateAttr(), 0, wide,
+                   BudgetAttr(), WideGramAttr());
+    }]>
+  ];
   let extraClassDeclaration = [{
     /// The width of a panel. The schedule must have one.
     int getInner() const;
     WyForm getWyForm() const {
       return getUpdate() ? getUpdate().getWyForm() : WyForm::Plain;
     }
+    /// Whether `gram` is tried on the whole matrix, and not panel by panel.
+    bool triesWhole() const { return getGram() && getUpdate(); }
     bool isWideTile() const { return getWide() && !getPanel(); }
     /// The largest sizes that the schedule takes, where it has a limit.
     std::optional<int64_t> getMaxRows() const;
@@ -300,6 +325,34 @@ def Kx_CrewAttr : Kx_Schedule<"Crew", "crew"> {
     /// What a block needs beside `shared`.
     static constexpr int kOwnSharedBytes = 512;
     int getSharedBytes() const { return getShared() + kOwnSharedBytes; }
+  }];
+}
+
+def Kx_ColumnTileAttr : Kx_Schedule<"ColumnTile", "column_tile"> {
+  let summary = "A matrix that stays in registers while its columns are pivoted";
+  let description = [{
+    `lanes` lanes of a warp share a column, and each thread holds a `registers`
+    patch (rows x columns). The rest of the warp, the block's `warps` and up to
+    `blocks` blocks take further columns. The schedule applies if the matrix
+    fits, and the card holds its blocks at once.
+
+    ```mlir
+    #kx.column_tile<lanes = 16, warps = 8, registers = 32 x 4, blocks = 132>
+    ```
+  }];
+  let parameters = (ins "int":$lanes, "int":$warps, "int":$rowRegisters,
+                        "int":$columnRegisters,
+                        DefaultValuedParameter<"int", "1">:$blocks);
+  let assemblyFormat = [{
+    `<` `lanes` `=` $lanes `,` `warps` `=` $warps `,`
+    `registers` `=` $rowRegisters `x` $columnRegisters
+    (`,` `blocks` `=` $blocks^)? `>`
+  }];
+  let extraClassDeclaration = [{
+    int getMaxRows() const { return getLanes() * getRowRegisters(); }
+    int getBlockColumns() const {
+      return 32 / getLanes() * getColumnRegisters() * getWarps();
+    }
   }];
 }
 
@@ -349,8 +402,10 @@ def Kx_WarpgroupGemmAttr : Kx_Schedule<"WarpgroupGemm", "warpgroup_gemm"> {
     have another length is copied to such a layout.
 
     f32 at full precision is multiplied as three parts of bf16. With
-    `split_inside = true` a warpgroup makes these as it fills the ring, from
-    operands of any layout. Otherwise another kernel writes them out first.
+    `split_inside = true` the kernel makes these itself, from operands of any
+    layout. Otherwise another kernel writes them out first. Only the former
+    takes `complex<f32>`: with no epilogue, if `alpha` and `beta` are real and
+    the rows of C and D contiguous. A tile then has half as many columns.
 
     ```mlir
     #kx.warpgroup_gemm<tile = 128 x 256, groups = 2, stages = 4, cluster = 2>
@@ -381,6 +436,8 @@ def Kx_GemmScheduleListAttr : TypedArrayAttrBase<
     AnyAttrOf<[Kx_GemmAttr, Kx_ThreadGemmAttr, Kx_WarpgroupGemmAttr]>,
     "list of matmul schedules">;
 def Kx_CrewListAttr : TypedArrayAttrBase<Kx_CrewAttr, "list of crews">;
+def Kx_PivotScheduleListAttr : TypedArrayAttrBase<
+    AnyAttrOf<[Kx_ColumnTileAttr, Kx_CrewAttr]>, "list of tiles and crews">;
 def Kx_PanelScheduleAttr : AnyAttrOf<[Kx_ResidentAttr, Kx_StreamedAttr]>;
 def Kx_QrScheduleListAttr
     : TypedArrayAttrBase<Kx_QrScheduleAttr, "list of QR schedules">;

@@ -30,16 +30,19 @@ def Kx_WarpgroupMmaOp : Kx_Op<"warpgroup_mma"> {
   let summary = "A chain of PTX's wgmma, with the left operand in registers";
   let description = [{
     Four warps compute the sum of some 64 x 16 by 16 x n products of f16 values,
-    and wait for it. n is 32 or 64, and a thread receives n / 2 of the `sums`.
+    or of `bf16` ones, and wait for it. n is 32 or a multiple of 64, and a thread
+    receives n / 2 of the `sums`.
     Each warp has 16 rows, laid out as for `mma.sync` m16n8k16.
 
     Product i takes four registers of `lhs`, and its right operand from
     `offsets[i]` bytes into `tile`. The tile is aligned to 1024 bytes, and has
     rows of 128 bytes in the 128-byte swizzle. They run along k, or if
-    `transposed` along n.
+    `transposed` along n, and then each 64 columns have 64 rows.
   }];
   let arguments = (ins Variadic<I32>:$lhs, LLVM_PointerInAddressSpace<3>:$tile,
-                       DenseI32ArrayAttr:$offsets, UnitAttr:$transposed);
+                       DenseI32ArrayAttr:$offsets, UnitAttr:$transposed,
+                       UnitAttr:$bf16);
+  let useCustomPropertiesEncoding = 1;
   let results = (outs Variadic<F32>:$sums);
   let assemblyFormat = "`(` $lhs `)` $tile $offsets attr-dict `:` type($sums)";
   let hasVerifier = 1;

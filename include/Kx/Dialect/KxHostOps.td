@@ -134,7 +134,7 @@ def Kx_LaunchOp : Kx_Op<"launch", [
   }];
 }
 
-def Kx_CublasLtOperand : MemRefRankOf<Kx_MatmulTypes, [3]>;
+def Kx_CublasLtOperand : MemRefRankOf<Kx_MatmulTypes # Kx_ComplexTypes, [3]>;
 
 def Kx_LibraryActivation : AttrConstraint<
     CPred<[{::llvm::is_contained(
@@ -154,6 +154,7 @@ def Kx_CublasLtOp : Kx_Op<"cublaslt", [AttrSizedOperandSegments]> {
     D is activation(alpha scale_a scale_b op(A) op(B) + beta C + bias). The two
     scales are for 8-bit inputs, and each is one f32. The `bias` has D's type
     and one row for each matrix. The `activation` is `relu` or `gelu_tanh`.
+    Complex operands take none of these, and a real `alpha` and `beta`.
   }];
   let arguments = (ins
     Arg<Kx_CublasLtOperand, "A", [MemRead]>:$a,
@@ -170,7 +171,9 @@ def Kx_CublasLtOp : Kx_Op<"cublaslt", [AttrSizedOperandSegments]> {
     UnitAttr:$required, UnitAttr:$autotune,
     OptionalAttr<ConfinedAttr<Kx_ActivationAttr, [Kx_LibraryActivation]>>
         :$activation,
-    OptionalAttr<Kx_AlgorithmAttr>:$algorithm);
+    OptionalAttr<Kx_AlgorithmAttr>:$algorithm,
+    UnitAttr:$conjugate_a, UnitAttr:$conjugate_b);
+  let useCustomPropertiesEncoding = 1;
   let results = (outs I1:$ran);
   let assemblyFormat = [{
     `ins` `(` $a `,` $b (`,` $c^)? `:` type($a) `,` type($b) (`,` type($c)^)? `)`

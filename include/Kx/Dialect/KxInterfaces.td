@@ -95,9 +95,7 @@ def Kx_CrewOpInterface : Kx_OpInterface<"CrewOpInterface"> {
                     (ins "::mlir::ArrayAttr":$schedules)>,
     InterfaceMethod<"The bytes that its crews work in, or null.",
                     "::mlir::Value", "getRoom">,
-    InterfaceMethod<"", "::mlir::MutableOperandRange", "getRoomMutable">,
-    InterfaceMethod<"Whether most matrices need next to no work.", "bool",
-                    "isMostlyIdle", (ins), "", "return false;">
+    InterfaceMethod<"", "::mlir::MutableOperandRange", "getRoomMutable">
   ];
   let verify = [{
     return detail::verifyNotEmpty(

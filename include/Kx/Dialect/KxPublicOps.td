@@ -218,7 +218,8 @@ def Kx_PivotedQrOp : Kx_PublicOp<"pivoted_qr",
     at least as large as the norm of any later column from row k down.
 
     It always has full precision. The first of the `schedules` that applies at run
-    time is used.
+    time is used. Without them, a matrix that is known to be tall is pivoted
+    through its R, where rounding decides among equal columns.
 
     ```mlir
     %h, %tau, %p = kx.pivoted_qr ins(%a : tensor<64x32xf32>)
@@ -228,7 +229,7 @@ def Kx_PivotedQrOp : Kx_PublicOp<"pivoted_qr",
   }];
   let arguments = (ins
     Kx_QrOperand:$a, Kx_QrFactor:$h, Kx_QrFactor:$tau, Kx_Integers:$p,
-    OptionalAttr<Kx_CrewListAttr>:$schedules);
+    OptionalAttr<Kx_PivotScheduleListAttr>:$schedules);
   let assemblyFormat = [{
     `ins` `(` $a `:` type($a) `)`
     `outs` `(` $h `,` $tau `,` $p `:` type($h) `,` type($tau) `,` type($p) `)`

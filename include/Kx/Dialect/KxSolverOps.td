@@ -243,6 +243,34 @@ def Kx_MaskedLstsqOp : Kx_PublicOp<"masked_lstsq",
   }];
 }
 
+def Kx_QrGradientOp : Kx_PublicOp<"qr_gradient",
+    "Q(m, n), R(n, n), GQ(m, n), GR(n, n) -> GA(m, n)"> {
+  let summary = "The gradient of A = Q R, from those of Q and R";
+  let details = [{
+    Q and R are the reduced factors of an A with m >= n. With S the Hermitian
+    matrix that has the upper triangle of GR R^H - Q^H GQ, the result is
+    (GQ + Q S) R^-H. Only the upper triangle of GR is used.
+
+    If R is singular or not finite there is no gradient. The result is then NaN,
+    unless GQ and GR are zero: a loss that leaves the matrix out gives zeros.
+
+    ```mlir
+    %ga = kx.qr_gradient
+        ins(%q, %r, %gq, %gr
+            : tensor<64x8xf32>, tensor<8x8xf32>, tensor<64x8xf32>, tensor<8x8xf32>)
+        outs(%ga0 : tensor<64x8xf32>) -> tensor<64x8xf32>
+    ```
+  }];
+  let arguments = (ins
+    Kx_QrFactor:$q, Kx_QrFactor:$r, Kx_QrFactor:$gq, Kx_QrFactor:$gr,
+    Kx_QrFactor:$ga);
+  let assemblyFormat = [{
+    `ins` `(` $q `,` $r `,` $gq `,` $gr `:` type($q) `,` type($r) `,`
+              type($gq) `,` type($gr) `)`
+    `outs` `(` $ga `:` type($ga) `)` attr-dict (`->` type($results)^)?
+  }];
+}
+
 def Kx_FusedQrOp : Kx_PublicOp<"fused_qr",
     "A(m, n), C(m, r) -> H(m, n) computed, tau(min) computed, " #
     "Q(m, min), R(min, n), D(m, r)",

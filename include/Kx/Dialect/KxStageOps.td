@@ -51,6 +51,75 @@ def Kx_PanelQrOp : Kx_StageOp<"panel_qr",
   }];
 }
 
+def Kx_WideMatrices : MemRefRankOf<[F64, Complex<F64>], [3]>;
+
+// A stage that computes with f64's precision, whatever its matrices have.
+class Kx_GramOp<string mnemonic, string signature>
+    : Kx_StageOp<mnemonic, signature> {
+  let hasVerifier = 1;
+}
+
+def Kx_FormGramOp : Kx_GramOp<"form_gram", "A(m, n) -> G(n, n) any"> {
+  let summary = "The Gram matrix G = A^H A, with f64's precision";
+  let details = [{
+    Only the upper triangle of `g` is defined.
+  }];
+  let arguments = (ins
+    Arg<Kx_Matrices, "", [MemRead]>:$a,
+    Arg<Kx_WideMatrices, "", [MemWrite]>:$g,
+    Kx_WideGramAttr:$schedule);
+  let assemblyFormat = [{
+    `ins` `(` $a `:` type($a) `)` `outs` `(` $g `:` type($g) `)` attr-dict
+  }];
+}
+
+def Kx_FactorGramOp : Kx_GramOp<"factor_gram",
+    "A(n, n) =H -> G(n, n) any, H(n, n), failed() i32, tau(n)"> {
+  let summary = "The QR of a tall matrix, from its top square and its Gram matrix";
+  let details = [{
+    `a` is the first n rows of the matrix, and `g` comes from `kx.form_gram`.
+    If the method is as accurate for this matrix as `kx.panel_qr`, `failed`
+    becomes 0. Then `h` and `tau` are the first n rows of that op's H, and its tau.
+    The upper triangle of `g` becomes an M such that the other rows of H are
+    those of the matrix times M.
+
+    Without `tau`, `h` becomes R with its zeros, and M is R^-1, so that the
+    matrix times M is Q. R may then be `positive`, as in `kx.extract_r`.
+
+    Otherwise `failed` becomes 1, and `h` and `tau` are not written.
+  }];
+  let arguments = (ins
+    Arg<Kx_Matrices, "", [MemRead]>:$a,
+    Arg<Kx_WideMatrices, "", [MemRead, MemWrite]>:$g,
+    Arg<Kx_Matrices, "", [MemWrite]>:$h,
+    Arg<Kx_Counts, "", [MemWrite]>:$failed,
+    Arg<Optional<Kx_Vectors>, "", [MemWrite]>:$tau,
+    UnitAttr:$positive, Kx_WideGramAttr:$schedule);
+  let assemblyFormat = [{
+    `ins` `(` $a `:` type($a) `)`
+    `outs` `(` $g `,` $h `,` $failed `:` type($g) `,` type($h) `,` type($failed) `)`
+    (`tau` `(` $tau^ `:` type($tau) `)`)? attr-dict
+  }];
+}
+
+def Kx_MultiplyUpperOp : Kx_GramOp<"multiply_upper",
+    "A(m, n) =D, M(n, n) any -> D(m, n)"> {
+  let summary = "D = A M for an upper triangular M, with f64's precision";
+  let details = [{
+    Only the upper triangle of M is read. `d` is either `a` itself or disjoint
+    from it.
+  }];
+  let arguments = (ins
+    Arg<Kx_Matrices, "", [MemRead]>:$a,
+    Arg<Kx_WideMatrices, "", [MemRead]>:$m,
+    Arg<Kx_Matrices, "", [MemWrite]>:$d,
+    Kx_WideGramAttr:$schedule);
+  let assemblyFormat = [{
+    `ins` `(` $a `,` $m `:` type($a) `,` type($m) `)`
+    `outs` `(` $d `:` type($d) `)` attr-dict
+  }];
+}
+
 def Kx_BuildWyOp : Kx_WyOp<"build_wy",
     "H(m, k), tau(k) -> V(_, _) any, T(_, _) any"> {
   let summary = "Writes a panel's reflectors as Q = I - V T V^H";
@@ -299,7 +368,7 @@ def Kx_PivotColumnsOp : Kx_StageOp<"pivot_columns",
     Arg<Kx_Matrices, "", [MemWrite]>:$h,
     Arg<Kx_Vectors, "", [MemWrite]>:$tau,
     Arg<MemRefRankOf<[I32], [2]>, "", [MemWrite]>:$p,
-    Kx_Room:$room, OptionalAttr<Kx_CrewListAttr>:$schedules);
+    Kx_Room:$room, OptionalAttr<Kx_PivotScheduleListAttr>:$schedules);
   let assemblyFormat = [{
     `ins` `(` $a `:` type($a) `)`
     `outs` `(` $h `,` $tau `,` $p `:` type($h) `,` type($tau) `,` type($p) `)`
@@ -351,7 +420,6 @@ def Kx_CompleteLstsqOp : Kx_StageOp<"complete_lstsq",
                type($x) `,` type($info) `,` type($rank) `,` type($residuals) `)`
     `rcond` `(` $rcond `)` (`room` `(` $room^ `:` type($room) `)`)? attr-dict
   }];
-  let members = "bool isMostlyIdle() { return true; }";
 }
 
 def Kx_KernelOp : Kx_Op<"kernel", [
@@ -394,6 +462,33 @@ def Kx_KernelOp : Kx_Op<"kernel", [
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$owner attr-dict-with-keyword $region";
   let hasVerifier = 1;
+}
+
+def Kx_WhereOp : Kx_Op<"where", [
+    NoRegionArguments, NoTerminator, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Stages that act on only some matrices of the batch";
+  let description = [{
+    Each stage in the region skips the matrices whose entry in `flags` is not
+    `value`. The flags stay on the device, so the host launches the same kernels
+    whatever they are, and a graph can hold the choice.
+
+    Every array of these stages has the batch as its first dimension, and none is
+    `flags`. On a GPU the region takes matmuls, copies, fills and the stages of a
+    blocked QR. It takes no tile that is part of a warp, and no `kx.kernel` whose
+    stages have different tiles.
+
+    ```mlir
+    kx.where %failed is 1 : memref<?xi32> {
+      kx.panel_qr ins(%a : !m) outs(%h, %tau : !m, !v)
+    }
+    ```
+  }];
+  let arguments = (ins Arg<Kx_Counts, "", [MemRead]>:$flags, I32Attr:$value);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $flags `is` $value attr-dict `:` type($flags) $region
+  }];
+  let hasRegionVerifier = 1;
 }
 
 def Kx_OverlapOp : Kx_Op<"overlap", [

@@ -36,9 +36,6 @@ SmallVector<QrScheduleAttr> planQr(const QrProblem &problem, const Chip &chip);
 /// them.
 QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip);
 
-/// The op's own crews, made to end in one that always applies.
-ArrayAttr planCrews(CrewOpInterface op, const Chip &chip);
-
 /// Schedules that each take a problem whose sizes are all known, for a tuner.
 SmallVector<QrScheduleAttr> listQrSchedules(const QrProblem &problem,
                                             const Chip &chip);

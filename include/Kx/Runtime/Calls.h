@@ -141,7 +141,9 @@ enum {
   KX_MATMUL_REQUIRED = 2, /* declining fails, unless k is 0 */
   KX_MATMUL_RELU = 4,
   KX_MATMUL_GELU_TANH = 8,
-  KX_MATMUL_DYNAMIC = 16 /* sizes vary, so similar ones share one tuning */
+  KX_MATMUL_DYNAMIC = 16, /* sizes vary, so similar ones share one tuning */
+  KX_MATMUL_CONJUGATE_A = 32,
+  KX_MATMUL_CONJUGATE_B = 64
 };
 
 #define KX_ALGORITHM_BYTES 64

@@ -114,8 +114,8 @@ void kxEmuMma(enum KxEmuFormat format, uint32_t m, uint32_t k, void *registers,
 /* A warp's part of one f16 wgmma of shape 64 x n x 16. `registers` holds the
  * lane's sums, which it adds to, and then its part of A. B starts at `address`,
  * in rows of 128 bytes with the 128-byte swizzle. */
-void kxEmuWarpgroupMma(uint32_t n, uint64_t address, uint32_t transposed,
-                       void *registers, const char *site);
+void kxEmuWarpgroupMma(uint32_t n, uint64_t address, enum KxEmuFormat format,
+                       uint32_t transposed, void *registers, const char *site);
 /* The same with A in shared memory too, as kx.warpgroup_mma_async describes.
  * `transposes` has bit 0 for A and bit 1 for B. */
 void kxEmuWarpgroupMmaShared(uint32_t n, uint64_t a, enum KxEmuFormat aFormat,

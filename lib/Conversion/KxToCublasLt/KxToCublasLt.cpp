@@ -3,6 +3,7 @@
 #include "Kx/Conversion/Passes.h"
 #include "Kx/Dialect/Fusion.h"
 #include "Kx/Kernels/Builder/MemRefs.h"
+#include "Kx/Kernels/Gemm/Gemm.h"
 #include "Kx/Planning/GemmProblem.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -54,8 +55,11 @@ static LogicalResult offer(MatmulOp matmul) {
   std::optional<LibraryForm> form = matchLibraryForm(matmul);
   if (backend == Backend::Generated || !form)
     return success();
-  // Which epilogues the library has for a layout shows only at run time.
-  bool required = backend == Backend::CublasLt && matmul.getEpilogue().empty();
+  // Which epilogues and conjugates the library has for a layout shows only at
+  // run time.
+  bool required = backend == Backend::CublasLt &&
+                  matmul.getEpilogue().empty() && !matmul.getConjugateA() &&
+                  !matmul.getConjugateB();
   auto decline = [&](StringRef reason) -> LogicalResult {
     if (!required)
       return success();
@@ -74,16 +78,22 @@ static LogicalResult offer(MatmulOp matmul) {
   auto activation = form->activation ? ActivationAttr::get(matmul.getContext(),
                                                            *form->activation)
                                      : nullptr;
-  Bool isOffered = hasLibraryLayouts(builder, matmul, *form);
+  Bool isOffered = hasLibraryLayouts(builder, matmul, *form) &
+                   hasRealFactors(builder, matmul);
+  auto getReal = [&](Value factor) {
+    return factor ? getRealPart({builder, factor}).getValue() : Value();
+  };
+  Value alpha = getReal(matmul.getAlpha()), beta = getReal(matmul.getBeta());
   Var<Bool> ran = builder.boolean(false);
   builder.when(isOffered, [&] {
     ran = {builder,
            CublasLtOp::create(
                builder, builder.getI1Type(), matmul.getA(), matmul.getB(),
-               form->c, matmul.getD(), matmul.getAlpha(), matmul.getBeta(),
-               form->bias, form->scaleA, form->scaleB, scratch,
-               matmul.getTransposeA(), matmul.getTransposeB(), required,
-               matmul.getAutotune(), activation, matmul.getAlgorithmAttr())};
+               form->c, matmul.getD(), alpha, beta, form->bias, form->scaleA,
+               form->scaleB, scratch, matmul.getTransposeA(),
+               matmul.getTransposeB(), required, matmul.getAutotune(),
+               activation, matmul.getAlgorithmAttr(), matmul.getConjugateA(),
+               matmul.getConjugateB())};
   });
   // With k = 0 even a required call declines.
   auto a = cast<MemRefType>(matmul.getA().getType());

@@ -1,6 +1,7 @@
 kx_add_library(KxToLoops
   BlockWy.cpp
   Epilogue.cpp
+  Gram.cpp
   Householder.cpp
   KxToLoops.cpp
   LoopBuilder.cpp

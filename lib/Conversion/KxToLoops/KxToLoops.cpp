@@ -7,8 +7,10 @@
 #include "BlockWy.h"
 #include "Dialect/EachOp.h"
 #include "Epilogue.h"
+#include "Gram.h"
 #include "Householder.h"
 #include "Kx/Conversion/Passes.h"
+#include "Kx/Dialect/Fusion.h"
 #include "Kx/Dialect/Kx.h"
 #include "Kx/Kernels/Builder/MemRefs.h"
 #include "Kx/Kernels/Crew/Jobs.h"
@@ -70,6 +72,44 @@ static void lower(LoopBuilder &b, OpTy op) {
     if (op.getA() != op.getH())
       copy(b, b.matrix(op.getA(), batch), h);
     factor(b, h, b.vector(op.getTau(), batch));
+  });
+}
+
+static void lower(LoopBuilder &b, FormGramOp op) {
+  b.forEachIndex(op.getG(), 2, [&](ValueRange batch) {
+    Matrix a = b.matrix(op.getA(), batch), g = b.matrix(op.getG(), batch);
+    b.forEachElement(g, [&](Int i, Int j) {
+      g.store(i, j, sum(b, upTo(select(i <= j, a.rows, 0)), [&](Int k) {
+                return conj(a(k, i)) * a(k, j);
+              }));
+    });
+  });
+}
+
+static void lower(LoopBuilder &b, FactorGramOp op) {
+  b.forEachIndex(op.getG(), 2, [&](ValueRange batch) {
+    std::optional<Vector> tau;
+    if (op.getTau())
+      tau = b.vector(op.getTau(), batch);
+    Matrix a = b.matrix(op.getA(), batch), g = b.matrix(op.getG(), batch);
+    Bool passes =
+        factorGram(b, op.getSchedule().getColumns(), getComputeType(op.getA()),
+                   a, g, b.matrix(op.getH(), batch), tau, op.getPositive());
+    memref::StoreOp::create(b, select(!passes, b.i32(1), 0).getValue(),
+                            op.getFailed(), batch);
+  });
+}
+
+static void lower(LoopBuilder &b, MultiplyUpperOp op) {
+  b.forEachIndex(op.getD(), 2, [&](ValueRange batch) {
+    Matrix a = b.matrix(op.getA(), batch), m = b.matrix(op.getM(), batch);
+    Matrix d = b.matrix(op.getD(), batch);
+    b.forEach(upTo(d.rows), [&](Int i) {
+      b.forEachBackward(upTo(d.columns), [&](Int j) {
+        d.store(i, j,
+                sum(b, upTo(j + 1), [&](Int k) { return a(i, k) * m(k, j); }));
+      });
+    });
   });
 }
 
@@ -217,6 +257,32 @@ static void giveRoom(CrewOpInterface op) {
   memref::DeallocOp::create(b, room);
 }
 
+/// Has `stage` run on each matrix that the `kx.where` ops around it select.
+static void selectMatrices(Operation *stage) {
+  SmallVector<WhereOp> wheres;
+  for (Operation *op = stage; (op = op->getParentOfType<WhereOp>());)
+    wheres.push_back(cast<WhereOp>(op));
+  if (wheres.empty() || !isStage(stage))
+    return;
+  kx::Builder b(stage);
+  b.forRange(getSize(b, wheres.front().getFlags(), 0), [&](Int matrix) {
+    Bool isSelected = b.boolean(true);
+    for (WhereOp where : wheres) {
+      Int flag(b,
+               memref::LoadOp::create(b, where.getFlags(), matrix.getValue()));
+      isSelected = isSelected & (flag == where.getValue());
+    }
+    b.when(isSelected, [&] {
+      IRMapping slices;
+      for (Value operand : stage->getOperands())
+        if (isa<MemRefType>(operand.getType()))
+          slices.map(operand, getSlice(operand, matrix, b.index(1)));
+      b.clone(*stage, slices);
+    });
+  });
+  stage->erase();
+}
+
 static LogicalResult inlineRegions(Operation *op) {
   for (Region &region : op->getRegions())
     op->getBlock()->getOperations().splice(op->getIterator(),
@@ -270,6 +336,7 @@ namespace {
 struct ConvertKxToLoopsPass
     : kx::impl::ConvertKxToLoopsPassBase<ConvertKxToLoopsPass> {
   void runOnOperation() override {
+    getOperation().walk(selectMatrices);
     getOperation().walk(giveRoom);
     StackPool pool;
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
@@ -281,7 +348,7 @@ struct ConvertKxToLoopsPass
         return *done;
       return TypeSwitch<Operation *, LogicalResult>(op)
           .Case<linalg::FillOp, memref::CopyOp>(replace)
-          .Case<KernelOp, OverlapOp>(inlineRegions)
+          .Case<KernelOp, OverlapOp, WhereOp>(inlineRegions)
           .Case<PublicOpInterface>([](Operation *op) {
             return op->emitOpError(
                 "needs temporaries; run --kx-decompose and --kx-tile-qr first");

@@ -1,6 +1,7 @@
 kx_add_library(KxToNVVM
   CopyStages.cpp
   ElementwiseStage.cpp
+  GramStages.cpp
   KernelLaunch.cpp
   KxToNVVM.cpp
   LinalgBody.cpp
@@ -9,6 +10,7 @@ kx_add_library(KxToNVVM
   LowerCrew.cpp
   LowerLinalg.cpp
   LowerMatmul.cpp
+  LowerPivotedTile.cpp
   LowerStreamedPanel.cpp
   MatmulLaunch.cpp
   Operands.cpp

@@ -73,10 +73,15 @@ Stage ElementwiseStage::finish(std::function<void(const ElementTile &)> emit,
     isMixed = isMixed | (select(isTurned, layout.strides[other],
                                 layout.strides[last]) > 1);
 
+  // Under a selection, a tile lies within one matrix.
+  bool isSelective = operands.isSelective() && last > 0;
+  SmallVector<TiledDimension> tile = chooseTile(
+      Ints(ArrayRef(target.sizes).drop_front(isSelective)), isTurned, isMixed);
+  if (Int batch = target.sizes[0]; isSelective)
+    tile.insert(tile.begin(), {batch, host.index(0), host.index(0), batch});
   Int tasks = host.index(1);
   SmallVector<TiledDimension> dimensions;
-  for (auto [size, bits, shift, tiles] :
-       chooseTile(target.sizes, isTurned, isMixed)) {
+  for (auto [size, bits, shift, tiles] : tile) {
     tasks = tasks * tiles;
     dimensions.push_back({operands.pass(size), operands.pass(bits),
                           operands.pass(shift), operands.pass(tiles)});
@@ -86,15 +91,23 @@ Stage ElementwiseStage::finish(std::function<void(const ElementTile &)> emit,
     runs = operands.pass(
         select(!isTurned & !isMixed & (length % ElementTile::kItems == 0),
                host.index(1), 0));
-  return {.tasks = tasks,
-          .emit =
-              [dimensions, runs, emit = std::move(emit)](const Team &team,
-                                                         Int task) {
-                Bool takesRun =
-                    runs ? *runs != 0 : task.getBuilder().boolean(false);
-                emit(ElementTile(team.getThread(), task, dimensions, takesRun));
-              },
-          .warps = ElementTile::kThreads / kWarpSize};
+  Stage stage{
+      .tasks = tasks,
+      .emit =
+          [dimensions, runs, emit = std::move(emit)](const Team &team,
+                                                     Int task) {
+            Bool takesRun =
+                runs ? *runs != 0 : task.getBuilder().boolean(false);
+            emit(ElementTile(team.getThread(), task, dimensions, takesRun));
+          },
+      .warps = ElementTile::kThreads / kWarpSize};
+  if (isSelective)
+    stage.getMatrix = [=](Int task) {
+      for (const TiledDimension &each : llvm::drop_begin(dimensions))
+        task = task / each.tiles.toI32();
+      return task;
+    };
+  return stage;
 }
 
 } // namespace mlir::kx

@@ -22,6 +22,11 @@ int countBlocksThatFit(int warps, int registers) {
                     std::min(kMostBlocks, kMostThreads / threads));
 }
 
+Int limitToCard(Int blocks, const Chip &chip) {
+  constexpr int64_t kBlocksPerMultiprocessor = 8;
+  return min(blocks, kBlocksPerMultiprocessor * chip.multiprocessors);
+}
+
 LaunchGrid coverRows(Int teams, Int rows, int rowsPerWarp, int maxWarps) {
   Int warps = ceilDiv(max(rows, 1), rowsPerWarp);
   Int cluster = ceilDiv(warps, maxWarps);
@@ -111,7 +116,8 @@ std::string KernelLaunch::getName() {
 OwningOpRef<LLVM::LLVMFuncOp>
 KernelLaunch::takeFunction(const KernelInfo &info) {
   LLVM::ReturnOp::create(device, ValueRange());
-  if (chip.hasDependentLaunch && !info.joinsLate) {
+  // The flags of a selection are read first of all.
+  if (chip.hasDependentLaunch && (!info.joinsLate || isSelective())) {
     Builder start(device.getLoc(), &body.front(), body.front().begin());
     joinDependentLaunch(start);
   }

@@ -57,6 +57,10 @@ private:
 /// needs `registers`.
 int countBlocksThatFit(int warps, int registers);
 
+/// As many of `blocks` as keep the card busy. Under a `kx.where` these take the
+/// others' work too, as every block costs time even if it has none.
+Int limitToCard(Int blocks, const Chip &chip);
+
 /// One cluster for each of `teams`, with the fewest warps that hold `rows`, in
 /// the fewest blocks.
 LaunchGrid coverRows(Int teams, Int rows, int rowsPerWarp, int maxWarps);

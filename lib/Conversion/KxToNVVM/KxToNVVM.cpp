@@ -75,8 +75,15 @@ static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
   if (ops.empty())
     return success();
   Operation *first = ops.front();
-  if (!isStage(first) || getRun(first) != ops)
+  bool isOwned = !isStage(first) || getRun(first) != ops;
+  bool isLinalg = isa<linalg::LinalgOp>(first) && !isa<linalg::FillOp>(first);
+  if (kernel->getParentOfType<WhereOp>() &&
+      (isOwned || isLinalg || isa<CrewOpInterface, FormGramOp>(first)))
+    return refuseSelection(first);
+  if (isOwned)
     return lowerOwnedKernel(kernel, kernels);
+  if (auto gram = dyn_cast<FormGramOp>(first))
+    return lowerFormGram(kernel, gram, kernels);
 
   if (auto matmul = dyn_cast<MatmulOp>(first))
     return lowerMatmul(kernel, matmul, kernels);
@@ -84,7 +91,7 @@ static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
     return lowerCrew(kernel, crew, kernels);
   if (auto panel = dyn_cast<PanelQrOp>(first); panel && !panel.getTile())
     return lowerStreamedPanel(kernel, panel, kernels);
-  if (isa<linalg::LinalgOp>(first) && !isa<linalg::FillOp>(first))
+  if (isLinalg)
     return lowerLinalg(kernel, first, kernels);
   KernelLaunch launch(kernel, kernels);
   FailureOr<Stage> stage = prepareStage(ops, launch);
@@ -114,6 +121,12 @@ struct ConvertKxToNVVM : impl::ConvertKxToNVVMPassBase<ConvertKxToNVVM> {
         return signalPassFailure();
       kernel.erase();
     }
+    // Their kernels read the flags themselves.
+    IRRewriter rewriter(module);
+    module.walk([&](WhereOp where) {
+      rewriter.inlineBlockBefore(where.getBody(), where);
+      rewriter.eraseOp(where);
+    });
   }
 };
 } // namespace

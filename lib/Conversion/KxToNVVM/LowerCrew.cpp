@@ -146,7 +146,11 @@ static LogicalResult launchInGlobal(KernelOp kernel, CrewOpInterface op,
 LogicalResult lowerCrew(KernelOp kernel, CrewOpInterface op,
                         KernelTable &kernels) {
   ArrayAttr schedules = op.getSchedulesAttr();
-  auto schedule = schedules ? cast<CrewAttr>(schedules[0]) : CrewAttr();
+  Attribute first = schedules ? schedules[0] : Attribute();
+  if (auto tile = dyn_cast_if_present<ColumnTileAttr>(first);
+      tile && schedules.size() == 1)
+    return lowerPivotedTile(kernel, cast<PivotColumnsOp>(*op), tile, kernels);
+  auto schedule = dyn_cast_if_present<CrewAttr>(first);
   if (!schedule || schedules.size() != 1 ||
       (schedule.getShared() == 0) == !op.getRoom())
     return op.emitOpError("needs one schedule, and room unless that is shared; "

@@ -28,6 +28,8 @@ static LogicalResult lower(KernelOp kernel, MatmulOp op, GemmAttr schedule,
   Builder &host = launch.getHost();
   LaunchGrid grid{launch.countShares(), host.index(config.getThreads()),
                   host.index(1)};
+  if (launch.isSelective())
+    grid.blocks = limitToCard(grid.blocks, kernels.chip);
   int warps = config.getThreads() / kWarpSize;
   emitGemm(Team::ofBlock(launch.getArena(), warps), config,
            launch.passOperands());
@@ -62,6 +64,10 @@ static MappedOperand passOperand(KernelLaunch &launch, Value source, int parts,
 static void passResult(KernelLaunch &launch, Value d,
                        WarpgroupGemmConfig &config) {
   Builder &host = launch.getHost();
+  if (isComplex(d.getType())) {
+    config.isResultMapped = launch.getDevice().i64(0);
+    return;
+  }
   // The engine writes whole pieces of 16 bytes.
   Int rowBytes =
       launch.getSize(d, 2) * getElementBytes(getElementTypeOrSelf(d));
@@ -87,10 +93,11 @@ static LogicalResult lower(KernelOp kernel, MatmulOp op,
     if (failed(splitIntoParts(kernel, operand, parts, form.parts, kernels)))
       return failure();
 
-  int cluster = schedule.getCluster();
+  int cluster = schedule.getCluster(), terms = countParts(problem.input);
   MatmulLaunch launch(kernel, op, kernels,
-                      {schedule.getTileM() * cluster, schedule.getTileN(),
-                       form.depth, schedule.getBlocks() / cluster,
+                      {schedule.getTileM() * cluster,
+                       schedule.getTileN() / terms, form.depth / terms,
+                       schedule.getBlocks() / cluster,
                        getSplitRule(splitsInside)});
   Builder &host = launch.getHost();
   ValueRange sources = form.parts > 1 ? op.getParts() : op.getInputs();
@@ -109,6 +116,8 @@ static LogicalResult lower(KernelOp kernel, MatmulOp op,
                              countResultBoxes(schedule, problem, kernels.chip)};
   passResult(launch, op.getD(), config);
   GemmOperands operands = launch.passOperands();
+  if (terms > 1)
+    operands = operands.embed();
 
   Int most(host, MultiprocessorsOp::create(host));
   if (schedule.getBlocks())

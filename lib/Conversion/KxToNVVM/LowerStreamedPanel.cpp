@@ -37,12 +37,38 @@ static int getResidentBlocks(PanelQrOp op, const Chip &chip) {
       llvm::divideCeilSigned(schedule.getBlocks(), chip.multiprocessors));
 }
 
+static void factorPanel(const Team &team, StreamedAttr schedule,
+                        const PanelOperands &operands, const Chip &chip) {
+  Builder &b = team.getBuilder();
+  Bool isDone = b.boolean(false);
+  if (schedule.getGram())
+    team.getArena().lend([&] {
+      isDone = tryGramPanel(
+          team,
+          {.runs = countGramRuns(operands.a.getElementType(), chip.sharedBytes),
+           .hasWideMma = chip.hasWideF64Mma},
+          operands);
+    });
+  b.when(!isDone, [&] {
+    if (schedule.getGram())
+      team.sync();
+    emitStreamedPanel(team, schedule.getColumns(), operands.a, operands.h,
+                      operands.tau);
+    if (!operands.wy)
+      return;
+    b.when(
+        team.getBlocks() > 1, [&] { team.syncShare(); }, [&] { team.sync(); });
+    buildStoredWy(team, operands.wy->form, operands.h, operands.tau,
+                  operands.wy->v, operands.wy->t);
+  });
+}
+
 /// Launches `sharers` blocks for each of the first `matrices`.
 static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
                                  Int matrices, Int sharers, Bool cooperates,
                                  KernelTable &kernels) {
   auto schedule = cast<StreamedAttr>(op.getScheduleAttr());
-  int columns = schedule.getColumns(), warps = schedule.getWarps();
+  int warps = schedule.getWarps();
   Int blocks = matrices * sharers;
   KernelLaunch launch(kernel, kernels);
   Builder &host = launch.getHost();
@@ -64,25 +90,8 @@ static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
   PanelOperands operands{a[matrix], h[matrix], tau[matrix], std::nullopt};
   if (wy)
     operands.wy = {wy.getForm(), (*v)[matrix], (*t)[matrix]};
-  Bool isDone = b.boolean(false);
-  if (schedule.getGram())
-    launch.getArena().lend([&] {
-      isDone = tryGramPanel(team,
-                            {.runs = countGramRuns(a.first.getElementType(),
-                                                   kernels.chip.sharedBytes),
-                             .hasWideMma = kernels.chip.hasWideF64Mma},
-                            operands);
-    });
-  b.when(!isDone, [&] {
-    if (schedule.getGram())
-      team.sync();
-    emitStreamedPanel(team, columns, operands.a, operands.h, operands.tau);
-    if (!wy)
-      return;
-    b.when(count > 1, [&] { team.syncShare(); }, [&] { team.sync(); });
-    buildStoredWy(team, wy.getForm(), operands.h, operands.tau, operands.wy->v,
-                  operands.wy->t);
-  });
+  b.when(launch.passSelection().contains(matrix),
+         [&] { factorPanel(team, schedule, operands, kernels.chip); });
   return launch.finish({warps, getResidentBlocks(op, kernels.chip)},
                        {blocks, host.index(int64_t{warps} * kWarpSize),
                         host.index(1), cooperates});

@@ -19,6 +19,12 @@ LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
                                  KernelTable &kernels);
 LogicalResult lowerCrew(KernelOp kernel, CrewOpInterface op,
                         KernelTable &kernels);
+LogicalResult lowerPivotedTile(KernelOp kernel, PivotColumnsOp op,
+                               ColumnTileAttr shape, KernelTable &kernels);
+
+LogicalResult lowerFormGram(KernelOp kernel, FormGramOp op,
+                            KernelTable &kernels);
+
 LogicalResult lowerMatmul(KernelOp kernel, MatmulOp op, KernelTable &kernels);
 /// `op` is any structured op of linalg.
 LogicalResult lowerLinalg(KernelOp kernel, Operation *op, KernelTable &kernels);

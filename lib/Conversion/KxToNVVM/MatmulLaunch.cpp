@@ -35,8 +35,8 @@ MatmulLaunch::MatmulLaunch(KernelOp kernel, MatmulOp op, KernelTable &kernels,
   Int rangeTiles = ceilDiv(depthTiles, wanted);
   Value scratch = ScratchOp::create(
       getHost(), MemRefType::get({shares * tileBytes}, getHost().getI8Type()));
-  split = {scratch, ceilDiv(depthTiles, rangeTiles), rangeTiles,
-           rowTiles * tiling.rows, columnTiles * tiling.columns};
+  split = {scratch,    op.getSumType(),        ceilDiv(depthTiles, rangeTiles),
+           rangeTiles, rowTiles * tiling.rows, columnTiles * tiling.columns};
 }
 
 static GemmOutput passOutput(KernelLaunch &launch, MatmulOp op) {
@@ -47,6 +47,7 @@ static GemmOutput passOutput(KernelLaunch &launch, MatmulOp op) {
   GemmOutput output;
   output.d = launch.passBatch(op.getD());
   output.sumType = op.getSumType();
+  output.selection = launch.passSelection();
   output.alpha = passFactor(op.getAlpha());
   if (op.getC()) {
     output.c = launch.passBatch(op.getC());
@@ -62,16 +63,16 @@ static GemmOutput passOutput(KernelLaunch &launch, MatmulOp op) {
   return output;
 }
 
-GemmSplit MatmulLaunch::passSplit(KernelLaunch &launch) {
+GemmSplit HostSplit::pass(KernelLaunch &launch) const {
   GemmSplit passed;
   Matrix &first = passed.partials.first;
-  first.data = launch.passPointer(split->scratch).as(op.getSumType());
-  first.rows = launch.pass(split->rows);
-  first.columns = first.rowStride = launch.pass(split->columns);
+  first.data = launch.passPointer(scratch).as(sumType);
+  first.rows = launch.pass(rows);
+  first.columns = first.rowStride = launch.pass(columns);
   first.columnStride = launch.getDevice().i64(1);
-  passed.partials.stride = launch.pass(split->rows * split->columns);
-  passed.count = launch.pass(split->count);
-  passed.tiles = launch.pass(split->tiles);
+  passed.partials.stride = launch.pass(rows * columns);
+  passed.count = launch.pass(count);
+  passed.tiles = launch.pass(tiles);
   return passed;
 }
 
@@ -83,24 +84,25 @@ GemmOperands MatmulLaunch::passOperands() {
           op.getConjugateA(),
           op.getConjugateB(),
           passOutput(*this, op),
-          split ? std::optional(passSplit(*this)) : std::nullopt};
+          split ? std::optional(split->pass(*this)) : std::nullopt};
 }
 
-LogicalResult MatmulLaunch::launchSplitSum() {
+LogicalResult HostSplit::launchSum(
+    KernelOp kernel, KernelTable &kernels, Value d,
+    function_ref<GemmOutput(KernelLaunch &)> passOutput) const {
   KernelLaunch launch(kernel, kernels, "sum");
   Builder &host = launch.getHost();
   Int ways = host.index(1);
   for (int more = 2; more <= kMaxWays; more *= 2)
-    ways =
-        select(split->count > more / 2 * kRangesPerWay, host.index(more), ways);
-  Int batch = launch.getSize(op.getD(), 0), m = launch.getSize(op.getD(), 1);
-  Int groups = ceilDiv(launch.getSize(op.getD(), 2), kSplitSumColumns);
+    ways = select(count > more / 2 * kRangesPerWay, host.index(more), ways);
+  Int batch = launch.getSize(d, 0), m = launch.getSize(d, 1);
+  Int groups = ceilDiv(launch.getSize(d, 2), kSplitSumColumns);
   Int blocks = ceilDiv(batch * m * groups * ways, kSplitSumThreads);
-  LaunchGrid grid{select(split->count > 1, blocks, 0),
-                  host.index(kSplitSumThreads), host.index(1)};
+  LaunchGrid grid{select(count > 1, blocks, 0), host.index(kSplitSumThreads),
+                  host.index(1)};
 
-  GemmOutput output = passOutput(launch, op);
-  GemmSplit partials = passSplit(launch);
+  GemmOutput output = passOutput(launch);
+  GemmSplit partials = pass(launch);
   emitSplitSum(launch.getDevice(), partials, launch.pass(ways), output);
   return launch.finish({kSplitSumThreads / kWarpSize}, grid);
 }
@@ -109,7 +111,11 @@ LogicalResult MatmulLaunch::finishAndSum(const KernelInfo &info,
                                          const LaunchGrid &grid) {
   if (failed(finish(info, grid)))
     return failure();
-  return split ? launchSplitSum() : success();
+  if (!split)
+    return success();
+  return split->launchSum(kernel, kernels, op.getD(), [&](KernelLaunch &sum) {
+    return passOutput(sum, op);
+  });
 }
 
 } // namespace mlir::kx

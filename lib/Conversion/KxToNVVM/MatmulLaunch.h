@@ -18,6 +18,21 @@ struct GemmTiling {
   SplitRule rule = {};
 };
 
+/// A `GemmSplit`, as the host computes it.
+struct HostSplit {
+  Value scratch;
+  Type sumType;
+  Int count, tiles;
+  /// Of one matrix of partial sums.
+  Int rows, columns;
+
+  GemmSplit pass(KernelLaunch &launch) const;
+  /// Launches the kernel that adds the ranges into `d`, if there are several.
+  LogicalResult
+  launchSum(KernelOp kernel, KernelTable &kernels, Value d,
+            function_ref<GemmOutput(KernelLaunch &)> passOutput) const;
+};
+
 class MatmulLaunch : public KernelLaunch {
 public:
   MatmulLaunch(KernelOp kernel, MatmulOp op, KernelTable &kernels,
@@ -32,17 +47,6 @@ public:
   LogicalResult finishAndSum(const KernelInfo &info, const LaunchGrid &grid);
 
 private:
-  /// A `GemmSplit`, as the host computes it.
-  struct HostSplit {
-    Value scratch;
-    Int count, tiles;
-    /// Of one matrix of partial sums.
-    Int rows, columns;
-  };
-
-  GemmSplit passSplit(KernelLaunch &launch);
-  LogicalResult launchSplitSum();
-
   MatmulOp op;
   KernelTable &kernels;
   Int tiles;

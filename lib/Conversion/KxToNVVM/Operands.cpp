@@ -20,4 +20,12 @@ Batch Operands::passBatch(Value memref) {
   return batch;
 }
 
+Selection Operands::passSelection() {
+  Selection selection;
+  for (auto where = kernel->getParentOfType<WhereOp>(); where;
+       where = where->getParentOfType<WhereOp>())
+    selection.tests.emplace_back(passBatch(where.getFlags()), where.getValue());
+  return selection;
+}
+
 } // namespace mlir::kx

@@ -40,6 +40,10 @@ public:
   /// so that a workspace and a user's array share a kernel.
   Batch passBatch(Value memref);
 
+  /// Whether a `kx.where` may skip matrices, and those that it leaves.
+  bool isSelective() const { return kernel->getParentOfType<WhereOp>(); }
+  Selection passSelection();
+
   KernelOp kernel;
   const Chip &chip;
   /// `Grid` if the stage has the launch to itself.

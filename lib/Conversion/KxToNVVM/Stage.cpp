@@ -23,17 +23,18 @@ SmallVector<Operation *> getRun(Operation *first) {
   return run;
 }
 
-FailureOr<Stage> prepareStage(ArrayRef<Operation *> run, Operands &operands) {
+static FailureOr<Stage> prepareForAll(ArrayRef<Operation *> run,
+                                      Operands &operands) {
   if (getTile(run.front()))
     return prepareTile(run, operands);
   return TypeSwitch<Operation *, FailureOr<Stage>>(run.front())
       .Case<ApplyWyOp, BuildTOp, BuildWyOp, ConjugateOp, ConvertOp, ExpandWyOp,
-            ExtractROp, FlipColumnsOp, ProbeRankOp, ReportRankOp,
-            SolveTriangularOp, UnpackVOp>(
+            ExtractROp, FactorGramOp, FlipColumnsOp, MultiplyUpperOp,
+            ProbeRankOp, ReportRankOp, SolveTriangularOp, UnpackVOp>(
           [&](auto op) { return prepare(op, operands); })
       .Case([&](memref::CopyOp op) { return prepareCopy(op, operands); })
       .Case([&](linalg::FillOp op) { return prepareFill(op, operands); })
-      .Case<CrewOpInterface, MatmulOp, PanelQrOp, linalg::LinalgOp>(
+      .Case<CrewOpInterface, FormGramOp, MatmulOp, PanelQrOp, linalg::LinalgOp>(
           [](Operation *op) {
             return op->emitOpError("needs a kernel of its own");
           })
@@ -41,6 +42,41 @@ FailureOr<Stage> prepareStage(ArrayRef<Operation *> run, Operands &operands) {
         return op->emitOpError("has no generated kernel of its own; run "
                                "--kx-tile-qr and --kx-expand-stages first");
       });
+}
+
+/// Has a block skip the tasks of matrices that are not selected.
+static void narrowToSelection(Stage &stage, Operands &operands) {
+  Int tasks = operands.pass(stage.tasks).toI32();
+  bool repeats = !stage.grid && !stage.takesWarps && !stage.joinsLate;
+  if (repeats)
+    stage.tasks = limitToCard(stage.tasks, operands.chip);
+  stage.emit = [=, whole = stage, selection = operands.passSelection()](
+                   const Team &team, Int first) {
+    Builder &b = team.getBuilder();
+    auto take = [&](Int task) {
+      b.when(selection.contains(whole.getMatrix(task)), [&] {
+        whole.emit(team, task);
+        if (repeats)
+          team.sync();
+      });
+    };
+    repeats ? b.forRange(first, tasks, getGridSize(b), take) : take(first);
+  };
+}
+
+FailureOr<Stage> prepareStage(ArrayRef<Operation *> run, Operands &operands) {
+  FailureOr<Stage> stage = prepareForAll(run, operands);
+  if (failed(stage) || !operands.isSelective())
+    return stage;
+  if (!stage->getMatrix)
+    return refuseSelection(run.front());
+  narrowToSelection(*stage, operands);
+  return stage;
+}
+
+LogicalResult refuseSelection(Operation *op) {
+  return op->emitOpError(
+      "is in a kx.where, but its kernel cannot skip matrices");
 }
 
 LogicalResult launchAlone(const Stage &stage, KernelLaunch &launch) {

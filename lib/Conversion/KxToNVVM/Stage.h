@@ -7,6 +7,9 @@
 
 namespace mlir::kx {
 
+/// For tiles that fit a warp: one for each of a multiprocessor's schedulers.
+inline constexpr int kIndependentWarps = 4;
+
 /// A stage whose operands have been passed. It consists of independent tasks.
 struct Stage {
   /// On the host's side.
@@ -21,6 +24,9 @@ struct Stage {
   /// What a thread needs, or 0 to leave that to ptxas.
   int registers = 0;
 
+  /// The matrix of a task. Null unless a task has only one.
+  std::function<Int(Int task)> getMatrix = nullptr;
+
   // How it runs in a launch of its own. By default each task has a full team.
   std::optional<LaunchGrid> grid = std::nullopt;
   bool isTrimmed = false, joinsLate = false;
@@ -33,12 +39,17 @@ SmallVector<Operation *> getRun(Operation *first);
 FailureOr<Stage> prepareStage(ArrayRef<Operation *> run, Operands &operands);
 LogicalResult launchAlone(const Stage &stage, KernelLaunch &launch);
 
+/// Reports that `op` has no kernel for a `kx.where`.
+LogicalResult refuseSelection(Operation *op);
+
 /// Checks that the `matrices` of `op` are at most `limit` wide.
 LogicalResult checkWidth(KernelOp kernel, Operation *op,
                          TypedValue<MemRefType> matrices, int limit);
 
 // What `prepareStage` chooses from.
 Stage prepareTile(ArrayRef<Operation *> run, Operands &operands);
+FailureOr<Stage> prepare(FactorGramOp op, Operands &operands);
+FailureOr<Stage> prepare(MultiplyUpperOp op, Operands &operands);
 FailureOr<Stage> prepare(BuildWyOp op, Operands &operands);
 FailureOr<Stage> prepare(BuildTOp op, Operands &operands);
 FailureOr<Stage> prepare(ApplyWyOp op, Operands &operands);

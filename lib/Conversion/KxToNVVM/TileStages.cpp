@@ -11,8 +11,6 @@
 
 namespace mlir::kx {
 
-/// For tiles that fit a warp: one for each of a multiprocessor's schedulers.
-static constexpr int kIndependentWarps = 4;
 static constexpr int kAllRegisters = 255;
 
 namespace {
@@ -159,6 +157,7 @@ Stage prepareTile(ArrayRef<Operation *> run, Operands &operands) {
   int words = countWords(source);
   int spare = llvm::any_of(run, llvm::IsaPred<ApplyQOp>) ? 2 : 1;
   bool takesWarps = shape.getOwner() <= Owner::Warp;
+  std::optional<Int> strips = tile.strips;
   Stage stage{
       .tasks =
           ceilDiv(select(hasWork, items, 0), TileLayout::countMatrices(shape)),
@@ -172,6 +171,8 @@ Stage prepareTile(ArrayRef<Operation *> run, Operands &operands) {
                                       (shape.getColumnRegisters() + spare) +
                                   16,
       .joinsLate = joinsLate};
+  if (TileLayout::countMatrices(shape) == 1)
+    stage.getMatrix = [=](Int task) { return strips ? task / *strips : task; };
   if (TileLayout::splitsRows(shape)) {
     stage.grid = coverRows(stage.tasks, sizes[1], shape.getRowsPerWarp(),
                            shape.getRowWarps());

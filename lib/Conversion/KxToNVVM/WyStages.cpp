@@ -24,7 +24,8 @@ FailureOr<Stage> prepare(BuildTOp op, Operands &operands) {
       .tasks = select(sizes[2] > 0, sizes[0], 0),
       .emit = [=](const Team &team,
                   Int matrix) { emitBuildT(team, tau[matrix], t[matrix]); },
-      .warps = kBuildTThreads / kWarpSize};
+      .warps = kBuildTThreads / kWarpSize,
+      .getMatrix = std::identity()};
 }
 
 FailureOr<Stage> prepare(BuildWyOp op, Operands &operands) {
@@ -56,6 +57,7 @@ FailureOr<Stage> prepare(BuildWyOp op, Operands &operands) {
                .emit = emit,
                .warps = kStoredWyMaxWarps,
                .registers = (isSplit ? 1 : 2) * kStoredWyRegisters,
+               .getMatrix = [=](Int task) { return task % h.size.toI32(); },
                .grid = LaunchGrid{tasks, warps * kWarpSize, tasks.constant(1)},
                .isTrimmed = true};
 }
@@ -95,9 +97,11 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
     // Whole waves of clusters, as few as `strips` allows. It takes a block of
     // reflectors to keep a cluster in step from one strip to the next.
     Int wave = operands.chip.getResidentClusters(grid.cluster);
-    stage.tasks = select(
-        operands.getSize(update.t, 1) > 0,
-        min(ceilDiv(strips, wave * shape.getStrips()) * wave, strips), strips);
+    if (!operands.isSelective())
+      stage.tasks =
+          select(operands.getSize(update.t, 1) > 0,
+                 min(ceilDiv(strips, wave * shape.getStrips()) * wave, strips),
+                 strips);
     stage.warps += kCopyWarps;
     stage.blocks = shape.getBlocks();
     stage.joinsLate = true;
@@ -122,6 +126,7 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
         operands
             .pass(min(Int(host, operands.getScalar(update.order)), sizes[1]))
             .toI32();
+  stage.getMatrix = [=](Int strip) { return strip / count; };
   // The strips of a matrix run together, and find its V in L2.
   stage.emit = [=](const Team &team, Int first) {
     Builder &b = team.getBuilder();

@@ -75,6 +75,8 @@ static int64_t getFlags(CublasLtOp op) {
          (op.getActivation() == Activation::Relu ? KX_MATMUL_RELU : 0) |
          (op.getActivation() == Activation::GeluTanh ? KX_MATMUL_GELU_TANH
                                                      : 0) |
+         (op.getConjugateA() ? KX_MATMUL_CONJUGATE_A : 0) |
+         (op.getConjugateB() ? KX_MATMUL_CONJUGATE_B : 0) |
          (isStatic ? 0 : KX_MATMUL_DYNAMIC);
 }
 

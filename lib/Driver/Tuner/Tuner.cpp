@@ -104,7 +104,7 @@ SmallVector<Attribute> Race::listSchedules() {
 }
 
 void Race::enterSchedules(ArrayRef<Attribute> schedules) {
-  Builder b(op->getContext());
+  mlir::Builder b(op->getContext());
   auto describe = [](std::vector<Array> &arrays) {
     return llvm::map_to_vector(arrays,
                                [](Array &array) { return array.describe(); });
@@ -143,7 +143,7 @@ void Race::enterLibrary(MatmulOp matmul) {
     report(Twine("  ") + context.message);
     context.status = KX_SUCCESS;
   }
-  Builder b(op->getContext());
+  mlir::Builder b(op->getContext());
   for (int32_t i = 0; i < count; ++i) {
     KxMatmulChoice choice;
     if (kxDescribeMatmulCandidate(&context, &problem, i, &choice))

@@ -33,6 +33,16 @@ Value Layout::applyTo(Value memref) const {
       getFoldResults(sizes), getFoldResults(strides));
 }
 
+Value getSlice(Value memref, Int first, Int count) {
+  Builder &b = count.getBuilder();
+  Ints sizes = getSizes(b, memref), offsets(sizes.size(), b.index(0));
+  offsets.front() = first;
+  sizes.front() = count;
+  SmallVector<OpFoldResult> strides(sizes.size(), b.getIndexAttr(1));
+  return memref::SubViewOp::create(b, memref, getFoldResults(offsets),
+                                   getFoldResults(sizes), strides);
+}
+
 SmallVector<Value> getValues(ArrayRef<Int> ints) {
   return llvm::map_to_vector(ints, std::mem_fn(&Int::getValue));
 }

@@ -48,10 +48,7 @@ Int Crew::findPlaceOfLargest(Range range, Entries entry) {
   Int distance =
       select(largest == combine(largest, larger), range.end - place, 0);
   Number farthest =
-      combine(Number::fromBits(distance.toI64(), b.getF64Type()), [](Number x,
-                                                                     Number y) {
-        return Number::fromBits(max(x.getBits(), y.getBits()), x.getType());
-      });
+      combine(Number::fromBits(distance.toI64(), b.getF64Type()), largerByBits);
   return range.end - farthest.getBits().to(range.end.getType());
 }
 

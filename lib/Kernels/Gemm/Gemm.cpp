@@ -29,7 +29,7 @@ struct Operand {
 class BlockGemm {
 public:
   BlockGemm(const Team &team, const GemmConfig &config,
-            const GemmOperands &operands);
+            const GemmOperands &operands, const Share &block);
   void emit();
 
 private:
@@ -79,11 +79,11 @@ Operand BlockGemm::makeOperand(bool isLhs, Int start, Ptr shared) const {
 }
 
 BlockGemm::BlockGemm(const Team &team, const GemmConfig &config,
-                     const GemmOperands &operands)
+                     const GemmOperands &operands, const Share &block)
     : b(team.getBuilder()), team(team), config(config),
-      schedule(config.schedule), operands(operands), output(operands.output) {
+      schedule(config.schedule), operands(operands), output(operands.output),
+      block(block) {
   int tileM = schedule.getTileM(), tileN = schedule.getTileN();
-  block = ShareOrder(operands, tileM, tileN, kBandRows)[getBlockIndex(b)];
   patchRows = tileM / schedule.getWarpsM();
   patchColumns = tileN / schedule.getWarpsN();
   Int warp = team.getThread() / kWarpSize;
@@ -232,7 +232,18 @@ void BlockGemm::emit() {
 
 void emitGemm(const Team &team, const GemmConfig &config,
               const GemmOperands &operands) {
-  BlockGemm(team, config, operands).emit();
+  Builder &b = team.getBuilder();
+  ShareOrder order(operands, config.schedule.getTileM(),
+                   config.schedule.getTileN(), kBandRows);
+  const Selection &selection = operands.output.selection;
+  if (selection.isAll())
+    return BlockGemm(team, config, operands, order[getBlockIndex(b)]).emit();
+  b.forRange(getBlockIndex(b), order.getCount(), getGridSize(b), [&](Int i) {
+    b.when(selection.contains(order[i].matrix), [&] {
+      BlockGemm(team, config, operands, order[i]).emit();
+      team.sync();
+    });
+  });
 }
 
 } // namespace mlir::kx

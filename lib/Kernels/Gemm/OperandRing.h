@@ -13,7 +13,8 @@ namespace mlir::kx {
 class OperandRing {
 public:
   /// A barrier of the whole cluster must follow.
-  OperandRing(const Team &team, const WarpgroupGemmConfig &config);
+  OperandRing(const Team &team, const WarpgroupGemmConfig &config,
+              const GemmOperands &operands);
 
   Int getStage() const { return stage; }
   void advance();
@@ -23,18 +24,22 @@ public:
   void awaitEmpty() const { getEmpty(stage).wait(phase ^ 1); }
   /// By one warp: fetches the operands of `tile` from `k` on, and advances.
   void fill(const Share &tile, Int k);
-  /// The same by a warpgroup, which loads f32 and splits it into parts.
-  void fillWithParts(const GemmOperands &operands, const Share &tile, Int k);
+  /// The same by a warpgroup, which copies A as it is, and splits B into parts.
+  void fillWithParts(const Share &tile, Int k);
 
   void awaitFull() const { getFull(stage).wait(phase); }
   /// By each warp that has read `which`.
   void release(Int which) const;
 
-  /// One `part` of the stage's A, from a `row` that is a multiple of 64, or of
-  /// its B. `step` counts the 32 bytes of depth that one product takes.
+  /// One `part` of the stage's A, from a `row` that is a multiple of 64. `step`
+  /// counts the 32 bytes of depth that one product takes.
   Ptr getLhs(int part, Int row, int step) const;
-  Ptr getRhs(int part, int step) const;
-
+  /// After `fillWithParts`: the pairs that a lane's four registers of A hold,
+  /// for the warp's 16 rows from `row` on.
+  SmallVector<std::pair<Number, Number>> loadLhs(Int row, int step) const;
+  /// The stage's B, and the bytes from there to a step of one of its parts.
+  Ptr getRhs() const { return getData() + lhsBytes; }
+  int locateRhs(int part, int step) const;
   static constexpr int kSteps = TensorMap::kRowBytes / 32;
 
 private:
@@ -42,15 +47,18 @@ private:
   Mailbox getEmpty(Int which) const {
     return Mailbox(mailboxes + 2 * which + 1);
   }
+  Ptr getData() const { return tiles + stage * stageBytes; }
+  SharedTile getWholeLhs() const;
   void fetch(const MappedOperand &operand, Ptr shared, Int matrix, Int outer,
              Int k, int blocks) const;
-  void storeParts(Ptr first, Int place, ArrayRef<Number> entries) const;
+  void storeParts(Int place, ArrayRef<Number> entries) const;
 
   Builder &b;
   const WarpgroupGemmConfig &config;
   WarpgroupGemmAttr schedule;
-  /// In bytes. A stage holds A and then B for each part.
-  int partBytes;
+  const GemmOperands &operands;
+  /// A stage holds all of A, and then all of B.
+  int lhsBytes, stageBytes;
   Ptr tiles, mailboxes;
   Var<Int> stage, phase;
 };

@@ -41,7 +41,7 @@ void emitSplitSum(Builder &b, const GemmSplit &split, Int ways,
   Int groupsInRow = ceilDiv(columns, kSplitSumColumns);
   Int column = group % groupsInRow * kSplitSumColumns;
   Int row = group / groupsInRow % rows, matrix = group / groupsInRow / rows;
-  Bool isInside = matrix < output.d.size;
+  Bool isInside = (matrix < output.d.size) & output.selection.contains(matrix);
 
   Type sumType = split.partials.first.getElementType();
   Registers<Number> sums(kSplitSumColumns, 1, b.real(sumType, 0));

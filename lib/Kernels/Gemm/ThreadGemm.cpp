@@ -43,7 +43,7 @@ void emitThreadGemm(Builder &b, ThreadGemmAttr schedule,
   Int line = item / runs, matrix = line / rows;
   Int row = line - matrix * rows;
   Int column = (item - line * runs) * schedule.getColumns();
-  b.when(matrix < output.d.size, [&] {
+  b.when((matrix < output.d.size) & output.selection.contains(matrix), [&] {
     storeRun(output, matrix, row, column,
              multiplyRun(schedule, operands, matrix, row, column));
   });

@@ -2,7 +2,9 @@
 //
 // The last warpgroup gives its registers to the others, and one of its warps
 // feeds the ring. That warp runs ahead into the next tile during an epilogue.
-// With `split_inside`, the whole warpgroup feeds it, through its registers.
+// With `split_inside`, the whole warpgroup feeds it, and splits B on the way. A
+// stays f32 there, and is split in the registers that wgmma takes it from: its
+// parts would cost more of shared memory's bandwidth than the products leave.
 //
 //===----------------------------------------------------------------------===//
 
@@ -17,8 +19,10 @@ namespace mlir::kx {
 /// The rows of a band: a wave of tiles is then about as high as it is wide.
 static constexpr int kBandHeight = 2048;
 static constexpr RegisterShares kRegisters{.compute = 232, .help = 40};
-static constexpr RegisterShares kSplitRegisters{.compute = 168, .help = 168};
+static constexpr RegisterShares kSplitRegisters{.compute = 192, .help = 120};
 static constexpr int kProductRows = 64;
+/// The steps of a stage whose parts of A are in registers at once.
+static constexpr int kStepsInRegisters = 2;
 
 namespace {
 
@@ -36,6 +40,8 @@ private:
   Numbers startStage(ArrayRef<Number> addend) const;
   void multiplyInside(Sums &sums, Int stages);
   void multiplyOutside(Sums &sums, Int stages);
+  Numbers multiplySteps(Int row, int first) const;
+  void multiplyFromRegisters(Sums &sums, Int stages);
   void awaitTurn() const;
   void passTurn() const;
   void computeTile(const Share &tile, Int stages);
@@ -66,7 +72,7 @@ WarpgroupGemm::WarpgroupGemm(const Team &team,
       schedule(config.schedule), warp(getWarpIndex(b)), group(warp / 4),
       firstRow(schedule.getGroupsPerTile() > 1 ? group * schedule.getGroupRows()
                                                : b.i32(0)),
-      ring(team, config), writer(team, config, operands),
+      ring(team, config, operands), writer(team, config, operands),
       turns(team.allocate(b.getI64Type(), 2)), count(b.i32(0)) {}
 
 /// Visits the block's tiles, each with its first k and its number of stages.
@@ -80,13 +86,23 @@ void WarpgroupGemm::forEachTile(
                if (blocks > 1)
                  tile.row = tile.row + getClusterRank(b) * schedule.getTileM();
                auto [k, depth] = getDepthRange(operands, tile, config.depth);
-               body(tile, k.toI32(), ceilDiv(depth, config.depth).toI32());
+               Int first = k.toI32(),
+                   stages = ceilDiv(depth, config.depth).toI32();
+               b.when(operands.output.selection.contains(tile.matrix),
+                      [&] { body(tile, first, stages); });
              });
 }
 
-/// Starts all the products of the ring's stage. Of an operand in parts, those
-/// that are too small to matter are left out, and the smallest others come
-/// first because tensor cores round toward zero.
+/// Visits the pairs of parts to multiply. Those that are too small to matter
+/// are left out, and the smallest others come first because tensor cores round
+/// toward zero.
+static void forEachPair(int parts, function_ref<void(int, int)> visit) {
+  for (int order = parts - 1; order >= 0; --order)
+    for (int part = 0; part <= order; ++part)
+      visit(part, order - part);
+}
+
+/// Starts all the products of the ring's stage.
 Numbers WarpgroupGemm::startStage(ArrayRef<Number> addend) const {
   AsyncProduct product{config.lhs.element, config.rhs.element,
                        config.lhs.hasDepthAsRows, config.rhs.hasDepthAsRows,
@@ -98,13 +114,13 @@ Numbers WarpgroupGemm::startStage(ArrayRef<Number> addend) const {
 
   ring.awaitFull();
   openProducts(b);
-  for (int order = config.parts - 1; order >= 0; --order)
-    for (int part = 0; part <= order; ++part)
-      for (int step = 0; step < OperandRing::kSteps; ++step)
-        for (int i = 0; i < std::ssize(sums); ++i)
-          sums[i] = product.start(
-              ring.getLhs(part, firstRow + int64_t{i} * kProductRows, step),
-              ring.getRhs(order - part, step), sums[i]);
+  forEachPair(config.parts, [&](int left, int right) {
+    for (int step = 0; step < OperandRing::kSteps; ++step)
+      for (int i = 0; i < std::ssize(sums); ++i)
+        sums[i] = product.start(
+            ring.getLhs(left, firstRow + int64_t{i} * kProductRows, step),
+            ring.getRhs() + ring.locateRhs(right, step), sums[i]);
+  });
   closeProducts(b);
   Numbers all;
   for (const Numbers &each : sums)
@@ -151,6 +167,44 @@ void WarpgroupGemm::multiplyOutside(Sums &sums, Int stages) {
   passTurn();
 }
 
+/// The products of some steps from `first` on, for the warp's rows from `row`.
+Numbers WarpgroupGemm::multiplySteps(Int row, int first) const {
+  SmallVector<Ints> parts(config.parts);
+  for (int step = first; step < first + kStepsInRegisters; ++step)
+    for (auto [x, y] : ring.loadLhs(row, step))
+      for (auto [part, bits] :
+           llvm::zip_equal(parts, splitIntoParts(x, y, config.parts)))
+        part.push_back(bits);
+  Ints lhs;
+  SmallVector<int> offsets;
+  forEachPair(config.parts, [&](int left, int right) {
+    lhs.append(parts[left]);
+    for (int step = first; step < first + kStepsInRegisters; ++step)
+      offsets.push_back(ring.locateRhs(right, step));
+  });
+  return multiplyInWarpgroup(lhs, ring.getRhs(), offsets, schedule.getTileN(),
+                             config.rhs.hasDepthAsRows, /*isBf16=*/true);
+}
+
+/// While this warpgroup splits and adds, another keeps the tensor cores busy.
+void WarpgroupGemm::multiplyFromRegisters(Sums &sums, Int stages) {
+  b.forRange(stages, [&](Int) {
+    ring.awaitFull();
+    for (int step = 0; step < OperandRing::kSteps; step += kStepsInRegisters)
+      for (int i = 0; i < sums.getRows(); ++i) {
+        Int row = firstRow + (warp % 4 * 16 + int64_t{i} * kProductRows);
+        Numbers terms = multiplySteps(row, step);
+        if (step + kStepsInRegisters == OperandRing::kSteps &&
+            i + 1 == sums.getRows())
+          ring.release(ring.getStage());
+        for (int j = 0; j < sums.getColumns(); ++j)
+          sums(i, j) = sums(i, j) + terms[j];
+      }
+    ring.advance();
+  });
+  passTurn();
+}
+
 void WarpgroupGemm::computeTile(const Share &tile, Int stages) {
   Share corner = tile;
   corner.row = tile.row + (firstRow + warp % 4 * kResultBoxRows);
@@ -162,7 +216,9 @@ void WarpgroupGemm::computeTile(const Share &tile, Int stages) {
   {
     Sums sums(products, 2 * columns, b.f32(0));
     awaitTurn();
-    if (config.addsOutside)
+    if (schedule.getSplitInside())
+      multiplyFromRegisters(sums, stages);
+    else if (config.addsOutside)
       multiplyOutside(sums, stages);
     else
       multiplyInside(sums, stages);
@@ -205,7 +261,7 @@ void WarpgroupGemm::feed() {
   forEachTile([&](const Share &tile, Int k, Int stages) {
     b.forRange(stages, [&](Int index) {
       if (schedule.getSplitInside())
-        ring.fillWithParts(operands, tile, k + index * config.depth);
+        ring.fillWithParts(tile, k + index * config.depth);
       else
         ring.fill(tile, k + index * config.depth);
     });

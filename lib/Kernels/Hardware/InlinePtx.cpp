@@ -79,9 +79,10 @@ static LogicalResult lowerStoreAsync(StoreAsyncOp op,
 }
 
 /// The upper half of a matrix descriptor: 1024 bytes between groups of eight
-/// rows, and the 128-byte swizzle. The lower half has the address over 16.
+/// rows, and the 128-byte swizzle. The lower half has the address over 16, and
+/// the offset from one 64 x 64 block to the next.
 static constexpr uint32_t kDescriptorHigh = 1024 / 16 | 1U << 30;
-static constexpr uint32_t kDescriptorLow = 1024 / 16 << 16;
+static constexpr uint32_t kDescriptorLow = 8192 / 16 << 16;
 
 /// One piece of assembly holds the whole chain, so that LLVM cannot move a use
 /// of the sums ahead of the wait.
@@ -100,9 +101,10 @@ static LogicalResult lowerWarpgroupMma(WarpgroupMmaOp op,
   for (auto [step, offset] : llvm::enumerate(op.getOffsets()))
     os << "add.u32 low, base, " << kDescriptorLow + offset / 16 << ";\n"
        << "mov.b64 rhs, {low, " << kDescriptorHigh << "};\n"
-       << "wgmma.mma_async.sync.aligned.m64n" << 2 * sums << "k16.f32.f16.f16 "
-       << listOperands(0, sums) << ", " << listOperands(sums + 4 * step, 4)
-       << ", rhs, " << (step > 0) << ", 1, 1, " << op.getTransposed() << ";\n";
+       << "wgmma.mma_async.sync.aligned.m64n" << 2 * sums << "k16.f32."
+       << (op.getBf16() ? "bf16.bf16 " : "f16.f16 ") << listOperands(0, sums)
+       << ", " << listOperands(sums + 4 * step, 4) << ", rhs, " << (step > 0)
+       << ", 1, 1, " << op.getTransposed() << ";\n";
   os << "wgmma.commit_group.sync.aligned;\n"
      << "wgmma.wait_group.sync.aligned 0;\n}";
 
@@ -129,8 +131,6 @@ static StringRef getPtxName(Type type) {
 
 static LogicalResult lowerWarpgroupMmaAsync(WarpgroupMmaAsyncOp op,
                                             PatternRewriter &rewriter) {
-  // The descriptor's leading offset: from one 64 x 64 block to the next.
-  constexpr uint32_t kBlockOffset = 8192 / 16 << 16;
   ImplicitLocOpBuilder b(op.getLoc(), rewriter);
   size_t sums = op.getNumResults(), addends = op.getAddend().size();
   SmallVector<Value> operands = op.getAddend();
@@ -142,7 +142,7 @@ static LogicalResult lowerWarpgroupMmaAsync(WarpgroupMmaAsyncOp op,
   os << "{\n.reg .b32 low;\n.reg .b64 tile<2>;\n";
   for (size_t i = 0; i < 2; ++i)
     os << "bfe.u32 low, $" << sums + addends + i << ", 4, 14;\n"
-       << "or.b32 low, low, " << kBlockOffset << ";\n"
+       << "or.b32 low, low, " << kDescriptorLow << ";\n"
        << "mov.b64 tile" << i << ", {low, " << kDescriptorHigh << "};\n";
   Type lhs = op.getLhsType();
   int depth = lhs.isTF32() ? 8 : lhs.isFloat(8) ? 32 : 16;

@@ -2,6 +2,8 @@
 
 #include "Kx/Kernels/Hardware/Mma.h"
 
+#include "Kx/Kernels/Hardware/PartsScale.h"
+
 #include "Kx/Dialect/Kx.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -86,6 +88,20 @@ Numbers mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
 
 Numbers mmaF64(bool isWide, ArrayRef<Number> lhs, ArrayRef<Number> rhs,
                ArrayRef<Number> addend) {
+  if (addend.front().isComplex()) {
+    auto get = [](ArrayRef<Number> values, int part, bool negates = false) {
+      return llvm::map_to_vector(values, [&](Number x) {
+        return negates ? -getParts(x)[part] : getParts(x)[part];
+      });
+    };
+    Numbers real = mmaF64(isWide, get(lhs, 0), get(rhs, 0), get(addend, 0));
+    Numbers other = mmaF64(isWide, get(lhs, 0), get(rhs, 1), get(addend, 1));
+    real = mmaF64(isWide, get(lhs, 1), get(rhs, 1, /*negates=*/true), real);
+    other = mmaF64(isWide, get(lhs, 1), get(rhs, 0), other);
+    for (auto [sum, imaginary] : llvm::zip_equal(real, other))
+      sum = fromParts({sum, imaginary});
+    return real;
+  }
   Ints left = llvm::map_to_vector(lhs, std::mem_fn(&Number::getBits));
   Ints right = llvm::map_to_vector(rhs, std::mem_fn(&Number::getBits));
   if (isWide)
@@ -101,12 +117,12 @@ Numbers mmaF64(bool isWide, ArrayRef<Number> lhs, ArrayRef<Number> rhs,
 }
 
 Numbers multiplyInWarpgroup(ArrayRef<Int> lhs, Ptr tile, ArrayRef<int> offsets,
-                            int n, bool transposed) {
+                            int n, bool transposed, bool isBf16) {
   Builder &b = tile.getBuilder();
   auto op = WarpgroupMmaOp::create(
       b, SmallVector<Type>(n / 2, b.getF32Type()),
       llvm::map_to_vector(lhs, [](Int bits) { return bits.getValue(); }),
-      tile.getValue(), offsets, transposed);
+      tile.getValue(), offsets, transposed, isBf16);
   return wrap(b, op.getSums());
 }
 
@@ -158,6 +174,21 @@ Int roundPair(Number first, Number second, Type half) {
                      ? convert.operator()<NVVM::ConvertF32x2ToF16x2Op>()
                      : convert.operator()<NVVM::ConvertF32x2ToBF16x2Op>();
   return {b, LLVM::BitcastOp::create(b, b.getI32Type(), halves)};
+}
+
+Ints splitIntoParts(Number first, Number second, int count) {
+  constexpr int kHalfBits = 16;
+  Type f32 = first.getType();
+  first = first * kPartsScale;
+  second = second * kPartsScale;
+  Ints parts;
+  for (int i = 0; i < count; ++i) {
+    Int pair = parts.emplace_back(
+        roundPair(first, second, first.getBuilder().getBF16Type()));
+    first = first - Number::fromBits(pair << kHalfBits, f32);
+    second = second - Number::fromBits(pair & -(1 << kHalfBits), f32);
+  }
+  return parts;
 }
 
 SplitPair splitPair(Number first, Number second) {

@@ -66,9 +66,13 @@ void solveInBlock(const Team &team, const TriangularSystem &system, Int side) {
     return (system.forward ? step : team.getWarps() - 1 - step) * kOrder;
   };
   Int top = getFirst(warp);
+  // A tile lies as A does, so that it needs no turning.
+  Bool isTurned = system.a.isColumnMajor();
   auto fetch = [&](Int step) {
     b.when(step <= warp, [&] {
-      loadTileAsync(tile, system.a.from(top, getFirst(step)), kWarpSize);
+      loadTileAsync(tile,
+                    system.a.from(top, getFirst(step)).transposedIf(isTurned),
+                    kWarpSize);
     });
     commitCopies(b);
   };
@@ -81,13 +85,20 @@ void solveInBlock(const Team &team, const TriangularSystem &system, Int side) {
     Registers<Number> row(kOrder, 1, b.real(element, 0));
     b.when(step <= warp, [&] {
       waitForCopies(b, 0);
-      finishTileLoad(tile, system.a, kWarpSize);
       syncWarp(b);
-      Numbers entries;
-      for (int j = 0; j < kOrder; j += perWord)
-        entries.append(
-            tile.at(tile.locate(lane, b.i32(0)), 0, j).loadVector(perWord));
-      row.assign(entries);
+      b.when(
+          isTurned,
+          [&] {
+            for (int j = 0; j < kOrder; ++j)
+              row(j) = tile.at(tile.locate(b.i32(0), lane), j, 0).load();
+          },
+          [&] {
+            Numbers entries;
+            for (int j = 0; j < kOrder; j += perWord)
+              entries.append(tile.at(tile.locate(lane, b.i32(0)), 0, j)
+                                 .loadVector(perWord));
+            row.assign(entries);
+          });
       syncWarp(b);
     });
     fetch(step + 1);

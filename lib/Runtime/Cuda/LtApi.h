@@ -24,12 +24,14 @@ enum class DataType : int {
   F32 = 0,
   F64 = 1,
   F16 = 2,
+  C64 = 4,
+  C128 = 5,
   BF16 = 14,
   E4M3 = 28,
   E5M2 = 29
 };
 enum class ComputeType : int { F32 = 68, F64 = 70 };
-enum class Transpose : int32_t { No = 0, Yes = 1 };
+enum class Transpose : int32_t { No = 0, Yes = 1, Adjoint = 2 };
 
 enum class OperationAttribute : int {
   TransposeA = 3,

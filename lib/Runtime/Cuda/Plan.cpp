@@ -24,7 +24,7 @@ KxStatus kx::runtime::check(KxContext &context, lt::Status status,
 static lt::DataType dataTypeOf(KxType type) {
   using enum lt::DataType;
   constexpr lt::DataType types[] = {F16, BF16, F32, F64, E4M3, E5M2};
-  return types[type];
+  return type == KX_C64 ? C64 : type == KX_C128 ? C128 : types[type];
 }
 
 /// Sets an attribute of a descriptor. `Value` is the attribute's exact type.
@@ -38,18 +38,20 @@ static void set(KxContext &context, Setter setter, void *descriptor,
 
 Plan::Descriptor Plan::describeOperation(KxContext &context, const Gemm &gemm) {
   const lt::Api &api = cublasLt();
-  bool wide = gemm.a.type == KX_F64;
+  bool wide = kElements[gemm.a.type].part == KX_F64;
   lt::Operation operation = nullptr;
   check(context,
         api.createOperation(&operation,
                             wide ? lt::ComputeType::F64 : lt::ComputeType::F32,
-                            wide ? lt::DataType::F64 : lt::DataType::F32),
+                            dataTypeOf(kElements[gemm.a.type].computed)),
         "describe a product");
   using enum lt::OperationAttribute;
   for (auto [attribute, layout] :
        {std::pair(TransposeA, &gemm.a), std::pair(TransposeB, &gemm.b)})
     set(context, api.setOperation, operation, attribute,
-        layout->transposed ? lt::Transpose::Yes : lt::Transpose::No);
+        layout->conjugated   ? lt::Transpose::Adjoint
+        : layout->transposed ? lt::Transpose::Yes
+                             : lt::Transpose::No);
 
   if (gemm.smCount)
     set(context, api.setOperation, operation, SmCountTarget, gemm.smCount);
@@ -105,7 +107,7 @@ Plan::Descriptor Plan::describePreference(KxContext &context,
   if (bytesOf(shape.d.type) == 2)
     prefer(ReductionMask, lt::reductionInComputeType);
   // The compute type rules TF32 out, but the environment can override that.
-  if (shape.a.type == KX_F32)
+  if (kElements[shape.a.type].part == KX_F32)
     prefer(ImplementationMask, ~lt::implementationWithTf32);
   return {preference, api.destroyPreference};
 }
@@ -173,12 +175,14 @@ lt::Status Plan::run(KxContext &context, const Gemm &gemm,
   if (context.status)
     return lt::Status::Success;
 
-  const float narrow[] = {static_cast<float>(gemm.alpha),
-                          static_cast<float>(gemm.beta)};
-  const void *alpha = &narrow[0], *beta = &narrow[1];
-  if (gemm.a.type == KX_F64) {
-    alpha = &gemm.alpha;
-    beta = &gemm.beta;
+  // Each has its imaginary part, for a product that reads one.
+  const float narrow[] = {static_cast<float>(gemm.alpha), 0,
+                          static_cast<float>(gemm.beta), 0};
+  const double wide[] = {gemm.alpha, 0, gemm.beta, 0};
+  const void *alpha = &narrow[0], *beta = &narrow[2];
+  if (kElements[gemm.a.type].part == KX_F64) {
+    alpha = &wide[0];
+    beta = &wide[2];
   }
   // In place, cuBLASLt wants one descriptor for both C and D.
   lt::Layout cLayout = gemm.inPlace ? d.get() : c.get();

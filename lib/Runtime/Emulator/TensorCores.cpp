@@ -190,7 +190,7 @@ void multiplyFromShared(Warp &warp, uint32_t lanes) {
   for (unsigned lane = 0; !lhs && lane < kWarpSize; ++lane)
     for (unsigned i = 0; i < 8; ++i)
       a[i / 2 % 2 * 8 + lane / 4][i / 4 * 8 + lane % 4 * 2 + i % 2] =
-          readElement(KX_EMU_F16, getRegisters(lane) + n / 2 * sizeof(float),
+          readElement(rhs.format, getRegisters(lane) + n / 2 * sizeof(float),
                       i);
 
   for (unsigned first = 0; first < n; first += 8) {
@@ -240,11 +240,11 @@ void kxEmuMma(KxEmuFormat format, uint32_t m, uint32_t k, void *registers,
   join(kMma, kAllLanes, &operands, site);
 }
 
-void kxEmuWarpgroupMma(uint32_t n, uint64_t address, uint32_t transposed,
-                       void *registers, const char *site) {
+void kxEmuWarpgroupMma(uint32_t n, uint64_t address, KxEmuFormat format,
+                       uint32_t transposed, void *registers, const char *site) {
   joinWarpgroup({n,
                  std::nullopt,
-                 {address, KX_EMU_F16, transposed != 0},
+                 {address, format, transposed != 0},
                  static_cast<std::byte *>(registers)},
                 __builtin_return_address(0), site);
 }

@@ -19,6 +19,7 @@ bool expand(Builder &b, LstsqOp op);
 bool expand(Builder &b, MaskOp op);
 bool expand(Builder &b, MaskedLstsqOp op);
 bool expand(Builder &b, PivotedQrOp op);
+bool expand(Builder &b, QrGradientOp op);
 
 bool expand(Builder &b, ApplyWyOp op);
 bool expand(Builder &b, BuildWyOp op);

@@ -1,15 +1,9 @@
-//===- Solvers.cpp - Pivoted QR, and Q from the right ---------------------===//
+//===- Solvers.cpp - Q from the right -------------------------------------===//
 
 #include "Expansions.h"
 #include "Tile/Views.h"
 
 namespace mlir::kx {
-
-bool expand(Builder &b, PivotedQrOp op) {
-  PivotColumnsOp::create(b, op.getA(), op.getH(), op.getTau(), op.getP(),
-                         /*room=*/Value(), op.getSchedulesAttr());
-  return true;
-}
 
 /// C op(Q) is the conjugate transpose of op(Q)^H C^H.
 bool expand(Builder &b, ApplyQOp op) {

@@ -26,16 +26,16 @@ using namespace mlir::kx;
 
 namespace {
 /// Positions in the text, both included.
-struct Interval {
+struct Lifetime {
   int64_t first = std::numeric_limits<int64_t>::max(), last = -1;
 };
 
 /// The interval that each op covers with its regions.
-using Positions = DenseMap<Operation *, Interval>;
+using Positions = DenseMap<Operation *, Lifetime>;
 
 struct Temporary {
   memref::AllocOp alloc;
-  Interval lifetime;
+  Lifetime lifetime;
   /// The bytes of the workspace that it takes.
   Value begin, end;
 };
@@ -71,7 +71,8 @@ static LogicalResult checkAlloc(memref::AllocOp alloc, func::FuncOp function) {
     return refuse(alloc) << "its function has more than one block";
   for (Operation *parent = alloc->getParentOp(); parent != function;
        parent = parent->getParentOp())
-    if (!isa<scf::ForOp, scf::IfOp, scf::IndexSwitchOp, scf::WhileOp>(parent))
+    if (!isa<scf::ForOp, scf::IfOp, scf::IndexSwitchOp, scf::WhileOp, WhereOp>(
+            parent))
       return refuse(alloc) << "it is inside '" << parent->getName() << "'";
   return success();
 }
@@ -105,9 +106,9 @@ static FailureOr<SetVector<Operation *>> getUsers(memref::AllocOp alloc) {
 
 /// A use inside a later loop recurs, so it counts as all of that loop: as the
 /// outermost op around it that does not hold the allocation too.
-static Interval getLifetime(memref::AllocOp alloc, ArrayRef<Operation *> users,
+static Lifetime getLifetime(memref::AllocOp alloc, ArrayRef<Operation *> users,
                             const Positions &positions) {
-  Interval lifetime;
+  Lifetime lifetime;
   for (Operation *user : users) {
     while (!user->getParentOp()->isAncestor(alloc))
       user = user->getParentOp();

@@ -70,8 +70,9 @@ static LogicalResult collectSlice(Value value, Operation *scope,
       isa<tensor::DimOp, memref::DimOp, memref::ExtractStridedMetadataOp>(op) ||
       llvm::none_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>);
   bool canRunEarly = isAtTop || isSpeculatable(op) || dividesByPositive(op);
+  // Nor has it a device.
   if (!readsSizesOnly || !canRunEarly || op->getNumRegions() != 0 ||
-      !isMemoryEffectFree(op))
+      !isMemoryEffectFree(op) || isa<kx::MultiprocessorsOp>(op))
     return failure();
   for (Value operand : op->getOperands())
     if (failed(collectSlice(operand, scope, slice)))

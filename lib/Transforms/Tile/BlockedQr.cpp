@@ -7,7 +7,11 @@
 
 #include "BlockedQr.h"
 
+#include "GramStages.h"
+
 #include "Kx/Dialect/Fusion.h"
+
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace mlir::kx {
 
@@ -19,14 +23,16 @@ namespace {
 class Tiling {
 public:
   Tiling(const QrOperands &operands, QrScheduleAttr schedule,
-         BlockReflectors *kept)
+         BlockReflectors *kept, bool triesGram)
       : b(operands.m.getBuilder()), qr(operands), schedule(schedule),
         kept(kept), isFused(schedule.getUpdate()),
+        gram(triesGram ? schedule.getGram() : WideGramAttr()),
         buildsInPanel(canBuildWy(schedule.getPanel(), schedule.getWyForm()) &&
                       !(kept && kept->isInH()) &&
                       (isFused || !qr.columns.isAtMost(schedule.getInner()))) {}
 
-  void emit();
+  /// Returns the reflectors whose kept factors are final.
+  Int emit();
 
 private:
   Int getBlockedColumns(Int reflectors) const;
@@ -37,8 +43,11 @@ private:
 
   void factorBlocks();
   void factorBlock(Span block);
-  void factorPanel(Span panel, Span block);
-  void updateWithinBlock(Span panel, Span block);
+  void factorInSteps(Span block, int most, int step,
+                     function_ref<void(Span)> factor);
+  void factorWidePanel(Span panel);
+  void factorPanel(Span panel);
+  void updateWithinBlock(Span panel, Span block, int most, int step);
   void updateBeyondBlock(Span block, Span columns);
   void factorTail();
   Int countBuilt() const;
@@ -56,8 +65,11 @@ private:
   QrScheduleAttr schedule;
   BlockReflectors *kept;
   bool isFused;
+  /// Null unless wide panels are tried.
+  WideGramAttr gram;
   /// Whether a panel's own kernel builds V and T, which costs it little.
   bool buildsInPanel;
+  bool isInFallback = false;
   /// The columns before the tail, and those that the first block lacks.
   Int end, lead;
   /// The factors, unless they are kept.
@@ -137,9 +149,11 @@ WyFactors Tiling::getFactors(Span reflectors) const {
 /// Builds the factors of `reflectors`, unless their panels have.
 void Tiling::completeWy(Span reflectors) {
   int inner = schedule.getInner();
-  if (isFused || (buildsInPanel && schedule.getOuter() == inner))
+  // Outside its fallback, a wide panel may have had no narrow one.
+  bool isBuilt = buildsInPanel && (!gram || isInFallback);
+  if (isFused || (isBuilt && schedule.getOuter() == inner))
     return;
-  b.when(buildsInPanel ? reflectors.size > inner : b.boolean(true), [&] {
+  b.when(isBuilt ? reflectors.size > inner : b.boolean(true), [&] {
     getFactors(reflectors)
         .build(b, getTrailing(qr.h, reflectors.offset, reflectors),
                getWindow(qr.tau, reflectors), getSumPrecision(qr.precision));
@@ -157,7 +171,7 @@ void Tiling::update(Span reflectors, Span columns, FusedUpdateAttr kernel) {
   });
 }
 
-void Tiling::factorPanel(Span panel, Span block) {
+void Tiling::factorPanel(Span panel) {
   Value a = getSource(panel.offset, panel);
   Value h = getTrailing(qr.h, panel.offset, panel);
   Value tau = getWindow(qr.tau, panel);
@@ -166,32 +180,42 @@ void Tiling::factorPanel(Span panel, Span block) {
 
   if (buildsInPanel)
     factors.build(b, h, tau, PrecisionAttr());
-  int inner = schedule.getInner();
-  if (schedule.getOuter() != inner && !(end <= inner).isAlways() &&
-      !qr.columns.isAtMost(inner))
-    b.when(panel.getEnd() < block.getEnd(),
-           [&] { updateWithinBlock(panel, block); });
 }
 
-void Tiling::updateWithinBlock(Span panel, Span block) {
+void Tiling::factorWidePanel(Span panel) {
+  tryGram(b, gram, getSource(panel.offset, panel),
+          {.h = getTrailing(qr.h, panel.offset, panel),
+           .tau = getWindow(qr.tau, panel)},
+          [&] {
+            llvm::SaveAndRestore inside(isInFallback, true);
+            factorInSteps(panel, gram.getColumns(), schedule.getInner(),
+                          [&](Span narrow) { factorPanel(narrow); });
+          });
+}
+
+/// `block` has at most `most` columns, in panels of `step`.
+void Tiling::updateWithinBlock(Span panel, Span block, int most, int step) {
   // The recursive order: the last 1, 2, 4 ... panels update as many next ones.
-  Int done = panel.getEnd(),
-      panels = (done - block.offset) / schedule.getInner();
-  Int count = (panels & (0 - panels)) * schedule.getInner();
+  Int done = panel.getEnd(), panels = (done - block.offset) / step;
+  Int count = (panels & (0 - panels)) * step;
   Span reflectors{done - count, count};
   Span columns{done, min(count, block.getEnd() - done)};
   if (!isFused) {
-    // The branch tells the planner that half of these matmuls are narrow.
-    int inner = schedule.getInner();
-    bool areAllNarrow =
-        schedule.getOuter() <= 2 * inner || qr.columns.isAtMost(2 * inner);
-    return b.when(
-        b.boolean(areAllNarrow) | (count == inner),
-        [&] {
-          update({panel.offset, b.index(inner)},
-                 {done, min(columns.size, inner)}, {});
-        },
-        [&] { update(reflectors, columns, {}); });
+    // Each branch tells the planner a size that many of these matmuls have.
+    int fixed = step != schedule.getInner() ? 0 : isInFallback ? most : step;
+    std::function<void(int)> updateFrom = [&](int size) {
+      if (size > fixed)
+        return update(reflectors, columns, {});
+      bool isLast = most <= 2 * size || qr.columns.isAtMost(2 * size);
+      b.when(
+          b.boolean(isLast) | (count == size),
+          [&] {
+            update({done - size, b.index(size)},
+                   {done, min(columns.size, size)}, {});
+          },
+          [&] { updateFrom(2 * size); });
+    };
+    return updateFrom(step);
   }
   FusedUpdateAttr narrow = schedule.getNarrowUpdate();
   b.when(
@@ -200,13 +224,25 @@ void Tiling::updateWithinBlock(Span panel, Span block) {
       [&] { update(reflectors, columns, schedule.getUpdate()); });
 }
 
-void Tiling::factorBlock(Span block) {
-  int inner = schedule.getInner();
-  if (schedule.getOuter() == inner)
-    return factorPanel(block, block);
-  b.forRange(block.offset, block.getEnd(), b.index(inner), [&](Int start) {
-    factorPanel({start, min(block.getEnd() - start, inner)}, block);
+/// Factors a block of at most `most` columns, in panels of `step`.
+void Tiling::factorInSteps(Span block, int most, int step,
+                           function_ref<void(Span)> factor) {
+  if (most <= step)
+    return factor(block);
+  bool isAlone = (end <= step).isAlways() || qr.columns.isAtMost(step);
+  b.forRange(block.offset, block.getEnd(), b.index(step), [&](Int start) {
+    Span panel{start, min(block.getEnd() - start, step)};
+    factor(panel);
+    b.when(isAlone ? b.boolean(false) : panel.getEnd() < block.getEnd(),
+           [&] { updateWithinBlock(panel, block, most, step); });
   });
+}
+
+void Tiling::factorBlock(Span block) {
+  factorInSteps(
+      block, schedule.getOuter(),
+      gram ? gram.getColumns() : schedule.getInner(),
+      [&](Span panel) { gram ? factorWidePanel(panel) : factorPanel(panel); });
 }
 
 void Tiling::updateBeyondBlock(Span block, Span columns) {
@@ -225,8 +261,7 @@ void Tiling::factorTail() {
   if (!schedule.getWide())
     return;
   Span rest = Span::between(held.getEnd(), qr.n);
-  auto alone = QrScheduleAttr::get(b.getContext(), {}, 0, {}, {}, false, tail,
-                                   0, {}, 0, false, {});
+  auto alone = QrScheduleAttr::get(tail, /*wide=*/false);
   b.when(rest.size > 0, [&] {
     ApplyQOp::create(b, TypeRange(), h, tau, getSource(end, rest),
                      getTrailing(qr.h, end, rest), /*right=*/false,
@@ -259,15 +294,15 @@ void Tiling::factorBlocks() {
   });
 }
 
-/// The reflectors whose kept factors are final. A fused update has
-/// those of every panel, and a plain block only if it has columns to update.
+/// A fused update has the final factors of every panel, and a plain block only
+/// if it has columns to update.
 Int Tiling::countBuilt() const {
   if (isFused)
     return end;
   return max(min(end, qr.n - 1), 0) / schedule.getOuter() * schedule.getOuter();
 }
 
-void Tiling::emit() {
+Int Tiling::emit() {
   end = schedule.getPanel() ? getBlockedColumns(min(qr.m, qr.n)) : b.index(0);
   if (!(end == 0).isAlways()) {
     lead = getLead();
@@ -282,13 +317,21 @@ void Tiling::emit() {
   } else if (schedule.getTail()) {
     PanelQrOp::create(b, qr.a, qr.h, qr.tau, schedule.getTail());
   }
-  if (kept)
-    kept->build(countBuilt());
+  return kept ? countBuilt() : end;
 }
 
 void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule,
                   BlockReflectors *kept) {
-  Tiling(operands, schedule, kept).emit();
+  Builder &b = operands.m.getBuilder();
+  Int built = b.index(0);
+  if (operands.triesGram && schedule.triesWhole())
+    tryGram(b, schedule.getGram(), operands.a,
+            {.h = operands.h, .tau = operands.tau},
+            [&] { Tiling(operands, schedule, kept, false).emit(); });
+  else
+    built = Tiling(operands, schedule, kept, operands.triesGram).emit();
+  if (kept)
+    kept->build(built);
 }
 
 } // namespace mlir::kx

@@ -15,6 +15,8 @@ struct QrOperands {
   /// What is known of n.
   SizeRange columns;
   PrecisionAttr precision;
+  /// False for matrices that have already failed the schedule's `gram`.
+  bool triesGram = true;
 };
 
 /// Emits the loops, stages and temporaries of `schedule`. If `kept` is given,

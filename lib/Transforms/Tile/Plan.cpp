@@ -1,6 +1,7 @@
 //===- Plan.cpp - Attaches schedules to the public ops --------------------===//
 
 #include "Kx/Dialect/SizeBounds.h"
+#include "Kx/Planning/PlanPivoting.h"
 #include "Kx/Planning/PlanQr.h"
 #include "Kx/Planning/PlanWarpgroupGemm.h"
 #include "Kx/Planning/Tuned.h"
@@ -169,7 +170,7 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
     if (target.isCpu())
       return success();
     DictionaryAttr before = op->getAttrDictionary();
-    op.setSchedulesAttr(planCrews(op, target));
+    op.setSchedulesAttr(planPivoting(op, target));
     if (op->getAttrDictionary() != before)
       report(op, "", [&] {
         return llvm::formatv("the first of {0} that has room for a matrix",

@@ -3,6 +3,7 @@
 #include "QrStages.h"
 
 #include "BlockedQr.h"
+#include "GramStages.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -39,7 +40,7 @@ static void forEachSlice(OpTy op, BudgetAttr budget, Int bytes,
   b.forRange(b.index(0), batch, size, [&](Int first) {
     IRMapping slices;
     for (Value operand : op->getOperands())
-      slices.map(operand, getSlice(operand, {first, min(batch - first, size)}));
+      slices.map(operand, getSlice(operand, first, min(batch - first, size)));
     OwningOpRef<OpTy> part = cast<OpTy>(op->clone(slices));
     body(*part);
   });
@@ -122,7 +123,8 @@ static Int countColumns(FusedQrOp op, Int n) {
 }
 
 static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
-                      SizeRange columns, const Home &home, bool keepsVInH) {
+                      SizeRange columns, const Home &home, bool keepsVInH,
+                      bool triesGram) {
   Builder &b = m.getBuilder();
   Int batch = getSize(b, op.getA(), 0);
   Type element = getComputeType(op.getA());
@@ -142,7 +144,8 @@ static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
   if (schedule.getPanel() && op.usesQ())
     kept.emplace(h, tau, schedule, countColumns(op, n), op.getPrecisionAttr(),
                  keepsVInH);
-  emitQrStages({op.getA(), h, tau, batch, m, n, columns, op.getPrecisionAttr()},
+  emitQrStages({op.getA(), h, tau, batch, m, n, columns, op.getPrecisionAttr(),
+                triesGram},
                schedule, kept ? &*kept : nullptr);
   auto extractFrom = [&](Value source) {
     ExtractROp::create(b, TypeRange(), source, op.getR(), /*complete=*/false,
@@ -169,35 +172,59 @@ static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
   deallocate(b, {ownH, ownTau});
 }
 
+/// Whether the Gram matrix can give all the results, with no H between.
+static bool skipsReflectors(FusedQrOp op, QrScheduleAttr schedule) {
+  if (!schedule.getGram() || op.getH() || op.getTau() || op.getD())
+    return false;
+  SizeRange columns = getColumnRange(op.getA());
+  return schedule.triesWhole() ||
+         (columns.isAtMost(schedule.getGram().getColumns()) &&
+          columns.isAtMost(getRowRange(op.getA()).min));
+}
+
 void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   Int m = sizes.m, n = sizes.n;
   Builder &b = m.getBuilder();
   SizeRange columns = getColumnRange(op.getA());
   Home home = findHome(op, schedule, m, n);
-  BudgetAttr budget = schedule.getBudget();
-  if (!budget || !schedule.getPanel() || !op.usesQ())
-    return emitFused(op, schedule, m, n, columns, home, /*keepsVInH=*/false);
-
-  Type element = getComputeType(op.getA());
-  Int kept =
-      BlockReflectors::countBytes(schedule, element, m, n, countColumns(op, n));
-  Int own =
-      (select(home.isOwn, m * n, 0) + min(m, n)) * getElementBytes(element);
-  Bool never = b.boolean(false);
-  Bool keepsVInH = isa<StreamedAttr>(schedule.getPanel())
-                       ? home.isInQ & (kept > countAllowed(b, op, budget))
-                       : never;
-  forEachSlice<FusedQrOp>(op, budget, kept + own, [&](FusedQrOp part) {
+  bool isDirect = skipsReflectors(op, schedule);
+  Bool never = b.boolean(false), keepsVInH = never;
+  auto emitReflectors = [&](FusedQrOp part) {
     b.when(
         keepsVInH,
         [&] {
           emitFused(part, schedule, m, n, columns, {never, !never, never},
-                    /*keepsVInH=*/true);
+                    /*keepsVInH=*/true, !isDirect);
         },
         [&] {
-          emitFused(part, schedule, m, n, columns, home, /*keepsVInH=*/false);
+          emitFused(part, schedule, m, n, columns, home, /*keepsVInH=*/false,
+                    !isDirect);
         });
-  });
+  };
+  auto emit = [&](FusedQrOp part) {
+    if (!isDirect)
+      return emitReflectors(part);
+    tryGram(
+        b, schedule.getGram(), part.getA(),
+        {.r = part.getR(), .q = part.getQ(), .positive = part.getPositive()},
+        [&] { emitReflectors(part); });
+  };
+  BudgetAttr budget = schedule.getBudget();
+  if (!budget || !schedule.getPanel() || !op.usesQ())
+    return emit(op);
+
+  Type element = getComputeType(op.getA());
+  Int kept =
+      BlockReflectors::countBytes(schedule, element, m, n, countColumns(op, n));
+  Int bytes = kept + (select(home.isOwn, m * n, 0) + min(m, n)) *
+                         getElementBytes(element);
+  if (WideGramAttr gram = schedule.getGram()) {
+    Int tried = countGramBytes(element, min(n, gram.getColumns()));
+    bytes = isDirect ? max(bytes, tried) : bytes + tried;
+  }
+  if (isa<StreamedAttr>(schedule.getPanel()))
+    keepsVInH = home.isInQ & (kept > countAllowed(b, op, budget));
+  forEachSlice<FusedQrOp>(op, budget, bytes, emit);
 }
 
 } // namespace mlir::kx

@@ -1,6 +1,7 @@
 //===- TileMatmul.cpp - A matmul's schedules as host branches -------------===//
 
 #include "Kx/Dialect/Fusion.h"
+#include "Kx/Kernels/Gemm/Gemm.h"
 #include "Kx/Kernels/Hardware/TensorMap.h"
 #include "Kx/Planning/PlanWarpgroupGemm.h"
 #include "Kx/Transforms/Passes.h"
@@ -154,6 +155,15 @@ static Bool hasFittingSizes(Builder &b, MatmulOp op,
   return fits;
 }
 
+/// Whether a complex product can run as a real one.
+static Bool canEmbed(Builder &b, MatmulOp op) {
+  Bool can = hasRealFactors(b, op);
+  for (Value matrices : {op.getC(), Value(op.getD())})
+    if (matrices)
+      can = can & (Layout::of(b, matrices).strides[2] == 1);
+  return can;
+}
+
 static void tile(MatmulOp op) {
   // The size of the workspace is asked for before the call.
   bool mayCopy = hasKnownSizes({op.getA(), op.getB(), op.getD()}, op);
@@ -164,6 +174,8 @@ static void tile(MatmulOp op) {
   Operand rhs(b, op.getB(), !op.getTransposeB(), form, mayCopy);
   Bool fits = hasFittingSizes(b, op, all.drop_back());
 
+  if (isComplex(op.getSumType()))
+    fits = fits & canEmbed(b, op);
   bool needsBuffers = !llvm::all_of(all.drop_back(), splitsInside);
   auto useWarpgroups = [&] {
     bool hasParts = form.parts > 1;

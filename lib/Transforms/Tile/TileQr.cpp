@@ -33,6 +33,8 @@ static Bool applies(QrScheduleAttr schedule, const QrSizes &sizes) {
     fits = fits & (sizes.m <= *rows);
   if (std::optional<int64_t> columns = schedule.getMaxColumns())
     fits = fits & (sizes.n <= *columns);
+  if (schedule.triesWhole())
+    fits = fits & (sizes.n <= sizes.m);
   if (schedule.getMaxBatch())
     fits = fits & (sizes.batch <= schedule.getMaxBatch());
   return fits;

@@ -32,16 +32,6 @@ Value getWindow(Value memref, ArrayRef<Span> spans) {
                                    getAsOpFoldResult(sizes), strides);
 }
 
-Value getSlice(Value memref, Span matrices) {
-  Builder &b = matrices.size.getBuilder();
-  Ints sizes = getSizes(b, memref), offsets(sizes.size(), b.index(0));
-  offsets.front() = matrices.offset;
-  sizes.front() = matrices.size;
-  SmallVector<OpFoldResult> strides(sizes.size(), b.getIndexAttr(1));
-  return memref::SubViewOp::create(b, memref, getFoldResults(offsets),
-                                   getFoldResults(sizes), strides);
-}
-
 Value allocate(ArrayRef<Int> sizes, Type element) {
   return memref::AllocOp::create(sizes.front().getBuilder(),
                                  getFoldResults(sizes), element);
@@ -57,6 +47,17 @@ Value getTranspose(Builder &b, Value memref) {
   auto swap =
       AffineMap::getPermutationMap(ArrayRef<unsigned>{0, 2, 1}, b.getContext());
   return memref::TransposeOp::create(b, memref, AffineMapAttr::get(swap));
+}
+
+Value getByRows(Builder &b, Value memref) {
+  Layout layout = Layout::of(b, memref);
+  Bool turns = layout.strides[1] < layout.strides[2];
+  for (Ints *pair : {&layout.sizes, &layout.strides}) {
+    Int first = (*pair)[1], second = (*pair)[2];
+    (*pair)[1] = select(turns, second, first);
+    (*pair)[2] = select(turns, first, second);
+  }
+  return layout.applyTo(memref);
 }
 
 Value getDiagonal(Value memref, Int length) {

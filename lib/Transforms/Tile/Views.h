@@ -20,15 +20,14 @@ struct Span {
 /// The whole batch of `memref`, and `spans` of its other dimensions.
 Value getWindow(Value memref, ArrayRef<Span> spans);
 
-/// The `matrices` of a batch, whole.
-Value getSlice(Value memref, Span matrices);
-
 Value allocate(ArrayRef<Int> sizes, Type element);
 /// Frees the buffers that are not null.
 void deallocate(Builder &b, ArrayRef<Value> buffers);
 
 /// Views of a batch of matrices.
 Value getTranspose(Builder &b, Value memref);
+/// The transpose if that is nearer to row-major, and otherwise the matrices.
+Value getByRows(Builder &b, Value memref);
 Value getDiagonal(Value memref, Int length);
 
 /// Fails, and names the passes to run first, unless `op` is normalized.

@@ -18,6 +18,8 @@ from targets import (
     DEVICES,
     EMULATED_AMPERE,
     EMULATED_HOPPER,
+    Target,
+    assert_same_bits,
     case,
     on,
     run,
@@ -49,6 +51,36 @@ def test_transposes_and_conjugates(target, transposes, element):
         a, b, c = operands(*sizes, element)
         (d,) = run(target.compile(text), *stored(a, b, transposes), c)
         assert_product(d, a, b, c, **FACTORS)
+
+
+@on(EMULATED_HOPPER, CUDA)
+@pytest.mark.parametrize("transposes", ["nn", "hc", "ch", "tt"])
+@pytest.mark.sanitize
+def test_hopper_multiplies_as_if_they_were_real(target, transposes):
+    hopper = "tile = 128 x 128, groups = 2, stages = 2, blocks = 8, split_inside = true"
+    factors = {"alpha": 2, "beta": -1}
+    options = {"transposes": transposes, "schedule": f"#kx.warpgroup_gemm<{hopper}>"}
+    program = target.compile(matmul_text(ANY, ANY, "c64", **options, **factors))
+    for sizes, scale in [((2, 131, 70, 45), 1), ((1, 9, 6, 300), 2.0**108)]:
+        a, b, c = operands(*sizes, "c64")
+        a *= np.float32(scale)
+        pair = stored(a, b, transposes)
+        (d,) = run(program, *pair, c)
+        assert_product(d, a, b, c, **factors)
+        for views in zip(*map(strided_copies, pair), strict=True):
+            assert_same_bits(program(*views, c), [d])
+
+
+@on(Target("emulate", "sm_90a"), CUDA)
+@each_type
+@pytest.mark.parametrize("transposes", ["nh", "hc"])
+def test_what_the_library_is_offered(target, element, transposes):
+    """It has no conjugate without a transpose, and is given real factors only."""
+    for factors in (FACTORS, {"alpha": -3, "beta": 0.5}):
+        text = matmul_text(ANY, ANY, element, transposes=transposes, **factors)
+        a, b, c = operands(2, 9, 20, 13, element)
+        (d,) = run(target.compile(text), *stored(a, b, transposes), c)
+        assert_product(d, a, b, c, **factors)
 
 
 @on(*DEVICES)

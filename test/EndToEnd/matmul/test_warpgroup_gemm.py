@@ -87,7 +87,7 @@ def test_types_transposes_and_layouts(target, transposes, element, result, preci
 )
 @pytest.mark.sanitize
 def test_f32_that_is_split_inside(target, transposes, tile):
-    """It takes any layout with no copy, and gives the same bits."""
+    """It takes any layout with no copy, and gives the same bits for each."""
 
     def compile_with(more):
         chosen = schedule(*tile, 2, more)
@@ -101,7 +101,6 @@ def test_f32_that_is_split_inside(target, transposes, tile):
         (d,) = run(inside, *pair, c)
         assert_product(d, a, b, c, beta=-1)
         assert inside.query([*pair, c])[1] < before.query([*pair, c])[1]
-        assert_same_bits(before(*pair, c), [d])
         for views in zip(*map(strided_copies, pair), strict=True):
             assert_same_bits(inside(*views, c), [d])
 

@@ -27,7 +27,7 @@ def plan(limits, element="f32"):
 def test_the_fused_update_goes_as_far_as_the_cluster_allows(cluster, element):
     planned = 8 if cluster == 10 else cluster
     for shape, text in plan(f"cluster={cluster}", element).items():
-        held = re.sub(r"#kx.streamed<.*?>", "", text)
+        held = re.sub(r"#kx.(streamed|wide_gram)<.*?>", "", text)
         assert max(map(int, re.findall(r"blocks = (\d+)", held)), default=1) <= planned
         if element == "f32" and shape[2] == 300:
             assert ("fused_update" in text) == (shape[1] <= 512 * planned), shape

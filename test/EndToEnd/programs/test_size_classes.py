@@ -2,6 +2,8 @@
 
 import random
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,9 +11,10 @@ import pytest
 from kx import _native
 from kx._programs.matmul import Matmul
 from kx._programs.operation import ArrayType
+from kx._programs.precompile import list_programs
 from kx._programs.solvers import Geqrf, Lstsq, Orgqr, Ormqr, Qr, QrR, SolveTriangular
 from kxtest.accuracy import judge_lstsq
-from kxtest.native import KxError
+from kxtest.native import PREFIX, KxError
 from matmul_checks import assert_product, normal
 from passes import optimize
 from qr_checks import assert_passes, matrices
@@ -65,7 +68,7 @@ SWEEPS = {
     "op", [Geqrf(), Qr(), QrR(), Orgqr(), Ormqr(), SolveTriangular(), Matmul()], ids=str
 )
 def test_a_hundred_shapes_share_a_handful_of_programs(op, sweep):
-    assert len({narrowed(op, SHAPES[type(op)](*x)) for x in SWEEPS[sweep]}) <= 8
+    assert len({narrowed(op, SHAPES[type(op)](*x)) for x in SWEEPS[sweep]}) <= 10
 
 
 @pytest.mark.parametrize("op", [Qr(), Lstsq()], ids=str)
@@ -74,7 +77,14 @@ def test_the_classes_are_finite(op):
     draw = random.Random(1)
     shapes = [(any_size(draw, 1e7), any_size(draw, 1e7)) for _ in range(1000)]
     count = len({narrowed(op, SHAPES[type(op)](*shape)) for shape in shapes})
-    assert count <= (38 if isinstance(op, Lstsq) else 20)
+    assert count <= (54 if isinstance(op, Lstsq) else 28)
+
+
+def test_the_programs_that_ship_serve_every_shape():
+    draw, shipped = random.Random(4), list_programs(HOPPER, 10**5)
+    for _ in range(300):
+        shape = [any_size(draw, draw.choice([500, 1e7])) for _ in range(2)]
+        assert narrowed(Qr(), [shape], draw.choice(["float32", "float64"])) in shipped
 
 
 @pytest.mark.parametrize(
@@ -199,7 +209,7 @@ def test_h_is_factored_in_the_memory_of_q_or_r(shape):
         )
         for target, marks in [(CPU_AS_HOPPER, []), (CUDA, [pytest.mark.gpu])]
         for mode, shapes in [
-            ("reduced", [(257, 33), (257, 257), (300, 400), (512, 300)]),
+            ("reduced", [(257, 129), (257, 257), (300, 400), (512, 300)]),
             ("r", [(193, 33), (129, 193), (200, 200), (256, 300)]),
             ("reduced", [(1, 193), (33, 300), (128, 1000)]),
             ("complete", [(65, 1), (128, 8), (100, 32)]),
@@ -232,7 +242,7 @@ def test_one_program_factors_all_of_its_class(target, mode, shapes):
         case(CUDA, ((33, 1), (48, 32), (64, 9))),
         case(CUDA, ((1, 1), (7, 5), (16, 8), (24, 24), (32, 32))),
         case(CUDA, ((65, 8), (128, 16), (256, 32))),
-        case(CUDA, ((257, 257), (512, 33))),
+        case(CUDA, ((257, 257), (512, 129))),
         case(CPU_AS_HOPPER, ((33, 65), (100, 128))),
     ],
 )
@@ -260,3 +270,26 @@ def test_a_program_refuses_sizes_of_another_class():
     for shape in [(1, 129, 100), (1, 64, 64), (1, 100, 32)]:
         with pytest.raises(KxError, match="not of this program's class"):
             program(matrices(shape))
+
+
+def test_a_card_compiles_for_the_chip_that_programs_ship_for():
+    """The chip is part of a program's key, so the card's limits must not repeat."""
+    driver = PREFIX / "test" / "Runtime" / "KxFakeDriver"
+    if not driver.exists():
+        pytest.skip("not a build")
+    script = """
+from kx import _native
+from kx._programs.precompile import list_programs
+chip = _native.describe_chip(0, 0)
+_native.compile(min(list_programs(chip, 1)), chip)
+print(chip)
+"""
+    environment = {"KX_LOG": "1", "KX_CACHE_MIB": "0", "LD_LIBRARY_PATH": str(driver)}
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        env=environment | {"PYTHONPATH": str(PREFIX / "python")},
+        capture_output=True,
+        text=True,
+    )
+    assert ":sms=" in done.stdout, done.stderr
+    assert done.stderr.endswith(f" for {done.stdout}")

@@ -21,6 +21,9 @@ struct Layout {
 Int getSize(Builder &b, Value memref, int dimension);
 Ints getSizes(Builder &b, Value memref);
 
+/// `count` whole matrices of a batch, from `first` on.
+Value getSlice(Value memref, Int first, Int count);
+
 SmallVector<Value> getValues(ArrayRef<Int> ints);
 /// With the constants as attributes.
 SmallVector<OpFoldResult> getFoldResults(ArrayRef<Int> ints);

@@ -18,6 +18,11 @@ namespace mlir::kx {
 using Combine = function_ref<Number(Number, Number)>;
 inline Number add(Number x, Number y) { return x + y; }
 inline Number larger(Number x, Number y) { return max(x, y); }
+/// For numbers that are not negative, or integers that travel as such. It is
+/// quicker than `larger` in f64, and flushes nothing to zero.
+inline Number largerByBits(Number x, Number y) {
+  return Number::fromBits(max(x.getBits(), y.getBits()), x.getType());
+}
 
 /// Combines `value` over the `count` lanes that lie `stride` apart. Both are
 /// powers of two.

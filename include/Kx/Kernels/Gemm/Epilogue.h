@@ -23,6 +23,7 @@ struct GemmOutput {
   /// The op's region, or null.
   Region *epilogue = nullptr;
   SmallVector<Broadcast> extras;
+  Selection selection;
 };
 
 /// Some of a thread's elements of D, which may lie beyond its edges: `rows`

@@ -41,28 +41,34 @@ struct GemmOperands {
   GemmOutput output;
   std::optional<GemmSplit> split;
 
-  Int getDepth() const {
-    return transposeA ? lhs.first.rows : lhs.first.columns;
-  }
-  /// One element of op(A), or of op(B).
-  Number loadLeft(Int matrix, Int row, Int k) const {
-    Matrix a = lhs[matrix];
-    return conjIf(conjugateA,
-                  (transposeA ? a.at(k, row) : a.at(row, k)).load());
-  }
-  Number loadRight(Int matrix, Int k, Int column) const {
-    Matrix b = rhs[matrix];
-    return conjIf(conjugateB,
-                  (transposeB ? b.at(column, k) : b.at(k, column)).load());
+  /// The same complex product as a real one, of twice the depth and the
+  /// columns. An entry of A is then the row (re, im), and one of B the rows
+  /// (re, im) and
+  /// (-im, re). It takes a real alpha and beta, and contiguous rows in C and D.
+  GemmOperands embed() const;
+  /// The real terms that an entry of A stands for: 2 after `embed`, else 1.
+  int getTermsPerEntry() const {
+    return countParts(lhs.first.getElementType()) / countParts(output.sumType);
   }
 
+  Int getDepth() const {
+    return (transposeA ? lhs.first.rows : lhs.first.columns) *
+           getTermsPerEntry();
+  }
+  /// One element of op(A), or of op(B).
+  Number loadLeft(Int matrix, Int row, Int k) const;
+  Number loadRight(Int matrix, Int k, Int column) const;
   /// With more than one range, a GEMM writes only the partial sums.
   Bool isPartial() const {
     return split ? split->count > 1 : lhs.size.getBuilder().boolean(false);
   }
 };
 
-/// One block for each tile of D and each range of k.
+/// On the host: whether neither alpha nor beta has an imaginary part.
+Bool hasRealFactors(Builder &host, MatmulOp op);
+
+/// One block for each tile of D and each range of k, or with a selection any
+/// number of blocks.
 void emitGemm(const Team &team, const GemmConfig &config,
               const GemmOperands &operands);
 

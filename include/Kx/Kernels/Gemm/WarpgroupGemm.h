@@ -33,7 +33,7 @@ struct WarpgroupGemmConfig {
   bool addsOutside;
   /// The boxes of D that each warp has in shared memory.
   int resultBoxes;
-  /// Not zero if the copy engine can write D.
+  /// Not zero if the copy engine can write D. The constant 0 needs no map.
   Int isResultMapped;
   TensorMap resultMap;
 

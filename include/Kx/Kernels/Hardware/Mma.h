@@ -30,12 +30,13 @@ Numbers mma(MmaType type, ArrayRef<Int> lhs, ArrayRef<Int> rhs,
             ArrayRef<Number> addend);
 
 /// The f64 m16n8k8, as one instruction if `isWide`, and otherwise as four.
+/// Complex numbers take four times as many.
 Numbers mmaF64(bool isWide, ArrayRef<Number> lhs, ArrayRef<Number> rhs,
                ArrayRef<Number> addend);
 
 /// `kx.warpgroup_mma`, with `n` columns.
 Numbers multiplyInWarpgroup(ArrayRef<Int> lhs, Ptr tile, ArrayRef<int> offsets,
-                            int n, bool transposed);
+                            int n, bool transposed, bool isBf16 = false);
 
 /// `kx.warpgroup_mma_async` for one pair of types and layouts. Products are
 /// started between `openProducts` and `closeProducts`, and form one group.
@@ -60,6 +61,10 @@ Ints loadMatrices(Ptr row, int count, bool transpose);
 
 /// Two f32 values, rounded to f16 or bf16, in one register.
 Int roundPair(Number first, Number second, Type half);
+
+/// Two f32 values times `kPartsScale`, as `count` registers of bf16 parts, the
+/// largest first.
+Ints splitIntoParts(Number first, Number second, int count);
 
 /// Two f32 values as one register of their f16 roundings, and one of what that
 /// rounding lost. Together they hold 22 bits.

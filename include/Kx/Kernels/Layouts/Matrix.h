@@ -70,6 +70,24 @@ struct Batch {
   }
 };
 
+/// The matrices of a batch that the `kx.where` ops around a kernel leave to it.
+struct Selection {
+  /// Flags, and the value that a matrix must have there.
+  SmallVector<std::pair<Batch, int>, 1> tests;
+
+  bool isAll() const { return tests.empty(); }
+  /// Beyond the batch, the answer is that of its last matrix.
+  Bool contains(Int matrix) const {
+    Builder &b = matrix.getBuilder();
+    Bool passes = b.boolean(true);
+    for (const auto &[flags, value] : tests) {
+      Number flag = flags[min(matrix, flags.size - 1)].data.load();
+      passes = passes & (Int(b, flag.getValue()) == value);
+    }
+    return passes;
+  }
+};
+
 } // namespace mlir::kx
 
 #endif // KX_KERNELS_LAYOUTS_MATRIX_H

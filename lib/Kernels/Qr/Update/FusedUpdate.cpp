@@ -22,13 +22,13 @@
 namespace mlir::kx {
 
 /// A warp's rows of V arrive in chunks of so many.
-static constexpr int kChunkRows = kSplitWidth;
+static constexpr int kArrivingRows = kSplitWidth;
 /// Fragments pass through shared memory as quads: four registers of every lane.
 static constexpr int kQuad = 4;
 static constexpr int kQuadsPerMma =
     kMmaRows * kSplitWidth / (kQuad * kWarpSize);
 static constexpr int kSums = kSplitWidth * kSplitWidth, kSumBytes = 4 * kSums;
-static constexpr int kRowBytes = 128;
+static constexpr int kStripRowBytes = 128;
 
 namespace {
 
@@ -70,14 +70,15 @@ private:
 StripUpdate::StripUpdate(const Team &team, FusedUpdateAttr shape,
                          const StripOperands &operands)
     : b(team.getBuilder()), team(team), shape(shape), operands(operands),
-      chunks(shape.getRows() / kChunkRows),
+      chunks(shape.getRows() / kArrivingRows),
       bytesPerWarp(kSumBytes + chunks * SplitBlock::kElements * 2),
       lane(getLaneIndex(b)), warp(team.getWarp()),
       firstRow(warp * shape.getRows()), rows(operands.c.rows.toI32()),
-      sharedT(team.allocate(b.getF16Type(), SplitBlock::kElements, kRowBytes)),
+      sharedT(
+          team.allocate(b.getF16Type(), SplitBlock::kElements, kStripRowBytes)),
       sharedY(team.allocate(b.getF32Type(), kSums)),
       perWarp(team.getArena().allocateForWarps(shape.getWarps(), bytesPerWarp,
-                                               kRowBytes)),
+                                               kStripRowBytes)),
       myV((perWarp + warp * bytesPerWarp + kSumBytes).as(b.getF16Type())),
       sums(team,
            {.element = b.getF32Type(),
@@ -97,7 +98,7 @@ void StripUpdate::fetchV(Int step, int chunk) {
   b.when(step < operands.blocks, [&] {
     getChunkOfV(b.i32(chunk))
         .copyInWarp(locateRowsOfV(operands.v, operands.getBlock(step),
-                                  firstRow + int64_t{chunk} * kChunkRows,
+                                  firstRow + int64_t{chunk} * kArrivingRows,
                                   rows));
   });
   commitCopies(b);
@@ -130,7 +131,7 @@ Int StripUpdate::project(const Strip &strip, Fragment &w) const {
   Int marks = b.i32(0);
   for (int chunk = 0; chunk < chunks; ++chunk) {
     auto c = SplitFragment::from(
-        strip.get({0, chunk * kChunkRows, kSplitWidth, kChunkRows}));
+        strip.get({0, chunk * kArrivingRows, kSplitWidth, kArrivingRows}));
     waitForCopies(b, chunks - 1 - chunk);
     syncWarp(b);
     SplitBlock v = getChunkOfV(b.i32(chunk));
@@ -186,7 +187,7 @@ void StripUpdate::subtract(Strip &strip, const Fragment &y, Int nextStep) {
             .multiply(parts, /*transpose=*/true, shape.getProducts());
     syncWarp(b);
     fetchV(nextStep, chunk);
-    strip.update(0, chunk * kChunkRows, product, subtractScaled);
+    strip.update(0, chunk * kArrivingRows, product, subtractScaled);
   }
 }
 
@@ -196,7 +197,7 @@ void StripUpdate::applyBlocks(Strip &strip) {
       strip,
       {.getV = [&](Int chunk) { return getChunkOfV(chunk); },
        .isReflected =
-           [&](Int chunk) { return firstRow + chunk * kChunkRows < rows; }},
+           [&](Int chunk) { return firstRow + chunk * kArrivingRows < rows; }},
       operands);
   b.forRange(operands.blocks, [&](Int step) {
     Fragment w(kSplitWidth, kSplitWidth, b.f32(0));

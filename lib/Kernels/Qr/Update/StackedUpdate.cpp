@@ -20,7 +20,7 @@
 
 namespace mlir::kx {
 
-static constexpr int kOrder = kSplitWidth, kChunkRows = kMmaRows;
+static constexpr int kOrder = kSplitWidth, kStackedRows = kMmaRows;
 /// One warp multiplies each 8 columns of the strip by T.
 static constexpr int kParts = kOrder / 8;
 static constexpr int kPairs = 4;
@@ -40,7 +40,7 @@ private:
   Int getFirstRow(int chunk) const {
     return ((team.getBlocks() * chunk + team.getRank()) * team.getWarps() +
             warp) *
-           kChunkRows;
+           kStackedRows;
   }
   Bool isReflected(int chunk, Int step) const {
     Int row = getFirstRow(chunk);
@@ -80,13 +80,13 @@ private:
 StackedUpdate::StackedUpdate(const Team &team, FusedUpdateAttr shape,
                              bool hasWideMma, const StripOperands &operands)
     : b(team.getBuilder()), team(team), hasWideMma(hasWideMma),
-      operands(operands), chunks(shape.getRows() / kChunkRows),
+      operands(operands), chunks(shape.getRows() / kStackedRows),
       lane(getLaneIndex(b)), warp(team.getWarp()), group(lane / 4),
       inGroup(lane % 4),
       chunksOfV(team.allocate(b.getF64Type(),
                               shape.getWarps() * shape.getRows() * kOrder,
                               SharedTile::kLineBytes),
-                kChunkRows, kOrder, /*unit=*/2),
+                kStackedRows, kOrder, /*unit=*/2),
       sums(team, {.element = b.getF64Type(),
                   .length = kOrder * kOrder,
                   .width = 2,
@@ -112,7 +112,7 @@ void StackedUpdate::project(Int step) {
     syncWarp(b);
     b.when(isReflected(chunk, step), [&] {
       SharedTile v = getChunkOfV(chunk);
-      for (int row = 0; row < kChunkRows; row += 8)
+      for (int row = 0; row < kStackedRows; row += 8)
         for (int first = 0; first < kOrder; first += 16) {
           Numbers upper = v.at(place, row, first).loadVector(2);
           Numbers lower = v.at(place, row + 1, first).loadVector(2);
@@ -197,7 +197,7 @@ void StackedUpdate::subtract(Int step, ArrayRef<Numbers> y) {
   for (int chunk = 0; chunk < chunks; ++chunk) {
     b.when(isReflected(chunk, step), [&] {
       for (int pair = 0; pair < kPairs; ++pair)
-        for (int row = 0; row < kChunkRows; row += 8) {
+        for (int row = 0; row < kStackedRows; row += 8) {
           Numbers v =
               getChunkOfV(chunk).at(place, row, getOffset(pair)).loadVector(2);
           for (int half = 0; half < 2; ++half)
@@ -214,7 +214,7 @@ void StackedUpdate::run() {
   Matrix c = operands.getSource(kOrder);
   for (int chunk = 0; chunk < chunks; ++chunk) {
     Int first = getFirstRow(chunk);
-    Strip &strip = strips.emplace_back(c.from(first, b.i32(0)), kChunkRows,
+    Strip &strip = strips.emplace_back(c.from(first, b.i32(0)), kStackedRows,
                                        b.boolean(false));
     fetchV(chunk, b.i32(0));
     if (operands.kind == UpdateKind::Expand)

@@ -15,7 +15,6 @@
 
 namespace mlir::kx {
 
-static constexpr int kRowBytes = kSplitRow * 2;
 static constexpr int kTileBytes = kSplitTile * 2;
 static constexpr int kSwizzleAlignment = 8 * kRowBytes;
 /// With runs of 16 bytes swizzled, neither side meets a bank twice.

@@ -9,6 +9,9 @@
 
 namespace mlir::kx {
 
+/// Of V in its split form.
+inline constexpr int kRowBytes = kSplitRow * 2;
+
 /// The shared memory between the warps that copy and the warpgroups that
 /// compute, and both sides' part in handing it over.
 ///

@@ -21,12 +21,12 @@
 
 namespace mlir::kx {
 
-static constexpr int kRowBytes = kSplitRow * 2;
 static constexpr int kGroupThreads = 4 * kWarpSize;
 static constexpr int kChunkRows = StripFeed::kChunkRows;
 /// The elements of a vector, and the vectors in a thread's part of W.
-static constexpr int kQuad = 4;
-static constexpr int kQuads = kMmaRows * kSplitWidth / (kQuad * kWarpSize);
+static constexpr int kVectorEntries = 4;
+static constexpr int kVectors =
+    kMmaRows * kSplitWidth / (kVectorEntries * kWarpSize);
 /// How two warpgroups and the copying warps share the register file.
 static constexpr RegisterShares kRegisters{.compute = 224, .help = 56};
 
@@ -107,12 +107,12 @@ WarpgroupUpdate::WarpgroupUpdate(const Team &all, FusedUpdateAttr shape,
       thread(pinHere(all.getThread()) % kGroupThreads), column(thread / 4 * 2),
       layout(b), feed(all, shape, strips),
       sums(team, {.element = b.getF32Type(),
-                  .length = kQuads * kGroupThreads * kQuad,
-                  .width = kQuad,
+                  .length = kVectors * kGroupThreads * kVectorEntries,
+                  .width = kVectorEntries,
                   .parts = shape.getGroups()}),
       maxima(team, {.element = b.getF32Type(),
                     .length = shape.getColumns(),
-                    .width = kQuad,
+                    .width = kVectorEntries,
                     .parts = shape.getGroups()}) {
   int turnRows = shape.getGroups() * kChunkRows;
   Int first = feed.getFirstRow(b.i32(0));
@@ -189,12 +189,13 @@ Numbers WarpgroupUpdate::equilibrate(FragmentVar &strip, Int columns) {
     largest.push_back(
         combineLanes(getLargestMagnitude(strip.getRow(i)), 4, 1, larger));
   b.when(layout.column == 0, [&] { maxima.post(group, column, largest); });
-  largest = maxima.combine(column / kQuad, larger);
+  largest = maxima.combine(column / kVectorEntries, larger);
 
   Numbers forward, backward;
   for (int i = 0; i < strip.getRows(); ++i) {
     ColumnScale scale = getStripScale(
-        select(column % kQuad == 0, largest[i], largest[i + 2]), strips.rows);
+        select(column % kVectorEntries == 0, largest[i], largest[i + 2]),
+        strips.rows);
     forward.push_back(select(column + i < columns, scale.forward, 0));
     backward.push_back(scale.backward);
   }
@@ -231,15 +232,16 @@ Int WarpgroupUpdate::project(const FragmentVar &strip, Int reflected, Int step,
 }
 
 Ints WarpgroupUpdate::getVectors() const {
-  return llvm::map_to_vector(llvm::seq<int64_t>(kQuads), [&](int64_t quad) {
+  return llvm::map_to_vector(llvm::seq<int64_t>(kVectors), [&](int64_t quad) {
     return thread + quad * kGroupThreads;
   });
 }
 
 void WarpgroupUpdate::post(const Fragment &w) const {
   for (auto [quad, vector] : llvm::enumerate(getVectors()))
-    sums.post(group, vector * kQuad,
-              ArrayRef<Number>(w.read()).slice(kQuad * quad, kQuad));
+    sums.post(group, vector * kVectorEntries,
+              ArrayRef<Number>(w.read()).slice(kVectorEntries * quad,
+                                               kVectorEntries));
 }
 
 Fragment WarpgroupUpdate::sumOverGroups() {

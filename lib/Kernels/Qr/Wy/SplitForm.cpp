@@ -17,7 +17,7 @@ namespace mlir::kx {
 
 static constexpr int64_t kPiece = 8;
 
-static constexpr size_t kRun = 4;
+static constexpr size_t kSplitRun = 4;
 /// In a V of fewer rows the small entries may not make up a run, so each
 /// counts.
 static constexpr int kMinHeightForRuns = 3 * kSplitWidth;
@@ -53,12 +53,11 @@ Bool needsWideV(ArrayRef<Numbers> rows, Int height) {
     runs.push_back(getLargestMagnitude(row));
   }
   Number largest = getLargestMagnitude(runs);
-  for (size_t top = 0; top + kRun <= rows.size(); top += kRun)
+  for (size_t top = 0; top + kSplitRun <= rows.size(); top += kSplitRun)
     for (size_t column = 0; column < rows.front().size(); ++column)
-      runs.push_back(getLargestMagnitude(
-          llvm::map_to_vector(rows.slice(top, kRun), [&](const Numbers &row) {
-            return row[column];
-          })));
+      runs.push_back(getLargestMagnitude(llvm::map_to_vector(
+          rows.slice(top, kSplitRun),
+          [&](const Numbers &row) { return row[column]; })));
 
   Var<Bool> isTiny = isAnyBelow(runs, kSmallestOfV);
   height.getBuilder().when(height < kMinHeightForRuns, [&] {

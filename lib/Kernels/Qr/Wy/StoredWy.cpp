@@ -18,7 +18,7 @@ static constexpr int kOrder = kSplitWidth;
 static constexpr int64_t kStride = kOrder + 4;
 static constexpr int64_t kTileElements = kOrder * kStride;
 /// The entries that a lane splits at a time, and the rows that a warp does.
-static constexpr int kRun = 8;
+static constexpr int kLaneRun = 8;
 
 static void loadRows(Ptr tile, const Matrix &h, Int first, Int count) {
   Int lane = getLaneIndex(tile.getBuilder());
@@ -54,14 +54,15 @@ static Numbers multiplyTile(Ptr tile) {
 /// V has `height` rows.
 static void storeSplitRows(Ptr tile, Ptr target, Int height) {
   Int lane = getLaneIndex(tile.getBuilder());
-  Int top = lane / (kOrder / kRun), position = lane % (kOrder / kRun) * kRun;
+  Int top = lane / (kOrder / kLaneRun),
+      position = lane % (kOrder / kLaneRun) * kLaneRun;
   SmallVector<Numbers> rows;
-  for (int first = 0; first < kOrder; first += kRun)
+  for (int first = 0; first < kOrder; first += kLaneRun)
     rows.push_back(
-        (tile + ((top + first) * kStride + position)).loadVector(kRun));
+        (tile + ((top + first) * kStride + position)).loadVector(kLaneRun));
   storeSplit(needsWideV(rows, height), [&](StoreRun store) {
     for (auto [i, entries] : llvm::enumerate(rows))
-      store(target, top + i * kRun, position, entries);
+      store(target, top + i * kLaneRun, position, entries);
   });
 }
 
@@ -69,8 +70,8 @@ static void storePlainRows(Ptr tile, const Matrix &target) {
   Builder &b = tile.getBuilder();
   Int lane = getLaneIndex(b);
   Int rows = select(lane < target.columns, min(target.rows, kOrder).toI32(), 0);
-  b.forRange(b.i32(0), b.i32(kOrder), b.i32(kRun), [&](Int first) {
-    for (int r = 0; r < kRun; ++r)
+  b.forRange(b.i32(0), b.i32(kOrder), b.i32(kLaneRun), [&](Int first) {
+    for (int r = 0; r < kLaneRun; ++r)
       target.at(first + r, lane)
           .storeIf(first + r < rows,
                    (tile + ((first + r) * kStride + lane)).load());
@@ -151,8 +152,8 @@ void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
     if (form != WyForm::Split)
       return storeRowOfT(t, count, row);
     storeSplit(needsWideT(row), [&](StoreRun store) {
-      for (int first = 0; first < kOrder; first += kRun)
-        store(t.data, lane, b.i32(first), ArrayRef(row).slice(first, kRun));
+      for (int first = 0; first < kOrder; first += kLaneRun)
+        store(t.data, lane, b.i32(first), ArrayRef(row).slice(first, kLaneRun));
     });
     // The last tile has brought the padding after V.
     padSplitV(v.data, b.i32(0), lane, kWarpSize);

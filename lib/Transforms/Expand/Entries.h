@@ -1,0 +1,31 @@
+//===- Entries.h - A formula for each entry of a batch ----------*- C++ -*-===//
+
+#ifndef KX_LIB_TRANSFORMS_EXPAND_ENTRIES_H
+#define KX_LIB_TRANSFORMS_EXPAND_ENTRIES_H
+
+#include "Kx/Kernels/Builder/Builder.h"
+
+namespace mlir::kx {
+
+/// One point of the loops, with each input's entry there and then the target's.
+struct Entry {
+  /// Of the loops, where 0 is the batch.
+  Int getIndex(uint64_t dimension) const;
+  /// Of matrices. The upper triangle includes the diagonal.
+  Bool isUpper() const { return getIndex(1) <= getIndex(2); }
+  Bool isDiagonal() const { return getIndex(1) == getIndex(2); }
+  Number getNumber(size_t operand) const { return {b, values[operand]}; }
+  Int getInt(size_t operand) const { return {b, values[operand]}; }
+
+  Builder &b;
+  ValueRange values;
+};
+
+/// Sets `target` to the `formula`, in a `linalg.generic`. An operand of rank 1
+/// has an entry for each matrix, and such a target is reduced into.
+void forEachEntry(Builder &b, ValueRange inputs, Value target,
+                  function_ref<Scalar(const Entry &)> formula);
+
+} // namespace mlir::kx
+
+#endif // KX_LIB_TRANSFORMS_EXPAND_ENTRIES_H

@@ -1,0 +1,47 @@
+//===- GramStages.cpp - The try at a wide panel ---------------------------===//
+
+#include "GramStages.h"
+
+#include "Views.h"
+
+namespace mlir::kx {
+
+static void emitWhere(Builder &b, Value flags, int value,
+                      function_ref<void()> body) {
+  auto where = WhereOp::create(b, flags, value);
+  OpBuilder::InsertionGuard guard(b);
+  b.createBlock(&where.getRegion());
+  body();
+}
+
+void tryGram(Builder &b, WideGramAttr schedule, Value a,
+             const GramTargets &targets, function_ref<void()> fallBack) {
+  Int batch = getSize(b, a, 0), m = getSize(b, a, 1), n = getSize(b, a, 2);
+  Span top = Span::first(n), rest = Span::between(n, m);
+  Type element = getComputeType(a);
+  Value failed = allocate(batch, b.getI32Type());
+  Value g = allocate({batch, n, n}, getWideType(element));
+  Value ownR =
+      targets.h || targets.r ? Value() : allocate({batch, n, n}, element);
+  Value square = targets.h ? targets.h : ownR ? ownR : targets.r;
+  FormGramOp::create(b, a, g, schedule);
+  FactorGramOp::create(b, getWindow(a, {top, top}), g,
+                       getWindow(square, {top, top}), failed, targets.tau,
+                       targets.positive, schedule);
+  if (targets.h || targets.q)
+    emitWhere(b, failed, 0, [&] {
+      Span rows = targets.h ? rest : Span::first(m);
+      MultiplyUpperOp::create(
+          b, getWindow(a, {rows, top}), g,
+          getWindow(targets.h ? targets.h : targets.q, {rows, top}), schedule);
+    });
+  deallocate(b, {g, ownR});
+  emitWhere(b, failed, 1, fallBack);
+  deallocate(b, failed);
+}
+
+Int countGramBytes(Type element, Int columns) {
+  return columns * columns * getElementBytes(getWideType(element));
+}
+
+} // namespace mlir::kx

@@ -1,0 +1,28 @@
+//===- GramStages.h - The try at a wide panel -------------------*- C++ -*-===//
+
+#ifndef KX_LIB_TRANSFORMS_TILE_GRAMSTAGES_H
+#define KX_LIB_TRANSFORMS_TILE_GRAMSTAGES_H
+
+#include "Kx/Dialect/Kx.h"
+#include "Kx/Kernels/Builder/Builder.h"
+
+namespace mlir::kx {
+
+/// What the Gram matrix of `a` is to give: H and tau, or without tau R and any
+/// Q.
+struct GramTargets {
+  Value h, tau, r, q;
+  bool positive = false;
+};
+
+/// Emits the stages that factor `a`, which is not wide, through its Gram
+/// matrix. Then emits `fallBack`, for only the matrices that fail.
+void tryGram(Builder &b, WideGramAttr schedule, Value a,
+             const GramTargets &targets, function_ref<void()> fallBack);
+
+/// The temporaries of that, for each matrix of `columns` columns.
+Int countGramBytes(Type element, Int columns);
+
+} // namespace mlir::kx
+
+#endif // KX_LIB_TRANSFORMS_TILE_GRAMSTAGES_H
