@@ -13,6 +13,8 @@ kx_add_notice(llvm "LLVM and MLIR" ${docs}/llvm-${LLVM_VERSION_MAJOR}-dev/copyri
   /usr/share/licenses/llvm/LICENSE /usr/share/licenses/llvm/LICENSE.TXT)
 kx_add_notice(zstd "Zstandard" ${docs}/libzstd-dev/copyright
   /usr/share/licenses/zstd/LICENSE /usr/share/licenses/libzstd/LICENSE)
+kx_add_notice(libcsv "libcsv, as a shared library that may be replaced"
+  ${docs}/libcsv-dev/copyright /usr/share/licenses/libcsv/COPYING.LESSER)
 file(GLOB boost ${docs}/libboost-context?*-dev/copyright /usr/share/licenses/boost*/LICENSE*)
 kx_add_notice(boost "the stack switch of Boost.Context" ${boost})
 install(DIRECTORY ${KX_NOTICES} DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/licenses)

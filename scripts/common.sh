@@ -92,6 +92,7 @@ need_build_tools() {
   need python3 has python3
   need libboost-context-dev has_header boost/context/fiber.hpp
   need 'libgtest-dev libgmock-dev' has_header gmock/gmock.h
+  need libcsv-dev has_header csv.h
   need zlib1g-dev has_header zlib.h
   need libzstd-dev has_header zstd.h
 }

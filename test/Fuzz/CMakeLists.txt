@@ -13,8 +13,11 @@ add_executable(kx-fuzz-files
   ${command}/Files/Input.cpp
   ${command}/Files/MatrixMarket.cpp
   ${command}/Files/Npy.cpp
+  ${command}/Files/Numbers.cpp
+  ${command}/Files/Records.cpp
+  ${command}/Files/Table.cpp
   ${PROJECT_SOURCE_DIR}/lib/Runtime/TuningFile.cpp)
 kx_sanitize(kx-fuzz-files fuzzer,address,undefined)
 target_compile_options(kx-fuzz-files PRIVATE -fno-rtti -fno-sanitize=vptr)
 target_include_directories(kx-fuzz-files PRIVATE ${command})
-target_link_libraries(kx-fuzz-files PRIVATE KxRuntime LLVMSupport ZLIB::ZLIB)
+target_link_libraries(kx-fuzz-files PRIVATE KxRuntime LLVMSupport ZLIB::ZLIB ${KX_LIBCSV})

@@ -1,5 +1,6 @@
 # The file formats and the checks, which a test's program takes too.
 find_package(ZLIB REQUIRED)
+find_library(KX_LIBCSV csv REQUIRED)
 add_library(KxArrays OBJECT
   Array.cpp
   Checks/CheckLstsq.cpp
@@ -13,7 +14,10 @@ add_library(KxArrays OBJECT
   Files/Files.cpp
   Files/Input.cpp
   Files/MatrixMarket.cpp
-  Files/Npy.cpp)
+  Files/Npy.cpp
+  Files/Numbers.cpp
+  Files/Records.cpp
+  Files/Table.cpp)
 set_target_properties(KxArrays PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_compile_options(KxArrays PUBLIC -fno-exceptions -fno-rtti)
 target_include_directories(KxArrays PUBLIC .)
@@ -21,7 +25,7 @@ target_precompile_headers(KxArrays PUBLIC
   <llvm/ADT/StringExtras.h>
   <llvm/Support/Error.h>
   <llvm/Support/FormatVariadic.h>)
-target_link_libraries(KxArrays PUBLIC KxRuntime LLVMSupport ZLIB::ZLIB)
+target_link_libraries(KxArrays PUBLIC KxRuntime LLVMSupport ZLIB::ZLIB ${KX_LIBCSV})
 
 # The compiler stays behind the driver's C interface, so that a bundle holds one
 # MLIR. The helpers that kx takes from LLVM are hidden from the driver's LLVM.
@@ -33,6 +37,7 @@ add_executable(kx
   Commands/Faults.cpp
   Commands/Operations.cpp
   Commands/Options.cpp
+  Commands/Regression.cpp
   Commands/Results.cpp
   Main.cpp)
 # The bundle and the wheel copy it, so its search path has no padding, which would

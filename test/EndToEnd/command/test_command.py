@@ -128,7 +128,7 @@ def test_too_little_gpu_memory(kx, target):
         ("geqrf random:4x4xi8", 2, "random:4x4xi8"),
         ("geqrf random:4x4xf32 -o h.npy", 2, "-o flags is 1, and of results 2"),
         ("geqrf random:4x4xf32 -o h.npy -o h.npy", 2, "more than one result"),
-        ("geqrf random:4x4xf32 -o h.npy -o tau.csv", 2, "tau.csv"),
+        ("geqrf random:4x4xf32 -o h.npy -o tau.txt", 2, "tau.txt"),
         ("geqrf random:2x4x4xf32 -o h.mtx -o tau.mtx", 2, "2x4x4"),
         ("run any.mlir --check", 2, "--check"),
         ("run missing.mlir", 1, "missing.mlir: No such file"),

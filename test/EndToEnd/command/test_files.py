@@ -11,31 +11,10 @@ import scipy.io
 import scipy.sparse
 
 from kxtest import native
-from kxtest.arrays import type_of
-from kxtest.ir import tensor_type
 
 BANNER = "%%MatrixMarket matrix "
 CLEAN = BANNER + "coordinate real general\n2 3 3\n1 1 15\n2 1 -0.25\n2 3 4\n"
 MATRIX = np.array([[15, 0, 0], [-0.25, 0, 4]])
-
-
-@pytest.fixture
-def assert_reads_as(kx, tmp_path):
-    """Passes a file through a function that leaves its argument as it is."""
-
-    def check(content, expected):
-        (tmp_path / "input").write_bytes(content)
-        argument = tensor_type(expected.shape, type_of(expected)).replace(
-            "tensor", "memref"
-        )
-        (tmp_path / "keep.mlir").write_text(
-            f"func.func @keep(%a: {argument}) {{ return }}"
-        )
-        kx("run", "keep.mlir", "input", "-o", "output.npy", "--device=cpu")
-        read = np.load(tmp_path / "output.npy")
-        np.testing.assert_array_equal(read, expected, strict=True)
-
-    return check
 
 
 def npy(array, version=None):
@@ -142,7 +121,7 @@ def test_npy_types_and_orders(assert_reads_as, code, order):
 
 BROKEN = {
     "the file is empty": b"",
-    "line 1: the file starts with '1,2'": b"1,2\n3,4\n",
+    "line 1: the file starts with '%%Matrix'": b"%%Matrix\n1 2\n",
     "line 3: an entry has 4 numbers": CLEAN.replace("real", "complex"),
     "line 3: a Hermitian matrix has a real diagonal, but this one has '1 2'": BANNER
     + "array complex hermitian\n1 1\n1 2",
@@ -194,7 +173,7 @@ ENDLESS = {
     "does not fit this": npy(MATRIX).replace(
         b"(2, 3), }" + b" " * 12, b"(9999999, 9999999), }"
     ),
-    "neither .npy nor Matrix Market": b"",
+    "neither .npy nor text": b"\0",
 }
 
 

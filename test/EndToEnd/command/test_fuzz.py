@@ -23,6 +23,7 @@ from qr_checks import assert_passes, matrices
 from random_programs import RandomProgram
 from schedules import SCHEDULES, TILES
 from test_files import BROKEN, SAME_AS_CLEAN
+from test_tables import REFUSED, SAVED
 
 SECONDS = int(os.environ.get("KX_FUZZ_SECONDS", "0"))
 SEED = int(os.environ.get("KX_FUZZ_SEED", "1"))
@@ -100,11 +101,13 @@ def conclude(judge):
     assert judge.accepted > 0
 
 
-@pytest.mark.parametrize("reader", ["mtx", "npy", "db"])
+@pytest.mark.parametrize("reader", ["mtx", "npy", "csv", "db"])
 def test_a_reader_under_libfuzzer(tmp_path, reader):
     if not (BIN / "kx-fuzz-files").exists():
         pytest.skip("the compiler has no libFuzzer")
     samples = [*SAME_AS_CLEAN.values(), *BROKEN.values()]
+    if reader == "csv":
+        samples = [*SAVED.values(), *REFUSED.values()]
     samples = [x.encode() if isinstance(x, str) else x for x in samples]
     samples = [x for x in samples if x.startswith(b"\x93") == (reader == "npy")]
     for at, sample in enumerate([DATABASE.read_bytes()] if reader == "db" else samples):

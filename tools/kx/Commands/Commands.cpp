@@ -8,6 +8,7 @@
 #include "Faults.h"
 #include "Files/Files.h"
 #include "Operations.h"
+#include "Regression.h"
 #include "Results.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -137,7 +138,7 @@ static Error runTune(Options options) {
   return Error::success();
 }
 
-Error runCommand(const Options &options) {
+Error runCommand(Options options) {
   if (options.command == "tune")
     return runTune(options);
   if (options.command == "compile")
@@ -147,7 +148,7 @@ Error runCommand(const Options &options) {
   auto [operation, count] =
       StringSwitch<std::pair<Operation *, size_t>>(options.command)
           .Case("geqrf", {runGeqrf, 1})
-          .Case("lstsq", {runLstsq, 2})
+          .Case("lstsq", {runLstsq, options.target.empty() ? 2 : 1})
           .Case("matmul", {runMatmul, 2})
           .Case("qr", {runQr, 1})
           .Default({runOp,
@@ -161,7 +162,9 @@ Error runCommand(const Options &options) {
                     count, count == 1 ? "" : "s", options.operands.size());
   if (!options.entry.empty())
     return badUsage("--entry is for run");
-  Expected<std::vector<Array>> inputs = loadInputs(options.operands);
+  Expected<std::vector<Array>> inputs = options.target.empty()
+                                            ? loadInputs(options.operands)
+                                            : loadRegression(options);
   if (!inputs)
     return inputs.takeError();
   if (Error error = adaptInputs(*inputs, options.operands, options.dtype,

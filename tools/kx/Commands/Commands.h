@@ -7,7 +7,7 @@
 
 namespace kx {
 
-llvm::Error runCommand(const Options &options);
+llvm::Error runCommand(Options options);
 
 } // namespace kx
 

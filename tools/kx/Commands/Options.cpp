@@ -16,14 +16,15 @@ static constexpr const char *kOverview =
 
   kx qr     A   [-o Q -o R] [--mode reduced|complete|r] [--positive] [--pivot]
   kx lstsq  A B [-o X [-o RANK -o RESIDUALS]] [--rcond NUMBER]
+  kx lstsq  TABLE --target NAME [--intercept] [-o X ...]
   kx geqrf  A   [-o H -o TAU] [--pivot]
   kx matmul A B [-o C]
   kx run    PROGRAM.mlir [--entry NAME] [INPUT ...] [-o OUTPUT ...]
   kx compile PROGRAM.mlir -o libNAME.so [--chip sm_NN,...]
   kx tune   PROGRAM.mlir [--tuning-db FILE]
 
-An input is a .npy file, a Matrix Market file (either may be gzipped), or
-standard normal entries, such as random:640x512x512xf32.
+An input is a .npy file, a Matrix Market file, a table such as CSV (each may be
+gzipped), or standard normal entries, such as random:640x512x512xf32.
 )";
 
 namespace {
@@ -62,7 +63,7 @@ Expected<Options> parseOptions(int argc, char **argv) {
                                      cl::desc("COMMAND OPERAND..."));
   static cl::list<std::string> outputs(
       "o", ours, cl::value_desc("file"),
-      cl::desc("Write the next result to a .npy or .mtx file"));
+      cl::desc("Write the next result to a .npy, .mtx or .csv file"));
   static Choice device("device", "Where to run; auto is the GPU, else the CPU",
                        {"auto", "cuda", "cpu", "emulate"}, category);
   static Choice dtype(
@@ -84,6 +85,11 @@ Expected<Options> parseOptions(int argc, char **argv) {
   static cl::opt<double> rcond(
       "rcond", ours, cl::value_desc("number"),
       cl::desc("For 'lstsq', a condition of 1 / this is rank-deficient"));
+  static cl::opt<std::string> target(
+      "target", ours, cl::value_desc("name"),
+      cl::desc("For 'lstsq', fit this column of a table to the others"));
+  static cl::opt<bool> intercept(
+      "intercept", ours, cl::desc("With --target, fit a constant term too"));
   static cl::opt<std::string> chip(
       "chip", ours, cl::value_desc("sm_NN"),
       cl::desc("The chip to plan for; by default the device's"));
@@ -122,6 +128,10 @@ Expected<Options> parseOptions(int argc, char **argv) {
     return badUsage("--pivot is for qr and geqrf");
   if (words.front() != "lstsq" && rcond.getNumOccurrences())
     return badUsage("--rcond is for lstsq");
+  if (words.front() != "lstsq" && !target.empty())
+    return badUsage("--target is for lstsq");
+  if (intercept && target.empty())
+    return badUsage("--intercept needs --target");
 
   Options options{.command = words.front(),
                   .operands = {words.begin() + 1, words.end()},
@@ -133,6 +143,8 @@ Expected<Options> parseOptions(int argc, char **argv) {
                   .entry = entry,
                   .tuningDb = tuningDb,
                   .mode = mode.get(),
+                  .target = target,
+                  .intercept = intercept,
                   .positive = positive,
                   .pivot = pivot,
                   .autotune = autotune,

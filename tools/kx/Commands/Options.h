@@ -21,7 +21,11 @@ struct Options {
   std::string chip, gemm, precision, entry, tuningDb;
   std::string mode;
   std::optional<double> rcond;
-  bool positive, pivot, autotune, check, time, explain;
+  /// For a regression: the column to fit, and once the table is read, the names
+  /// of the entries of X.
+  std::string target;
+  std::vector<std::string> coefficients;
+  bool intercept, positive, pivot, autotune, check, time, explain;
 };
 
 /// Exits after --help and --version.

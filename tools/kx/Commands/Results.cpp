@@ -3,7 +3,9 @@
 #include "Results.h"
 #include "Files/Files.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/Format.h"
+#include "llvm/Support/Unicode.h"
 
 using namespace llvm;
 
@@ -33,11 +35,28 @@ static void summarize(StringRef name, const Array &array) {
     outs() << right_justify("...", 13) << "\n";
 }
 
+static void listCoefficients(ArrayRef<std::string> names, const Array &x) {
+  int widest =
+      *max_element(map_to_vector(names, sys::unicode::columnWidthUTF8));
+  for (auto [index, name] : enumerate(names)) {
+    Complex value = x.get(int64_t(index));
+    outs() << name;
+    outs().indent(widest - sys::unicode::columnWidthUTF8(name))
+        << format("  % .10g", value.real());
+    if (isComplex(x.getType()))
+      outs() << format("%+.10gi", value.imag());
+    outs() << "\n";
+  }
+}
+
 Error deliver(ArrayRef<Array> results, ArrayRef<std::string> names,
               const Options &options) {
   if (!options.outputs.empty())
-    return writeArrays(options.outputs, results);
-  for (auto [name, result] : zip_equal(names, results))
+    return writeArrays(options.outputs, results, options.coefficients);
+  bool areNamed = !options.coefficients.empty();
+  if (areNamed)
+    listCoefficients(options.coefficients, results.front());
+  for (auto [name, result] : drop_begin(zip_equal(names, results), areNamed))
     summarize(name, result);
   return Error::success();
 }

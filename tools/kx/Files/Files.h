@@ -8,7 +8,14 @@
 
 namespace kx {
 
+/// An array, and the names of its columns if its file has a header.
+struct Table {
+  Array values;
+  std::vector<std::string> names;
+};
+
 /// Tells the format by the content, which may be gzipped.
+llvm::Expected<Table> readTable(llvm::StringRef path);
 llvm::Expected<Array> readArray(llvm::StringRef path);
 
 /// Fails for a path or a shape that writeArrays would refuse.
@@ -18,9 +25,10 @@ llvm::Error checkOutput(llvm::StringRef path, llvm::ArrayRef<int64_t> shape);
 bool isSameFile(llvm::StringRef first, llvm::StringRef second);
 
 /// Replaces no file until all have been written in full. Each path has passed
-/// checkOutput.
+/// checkOutput. `names` are of the first array's entries, for a header.
 llvm::Error writeArrays(llvm::ArrayRef<std::string> paths,
-                        llvm::ArrayRef<Array> arrays);
+                        llvm::ArrayRef<Array> arrays,
+                        llvm::ArrayRef<std::string> names = {});
 
 inline constexpr llvm::StringLiteral kNpyMagic = "\x93NUMPY";
 
@@ -32,6 +40,12 @@ void printNpy(llvm::raw_ostream &os, const Array &array);
 llvm::Expected<Array> parseMatrixMarket(Input &input);
 /// A vector is written as a column. There is at most one matrix.
 void printMatrixMarket(llvm::raw_ostream &os, const Array &array);
+
+/// Cells are parted by tabs, semicolons, commas or spaces.
+llvm::Expected<Table> parseTable(Input &input);
+/// A vector is written as a column, or with `names` as a row under them.
+void printCsv(llvm::raw_ostream &os, const Array &array,
+              llvm::ArrayRef<std::string> names);
 
 } // namespace kx
 

@@ -42,9 +42,13 @@ bool Input::consume(StringRef prefix) {
   return true;
 }
 
-StringRef Input::read(size_t count) {
+StringRef Input::peek(size_t count) {
   fill(count);
-  StringRef bytes = StringRef(buffer).substr(next, count);
+  return StringRef(buffer).substr(next, count);
+}
+
+StringRef Input::read(size_t count) {
+  StringRef bytes = peek(count);
   next += bytes.size();
   return bytes;
 }

@@ -22,6 +22,8 @@ public:
   bool consume(llvm::StringRef prefix);
   /// Fewer than `count` bytes only at the end. They last until the next call.
   llvm::StringRef read(size_t count);
+  /// The same, but they are read again.
+  llvm::StringRef peek(size_t count);
   int get() {
     return next < buffer.size() || fill(1) ? uint8_t(buffer[next++]) : kEnd;
   }

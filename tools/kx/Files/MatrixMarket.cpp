@@ -2,13 +2,13 @@
 
 #include "Errors.h"
 #include "Files.h"
+#include "Numbers.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Endian.h"
 
 #include <cerrno>
-#include <charconv>
 #include <cmath>
 
 using namespace llvm;
@@ -310,21 +310,10 @@ void printMatrixMarket(raw_ostream &os, const Array &array) {
      << " general\n"
      << rows << ' ' << columns << '\n';
   for (int64_t place = 0; place < array.getSize(); ++place) {
-    // The shortest digits that read back as the same f64.
-    char digits[32];
     int64_t index = place % rows * columns + place / rows;
-    auto print = [&](auto value) {
-      os << StringRef(
-          digits, std::to_chars(digits, std::end(digits), value).ptr - digits);
-    };
-    if (isInteger(array.getType()))
-      print(array.getInteger(index));
-    else
-      print(array.get(index).real());
-    if (hasPairs) {
-      os << ' ';
-      print(array.get(index).imag());
-    }
+    printPart(os, array, index, /*imaginary=*/false);
+    if (hasPairs)
+      printPart(os << ' ', array, index, /*imaginary=*/true);
     os << '\n';
   }
 }
