@@ -69,6 +69,7 @@ def write(
 def narrow(source: str, sizes: Sequence[tuple[int, int]], chip: str, /) -> str:
     """The text that a call compiles, given the last two sizes of each input."""
 
+def compile(source: str, chip: str) -> None: ...
 def set_program_capacity(count: int, /) -> None:
     """Beyond so many programs, the least recently used are unloaded."""
 

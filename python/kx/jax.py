@@ -1,4 +1,7 @@
-"""Kx with JAX's own signature. `kx.qr` and the others take JAX's arrays too."""
+"""Kx with JAX's own signature, and in the place of JAX's own kernels.
+
+`kx.qr` and the others take JAX's arrays too.
+"""
 
 from typing import Any
 
@@ -7,9 +10,12 @@ import numpy as np
 
 from kx._errors import check_choice
 from kx._frameworks.jax.framework import JAX, QRResult
+from kx._frameworks.jax.install import Undo, override
 from kx._functions import linalg
 
-__all__ = ["qr"]
+__all__ = ["install", "qr", "uninstall"]
+
+_undos: list[Undo] = []
 
 
 def qr(a: jax.typing.ArrayLike, mode: Any = "reduced") -> Any:
@@ -24,3 +30,25 @@ def qr(a: jax.typing.ArrayLike, mode: Any = "reduced") -> Any:
         return QRResult(h.mT, tau)
     q, r = linalg.qr(array, "reduced" if mode == "full" else mode)
     return r if mode == "r" else QRResult(q, r)
+
+
+def install(cpu: bool = False) -> None:
+    """Routes JAX's own primitives on CUDA to Kx, for the whole process.
+
+    These are `qr`, `geqrf`, `householder_product`, `ormqr` and `triangular_solve` of
+    `jax.lax.linalg`, on which `jnp.linalg`, `jax.scipy.linalg` and other libraries are
+    built. Functions that JAX has compiled already are compiled again. With KX_LOG=1, a
+    line says who runs each new kind of call.
+
+    Args:
+        cpu: Whether the CPU's arrays go to Kx too. JAX's own LAPACK is faster for
+            large ones.
+    """
+    uninstall()
+    _undos.extend(map(override, ("cuda", "cpu") if cpu else ("cuda",)))
+
+
+def uninstall() -> None:
+    """Undoes `install`."""
+    while _undos:
+        _undos.pop()()

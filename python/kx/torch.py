@@ -1,17 +1,16 @@
-"""Kx with PyTorch's own signature, and in the place of `torch.linalg.qr`.
+"""Kx with PyTorch's own signature, and in the place of PyTorch's own kernels.
 
 `kx.qr` and the others take tensors too. Importing this module registers the ops
 `torch.ops.kx.*`.
 """
 
-import warnings
 from typing import Any
 
 import torch
 
 from kx._frameworks.torch.framework import TORCH
+from kx._frameworks.torch.install import override
 from kx._functions import linalg
-from kx._programs.solvers import Qr, QrR
 
 __all__ = ["install", "qr", "uninstall"]
 
@@ -37,34 +36,20 @@ def qr(
     return torch.return_types.linalg_qr(results)
 
 
-def _linalg_qr(a: torch.Tensor, mode: str = "reduced") -> tuple[torch.Tensor, ...]:
-    """The kernel of aten::linalg_qr, below autograd and vmap."""
-    is_known = a.ndim >= 2 and mode in ("reduced", "complete", "r")
-    if not (is_known and a.dtype in (torch.float32, torch.float64)):
-        q, r = torch.ops.aten.linalg_qr.out(a, mode, Q=a.new_empty(0), R=a.new_empty(0))
-        return q, r
-    # Compiled code and callers rely on PyTorch's layout, which is column by column.
-    results = TORCH.run(QrR() if mode == "r" else Qr(mode), (a,), by_columns=True)
-    return (a.new_empty(0), *results) if mode == "r" else tuple(results)
-
-
 def install(cpu: bool = False) -> None:
-    """Routes `torch.linalg.qr` of CUDA tensors to Kx, for the whole process.
+    """Routes PyTorch's own functions on CUDA tensors to Kx, for the whole process.
 
-    Libraries that call it gain too, as `torch.svd_lowrank` does. PyTorch keeps its
-    derivatives and its errors, complex input, and calls with `out`.
+    These are `linalg.qr`, `geqrf`, `linalg.householder_product`, `ormqr`,
+    `linalg.solve_triangular` and `linalg.lstsq`. Libraries that call them gain too.
+    Results, layouts and errors stay PyTorch's, except that floats of 16 bits work.
+    With KX_LOG=1, a line says who runs each new kind of call.
 
     Args:
         cpu: Whether CPU tensors go to Kx too. PyTorch's own LAPACK is faster for
             large ones.
     """
     uninstall()
-    library = torch.library.Library("aten", "IMPL")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered")
-        for key in ("CUDA", "CPU") if cpu else ("CUDA",):
-            library.impl("linalg_qr", _linalg_qr, key)
-    _libraries.append(library)
+    _libraries.append(override(("CUDA", "CPU") if cpu else ("CUDA",)))
 
 
 def uninstall() -> None:

@@ -112,6 +112,12 @@ NB_MODULE(_native, module) {
       sizes.push_back({rows, columns});
     return narrow(source, sizes, chip);
   });
+  module.def(
+      "compile",
+      [](std::string_view source, const char *chip) {
+        loadProgram(source, chip);
+      },
+      nb::call_guard<nb::gil_scoped_release>());
   module.def("set_program_capacity", setProgramCapacity);
   module.def("count_programs", [] {
     Statistics statistics = getStatistics();

@@ -75,7 +75,7 @@ static std::string makeKey(const char *chip, std::string_view source) {
   return std::string(chip).append(1, '\0').append(source);
 }
 
-static std::shared_ptr<Program> load(std::string_view source,
+std::shared_ptr<Program> loadProgram(std::string_view source,
                                      const char *chip) {
   std::shared_ptr<Program> program =
       getCache().programs.findOrAdd(makeKey(chip, source));
@@ -88,7 +88,7 @@ std::shared_ptr<Program> findProgram(std::string_view source,
                                      const char *chip) {
   // The CPU has one class.
   if (isCpu(chip))
-    return load(source, chip);
+    return loadProgram(source, chip);
   std::string key = makeKey(chip, source);
   key.append(1, '\0').append(reinterpret_cast<const char *>(sizes.data()),
                              sizes.size_bytes());
@@ -98,7 +98,7 @@ std::shared_ptr<Program> findProgram(std::string_view source,
   if (program)
     program->touch();
   else
-    shape->program = program = load(narrow(source, sizes, chip), chip);
+    shape->program = program = loadProgram(narrow(source, sizes, chip), chip);
   return program;
 }
 

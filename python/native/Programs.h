@@ -41,6 +41,10 @@ std::string write(const KxRecipe &recipe);
 std::string narrow(std::string_view source,
                    std::span<const KxMatrixSizes> sizes, const char *chip);
 
+/// The program of exactly this text, from memory, from disk or from the
+/// compiler.
+std::shared_ptr<Program> loadProgram(std::string_view source, const char *chip);
+
 /// The program of that class. It depends on the arguments alone, and not on
 /// what is loaded.
 std::shared_ptr<Program> findProgram(std::string_view source,

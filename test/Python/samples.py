@@ -53,6 +53,8 @@ def with_unsound_matrices():
 # Functions that have no derivative at some of those, of them and of a 3 x 2 matrix.
 LEFT_OUT = {
     "qr": lambda a, b: kx.qr(a).Q,
+    "geqrf": lambda a, b: kx.geqrf(a).H,
+    "complete": lambda a, b: kx.qr(a[..., :2], "complete").Q,
     "r": lambda a, b: kx.qr(a, "r").R,
     "solve": kx.solve_triangular,
     "lstsq": lambda a, b: kx.lstsq(a[..., :2], b).solution,
@@ -78,9 +80,9 @@ def assert_close(actual, expected, eps=2.0**-52, units=64):
     )
 
 
-def assert_all_close(actual, expected, *arguments):
+def assert_all_close(actual, expected, *arguments, **tolerance):
     for x, y in zip(actual, expected, strict=True):
-        assert_close(x, y, *arguments)
+        assert_close(x, y, *arguments, **tolerance)
 
 
 F32 = 2.0**-23

@@ -13,9 +13,9 @@ READ_ONLY = np.broadcast_to(0.0, (4, 4))
 
 CASES = [
     (lambda: kx.qr("text"), TypeError, "a is a str"),
-    (lambda: kx.qr([[1, 2], [3, 4]]), TypeError, r"a\[0\] is a list"),
+    (lambda: kx.qr([[1, 2], [3]]), ValueError, "a is not a rectangular array"),
     (lambda: kx.qr([A, None]), TypeError, r"a\[1\] is a NoneType"),
-    (lambda: kx.qr([A[0], A[0]]), LinAlgError, r"\(3,\), of rank 1"),
+    (lambda: kx.qr([A, A[0]]), LinAlgError, r"\(3,\), of rank 1"),
     (lambda: kx.qr(A[0]), LinAlgError, "at least 2 dimensions"),
     (lambda: kx.qr(np.float64(1)), LinAlgError, "of rank 0"),
     (lambda: kx.qr(A.astype(np.clongdouble)), TypeError, "dtype complex256"),
@@ -31,7 +31,7 @@ CASES = [
     (lambda: kx.solve_triangular(A, A), LinAlgError, "must be square"),
     (lambda: kx.lstsq(A, B), LinAlgError, r"\(4, 3\) and b has the shape \(5, 2\)"),
     (lambda: kx.lstsq(A, A, rcond=-1), ValueError, "rcond is -1"),
-    (lambda: kx.lstsq(A, [1, 2, 3, 4]), TypeError, "b is a list"),
+    (lambda: kx.lstsq(A, [1, 2, None, 4]), TypeError, "b is a list"),
     (
         lambda: kx.matmul(A.T, B),
         ValueError,

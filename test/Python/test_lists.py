@@ -75,3 +75,10 @@ def test_errors_name_the_operands():
         kx.lstsq([normal(3, 2)], normal(3))
     with pytest.raises(kx.ShapeError, match=r"\(4, 2\) and b has the shape \(3, 1\)"):
         kx.lstsq([normal(3, 2), normal(4, 2)], [normal(3), normal(3)])
+
+
+def test_one_shape_in_two_layouts_is_one_stack():
+    a = np.random.default_rng(0).standard_normal((600, 2))
+    first, second = kx.qr([a, np.asfortranarray(a)])
+    assert first.Q.base is second.Q.base is not None
+    np.testing.assert_array_equal(first.R, second.R)

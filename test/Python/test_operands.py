@@ -1,4 +1,4 @@
-"""Operands that are not plain arrays of floats: integers, and masked arrays."""
+"""Operands that are not plain arrays of floats: integers, lists, masked arrays."""
 
 import numpy as np
 import pytest
@@ -47,3 +47,23 @@ def test_a_masked_array_is_refused(call):
     a = conditioned(3, 3)
     with pytest.raises(kx.ArrayTypeError, match="is a masked array"):
         call(a, np.ma.masked_array(a, np.eye(3)))
+
+
+class Frame:
+    """As a DataFrame with a column of dummies, it converts to objects."""
+
+    ndim = 2
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array([[3.0, True], [4.0, False]], object)
+
+
+def test_whatever_numpy_converts():
+    rows = [[3, 1], [4, 0]]
+    expected = kx.qr(np.float64(rows)).R
+    for given in rows, tuple(map(tuple, rows)), list(np.array(rows)), Frame():
+        np.testing.assert_array_equal(kx.qr(given).R, expected, strict=True)
+        np.testing.assert_allclose(kx.lstsq(given, [5, 4]).solution, [1, 2])
+    assert kx.qr([rows, rows]).R.shape == (2, 2, 2)
+    assert [each.R.shape for each in kx.qr([Frame(), Frame()])] == [(2, 2)] * 2
+    assert kx.matmul([[1.0, 2.0]], [3, 4]).tolist() == [11]

@@ -74,6 +74,18 @@ def test_the_command(tmp_path):
 
 
 @installed
+def test_a_shipped_program_is_not_compiled_again(python, tmp_path):
+    """scripts/test ships the smallest class, for a chip that has no limits."""
+    script = """
+    from kx._programs.precompile import list_programs
+    for each in list_programs("sm_90a", 1):
+        kx._native.compile(each, "sm_90a")
+    print(kx.cache_info())
+    """
+    assert python(script, KX_CACHE_DIR=tmp_path) == "CacheInfo(compiled=0, loaded=2)"
+
+
+@installed
 def test_the_wheel_runs_on_ubuntu_22_04_with_no_llvm():
     distribution = importlib.metadata.distribution("kx-linalg")
     assert distribution.version == kx.__version__
@@ -116,6 +128,7 @@ def test_an_old_framework_is_refused_before_it_is_used(
     ("name", "words"),
     [
         ("boost", "Boost Software License"),
+        ("libcsv", "GNU LESSER GENERAL PUBLIC LICENSE"),
         ("libclc", "Apache License"),
         ("llvm", "Apache License"),
         ("nanobind", "Wenzel Jakob"),

@@ -54,8 +54,12 @@ class Framework(ABC):
         return [self.call(op, each) for each in batches]
 
     def can_gather(self, arrays: Sequence[Array]) -> bool:
-        """Whether only their values matter, and the two methods below may run."""
+        """Whether only their values matter, and the three methods below may run."""
         return False
+
+    def describe(self, arrays: Sequence[Array]) -> Hashable:
+        """Differs if any array's type, device, sizes or strides do."""
+        return tuple((x.dtype, self.device(x), x.shape, x.strides) for x in arrays)
 
     def upload(self, table: np.ndarray, like: Array) -> Array:
         """A table of integers, on the device of `like`."""
@@ -114,6 +118,10 @@ class Framework(ABC):
     def join(self, arrays: Sequence[Array]) -> Array:
         """Along the last dimension."""
         return self.xp.concatenate(arrays, -1)
+
+    def flatten_all(self, arrays: Sequence[Array]) -> Array:
+        """All their entries, row by row, in one vector."""
+        return self.join([each.ravel() for each in arrays])
 
     def unstack(self, array: Array) -> Sequence[Array]:
         return list(array)

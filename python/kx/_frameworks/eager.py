@@ -3,7 +3,7 @@
 import itertools
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from kx import _native
 from kx._frameworks.base import Array, Framework, check_devices
+from kx._frameworks.log import log_call
 from kx._frameworks.recent import Recent
 from kx._programs.operation import ArrayType, Operation
 
@@ -57,10 +58,6 @@ class EagerFramework(Framework):
         """Streams that start after the current one, which then waits for them."""
         raise NotImplementedError
 
-    def describe(self, arrays: Sequence[Array]) -> Hashable:
-        """Differs if any array's type, device, sizes or strides do."""
-        return tuple((x.dtype, self.device(x), x.shape, x.strides) for x in arrays)
-
     def call(self, op: Operation, arrays: Sequence[Array]) -> Sequence[Array]:
         return self.run(op, arrays)
 
@@ -71,7 +68,7 @@ class EagerFramework(Framework):
         outputs: list[Array] | None = None,
         by_columns: bool = False,
     ) -> list[Array]:
-        """With `by_columns`, new results are column-major."""
+        """With `by_columns`, new matrices are column-major."""
         plan = self._find_plan(op, arrays, by_columns)
         if plan.native is None:
             return outputs or [allocate() for allocate in plan.allocators]
@@ -162,7 +159,7 @@ class EagerFramework(Framework):
             pass  # Outside the handler, an error in the operands stands alone.
         return self._plans.add(key, self._make_plan(op, arrays, by_columns))
 
-    def _column_allocator(self, type: ArrayType, device: Any) -> Callable[[], Array]:
+    def column_allocator(self, type: ArrayType, device: Any) -> Callable[[], Array]:
         *batch, m, n = type.shape
         allocate = self.allocator(type._replace(shape=(*batch, n, m)), device)
         return lambda: allocate().swapaxes(-1, -2)
@@ -174,8 +171,15 @@ class EagerFramework(Framework):
         device = self.device(arrays[0])
         gpu, inputs = self.gpu_of(device), self.types(arrays)
         results = op.results(inputs)
-        allocator = self._column_allocator if by_columns else self.allocator
-        allocators = tuple(allocator(each, device) for each in results)
+        log_call(
+            f"kx.{op.name}", inputs, "cpu" if device is None else device, "Kx runs it"
+        )
+        allocators = tuple(
+            self.column_allocator(each, device)
+            if by_columns and len(spec.sizes) == 2
+            else self.allocator(each, device)
+            for each, spec in zip(results, op.outputs, strict=True)
+        )
         if not any(math.prod(each.shape) for each in results):
             return _Plan(None, None, gpu, allocators)
 

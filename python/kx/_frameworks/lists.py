@@ -7,6 +7,7 @@ beside it. Their results are views of such corners.
 
 import functools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
@@ -37,15 +38,22 @@ class _Group(NamedTuple):
         return [tuple(each.shape) for each in self.problems[0]]
 
 
-def _find_groups(framework: Framework, problems: Sequence[Arrays]) -> list[_Group]:
-    groups: dict[Hashable, _Group] = {}
-    for at, arrays in enumerate(problems):
-        key = tuple([(x.shape, x.dtype, framework.device(x)) for x in arrays])
-        if key not in groups:
-            groups[key] = _Group([], [])
-        groups[key].places.append(at)
-        groups[key].problems.append(arrays)
-    return list(groups.values())
+def _find_groups(
+    framework: Framework, problems: Sequence[Arrays], has_layouts: bool
+) -> list[_Group]:
+    """Layouts are much quicker to compare than shapes, so they sort the list first."""
+    layouts = map(framework.describe, problems) if has_layouts else range(len(problems))
+    alike: dict[Hashable, list[int]] = defaultdict(list)
+    for at, layout in enumerate(layouts):
+        alike[layout].append(at)
+    places: dict[Hashable, list[int]] = defaultdict(list)
+    for each in alike.values():
+        key = tuple((x.shape, x.dtype, framework.device(x)) for x in problems[each[0]])
+        places[key] += each
+    return [
+        _Group(each, [problems[at] for at in each])
+        for each in map(sorted, places.values())
+    ]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -66,8 +74,9 @@ def _find_classes(
     framework: Framework, op: Operation, problems: Sequence[Arrays]
 ) -> list[list[_Group]]:
     """Each class becomes one batch."""
-    groups = _find_groups(framework, problems)
-    if not framework.can_gather([each for arrays in problems for each in arrays]):
+    gathers = framework.can_gather([each for arrays in problems for each in arrays])
+    groups = _find_groups(framework, problems, gathers)
+    if not gathers:
         for group in groups:
             op.split(group.shapes)
         return [[group] for group in groups]
@@ -96,11 +105,11 @@ def _gather(
     table = np.stack([counts.cumsum() - counts, *sizes.T])
     starts, rows, columns = framework.upload(table, arrays[0])
     steps = framework.upload(np.arange(height), arrays[0])
-    parts = [each.ravel() for each in arrays]
     # The window of the last row reaches beyond its end.
-    parts.append(framework.xp.broadcast_to(parts[0][:1], (width,)))
+    beyond = framework.xp.broadcast_to(arrays[0][0, :1], (width,))
+    flat = framework.flatten_all([*arrays, beyond])
     firsts = starts[:, None] + steps % rows[:, None] * columns[:, None]
-    batch = framework.slide(framework.join(parts), width)[firsts]
+    batch = framework.slide(flat, width)[firsts]
     return batch, framework.cast(rows, "int32"), framework.cast(columns, "int32")
 
 

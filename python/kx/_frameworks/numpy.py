@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from kx import _native
-from kx._errors import ArgumentError
+from kx._errors import ArgumentError, ShapeError
 from kx._frameworks.base import Array, refuse, refuse_mask
 from kx._frameworks.eager import EagerFramework
 from kx._programs.operation import ArrayType, Operation
+
+# Those of PyTorch, CuPy and JAX.
+_FOREIGN_MARKS = "__torch_function__", "__cuda_array_interface__", "block_until_ready"
 
 
 def _is_plain(array: Array) -> bool:
@@ -20,14 +23,30 @@ def _is_plain(array: Array) -> bool:
     return bool(array.dtype.isnative and is_aligned)
 
 
+def _convert(given: object, name: str) -> Array:
+    """Lists, DataFrames and the like. Another framework's array would lose its device
+    and its derivative."""
+    if any(hasattr(type(given), mark) for mark in _FOREIGN_MARKS):
+        raise refuse(given, name, "a NumPy array, like the first operand")
+    try:
+        array = np.asarray(given)
+        # A DataFrame gives objects if its columns differ in type, as dummies do.
+        if array.dtype == object and array.ndim:
+            array = np.asarray(array.tolist())
+    except ValueError as error:
+        raise ShapeError(f"{name} is not a rectangular array: {error}") from None
+    if array.dtype.kind in "OSU":
+        raise refuse(given, name, "an array, or hold only numbers and no missing value")
+    return array
+
+
 class _NumPy(EagerFramework):
     xp = np
 
     def accept(self, array: object, name: str) -> Array:
-        if not isinstance(array, np.ndarray | np.generic):
-            raise refuse(array, name, "a NumPy array, like the first operand")
         refuse_mask(array, name)
-        result = np.asarray(array)
+        is_array = isinstance(array, np.ndarray | np.generic)
+        result = np.asarray(array) if is_array else _convert(array, name)
         if not _is_plain(result):
             return result.astype(result.dtype.newbyteorder("="))
         return result

@@ -1,18 +1,20 @@
 """Which framework an array belongs to."""
 
 import sys
+from collections.abc import Sequence
+from typing import Any, TypeGuard
 
 import numpy as np
 
-from kx._frameworks.base import Framework, refuse
+from kx._frameworks.base import Framework
 from kx._frameworks.numpy import NUMPY
 
 
-def framework_of(array: object, name: str) -> Framework:
+def framework_of(array: object) -> Framework:
     """Imports Kx's part for a framework when it first meets one of its arrays."""
     # torch.compile traces this, so it keeps no state, and asks for a tensor first.
     # In an older PyTorch it does not see a tensor's `__torch_function__`.
-    if hasattr(array, "__torch_function__") or hasattr(array, "requires_grad"):
+    if hasattr(array, "__torch_function__") or hasattr(array, "requires_grad_"):
         import kx._frameworks.torch.framework as torch_part
 
         return torch_part.TORCH
@@ -26,4 +28,11 @@ def framework_of(array: object, name: str) -> Framework:
         from kx._frameworks.cupy import CUPY
 
         return CUPY
-    raise refuse(array, name, "an array of PyTorch, JAX, CuPy or NumPy")
+    return NUMPY
+
+
+def lists_problems(given: object) -> TypeGuard[Sequence[Any]]:
+    """A list of rows is one array, and a list of matrices is a list of problems."""
+    if not isinstance(given, (list, tuple)):
+        return False
+    return not given or getattr(given[0], "ndim", 0) >= 2

@@ -11,7 +11,7 @@ from kx._errors import ArgumentError
 from kx._frameworks.base import Array, Framework
 from kx._frameworks.broadcast import call_broadcast, report_infinite
 from kx._frameworks.lists import call_on_each
-from kx._functions.dispatch import framework_of
+from kx._functions.dispatch import framework_of, lists_problems
 from kx._functions.linalg import accept_system, has_vector_for_each
 from kx._programs.operation import COMPUTED
 from kx._programs.results import LstsqResult
@@ -52,7 +52,7 @@ def lstsq(a: Array, b: Array, rcond: float | None = None, check: bool = False) -
         For a list, a list of such results.
     """
     op = Lstsq() if rcond is None else Lstsq(True, float(rcond))
-    if isinstance(a, (list, tuple)):
+    if lists_problems(a):
         return _solve_each(op, a, b, check)
     framework, (a, b) = accept_system(a, b)
     sides = _to_matrices(a, b)
@@ -93,7 +93,7 @@ def _solve_each(
         )
     if not matrices:
         return []
-    framework = framework_of(matrices[0], "a[0]")
+    framework = framework_of(matrices[0])
     given = [
         framework.promote(
             framework.accept(a, f"a[{at}]"), framework.accept(b, f"b[{at}]")

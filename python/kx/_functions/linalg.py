@@ -7,7 +7,7 @@ from kx._errors import check_choice
 from kx._frameworks.base import Array, Framework
 from kx._frameworks.broadcast import call_broadcast
 from kx._frameworks.lists import call_on_each
-from kx._functions.dispatch import framework_of
+from kx._functions.dispatch import framework_of, lists_problems
 from kx._programs.operation import Operation
 from kx._programs.results import (
     GeqrfResult,
@@ -45,10 +45,10 @@ def geqrf(
     """Factors `a` (..., m, n) into H and tau, as LAPACK's geqrf does.
 
     H holds R on and above its diagonal, and the reflectors below it. Both are in
-    float32 for an `a` of 16 bits. They have no derivative. With `pivoting`, as in
-    `qr`, the order of the columns is a third result.
+    float32 for an `a` of 16 bits. With `pivoting`, as in `qr`, the order of the
+    columns is a third result.
     """
-    framework, options = framework_of(a, "a"), ("geqrf", precision, pivoting)
+    framework, options = framework_of(a), ("geqrf", precision, pivoting)
     results = framework.repeat(options, (a,)) or _call(
         framework, options, (PivotedGeqrf if pivoting else Geqrf)(precision), a
     )
@@ -104,8 +104,9 @@ def qr(
     """Factors `a` (..., m, n) as Q R, with the signs of LAPACK.
 
     Args:
-        a: An array, or a list of arrays of any shapes. Those of a list that have
-            one shape, or are small and have nearly one, are factored as one batch.
+        a: An array, or what `numpy.asarray` takes, or a list of arrays of any shapes.
+            Those of a list that have one shape, or are small and have nearly one, are
+            factored as one batch.
         mode: With k = min(m, n), "reduced" gives Q (m, k) and R (k, n), "complete"
             gives Q (m, m) and R (m, n), and "r" gives None and R (k, n).
         positive: Whether R's diagonal is made non-negative.
@@ -118,10 +119,10 @@ def qr(
         The named tuple (Q, R), or with `pivoting` (Q, R, P), where P (..., n) is int32.
         For a list, a list of them.
     """
-    if isinstance(a, (list, tuple)):
+    if lists_problems(a):
         op = _choose_qr(mode, positive, precision, pivoting)
         return [_name_factors(each, pivoting) for each in _factor_each(op, a)]
-    framework = framework_of(a, "a")
+    framework = framework_of(a)
     options = "qr", mode, positive, precision, pivoting
     results = framework.repeat(options, (a,)) or _call(
         framework, options, _choose_qr(mode, positive, precision, pivoting), a
@@ -154,7 +155,7 @@ def _call(
 def _factor_each(op: Operation, given: Sequence[Array]) -> list[Sequence[Array]]:
     if not given:
         return []
-    framework = framework_of(given[0], "a[0]")
+    framework = framework_of(given[0])
     problems = [
         framework.promote(framework.accept(each, f"a[{at}]"))
         for at, each in enumerate(given)
@@ -164,7 +165,7 @@ def _factor_each(op: Operation, given: Sequence[Array]) -> list[Sequence[Array]]
 
 def _accept_reflectors(h: Array, tau: Array) -> tuple[Framework, Array, Array]:
     """A reflector that `tau` lacks is the identity, whose tau is 0."""
-    framework = framework_of(h, "h")
+    framework = framework_of(h)
     h, tau = framework.promote(framework.accept(h, "h"), framework.accept(tau, "tau"))
     if h.ndim >= 2 and tau.ndim >= 1 and tau.shape[-1] < min(h.shape[-2:]):
         xp, missing = framework.xp, min(h.shape[-2:]) - tau.shape[-1]
@@ -200,7 +201,7 @@ def ormqr(
 
 
 def accept_system(a: Array, b: Array) -> tuple[Framework, Sequence[Array]]:
-    framework = framework_of(a, "a")
+    framework = framework_of(a)
     return framework, framework.promote(
         framework.accept(a, "a"), framework.accept(b, "b")
     )

@@ -84,7 +84,7 @@ def matmul(
         gemm: Who runs it on a GPU: cuBLASLt, a generated kernel, or the faster.
         autotune: Whether the first call of a shape times cuBLASLt's candidates.
     """
-    framework = framework_of(a, "a")
+    framework = framework_of(a)
     options = "matmul", alpha, activation, out_dtype, precision, gemm, autotune
     given = a, b
     autocasts = out is None and framework.is_autocasting()

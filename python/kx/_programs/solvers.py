@@ -148,6 +148,11 @@ class Lstsq(Columnwise):
 
 
 @dataclass(unsafe_hash=True, slots=True)
+class QrGradient(Operation):
+    name = ops = "qr_gradient"
+
+
+@dataclass(unsafe_hash=True, slots=True)
 class Mask(Operation):
     name = ops = "mask"
 

@@ -83,6 +83,7 @@ def test_derivatives(device, shape):
     h, tau = kx.geqrf(a)
     for function, inputs in [
         (kx.qr, [a]),
+        (lambda a: (*kx.geqrf(a), *kx.qr(a, "complete", True)), [a]),
         (lambda a: kx.jax.qr(a, "r"), [a]),
         (kx.orgqr, [h, tau]),
         (kx.ormqr, [h, tau, b]),
@@ -105,6 +106,17 @@ def test_complex_derivatives(device, shape):
         (lambda a, b: kx.matmul(a.conj().mT, b, alpha=2j, bias=b[0]), [a, b]),
     ]:
         check_grads(jax.jit(function), inputs, order=1, modes=["fwd", "rev"], eps=1e-6)
+
+
+def test_the_gradient_of_q_and_r_is_one_program(device):
+    a = array(2, 5, 3)
+    gradient = jax.vmap(jax.grad(lambda a: jnp.sin(kx.qr(a).Q).sum()))
+    text = jax.jit(gradient).lower(a).as_text()
+    assert "kx.qr_gradient" in text
+    assert "dot_general" not in text
+    _, pull = jax.vjp(kx.qr, a)
+    (pushed,) = jax.linear_transpose(pull, kx.qr(a))((a * a,))
+    assert_all_close(pushed, jax.jvp(kx.qr, [a], [a * a])[1])
 
 
 def test_hessian(device):
@@ -280,5 +292,3 @@ def test_errors():
             call(np.ma.masked_array(a))
     with pytest.raises(ValueError, match="cannot be written"):
         kx.matmul(a, a.T, out=array(4, 4))
-    with pytest.raises(NotImplementedError, match="'complete'"):
-        jax.grad(lambda a: kx.qr(a, "complete").Q.sum())(a)

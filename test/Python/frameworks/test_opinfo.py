@@ -1,13 +1,9 @@
 """The samples and gradient checks that PyTorch tests its own functions with."""
 
 import functools
-import importlib.util
-import sys
-import types
-import unittest
 
 import pytest
-from torch_samples import devices, torch
+from torch_samples import devices, find_op_info, torch
 
 import kx
 from samples import assert_all_close
@@ -26,16 +22,6 @@ FUNCTIONS = {
 }
 # Which of PyTorch's results those give, if not all.
 COMPARED = {"linalg.qr:r": slice(1, 2), "linalg.lstsq": slice(1)}
-
-
-@functools.cache
-def find_op_info(name):
-    # PyTorch's test case derives from this package's. The samples use none of it.
-    if "expecttest" not in sys.modules and not importlib.util.find_spec("expecttest"):
-        sys.modules["expecttest"] = types.SimpleNamespace(TestCase=unittest.TestCase)
-    from torch.testing._internal.common_methods_invocations import op_db
-
-    return next(each for each in op_db if each.name == name.partition(":")[0])
 
 
 dtypes = pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
@@ -75,7 +61,7 @@ def test_values(device, dtype, name):
 
 @devices
 @dtypes
-@pytest.mark.parametrize("name", [each for each in FUNCTIONS if each != "geqrf"])
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_gradients(device, dtype, name):
     samples = list(list_samples(name, device, dtype).items())
     # Every fifth of a long list, which cycles through its options in powers of two.

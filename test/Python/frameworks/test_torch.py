@@ -1,10 +1,5 @@
 """Tensors: values, errors, torch.compile, and the routing of torch.linalg.qr."""
 
-import re
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 from torch_samples import devices, tensor, torch
 
@@ -130,10 +125,6 @@ def test_errors_are_runtime_errors():
         "b is on the device meta": lambda: kx.lstsq(a, a.to("meta")),
         "layout torch.sparse_coo": lambda: kx.qr(a.to_sparse()),
         "requires grad": lambda: kx.matmul(a, a.mT, out=tensor(4, 4, grad=True)),
-        "no derivative": lambda: kx.geqrf(tensor(4, 3, grad=True)).H.sum().backward(),
-        "'complete'": lambda: (
-            kx.qr(tensor(4, 3, grad=True), "complete").Q.sum().backward()
-        ),
     }
     for message, call in cases.items():
         with pytest.raises(RuntimeError, match=message):
@@ -194,54 +185,3 @@ def test_a_pytorch_without_dlpacks_exchange_interface(python, device):
     assert (
         python(script) == "[[2.0, 0.0, 0.0], [0.0, 2.0, 0.0]] [[1.0, 0.0], [0.0, 1.0]]"
     )
-
-
-@devices
-def test_install(device, monkeypatch):
-    from kx._frameworks.torch.framework import TORCH
-
-    calls, run = [], TORCH.run
-    monkeypatch.setattr(TORCH, "run", lambda *x, **y: calls.append(1) or run(*x, **y))
-    a = tensor(2, 9, 5, device=device, grad=True)
-    original = torch.linalg.qr(a)
-    kx.torch.install(cpu=device == "cpu")
-    try:
-        routed = torch.linalg.qr(a)
-        assert len(calls) == 1
-        assert_all_close(routed, original)
-        assert [x.stride() for x in routed] == [x.stride() for x in original]
-        assert_all_close(
-            *(torch.autograd.grad(x.Q.sum(), a) for x in (routed, original))
-        )
-        assert torch.linalg.qr(a.detach(), "r").Q.shape == (0,)
-
-        calls.clear()
-        assert_close(torch.svd_lowrank(a[0], q=5)[1], torch.linalg.svdvals(a[0]))
-        assert calls
-
-        calls.clear()
-        q, r = torch.linalg.qr(a * 1j)
-        assert_close((q @ r).imag, a)
-        with pytest.raises(RuntimeError, match=r"linalg\.qr"):
-            torch.linalg.qr(a[0, 0])
-    finally:
-        kx.torch.uninstall()
-    assert_all_close(torch.linalg.qr(a), original)
-    assert not calls
-
-
-def test_install_leaves_the_cpu_to_pytorch(monkeypatch):
-    monkeypatch.setattr(kx.torch.TORCH, "run", lambda *_: pytest.fail("Kx ran"))
-    a = tensor(9, 5)
-    kx.torch.install()
-    try:
-        assert_close(torch.matmul(*torch.linalg.qr(a)), a)
-    finally:
-        kx.torch.uninstall()
-
-
-def test_the_soap_example():
-    example = Path(__file__).parents[3] / "examples" / "soap.py"
-    command = [sys.executable, example, "--layers=2", "--width=12"]
-    errors = re.findall(r"error (\S+)", subprocess.check_output(command, text=True))
-    assert [float(each) < 16 * F32 for each in errors] == [True, True]

@@ -49,6 +49,9 @@ def operands(name, m, n, device, dtype=torch.float64):
 FUNCTIONS = {
     "qr": lambda a: tuple(kx.qr(a)),
     "qr-positive": lambda a: tuple(kx.qr(a, positive=True)),
+    "geqrf": lambda a: tuple(kx.geqrf(a)),
+    "geqrf-pivoted": lambda a: kx.geqrf(a, pivoting=True)[:2],
+    "complete": lambda a: tuple(kx.qr(a, "complete", positive=True)),
     "r": lambda a: kx.qr(a, "r").R,
     "pivoted": lambda a: kx.qr(a, positive=True, pivoting=True)[:2],
     "pivoted-r": lambda a: kx.qr(a, "r", pivoting=True).R,
@@ -113,7 +116,7 @@ def test_opcheck(device, shape):
     for op, arguments in [
         (ops.qr, (a,)),
         (ops.qr_r, (a, True)),
-        (ops.geqrf, (a.detach(),)),
+        (ops.geqrf, (a,)),
         (ops.orgqr, reflectors(a)),
         (ops.ormqr, (*reflectors(a), b)),
         (ops.solve_triangular, (triangle, b, False)),

@@ -36,7 +36,7 @@ def with_kx(xp, convert, detach):
         results = [
             *kx.qr(a),
             kx.qr(b, "r").R,
-            # It has no derivative, so its input is constant near each point.
+            # An input that is constant near each point.
             kx.geqrf(lines[0][0] + xp.round(10 * detach(x)[0])).tau,
             kx.orgqr(a, tau),
             kx.ormqr(a, tau, b),

@@ -4,17 +4,21 @@ A rule's tangents are linear in the framework's own ops, so that JAX can transpo
 them. PyTorch takes the cotangents.
 """
 
+from collections.abc import Callable
+
+from kx._frameworks.derivatives.composed import PivotedRule, factoring_rule
 from kx._frameworks.derivatives.matmul import MatmulRule
-from kx._frameworks.derivatives.qr import PivotedRule, QrRRule, QrRule
 from kx._frameworks.derivatives.reflectors import OrgqrRule, OrmqrRule
 from kx._frameworks.derivatives.rule import Calculus, Rule
 from kx._frameworks.derivatives.solves import LstsqRule, SolveTriangularRule
 from kx._programs.matmul import Matmul
 from kx._programs.operation import Operation
 from kx._programs.solvers import (
+    Geqrf,
     Lstsq,
     Orgqr,
     Ormqr,
+    PivotedGeqrf,
     PivotedQr,
     PivotedQrR,
     Qr,
@@ -24,9 +28,11 @@ from kx._programs.solvers import (
 
 __all__ = ["Calculus", "Rule", "find_rule"]
 
-_RULES: dict[type, type[Rule]] = {
-    Qr: QrRule,
-    QrR: QrRRule,
+_RULES: dict[type, Callable[..., Rule]] = {
+    Geqrf: factoring_rule,
+    Qr: factoring_rule,
+    QrR: factoring_rule,
+    PivotedGeqrf: PivotedRule,
     PivotedQr: PivotedRule,
     PivotedQrR: PivotedRule,
     Orgqr: OrgqrRule,
@@ -37,7 +43,5 @@ _RULES: dict[type, type[Rule]] = {
 }
 
 
-def find_rule(op: Operation) -> type[Rule]:
-    if type(op) not in _RULES:
-        raise NotImplementedError(f"kx.{op.name} has no derivative; kx.qr has one")
+def find_rule(op: Operation) -> Callable[..., Rule]:
     return _RULES[type(op)]

@@ -16,8 +16,15 @@ from kx._frameworks.derivatives.rule import (
     adjoint,
     leading_columns,
 )
-from kx._programs.operation import COMPLEX
+from kx._programs.operation import COMPLEX, Operation
 from kx._programs.solvers import Qr
+
+
+def has_fused_gradient(op: Operation, outs: Arrays) -> bool:
+    """Whether `QrGradient` takes these results."""
+    if type(op) is not Qr or outs[0].dtype.itemsize < 4:
+        return False
+    return bool(outs[1].shape[-2] == outs[1].shape[-1])
 
 
 class _Factors(Rule):
@@ -49,6 +56,8 @@ class _Factors(Rule):
 
 
 class QrRule(_Factors):
+    is_lost: Array
+
     def __init__(self, calculus: Calculus, op: Any, ins: Arrays, outs: Arrays) -> None:
         super().__init__(calculus, op, ins, outs)
         q, r = self.outs
@@ -58,12 +67,6 @@ class QrRule(_Factors):
             self.or_identity(is_regular, r),
         )
         self.is_lost = ~is_regular
-        m, n = ins[0].shape[-2:]
-        if op.mode == "complete" and m > n:
-            raise NotImplementedError(
-                f"kx.qr has no derivative in the mode 'complete' for {m} x {n} "
-                "matrices, as the last columns of Q are not unique"
-            )
 
     def tangents(self, *of_ins: Array) -> Arrays:
         (da,), q, r, k = of_ins, self.q, self.r, self.r.shape[-2]
@@ -123,22 +126,3 @@ class QrRRule(_Factors):
         gw = self.lower(g_omega - adjoint(g_omega))
         leading = self.divide(gw, self.triangle, transposed=True)
         return [self.q @ self.add_to_leading(gr, xp.where(self.is_sound, leading, 0))]
-
-
-class PivotedRule(Rule):
-    """The order of the columns stays as it is."""
-
-    def __init__(self, calculus: Calculus, op: Any, ins: Arrays, outs: Arrays) -> None:
-        super().__init__(calculus, op, ins, outs)
-        *factors, self.order = self.outs
-        permuted = calculus.take_columns(self.ins[0], self.order)
-        rule = QrRule if len(factors) == 2 else QrRRule
-        self.plain = rule(calculus, op, [permuted], factors)
-        self.is_lost = self.plain.is_lost
-
-    def tangents(self, *of_ins: Array) -> Arrays:
-        return self.plain.tangents(self.calculus.take_columns(of_ins[0], self.order))
-
-    def cotangents(self, needed: Sequence[bool], *of_outs: Array) -> Arrays:
-        (permuted,) = self.plain.cotangents(needed, *of_outs)
-        return [self.calculus.take_columns(permuted, self.order.argsort(-1))]

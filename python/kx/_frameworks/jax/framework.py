@@ -21,6 +21,7 @@ from kx._frameworks.jax.primitive import define_primitive
 from kx._frameworks.jax.sharding import count_automatic_devices, shard_alike, vary_alike
 from kx._programs.operation import Operation
 from kx._programs.results import LstsqResult
+from kx._programs.solvers import SolveTriangular
 
 
 class _Jax(Calculus):
@@ -48,9 +49,8 @@ class _Jax(Calculus):
     def solve(
         self, a: Array, b: Array, upper: bool, left: bool, unit: bool = False
     ) -> Array:
-        return jax.lax.linalg.triangular_solve(
-            a, b, left_side=left, lower=not upper, unit_diagonal=unit
-        )
+        op = SolveTriangular(upper, left, unit)
+        return self.call(op, self.align(op, (a, b)))[0]
 
     def eye(self, rows: int, columns: int, like: Array) -> Array:
         return jnp.eye(rows, columns, dtype=like.dtype)

@@ -1,7 +1,6 @@
 """One primitive for all operations, which lowers to a call through XLA's FFI."""
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,9 +14,14 @@ from jax.sharding import PartitionSpec
 
 from kx import _native
 from kx._frameworks.derivatives import Calculus, find_rule
-from kx._frameworks.jax.sharding import batch_spec
+from kx._frameworks.derivatives.qr import has_fused_gradient
+from kx._frameworks.jax.qr_derivative import define_tangent
+from kx._frameworks.jax.sharding import batch_spec, count_shards, is_automatic
+from kx._frameworks.jax.tsqr import find_blocked_form
+from kx._frameworks.log import log_call
 from kx._programs.matmul import Matmul
 from kx._programs.operation import Operation, find_leader
+from kx._programs.solvers import SolveTriangular
 
 _TARGET = "kx_call"
 
@@ -27,14 +31,6 @@ def _find_batch(op: Operation, arrays: Sequence[Any]) -> tuple[int, Any]:
     batches, _ = op.split([each.shape for each in arrays])
     leader = find_leader(batches)
     return len(batches[leader]), arrays[leader]
-
-
-def _count_shards(context: Any) -> int:
-    """Of the devices among which XLA, and not a shard_map, divides the work."""
-    if hasattr(context, "mesh"):
-        sizes = context.mesh.shape.items()
-        return math.prod(n for axis, n in sizes if axis not in context.manual_axes)
-    return int(getattr(context, "num_devices", 1))
 
 
 def _write_sharding_rule(
@@ -72,7 +68,12 @@ def _lower(
     ins, operands = list(ctx.avals_in), list(values)
     source = op.source(calculus.types(ins))
     rank, leader = _find_batch(op, ins)
-    shards = _count_shards(ctx.module_context.axis_context)
+    shards = count_shards(ctx.module_context.axis_context)
+    blocked = find_blocked_form(calculus, op, shards, ins[-1].shape)
+    if blocked and is_automatic(leader):
+        return mlir.lower_fun(blocked, multiple_results=True)(ctx, *values)
+    platform = ", ".join(ctx.platforms or ctx.module_context.platforms)
+    log_call(f"kx.{op.name}", calculus.types(ins), platform, "Kx runs it")
     attributes, shared = {}, []
     if rank and shards > 1:
         # XLA divides every operand, so a shared one is repeated for each shard.
@@ -83,9 +84,9 @@ def _lower(
                 (shards,) * rank + ins[at].shape, ins[at].dtype
             )
             element = ir.RankedTensorType(operands[at].type).element_type
-            type = ir.RankedTensorType.get(ins[at].shape, element)
+            repeated = ir.RankedTensorType.get(ins[at].shape, element)
             operands[at] = stablehlo.broadcast_in_dim(
-                type, operands[at], [rank, rank + 1]
+                repeated, operands[at], [rank, rank + 1]
             )
         attributes["mhlo.frontend_attributes"] = ir.DictAttr.get(
             {"num_batch_dims": ir.StringAttr.get(str(rank))}
@@ -105,6 +106,7 @@ def _lower(
 def define_primitive(calculus: Calculus) -> Primitive:
     primitive = Primitive("kx")
     primitive.multiple_results = True
+    qr_tangent = define_tangent(calculus)
 
     @primitive.def_impl
     def run(*arrays: Any, **parameters: Any) -> Any:
@@ -135,6 +137,8 @@ def define_primitive(calculus: Calculus) -> Primitive:
     # A `custom_jvp` would not do: `scan` drops it after the first derivative.
     def jvp(ins: Any, tangents: Any, *, op: Operation, scalars: Any) -> Any:
         outs = primitive.bind(*ins, op=op, scalars=scalars)
+        if has_fused_gradient(op, outs):
+            return outs, qr_tangent.bind(*outs, ad.instantiate_zeros(tangents[0]))
         is_fast = isinstance(op, Matmul) and op.precision == "fast"
         with jax.default_matmul_precision("default" if is_fast else "highest"):
             rule = find_rule(op)(calculus, op, ins, outs)
@@ -146,7 +150,15 @@ def define_primitive(calculus: Calculus) -> Primitive:
             for x, y in zip(changes, outs, strict=True)
         ]
 
+    def transpose(cotangents: Any, a: Any, b: Any, *, op: Any, scalars: Any) -> Any:
+        """Of the one operation that the rules apply to a tangent."""
+        assert isinstance(op, SolveTriangular)
+        turned = SolveTriangular(not op.upper, op.left, op.unitriangular)
+        sides = ad.instantiate_zeros(cotangents[0])
+        return None, *calculus.call(turned, [a.mT, sides])
+
     ad.primitive_jvps[primitive] = jvp
+    ad.primitive_transposes[primitive] = transpose
     batching.primitive_batchers[primitive] = vmap
     for platform, handler in _native.xla_handlers().items():
         jax.ffi.register_ffi_target(_TARGET, handler, platform=platform)

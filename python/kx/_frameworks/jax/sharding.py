@@ -17,6 +17,19 @@ def batch_spec(sharding: Any, rank: int) -> tuple[Any, ...]:
     return (*getattr(sharding, "spec", ()), *[None] * rank)[:rank]
 
 
+def is_automatic(type: Any) -> bool:
+    """Whether the type's mesh has no explicit axis, so that XLA chooses the shards."""
+    return jax.sharding.AxisType.Explicit not in type.sharding.mesh.axis_types
+
+
+def count_shards(context: Any) -> int:
+    """Of the devices among which XLA, and not a shard_map, divides the work."""
+    if hasattr(context, "mesh"):
+        sizes = context.mesh.shape.items()
+        return math.prod(n for axis, n in sizes if axis not in context.manual_axes)
+    return int(getattr(context, "num_devices", 1))
+
+
 def count_automatic_devices(array: Array) -> int:
     """Of the devices among which XLA, and not a shard_map, may divide the array."""
     mesh = jax.typeof(array).sharding.mesh

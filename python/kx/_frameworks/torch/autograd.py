@@ -53,6 +53,9 @@ class Kx(_SingleLevelFunction):
     @staticmethod
     def backward(ctx: Any, *gradients: Array) -> Any:
         saved, needed = ctx.saved_tensors, ctx.needs_input_grad[-ctx.count :]
+        outs = saved[ctx.count :]
+        if fused := ctx.calculus.fuse_backward(ctx.operation, outs, gradients):
+            return None, None, None, *fused
         with without_autocast(saved[0]):
             results = _make_rule(ctx, saved).backward(gradients, needed)
         summed = [

@@ -15,14 +15,17 @@ from torch.utils.dlpack import to_dlpack
 from kx import _native
 from kx._errors import ArgumentError, ArrayTypeError
 from kx._frameworks.base import Array, refuse
+from kx._frameworks.broadcast import call_broadcast
 from kx._frameworks.derivatives import Calculus
+from kx._frameworks.derivatives.qr import has_fused_gradient
 from kx._frameworks.eager import EagerFramework, pack_strides
 from kx._frameworks.recent import Recent
-from kx._frameworks.torch.autograd import without_autocast
+from kx._frameworks.torch.autograd import record, without_autocast
 from kx._frameworks.torch.ops import Library
 from kx._programs.matmul import Matmul
 from kx._programs.operation import COMPLEX, ArrayType, Operation
 from kx._programs.results import LstsqResult
+from kx._programs.solvers import Qr, QrGradient, SolveTriangular
 
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _LENDS_TENSORS = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
@@ -35,12 +38,14 @@ _is_compiling = torch.compiler.is_dynamo_compiling
 _is_functional = torch._C._are_functorch_transforms_active
 _count_modes = torch._C._len_torch_dispatch_stack
 _is_tracing = torch._C._is_tracing
+# The vmap of autograd's batched gradients wraps tensors in ones that have none.
+_has_storage = torch._C._has_storage
 _describe = _native.describe
 _repeatable = Recent[tuple[Callable[..., list[Array]], tuple[float, ...]]]()
 
 
-def _is_direct(tensors: Sequence[torch.Tensor]) -> bool:
-    """Whether only the values of a call matter."""
+def is_plain(tensors: Sequence[torch.Tensor]) -> bool:
+    """Whether they are ordinary tensors, and nothing traces or transforms the call."""
     if (
         _is_compiling()
         or forward_ad._current_level >= 0
@@ -52,12 +57,22 @@ def _is_direct(tensors: Sequence[torch.Tensor]) -> bool:
     for each in tensors:
         if (
             type(each) not in _PLAIN_TYPES
-            or (each.requires_grad and torch.is_grad_enabled())
+            or not _has_storage(each)
             or each.is_meta
             or each.is_neg()
             or each.is_conj()
         ):
             return False
+    return True
+
+
+def _is_direct(tensors: Sequence[torch.Tensor]) -> bool:
+    """Whether only the values of a call matter."""
+    if not is_plain(tensors):
+        return False
+    for each in tensors:
+        if each.requires_grad:
+            return not torch.is_grad_enabled()
     return True
 
 
@@ -99,6 +114,9 @@ class _Torch(EagerFramework, Calculus):
             stored = [x.conj() if x.is_conj() else x for x in arrays[:2]]
             if _is_direct(operands := [*stored, *arrays[2:]]):
                 return self.run(replace(op, conjugates=flags), operands)
+        if type(op) is Qr and is_plain(arrays):
+            # The dispatcher would take as long as a small factorization.
+            return record(self, op, functools.partial(self.run, op), arrays)
         if self.is_distributed(arrays):
             import kx._frameworks.torch.distributed as distributed
 
@@ -184,7 +202,7 @@ class _Torch(EagerFramework, Calculus):
 
     def promote(self, *arrays: Array) -> Sequence[Array]:
         """PyTorch mixes types only under autocast, whose own products are narrow."""
-        if all(each.dtype == arrays[0].dtype for each in arrays):
+        if len(arrays) == 1 or all(each.dtype == arrays[0].dtype for each in arrays):
             return arrays
         return [each.float() if _autocasts(each) else each for each in arrays]
 
@@ -199,6 +217,9 @@ class _Torch(EagerFramework, Calculus):
     def join(self, arrays: Sequence[Array]) -> Array:
         """The vmap of autograd's batched gradients knows it only by this name."""
         return torch.cat(arrays, -1)
+
+    def flatten_all(self, arrays: Sequence[Array]) -> Array:
+        return torch._utils._flatten_dense_tensors(arrays)
 
     def unstack(self, array: Array) -> Sequence[Array]:
         return list(array.unbind())
@@ -230,12 +251,24 @@ class _Torch(EagerFramework, Calculus):
         return int(device.index)
 
     def allocator(self, type: ArrayType, device: Any) -> Callable[[], Array]:
-        dtype = getattr(torch, type.element)
-        plain = functools.partial(torch.empty, type.shape, dtype=dtype, device=device)
+        return self._strided_allocator(type, pack_strides(type.shape), device)
+
+    def column_allocator(self, type: ArrayType, device: Any) -> Callable[[], Array]:
+        """A view would not do, as autograd limits what may be done to one in place."""
+        *batch, m, n = type.shape
+        *outer, across, down = pack_strides((*batch, n, m))
+        return self._strided_allocator(type, (*outer, down, across), device)
+
+    def _strided_allocator(
+        self, type: ArrayType, strides: tuple[int, ...], device: Any
+    ) -> Callable[[], Array]:
+        shape, dtype = tuple(type.shape), getattr(torch, type.element)
+        plain = functools.partial(
+            torch.empty_strided, shape, strides, dtype=dtype, device=device
+        )
         if device.type != "cuda" or _allocate_here is None:
             return plain
-        shape = tuple(type.shape)
-        quick = functools.partial(_allocate_here, shape, pack_strides(shape), dtype)
+        quick = functools.partial(_allocate_here, shape, strides, dtype)
         if torch.cuda.device_count() == 1:
             return quick
         return lambda: (
@@ -269,9 +302,20 @@ class _Torch(EagerFramework, Calculus):
     def solve(
         self, a: Array, b: Array, upper: bool, left: bool, unit: bool = False
     ) -> Array:
+        if _is_direct([a, b]):
+            op = SolveTriangular(upper, left, unit)
+            return call_broadcast(self, op, (a, b), self.run)[0]
         return torch.linalg.solve_triangular(
             a, b, upper=upper, left=left, unitriangular=unit
         )
+
+    def fuse_backward(
+        self, op: Operation, outs: Sequence[Array], cotangents: Sequence[Array]
+    ) -> Sequence[Array] | None:
+        """The gradients, if one program has them and they need no derivative."""
+        if has_fused_gradient(op, outs) and _is_direct(given := [*outs, *cotangents]):
+            return self.run(QrGradient(), given)
+        return None
 
     def eye(self, rows: int, columns: int, like: Array) -> Array:
         return torch.eye(rows, columns, dtype=like.dtype, device=like.device)

@@ -66,7 +66,7 @@ class _Signature:
         return self.kind(*options), self.ungroup(arguments)
 
 
-def _as_returned(results: Sequence[Any]) -> Any:
+def as_returned(results: Sequence[Any]) -> Any:
     return tuple(results) if len(results) > 1 else results[0]
 
 
@@ -91,12 +91,12 @@ class Library:
         calculus = self._calculus
 
         def run(*arguments: Any) -> Any:
-            return _as_returned(self._kernel(*signature.unpack(arguments)))
+            return as_returned(self._kernel(*signature.unpack(arguments)))
 
         def fake(*arguments: Any) -> Any:
             op, tensors = signature.unpack(arguments)
             check_devices(op, [each.device for each in tensors])
-            return _as_returned(
+            return as_returned(
                 [
                     tensors[0].new_empty(shape, dtype=getattr(torch, element))
                     for shape, element in op.results(
@@ -114,13 +114,13 @@ class Library:
                     results = overload.redispatch(below, *signature.pack(op, tensors))
                 return _as_sequence(results)
 
-            return _as_returned(record(calculus, op, redispatch, tensors))
+            return as_returned(record(calculus, op, redispatch, tensors))
 
         def vmap(info: Any, axes: Any, *arguments: Any) -> Any:
             op, tensors = signature.unpack(arguments)
             mapped = signature.ungroup(axes)
             results = calculus.call_mapped(op, tensors, mapped, self.call)
-            return _as_returned(results), _as_returned([0] * len(results))
+            return as_returned(results), as_returned([0] * len(results))
 
         torch.library.define(
             name, signature.schema(), tags=[torch.Tag.pt2_compliant_tag]
