@@ -35,6 +35,22 @@ torch.cuda.synchronize()
 print(time.perf_counter() - start)
 """
 
+MANY_SHAPES = """
+import random, time, torch
+draw = random.Random(0)
+shapes = [[round(2048 ** draw.random()) for _ in range(2)] for _ in range(100)]
+matrices = [torch.randn(shape, device="cuda") for shape in shapes]
+torch.cuda.synchronize()
+times = [time.perf_counter()]
+import kx
+for a in matrices:
+    kx.qr(a)
+    torch.cuda.synchronize()
+    times.append(time.perf_counter())
+longest = max(y - x for x, y in zip(times, times[1:]))
+print(f"{times[-1] - times[0]:.2f} s, at most {longest:.2f} s, {kx.cache_info()}")
+"""
+
 
 def warm_microseconds(call: Callable[[], object], count: int = 200) -> float:
     """`count` calls must not fill the card's queue, which would make the host wait."""
@@ -48,11 +64,11 @@ def warm_microseconds(call: Callable[[], object], count: int = 200) -> float:
     return 1e6 * statistics.median(times) / count
 
 
-def first_seconds(shape: tuple[int, ...], cache: str) -> float:
-    """From before the import until the result is there, in a new process."""
-    command = [sys.executable, "-c", FIRST_CALL.format(shape)]
+def run_anew(script: str, cache: str) -> str:
+    """In a new process, which times itself from before the import."""
     environment = os.environ | {"KX_CACHE_DIR": cache}
-    return float(subprocess.check_output(command, env=environment))
+    command = [sys.executable, "-c", script]
+    return subprocess.check_output(command, env=environment, text=True).strip()
 
 
 def time_a_list() -> None:
@@ -74,7 +90,8 @@ def main() -> None:
         a = torch.randn(shape, device="cuda")
         geqrf, qr = (warm_microseconds(partial(f, a), count) for f in (kx.geqrf, kx.qr))
         with tempfile.TemporaryDirectory() as cache:
-            new, stored = first_seconds(shape, cache), first_seconds(shape, cache)
+            script = FIRST_CALL.format(shape)
+            new, stored = (float(run_anew(script, cache)) for _ in range(2))
         print(
             f"{shape}: warm geqrf {geqrf:.1f} us, warm qr {qr:.1f} us, "
             f"first qr {new:.2f} s, or {stored:.2f} s from the disk cache"
@@ -83,6 +100,8 @@ def main() -> None:
     ours, theirs = (warm_microseconds(partial(f, a, a)) for f in (kx.matmul, torch.mm))
     print(f"warm matmul {ours:.1f} us, torch.mm {theirs:.1f} us")
     time_a_list()
+    with tempfile.TemporaryDirectory() as cache:
+        print(f"the first qr of 100 shapes: {run_anew(MANY_SHAPES, cache)}")
 
 
 if __name__ == "__main__":
