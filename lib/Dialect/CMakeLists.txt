@@ -12,6 +12,7 @@ kx_add_library(KxDialect
   KxInterfaces.cpp
   KxPublicOps.cpp
   KxRegroupOp.cpp
+  KxSpectralOps.cpp
   KxStageOps.cpp
   Signature.cpp
   SizeBounds.cpp

@@ -142,6 +142,15 @@ LogicalResult CrewAttr::verify(EmitErrorFn emitError, int warps, int shared,
       succeeded(verifyRange(emitError, "blocks", blocks, 0, 1024)));
 }
 
+LogicalResult SharedColumnsAttr::verify(EmitErrorFn emitError, int warps,
+                                        int shared, int blocks, int steps) {
+  return success(
+      succeeded(verifyRange(emitError, "warps", warps, 1, 16)) &&
+      succeeded(verifyRange(emitError, "shared", shared, 1024, 1 << 20)) &&
+      succeeded(verifyRange(emitError, "blocks", blocks, 1, 1024)) &&
+      succeeded(verifyRange(emitError, "steps", steps, 0, 256)));
+}
+
 //===----------------------------------------------------------------------===//
 // Updates
 //===----------------------------------------------------------------------===//

@@ -151,6 +151,13 @@ Size Bounds::derive(Value index) {
     Size first = get(smaller.getLhs()), second = get(smaller.getRhs());
     return {std::min(first.min, second.min), std::min(first.max, second.max)};
   }
+  if (auto less = index.getDefiningOp<arith::SubIOp>()) {
+    Size whole = get(less.getLhs());
+    int64_t part = getConstantIntValue(less.getRhs()).value_or(-1);
+    if (whole.min >= 0 && whole.max >= 0 && part >= 0)
+      return {whole.min - part,
+              whole.max == INT64_MAX ? INT64_MAX : whole.max - part};
+  }
   Operation *op = index.getDefiningOp();
   if (isa_and_present<arith::AddIOp, arith::DivUIOp, arith::MulIOp>(op))
     return combine(op, get(op->getOperand(0)), get(op->getOperand(1)));

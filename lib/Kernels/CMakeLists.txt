@@ -62,6 +62,12 @@ kx_add_library(KxKernels
   Solve/Rank.cpp
   Solve/Triangular.cpp
   Solve/VectorSolve.cpp
+  Spectral/Blocks.cpp
+  Spectral/CondensePanel.cpp
+  Spectral/Merge.cpp
+  Spectral/Reflection.cpp
+  Spectral/Secular.cpp
+  Spectral/SharedColumns.cpp
 
   LINK KxDialect
 )

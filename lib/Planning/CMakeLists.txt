@@ -2,7 +2,7 @@ kx_add_library(KxPlanning
   Chip.cpp
   GemmProblem.cpp
   PlanGemm.cpp
-  PlanPivoting.cpp
+  PlanCrews.cpp
   PlanQr.cpp
   PlanWarpgroupGemm.cpp
   QrTable.cpp

@@ -72,6 +72,23 @@ static QrClass findQrClass(int64_t m, int64_t n, int64_t sides, Type element,
   return found;
 }
 
+static SizeRange intersect(SizeRange x, SizeRange y) {
+  return {std::max(x.min, y.min), y.max && !x.isAtMost(*y.max) ? y.max : x.max};
+}
+
+/// The class of a square matrix's order, if its Q has `shift` rows fewer.
+static SizeRange findOrderClass(int64_t order, int64_t shift, Type element) {
+  int64_t rows = std::max<int64_t>(order - shift, 1);
+  QrClass found = findQrClass(rows, rows, 0, element, Precision::Full);
+  SizeRange range =
+      intersect(intersect(found.rows, found.columns), {found.minLonger});
+  if (range.min > 1)
+    range.min += shift;
+  if (range.max)
+    *range.max += shift;
+  return range;
+}
+
 /// The planner's choice for these very sizes, which has few outcomes. But a
 /// kernel that only stands by, for operands that the first choice declines, is
 /// not worth a program for each of its tiles.
@@ -119,6 +136,10 @@ public:
   void narrow(QrGradientOp op);
   void narrow(SolveTriangularOp op);
   void narrow(MatmulOp op);
+  void narrow(EighOp op) { boundHermitian(op.getA()); }
+  void narrow(EigvalshOp op) { boundHermitian(op.getA()); }
+  void narrow(SvdOp op) { boundSingular(op.getA(), op.getComplete()); }
+  void narrow(SvdvalsOp op) { boundSingular(op.getA(), /*isComplete=*/false); }
 
 private:
   /// Whether each is an argument whose sizes are given, and are not 0.
@@ -142,6 +163,8 @@ private:
   void boundFactored(const Side &m, const Side &n, const QrClass &found);
   void boundReflectors(Value h, const QrClass &found);
   void boundLeastSquares(Value a, Value rhs);
+  void boundHermitian(Value a);
+  void boundSingular(Value a, bool isComplete);
 
   ImplicitLocOpBuilder b;
   ArrayRef<MatrixSizes> sizes;
@@ -265,6 +288,37 @@ void Narrowing::boundLeastSquares(Value a, Value rhs) {
   found.rows.min = std::max(found.rows.min, found.minLonger);
   boundFactored(m, n, found);
   bound(sides, found.sides);
+}
+
+void Narrowing::boundHermitian(Value a) {
+  if (!areGiven(a))
+    return;
+  for (const Side &side : {getRows(a), getColumns(a)})
+    bound(side, findOrderClass(side.size, 1, getComputeType(a)));
+}
+
+/// A matrix that is not square is factored first, a wide one as its transpose.
+void Narrowing::boundSingular(Value a, bool isComplete) {
+  if (!areGiven(a))
+    return;
+  Side m = getRows(a), n = getColumns(a);
+  if (m.size < n.size)
+    std::swap(m, n);
+  Type element = getComputeType(a);
+  SizeRange order = intersect(findOrderClass(n.size, 0, element),
+                              findOrderClass(n.size, 1, element));
+  Value longer = emit(m), shorter = emit(n);
+  if (m.size == n.size) {
+    require(longer, Predicate::sle, shorter);
+    require(longer, Predicate::sge, shorter);
+    bound(m, order);
+    return bound(n, order);
+  }
+  require(longer, Predicate::sgt, shorter);
+  QrClass found = findQrClass(m.size, n.size, isComplete ? m.size : n.size,
+                              element, Precision::Full);
+  bound(m, intersect(found.rows, {found.minLonger}));
+  bound(n, intersect(found.columns, order));
 }
 
 /// The tiles of the products and the solve's blocks change at these sizes.

@@ -1,4 +1,6 @@
 kx_add_library(KxTransforms
+  Expand/Condense.cpp
+  Expand/Diagonalize.cpp
   Expand/Entries.cpp
   Expand/Expand.cpp
   Expand/LeastSquares.cpp
@@ -7,6 +9,7 @@ kx_add_library(KxTransforms
   Expand/PlainWy.cpp
   Expand/QrGradient.cpp
   Expand/Solvers.cpp
+  Expand/Spectral.cpp
   Fuse/Combine.cpp
   Fuse/FuseLinalg.cpp
   Fuse/FuseStages.cpp

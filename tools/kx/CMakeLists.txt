@@ -8,6 +8,7 @@ add_library(KxArrays OBJECT
   Checks/CheckPivots.cpp
   Checks/CheckQr.cpp
   Checks/CheckR.cpp
+  Checks/CheckSpectra.cpp
   Checks/ForwardError.cpp
   Checks/Gates.cpp
   Checks/RowWeights.cpp

@@ -81,6 +81,9 @@ inline constexpr int kGramWarps = 8;
 inline constexpr int kWideGramStep = 16;
 inline int getMaxWideGram(Type element) { return 128 / countParts(element); }
 
+/// The rows of the `spectrum` of a `kx.solve_blocks`.
+inline constexpr int kSpectrumRows = 3;
+
 /// The most reflectors that a generated `kx.build_t` takes.
 inline int getMaxOrderOfT(Type element) {
   return getElementBytes(element) > 8 ? 64 : 128;

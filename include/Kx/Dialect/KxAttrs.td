@@ -304,7 +304,7 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
 }
 
 def Kx_CrewAttr : Kx_Schedule<"Crew", "crew"> {
-  let summary = "The threads of an op that pivots";
+  let summary = "The threads of a stage that no tile fits";
   let description = [{
     A *crew* takes one matrix through the whole op. It is a block of up to `warps`
     warps; a small matrix gets fewer.
@@ -353,6 +353,31 @@ def Kx_ColumnTileAttr : Kx_Schedule<"ColumnTile", "column_tile"> {
     int getBlockColumns() const {
       return 32 / getLanes() * getColumnRegisters() * getWarps();
     }
+  }];
+}
+
+def Kx_SharedColumnsAttr : Kx_Schedule<"SharedColumns", "shared_columns"> {
+  let summary = "A matrix that stays in shared memory while it is condensed";
+  let description = [{
+    Up to `blocks` blocks divide the columns of a `kx.condense`. Each has up to
+    `warps` warps, and keeps its columns in `shared` bytes.
+
+    With `steps`, `--kx-expand-stages` cuts the op into pieces of so many steps, so
+    that a matrix takes fewer blocks as it shrinks. A piece whose matrix the card
+    cannot hold becomes a `kx.condense_panel` and a matmul. Once a single block
+    holds the matrix, one piece takes all the steps that are left. Without `steps`
+    the op is one kernel, whose launch fails unless the matrix fits.
+
+    ```mlir
+    #kx.shared_columns<warps = 16, shared = 231936, blocks = 132, steps = 64>
+    ```
+  }];
+  let parameters = (ins "int":$warps, "int":$shared,
+                        DefaultValuedParameter<"int", "1">:$blocks,
+                        DefaultValuedParameter<"int", "0">:$steps);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = [{
+    int getSharedBytes() const { return getShared() + CrewAttr::kOwnSharedBytes; }
   }];
 }
 

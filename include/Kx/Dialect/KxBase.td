@@ -8,10 +8,10 @@ include "mlir/IR/OpBase.td"
 def Kx_Dialect : Dialect {
   let name = "kx";
   let cppNamespace = "::mlir::kx";
-  let summary = "Matmul and blocked Householder QR for NVIDIA GPUs";
+  let summary = "Matmul and Householder factorizations for NVIDIA GPUs";
   let description = [{
     The dialect has three levels. The *public ops* (`kx.matmul`, `kx.qr`,
-    `kx.form_q`, `kx.lstsq` and their like) say what to compute. The *stages*
+    `kx.lstsq`, `kx.eigh` and their like) say what to compute. The *stages*
     (`kx.panel_qr`, `kx.build_wy`, `kx.apply_wy` and others) are the steps of
     the blocked algorithms, grouped into launches by `kx.kernel`. The *host and
     device ops* are what the conversions leave for the runtime. In another

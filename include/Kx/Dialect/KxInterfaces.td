@@ -86,8 +86,8 @@ def Kx_HouseholderOpInterface : Kx_OpInterface<"HouseholderOpInterface"> {
 
 def Kx_CrewOpInterface : Kx_OpInterface<"CrewOpInterface"> {
   let description = [{
-    A stage whose course its data decide, and which so takes a list of `#kx.crew`.
-    Its first operand is the matrices that it factors.
+    A stage that is written for a crew, and so takes a list of `#kx.crew`. Its
+    first operand has the batch, and the type that it computes in.
   }];
   let methods = [
     InterfaceMethod<"", "::mlir::ArrayAttr", "getSchedulesAttr">,

@@ -5,9 +5,11 @@
 
 include "Kx/Dialect/KxPublicOps.td"
 include "Kx/Dialect/KxSolverOps.td"
+include "Kx/Dialect/KxSpectralOps.td"
 include "Kx/Dialect/KxRegroupOp.td"
 include "Kx/Dialect/KxGuestOps.td"
 include "Kx/Dialect/KxStageOps.td"
+include "Kx/Dialect/KxSpectralStageOps.td"
 include "Kx/Dialect/KxHostOps.td"
 include "Kx/Dialect/KxDeviceOps.td"
 

@@ -250,13 +250,15 @@ def KxNormalizeOperandsPass
 }
 
 def KxDecomposePass : Pass<"kx-decompose", "::mlir::func::FuncOp"> {
-  let summary = "Write least squares, and Q from the right, as other ops";
+  let summary = "Write least squares, eigh, svd and their like as other ops";
   let description = [{
     Takes normalized operands, and expands each public op that has upstream's
     `AggregatedOpInterface`. A `kx.lstsq` becomes a factorization of A, or of
     its transpose if it is wide, an application of Q, a triangular solve, the
     test of the rank and `kx.complete_lstsq`. A `kx.pivoted_qr` becomes its stage,
     and a `kx.mask` an op of linalg.
+    A `kx.eigh` becomes a scaled copy, `kx.condense`, `kx.diagonalize` and an
+    application of Q. So does a `kx.svd`, after a QR unless the matrix is square.
     A `kx.apply_q` from the right becomes one from the left, on transposed views.
   }];
   let dependentDialects = [
@@ -361,7 +363,7 @@ def KxTileSolvePass : Pass<"kx-tile-solve", "::mlir::func::FuncOp"> {
 }
 
 def KxTileCrewsPass : Pass<"kx-tile-crews", "::mlir::func::FuncOp"> {
-  let summary = "Choose among the crews of the stages that pivot";
+  let summary = "Choose among the crews of a stage";
   let description = [{
     Emits a host branch for each `#kx.crew` that may apply. Where that does not work
     in shared memory, the stage gets room for as many crews as run at once.
@@ -381,6 +383,10 @@ def KxExpandStagesPass : Pass<"kx-expand-stages", "::mlir::func::FuncOp"> {
     `kx.build_t`. Sums over more than 1024 rows, or in f64 8192, get the backend
     `generated`, whose error does not grow with their length. A plain
     `kx.expand_wy` becomes fills and matmuls.
+
+    A `kx.condense` whose schedule has `steps` becomes a loop over its pieces. A
+    `kx.diagonalize` becomes `kx.solve_blocks`, and a loop that doubles the blocks by
+    `kx.merge_blocks` and matmuls.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",

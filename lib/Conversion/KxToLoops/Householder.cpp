@@ -59,6 +59,32 @@ void factor(LoopBuilder &b, const Matrix &h, const Vector &tau) {
   });
 }
 
+void condense(LoopBuilder &b, const Matrix &h, Int steps, const Vector &d,
+              const Vector &e, const Vector &tau, const Vector *rowTau) {
+  Int order = h.rows;
+  // Clears column j of `a` below its diagonal, and returns what is left on it.
+  auto clear = [&](const Matrix &a, const Vector &weights, Int j) {
+    makeReflector(b, a, weights, j);
+    applyReflector(b, a, j, conj(weights(j)),
+                   a.block(upTo(a.rows), {j + 1, order}));
+    return getRealPart(a(j, j));
+  };
+  Range lower{order.constant(1), order};
+  Matrix below = (rowTau ? h.transposed() : h).block(lower, upTo(order));
+  const Vector &belowTau = rowTau ? *rowTau : tau;
+  b.forRange(steps, [&](Int j) {
+    d.store(j, rowTau ? clear(h, tau, j) : getRealPart(h(j, j)));
+    e.store(j, b.f64(0));
+    belowTau.store(j, b.f64(0));
+    b.when(j + 1 < order, [&] {
+      e.store(j, clear(below, belowTau, j));
+      if (!rowTau)
+        applyReflector(b, below, j, conj(tau(j)),
+                       h.adjoint().block(lower, {j + 1, order}));
+    });
+  });
+}
+
 Matrix getReflectors(LoopBuilder &b, const Matrix &h) {
   return {h.rows, h.columns, [&b, h](Int i, Int j) {
             return select(j < i, h(i, j), select(i == j, b.f64(1), 0));

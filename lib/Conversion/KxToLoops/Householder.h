@@ -10,6 +10,11 @@ namespace mlir::kx::loops {
 /// LAPACK's geqr2, in place.
 void factor(LoopBuilder &b, const Matrix &h, const Vector &tau);
 
+/// The steps of `kx.condense`. `rowTau` is
+/// null for a Hermitian matrix.
+void condense(LoopBuilder &b, const Matrix &h, Int steps, const Vector &d,
+              const Vector &e, const Vector &tau, const Vector *rowTau);
+
 /// The V of a factored panel: `h` below the diagonal, 1 on it and 0 above.
 Matrix getReflectors(LoopBuilder &b, const Matrix &h);
 

@@ -75,6 +75,15 @@ static void lower(LoopBuilder &b, OpTy op) {
   });
 }
 
+static void lower(LoopBuilder &b, CondenseOp op) {
+  b.forEachIndex(op.getH(), 2, [&](ValueRange batch) {
+    Vector rowTau = op.getRowTau() ? b.vector(op.getRowTau(), batch) : Vector();
+    condense(b, b.matrix(op.getH(), batch), getSize(b, op.getD(), 1),
+             b.vector(op.getD(), batch), b.vector(op.getE(), batch),
+             b.vector(op.getTau(), batch), op.getRowTau() ? &rowTau : nullptr);
+  });
+}
+
 static void lower(LoopBuilder &b, FormGramOp op) {
   b.forEachIndex(op.getG(), 2, [&](ValueRange batch) {
     Matrix a = b.matrix(op.getA(), batch), g = b.matrix(op.getG(), batch);
@@ -257,6 +266,12 @@ static void giveRoom(CrewOpInterface op) {
   memref::DeallocOp::create(b, room);
 }
 
+/// Loops run a schedule of any number of blocks.
+static void removeLimit(MultiprocessorsOp op) {
+  op.replaceAllUsesWith(kx::Builder(op).index(INT32_MAX).getValue());
+  op.erase();
+}
+
 /// Has `stage` run on each matrix that the `kx.where` ops around it select.
 static void selectMatrices(Operation *stage) {
   SmallVector<WhereOp> wheres;
@@ -338,6 +353,7 @@ struct ConvertKxToLoopsPass
   void runOnOperation() override {
     getOperation().walk(selectMatrices);
     getOperation().walk(giveRoom);
+    getOperation().walk(removeLimit);
     StackPool pool;
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       auto replace = [&](auto typed)

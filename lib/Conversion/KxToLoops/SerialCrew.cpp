@@ -19,6 +19,10 @@ public:
   void forEach(Range range, function_ref<Finish(Int)> start) override {
     loops.forEach(range, [&](Int i) { start(i)(); });
   }
+  void deal(Range range, function_ref<void(Int)> body) override {
+    loops.forEach(range, body);
+  }
+  Number invert(Number x) const override { return 1 / x; }
   Number sum(Range range, Type kind, Entries term) override {
     Number total = loops::sum(loops, range, term);
     return isComplex(kind) ? total : getRealPart(total);
@@ -38,7 +42,7 @@ private:
 
 class HostMemory : public CrewMemory {
 public:
-  HostMemory(LoopBuilder &b, CrewOpInterface op, ValueRange batch)
+  HostMemory(LoopBuilder &b, CrewOpInterface op, Value batch)
       : b(b), room(op.getRoom()), batch(batch),
         element(getElementTypeOrSelf(op->getOperand(0))) {}
 
@@ -50,6 +54,9 @@ public:
   Number getScalar(Value operand) override { return b.widen(operand); }
   Vector getRoom(Int byte) override {
     return b.vector(getRest(byte, element), {});
+  }
+  Vector getRoomForF64(Int byte) override {
+    return b.vector(getRest(byte, b.getF64Type()), {});
   }
   Indices getIndexRoom(Int byte) override {
     return b.indices(getRest(byte, b.getI64Type()), {});
@@ -64,15 +71,15 @@ private:
   }
 
   LoopBuilder &b;
-  Value room;
-  ValueRange batch;
+  Value room, batch;
   Type element;
 };
 
 } // namespace
 
 void runAlone(LoopBuilder &b, CrewOpInterface op) {
-  b.forEachIndex(op->getOperand(0), 2, [&](ValueRange batch) {
+  b.forRange(getSize(b, op->getOperand(0), 0), [&](Int problem) {
+    Value batch = problem.getValue();
     SerialCrew crew(b);
     HostMemory memory(b, op, batch);
     runJob(crew, memory, op);

@@ -7,6 +7,7 @@ kx_add_library(KxToNVVM
   LinalgBody.cpp
   LinalgMap.cpp
   LinalgReduction.cpp
+  LowerCondense.cpp
   LowerCrew.cpp
   LowerLinalg.cpp
   LowerMatmul.cpp

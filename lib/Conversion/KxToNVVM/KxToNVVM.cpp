@@ -78,13 +78,15 @@ static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
   bool isOwned = !isStage(first) || getRun(first) != ops;
   bool isLinalg = isa<linalg::LinalgOp>(first) && !isa<linalg::FillOp>(first);
   if (kernel->getParentOfType<WhereOp>() &&
-      (isOwned || isLinalg || isa<CrewOpInterface, FormGramOp>(first)))
+      (isOwned || isLinalg || isa<CondenseOp, CrewOpInterface, FormGramOp>(first)))
     return refuseSelection(first);
   if (isOwned)
     return lowerOwnedKernel(kernel, kernels);
   if (auto gram = dyn_cast<FormGramOp>(first))
     return lowerFormGram(kernel, gram, kernels);
 
+  if (auto condense = dyn_cast<CondenseOp>(first))
+    return lowerCondense(kernel, condense, kernels);
   if (auto matmul = dyn_cast<MatmulOp>(first))
     return lowerMatmul(kernel, matmul, kernels);
   if (auto crew = dyn_cast<CrewOpInterface>(first))

@@ -24,7 +24,8 @@ public:
     Matrix m = locate(operand);
     return {m.rows.to(counter), m.columns.to(counter),
             [=](Int i, Int j) { return m.at(i, j).load(); },
-            [=](Int i, Int j, Number x) { m.at(i, j).store(x); }};
+            [=](Int i, Int j, Number x) { 
+ m.at(i, j).store(x.to(m.getElementType())); }};
   }
   loops::Vector getVector(Value operand) override {
     return toVector([m = locate(operand)](Int i) { return m[i]; });
@@ -36,8 +37,9 @@ public:
     return launch.pass(Number(launch.getHost(), operand))
         .to(getPartType(element));
   }
-  loops::Vector getRoom(Int byte) override {
-    return toVector([at = (room + byte).as(element)](Int i) { return at + i; });
+  loops::Vector getRoom(Int byte) override { return getRoom(byte, element); }
+  loops::Vector getRoomForF64(Int byte) override {
+    return getRoom(byte, room.getBuilder().getF64Type());
   }
   loops::Indices getIndexRoom(Int byte) override {
     return toIndices(
@@ -53,9 +55,12 @@ private:
       entry->second = launch.passBatch(operand);
     return entry->second[problem];
   }
+  loops::Vector getRoom(Int byte, Type type) const {
+    return toVector([at = (room + byte).as(type)](Int i) { return at + i; });
+  }
   static loops::Vector toVector(const Locate &at) {
     return {[=](Int i) { return at(i).load(); },
-            [=](Int i, Number x) { at(i).store(x); }};
+            [=](Int i, Number x) { Ptr place = at(i); place.store(x.to(place.getElementType())); }};
   }
   loops::Indices toIndices(const Locate &at) const {
     return {[=, this](Int i) {
@@ -109,8 +114,8 @@ static LogicalResult launchInGlobal(KernelOp kernel, CrewOpInterface op,
   Int crews = min(getSize(outside, op.getRoom(), 0) / job.bytes, batch);
   Int resident = min(Int(outside, MultiprocessorsOp::create(outside)),
                      schedule.getBlocks());
-  Int sharers = max(min(resident / max(crews, 1), job.countBlocks()), 1);
-  Bool isShared = (job.countBlocks() > 1) &
+  Int sharers = max(min(resident / max(crews, 1), job.blocks), 1);
+  Bool isShared = (job.blocks > 1) &
                   (2 * crews <= schedule.getBlocks()) & (sharers > 1);
   sharers = select(isShared, sharers, 1);
   GridScratch layout(schedule.getBlocks(), kCrewPartials);
@@ -155,12 +160,11 @@ LogicalResult lowerCrew(KernelOp kernel, CrewOpInterface op,
       (schedule.getShared() == 0) == !op.getRoom())
     return op.emitOpError("needs one schedule, and room unless that is shared; "
                           "run --kx-plan and --kx-tile-crews first");
-  int words = countWords(op->getOperand(0));
   KernelInfo info{schedule.getWarps()};
   if (!schedule.getShared())
     return launchInGlobal(kernel, op, schedule, info, kernels);
   info.minBlocks =
-      countBlocksThatFit(schedule.getWarps(), words * kRegistersPerWord);
+      countBlocksThatFit(schedule.getWarps(), countWords(op->getOperand(0)) * kRegistersPerWord);
   return launchInShared(kernel, op, schedule, info, kernels);
 }
 

@@ -22,6 +22,9 @@ LogicalResult lowerCrew(KernelOp kernel, CrewOpInterface op,
 LogicalResult lowerPivotedTile(KernelOp kernel, PivotColumnsOp op,
                                ColumnTileAttr shape, KernelTable &kernels);
 
+LogicalResult lowerCondense(KernelOp kernel, CondenseOp op,
+                            KernelTable &kernels);
+
 LogicalResult lowerFormGram(KernelOp kernel, FormGramOp op,
                             KernelTable &kernels);
 

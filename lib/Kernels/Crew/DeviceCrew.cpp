@@ -8,6 +8,7 @@
 #include "Kx/Kernels/Crew/DeviceCrew.h"
 
 #include "Kx/Kernels/Collectives/TeamSum.h"
+#include "Kx/Kernels/Hardware/Math.h"
 
 namespace mlir::kx {
 
@@ -38,12 +39,17 @@ public:
   DeviceCrew(Site &site, Type type, Int thread, Int threads);
 
   void forEach(Range range, function_ref<Finish(Int)> start) override;
+  void deal(Range range, function_ref<void(Int)> body) override {
+    b.forRange(range.begin + select(spansBlocks(), getSpreadThread(), thread),
+               range.end, threads, body);
+  }
   Number sum(Range range, Type kind, Entries term) override;
   Number combine(Number value, Combine how) override;
   void once(function_ref<void()> body) override { b.when(thread == 0, body); }
   void sync() override;
   void divide(Range items, Int length,
               function_ref<void(Crew &, Int)> body) override;
+  Number invert(Number x) const override { return estimateReciprocal(x); }
 
 private:
   /// An index of a sweep. Beyond the range it repeats the thread's first one.
@@ -55,6 +61,13 @@ private:
 
   Bool spansBlocks() const {
     return team.getShare() ? threads > team.getThreads() : b.boolean(false);
+  }
+  /// A numbering of the team's threads in which neighbouring warps are in
+  /// different blocks, so that a few items spread over the card.
+  Int getSpreadThread() const {
+    return (team.getThread() / kWarpSize * team.getBlocks() + team.getRank()) *
+               kWarpSize +
+           getLaneIndex(b);
   }
   Number combineInWarp(Number value, Combine how) const;
   Number takeWarps(Number ofWarp) const;
@@ -208,13 +221,7 @@ Int DeviceCrew::choosePartSize(Int items, Int length) const {
 void DeviceCrew::divide(Range items, Int length,
                         function_ref<void(Crew &, Int)> body) {
   Int size = choosePartSize(items.end - items.begin, length);
-  // Neighbouring warps' items go to different blocks, so that a few items
-  // spread over the card.
-  Int local = team.getThread();
-  Int spread =
-      (local / kWarpSize * team.getBlocks() + team.getRank()) * kWarpSize +
-      getLaneIndex(b);
-  Int place = select(size <= kWarpSize, spread, thread);
+  Int place = select(size <= kWarpSize, getSpreadThread(), thread);
   DeviceCrew part(site, type, place % size, size);
   b.forRange(items.begin + place / size, items.end, threads / size,
              [&](Int item) { body(part, item); });

@@ -4,33 +4,51 @@
 
 #include "Deficient.h"
 #include "Kx/Kernels/Builder/MemRefs.h"
+#include "Kx/Kernels/Hardware/Threads.h"
 #include "Pivoting.h"
+#include "Spectral/Blocks.h"
+#include "Spectral/CondensePanel.h"
 
 namespace mlir::kx::loops {
 
-/// The effort that is worth one more warp, and one more block.
+/// The elements of a step that are worth one more warp, and one more block.
 static constexpr int kEffortOfWarp = 1024, kEffortOfBlock = 16384;
 /// Least squares mostly works on R, and sweeps over A and B only a few times.
 static constexpr int kShareOfRareSweeps = 8;
 
-Job Job::of(Builder &b, CrewOpInterface op) {
+/// A job whose steps each sweep over `effort` elements.
+static Job sweepOver(Int effort, Int bytes) {
+  return {bytes, effort / kEffortOfWarp, max(effort / kEffortOfBlock, 1)};
+}
+
+static Job describe(Builder &b, CrewOpInterface op) {
   Value a = op->getOperand(0);
-  Int m = getSize(b, a, 1), n = getSize(b, a, 2), order = min(m, n);
+  Int m = getSize(b, a, 1);
   int bytes = getElementBytes(getElementTypeOrSelf(a));
-  Job job{Pivoted::countBytes(m, n, bytes), m * n};
+  if (isa<MergeBlocksOp, SolveBlocksOp>(*op)) {
+    // A thread finds each value, and the search is long enough for a block.
+    Int warps = ceilDiv(m, kWarpSize);
+    auto solve = dyn_cast<SolveBlocksOp>(*op);
+    Int size = solve && solve.getV() ? getSize(b, solve.getV(), 2) : b.index(0);
+    return {countBlocksBytes(m, size, bytes), warps, max(warps / 2, 1)};
+  }
+  Int n = getSize(b, a, 2), order = min(m, n);
+  if (auto panel = dyn_cast<CondensePanelOp>(*op))
+    return sweepOver(m * n,
+                     countPanelBytes(n, getSize(b, panel.getL(), 2), bytes));
   if (auto lstsq = dyn_cast<CompleteLstsqOp>(*op))
-    job = {countDeficientBytes(max(m, n), order, bytes),
-           max(order * order,
-               m * (n + getSize(b, lstsq.getB(), 2)) / kShareOfRareSweeps)};
+    return sweepOver(
+        max(order * order,
+            m * (n + getSize(b, lstsq.getB(), 2)) / kShareOfRareSweeps),
+        countDeficientBytes(max(m, n), order, bytes));
+  return sweepOver(m * n, Pivoted::countBytes(m, n, bytes));
+}
+
+Job Job::of(Builder &b, CrewOpInterface op) {
+  Job job = describe(b, op);
   job.bytes = roundUp(max(job.bytes, 1), 16);
   return job;
 }
-
-Int Job::countWarps(CrewAttr schedule) const {
-  return max(min(effort / kEffortOfWarp, schedule.getWarps()), 1);
-}
-
-Int Job::countBlocks() const { return max(effort / kEffortOfBlock, 1); }
 
 static void pivotColumns(Crew &crew, CrewMemory &memory, PivotColumnsOp op) {
   Builder &b = crew.getBuilder();
@@ -62,6 +80,12 @@ static void pivotColumns(Crew &crew, CrewMemory &memory, PivotColumnsOp op) {
 void runJob(Crew &crew, CrewMemory &memory, CrewOpInterface op) {
   if (auto lstsq = dyn_cast<CompleteLstsqOp>(*op))
     return completeLstsq(crew, memory, lstsq);
+  if (auto panel = dyn_cast<CondensePanelOp>(*op))
+    return condensePanel(crew, memory, panel);
+  if (auto solve = dyn_cast<SolveBlocksOp>(*op))
+    return solveBlocks(crew, memory, solve);
+  if (auto merge = dyn_cast<MergeBlocksOp>(*op))
+    return mergeBlocks(crew, memory, merge);
   pivotColumns(crew, memory, cast<PivotColumnsOp>(*op));
 }
 

@@ -5,6 +5,8 @@
 
 #include "Kx/Kernels/Builder/Builder.h"
 
+#include <limits>
+
 namespace mlir::kx {
 
 /// One point of the loops, with each input's entry there and then the target's.
@@ -20,6 +22,13 @@ struct Entry {
   Builder &b;
   ValueRange values;
 };
+
+/// A formula may hold only ops of arith and complex, which these keep to.
+inline Bool isFinite(Number x) { return x - x == 0; }
+inline Number getNaN(Number like) {
+  return like.getBuilder().real(like.getType(),
+                                std::numeric_limits<double>::quiet_NaN());
+}
 
 /// Sets `target` to the `formula`, in a `linalg.generic`. An operand of rank 1
 /// has an entry for each matrix, and such a target is reduced into.

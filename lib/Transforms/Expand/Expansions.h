@@ -15,14 +15,20 @@
 namespace mlir::kx {
 
 bool expand(Builder &b, ApplyQOp op);
+bool expand(Builder &b, EighOp op);
+bool expand(Builder &b, EigvalshOp op);
 bool expand(Builder &b, LstsqOp op);
 bool expand(Builder &b, MaskOp op);
 bool expand(Builder &b, MaskedLstsqOp op);
 bool expand(Builder &b, PivotedQrOp op);
 bool expand(Builder &b, QrGradientOp op);
+bool expand(Builder &b, SvdOp op);
+bool expand(Builder &b, SvdvalsOp op);
 
 bool expand(Builder &b, ApplyWyOp op);
 bool expand(Builder &b, BuildWyOp op);
+bool expand(Builder &b, CondenseOp op);
+bool expand(Builder &b, DiagonalizeOp op);
 bool expand(Builder &b, ExpandWyOp op);
 
 } // namespace mlir::kx

@@ -4,7 +4,7 @@
 #include "Expansions.h"
 
 #include "Kx/Dialect/SizeBounds.h"
-#include "Kx/Planning/PlanPivoting.h"
+#include "Kx/Planning/PlanCrews.h"
 #include "Tile/Products.h"
 #include "Tile/Views.h"
 

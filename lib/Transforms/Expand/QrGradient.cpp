@@ -7,14 +7,10 @@
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
-#include <limits>
-
 namespace mlir::kx {
 
 /// The bits of a matrix's flags: R has no inverse, and a cotangent is not zero.
 static constexpr int64_t kIsLost = 1, kIsUsed = 2;
-
-static Bool isFinite(Number x) { return x - x == 0; }
 
 /// A reduction is quick only along rows, and these tests hold for a transpose.
 static void raiseFlag(Builder &b, Value flags, int64_t bit, Value matrices,
@@ -78,10 +74,8 @@ bool expand(Builder &b, QrGradientOp op) {
   forEachEntry(b, flags, ga, [](const Entry &entry) {
     Int own = entry.getInt(0);
     Number x = entry.getNumber(1);
-    Number nan =
-        entry.b.real(x.getType(), std::numeric_limits<double>::quiet_NaN());
     return select((own & kIsLost) == 0, x,
-                  select((own & kIsUsed) != 0, nan, 0));
+                  select((own & kIsUsed) != 0, getNaN(x), 0));
   });
   deallocate(b, flags);
   return true;

@@ -3,6 +3,8 @@
 #include "Factorizations.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::kx {
@@ -104,6 +106,67 @@ Value createOrmqr(ImplicitLocOpBuilder &b, Value h, Value tau, Value c,
   return ApplyQOp::create(b, d.getType(), h, tau, c, d, right, transpose,
                           ArrayAttr())
       .getResult(0);
+}
+
+/// Room for min(m, n) real numbers for each matrix.
+static Value createValues(ImplicitLocOpBuilder &b, Value a) {
+  Sizes sizes = getSizes(b, a);
+  sizes.pop_back();
+  sizes.back() = countReflectors(b, a);
+  return tensor::EmptyOp::create(b, sizes,
+                                 getPartType(getElementTypeOrSelf(a)));
+}
+
+std::array<Value, 2> createEigh(ImplicitLocOpBuilder &b, Value a, bool upper,
+                                bool wanted) {
+  Value w = createValues(b, a);
+  if (!wanted)
+    return {EigvalshOp::create(b, w.getType(), a, w, upper, SharedColumnsAttr())
+                .getResult(0)};
+  Value v = createEmpty(b, getSizes(b, a), a);
+  auto op = EighOp::create(b, TypeRange{w.getType(), v.getType()}, a, w, v,
+                           upper, SharedColumnsAttr());
+  return {op.getResult(0), op.getResult(1)};
+}
+
+std::array<Value, 3> createSvd(ImplicitLocOpBuilder &b, Value a, bool complete,
+                               bool wanted) {
+  Value s = createValues(b, a);
+  if (!wanted)
+    return {Value(), SvdvalsOp::create(b, s.getType(), a, s, SharedColumnsAttr())
+                         .getResult(0)};
+  Sizes ofU = getSizes(b, a), ofVh = ofU;
+  ofU.back() = complete ? ofU.rbegin()[1] : countReflectors(b, a);
+  ofVh.rbegin()[1] = complete ? ofVh.back() : ofU.back();
+  Value u = createEmpty(b, ofU, a), vh = createEmpty(b, ofVh, a);
+  auto op = SvdOp::create(b, TypeRange{u.getType(), s.getType(), vh.getType()},
+                          a, u, s, vh, complete, SharedColumnsAttr());
+  return {op.getResult(0), op.getResult(1), op.getResult(2)};
+}
+
+Value createAdjoint(ImplicitLocOpBuilder &b, Value matrices) {
+  Sizes sizes = getSizes(b, matrices);
+  auto order = llvm::to_vector(llvm::seq<int64_t>(std::ssize(sizes)));
+  std::swap(sizes.rbegin()[1], sizes.back());
+  std::swap(order.rbegin()[1], order.back());
+  Value room = createEmpty(b, sizes, matrices);
+  Value turned =
+      linalg::TransposeOp::create(b, matrices, room, order)->getResult(0);
+  if (!isComplex(matrices.getType()))
+    return turned;
+  auto conjugate = [](OpBuilder &inside, Location loc, ValueRange entries) {
+    Value entry = complex::ConjOp::create(inside, loc, entries[0]);
+    linalg::YieldOp::create(inside, loc, entry);
+  };
+  return linalg::MapOp::create(b, turned, room, conjugate)->getResult(0);
+}
+
+Value createSuccess(ImplicitLocOpBuilder &b, Value matrices) {
+  Sizes sizes = getSizes(b, matrices);
+  Value room =
+      tensor::EmptyOp::create(b, ArrayRef(sizes).drop_back(2), b.getI32Type());
+  Value zero = arith::ConstantOp::create(b, b.getI32IntegerAttr(0));
+  return linalg::FillOp::create(b, zero, room).getResult(0);
 }
 
 Value createTrsm(ImplicitLocOpBuilder &b, Value a, Value sides,

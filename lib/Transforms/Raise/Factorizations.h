@@ -26,6 +26,16 @@ Value createOrgqr(ImplicitLocOpBuilder &b, Value h, Value tau);
 Value createOrmqr(ImplicitLocOpBuilder &b, Value h, Value tau, Value c,
                   bool right, bool transpose);
 
+/// W and V, of which V is null unless it is `wanted`.
+std::array<Value, 2> createEigh(ImplicitLocOpBuilder &b, Value a, bool upper,
+                                bool wanted);
+/// U, S and VH, likewise.
+std::array<Value, 3> createSvd(ImplicitLocOpBuilder &b, Value a, bool complete,
+                               bool wanted);
+Value createAdjoint(ImplicitLocOpBuilder &b, Value matrices);
+/// An i32 of 0 for each matrix, as LAPACK's `info` is after a success.
+Value createSuccess(ImplicitLocOpBuilder &b, Value matrices);
+
 struct TrsmFlags {
   bool lower, right, transpose = false, unitDiagonal, conjugate = false;
 };

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/StringSwitch.h"
 
 namespace mlir::kx {
 
@@ -30,7 +31,13 @@ static StringRef getRoutine(Operation *op) {
       [&](StringRef prefix) { return name.consume_front(prefix); });
   if (!isLibrary || !name.consume_back("_ffi"))
     return "";
-  return name == "ungqr" ? "orgqr" : name == "unmqr" ? "ormqr" : name;
+  return llvm::StringSwitch<StringRef>(name)
+      .Case("ungqr", "orgqr")
+      .Case("unmqr", "ormqr")
+      .Case("heevd", "syevd")
+      .Case("gesdd", "gesvd")
+      .Case("gesvdp", "gesvdj")
+      .Default(name);
 }
 
 /// A setting of a custom call, or of an op of its own. A flag is 0 or 1, and a
@@ -67,6 +74,62 @@ static std::optional<TrsmFlags> getTrsmFlags(Operation *op) {
                    flags[2] != 0, StringRef(transposition).contains("ADJOINT")};
 }
 
+/// Whether the call's results have these numbers of dimensions beyond the
+/// batch of `a`, where -1 stands for any.
+static bool hasResults(Operation *op, Value a, ArrayRef<int> ranks) {
+  return op->getNumResults() == ranks.size() &&
+         llvm::all_of(llvm::zip(op->getResults(), ranks), [&](auto pair) {
+           auto [result, rank] = pair;
+           return rank < 0 || hlo::getRank(result) == hlo::getRank(a) - 2 + rank;
+         });
+}
+
+/// The same as `hlo::replace`, but a null value stands for a result that the
+/// call only uses as room. Leaves the call if such a one is used, or if a value
+/// does not fit.
+static void replaceUsed(ImplicitLocOpBuilder &b, Operation *op,
+                        MutableArrayRef<Value> values) {
+  for (auto [result, value] : llvm::zip_equal(op->getResults(), values)) {
+    if (result.use_empty())
+      value = result;
+    if (!value ||
+        !tensor::CastOp::areCastCompatible(value.getType(), result.getType()))
+      return;
+  }
+  hlo::replace(b, op, values);
+}
+
+/// The results are V, W and info.
+static void raiseEigh(ImplicitLocOpBuilder &b, Operation *op, Value a) {
+  std::optional<int64_t> lower = getSetting(op, "lower");
+  if (std::optional<int64_t> letter = getSetting(op, "uplo"))
+    lower = *letter == 'L';
+  if (!lower || !hasResults(op, a, {2, 1, 0}))
+    return;
+  auto [w, v] = createEigh(b, a, *lower == 0, !op->getResult(0).use_empty());
+  Value values[] = {v, w, createSuccess(b, a)};
+  replaceUsed(b, op, values);
+}
+
+/// The results are a spoilt A, S, U, VH and info. Jacobi's routine gives V for
+/// VH, and with `transposed` U and VH change places.
+static void raiseSvd(ImplicitLocOpBuilder &b, Operation *op, Value a,
+                     bool givesV) {
+  std::optional<int64_t> complete = getSetting(op, "full_matrices");
+  if (std::optional<int64_t> letter = getSetting(op, "mode"))
+    complete = *letter == 'A';
+  if (!complete || !hasResults(op, a, {2, 1, -1, -1, 0}))
+    return;
+  bool isWanted = !op->getResult(2).use_empty() || !op->getResult(3).use_empty();
+  auto [u, s, vh] = createSvd(b, a, *complete != 0, isWanted);
+  if (givesV && isWanted)
+    vh = createAdjoint(b, vh);
+  if (getSetting(op, "transposed").value_or(0) != 0)
+    std::swap(u, vh);
+  Value values[] = {Value(), s, u, vh, createSuccess(b, a)};
+  replaceUsed(b, op, values);
+}
+
 static void raiseRoutine(Operation *op, StringRef routine) {
   // A call on symbolic shapes ends in those of its results.
   OperandRange x = op->getOperands();
@@ -93,6 +156,11 @@ static void raiseRoutine(Operation *op, StringRef routine) {
   } else if (is("trsm", 2, {2, 2, 2})) {
     if (std::optional<TrsmFlags> flags = getTrsmFlags(op))
       hlo::replace(b, op, createTrsm(b, x[0], x[1], *flags));
+  } else if (areOperands(x, {2})) {
+    if (routine == "syevd")
+      raiseEigh(b, op, x[0]);
+    else if (routine == "gesvd" || routine == "gesvdj")
+      raiseSvd(b, op, x[0], /*givesV=*/routine == "gesvdj");
   }
 }
 

@@ -1,7 +1,7 @@
 //===- Plan.cpp - Attaches schedules to the public ops --------------------===//
 
 #include "Kx/Dialect/SizeBounds.h"
-#include "Kx/Planning/PlanPivoting.h"
+#include "Kx/Planning/PlanCrews.h"
 #include "Kx/Planning/PlanQr.h"
 #include "Kx/Planning/PlanWarpgroupGemm.h"
 #include "Kx/Planning/Tuned.h"
@@ -170,7 +170,7 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
     if (target.isCpu())
       return success();
     DictionaryAttr before = op->getAttrDictionary();
-    op.setSchedulesAttr(planPivoting(op, target));
+    op.setSchedulesAttr(planCrews(op, target));
     if (op->getAttrDictionary() != before)
       report(op, "", [&] {
         return llvm::formatv("the first of {0} that has room for a matrix",
@@ -178,6 +178,18 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
             .str();
       });
     return checkKernelsFit(op.getSchedulesAttr(), target, op.getLoc());
+  }
+
+  LogicalResult plan(CondenseOp op, const Chip &target, const TunedChoices &) {
+    if (target.isCpu())
+      return success();
+    if (!op.getSchedule()) {
+      op.setScheduleAttr(planCondensing(&getContext(), target));
+      report(op, "", [&] {
+        return llvm::formatv("{0}", Attribute(op.getScheduleAttr())).str();
+      });
+    }
+    return checkKernelsFit(op.getScheduleAttr(), target, op.getLoc());
   }
 
   void runOnOperation() override {
@@ -194,7 +206,7 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
     getOperation().walk(removeDeadBranch);
     WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
       return TypeSwitch<Operation *, LogicalResult>(op)
-          .Case<CrewOpInterface, HouseholderOpInterface, MatmulOp>(
+          .Case<CondenseOp, CrewOpInterface, HouseholderOpInterface, MatmulOp>(
               [&](auto typed) { return plan(typed, *target, *tuned); })
           .Default(success());
     });

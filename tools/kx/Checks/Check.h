@@ -24,6 +24,11 @@ llvm::Expected<Array> checkPivots(const Array &a, const Array &r,
 llvm::Error checkLstsq(const Array &a, const Array &b, const Array &x,
                        Members members, bool fast, const Array *ranks = nullptr,
                        double rcond = 0);
+/// Only the lower triangle of A counts, or the `upper` one.
+llvm::Error checkEigh(const Array &a, const Array &w, const Array &v,
+                      Members members, bool upper);
+llvm::Error checkSvd(const Array &a, const Array &u, const Array &s,
+                     const Array &vh, Members members);
 llvm::Error checkMatmul(const Array &a, const Array &b, const Array &c,
                         Members members, bool fast);
 

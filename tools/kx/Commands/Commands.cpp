@@ -151,11 +151,12 @@ Error runCommand(Options options) {
           .Case("lstsq", {runLstsq, options.target.empty() ? 2 : 1})
           .Case("matmul", {runMatmul, 2})
           .Case("qr", {runQr, 1})
+          .Cases({"eigh", "eigvalsh", "svd", "svdvals"}, {runSpectral, 1})
           .Default({runOp,
                     getArrayNames(options.command, /*outputs=*/false).size()});
   if (count == 0)
     return badUsage("unknown command '{0}'; the commands are qr, lstsq, geqrf, "
-                    "matmul, run, compile, tune and the dialect's other ops",
+                    "eigh, svd, matmul, run, compile, tune and the dialect's other ops",
                     options.command);
   if (options.operands.size() != count)
     return badUsage("{0} takes {1} input{2}, but got {3}", options.command,

@@ -57,6 +57,21 @@ Faults findQrFaults(const Array &a, ArrayRef<Array> factors) {
   return faults;
 }
 
+Faults findSpectralFaults(const Array &a, const Array &values, StringRef name) {
+  Faults faults;
+  for (int64_t member : seq(countMembers(a))) {
+    if (values.isFinite(member * values.getColumns(), values.getColumns()))
+      faults.usable.push_back(member);
+    else if (a.hasFiniteMatrix(member))
+      faults.messages.push_back(
+          describeOverflow("spectrum", member, kElements[a.getType()].computed));
+    else
+      faults.messages.push_back(formatv(
+          "{0}: matrix {1} has an entry that is not finite", name, member));
+  }
+  return faults;
+}
+
 static bool overflows(const Array &a, const Array &b, const Array &c,
                       int64_t member) {
   if (c.hasFiniteMatrix(member))
@@ -138,6 +153,27 @@ void warnOfRanks(const Array &a, const Array &x, const Array &info,
   if (count > kMaxLines)
     errs() << formatv("kx: warning: {0} matrices are rank-deficient in all\n",
                       count);
+}
+
+void warnOfAsymmetry(const Array &a, bool upper, StringRef name) {
+  for (int64_t member : seq(countMembers(a))) {
+    double largest = 0, unread = 0, difference = 0;
+    for (int64_t i = 0; i < a.getRows(); ++i)
+      for (int64_t j = 0; j <= i; ++j) {
+        Complex used = a.get(a.locate(member, upper ? j : i, upper ? i : j));
+        Complex other = a.get(a.locate(member, upper ? i : j, upper ? j : i));
+        largest = std::fmax(largest, std::abs(used));
+        unread = std::fmax(unread, std::abs(i == j ? other.imag() : other));
+        difference = std::fmax(difference, std::abs(other - std::conj(used)));
+      }
+    if (unread > 0 && difference > std::sqrt(getEpsilon(a.getType())) * largest)
+      return void(errs() << formatv(
+                      "kx: warning: {0}: matrix {1} is not {2}, and only its {3} "
+                      "triangle is read\n",
+                      name, member,
+                      isComplex(a.getType()) ? "Hermitian" : "symmetric",
+                      upper ? "upper" : "lower"));
+  }
 }
 
 void noteNonFinite(ArrayRef<Array> inputs, ArrayRef<Array> results,

@@ -22,6 +22,9 @@ struct Faults {
 /// Factors of a finite matrix that are not finite.
 Faults findQrFaults(const Array &a, llvm::ArrayRef<Array> factors);
 
+/// Eigenvalues or singular `values` that are not finite. `name` is that of A.
+Faults findSpectralFaults(const Array &a, const Array &values,
+                          llvm::StringRef name);
 /// Entries of C that are not finite, though their row of A and column of B are.
 Faults findMatmulFaults(const Array &a, const Array &b, const Array &c);
 
@@ -32,6 +35,10 @@ Faults findLstsqFaults(const Array &a, const Array &b, const Array &x,
 /// Prints a line for each of the first few deficient matrices that are solved.
 void warnOfRanks(const Array &a, const Array &x, const Array &info,
                  const Array &rank, llvm::StringRef name);
+
+/// Prints a line for the first matrix whose unread triangle is neither zero nor
+/// nearly the mirror of the other.
+void warnOfAsymmetry(const Array &a, bool upper, llvm::StringRef name);
 
 /// Prints a line for each result that finite inputs did not leave finite. That
 /// cannot be an error: a user's program may mean its infinities, as of log(0).

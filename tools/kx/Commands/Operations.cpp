@@ -218,6 +218,43 @@ Error runLstsq(MutableArrayRef<Array> inputs, const Options &options) {
       });
 }
 
+Error runSpectral(MutableArrayRef<Array> inputs, const Options &options) {
+  const Array &a = inputs[0];
+  if (Error error = checkFactorable(a, options))
+    return error;
+  bool isHermitian = StringRef(options.command).starts_with("eig");
+  std::string whole = isHermitian ? "eigh" : "svd";
+  std::string words = options.upper ? "upper" : options.mode;
+  Expected<std::vector<Array>> results =
+      run(options.command, words, inputs, options);
+  if (!results)
+    return results.takeError();
+  if (isHermitian)
+    warnOfAsymmetry(a, options.upper, options.operands[0]);
+
+  // Values alone are judged with the vectors of a second run.
+  const Array &values = (*results)[options.command == "svd"];
+  auto checkWith = [&](ArrayRef<Array> all, Members members) {
+    return isHermitian ? checkEigh(a, values, all[1], members, options.upper)
+                       : checkSvd(a, all[0], values, all[2], members);
+  };
+  auto check = [&](Members members, bool) -> Error {
+    if (options.command == whole)
+      return checkWith(*results, members);
+    Options quiet = options;
+    quiet.outputs.clear();
+    quiet.time = quiet.explain = false;
+    Expected<std::vector<Array>> all = run(whole, words, inputs, quiet);
+    return all ? checkWith(*all, members) : all.takeError();
+  };
+  return conclude(findSpectralFaults(a, values, options.operands[0]), options,
+                  check, [&] {
+                    return deliver(
+                        *results,
+                        getArrayNames(options.command, /*outputs=*/true), options);
+                  });
+}
+
 Error runMatmul(MutableArrayRef<Array> inputs, const Options &options) {
   Array &a = inputs[0], &b = inputs[1];
   // As in NumPy, a matrix times a vector is a vector.

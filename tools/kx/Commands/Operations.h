@@ -14,6 +14,8 @@ using Operation = llvm::Error(llvm::MutableArrayRef<Array> inputs,
                               const Options &options);
 
 Operation runGeqrf, runLstsq, runMatmul, runQr;
+/// eigh, eigvalsh, svd or svdvals.
+Operation runSpectral;
 /// The op of the dialect that the command names, with no attributes.
 Operation runOp;
 

@@ -12,12 +12,14 @@ using namespace llvm;
 namespace kx {
 
 static constexpr const char *kOverview =
-    R"(QR, least squares and matmul, compiled for the GPU
+    R"(QR, least squares, eigenvalues, the SVD and matmul, compiled for the GPU
 
   kx qr     A   [-o Q -o R] [--mode reduced|complete|r] [--positive] [--pivot]
   kx lstsq  A B [-o X [-o RANK -o RESIDUALS]] [--rcond NUMBER]
   kx lstsq  TABLE --target NAME [--intercept] [-o X ...]
   kx geqrf  A   [-o H -o TAU] [--pivot]
+  kx eigh   A   [-o W -o V] [--upper]               or eigvalsh, for W alone
+  kx svd    A   [-o U -o S -o VH] [--mode complete] or svdvals, for S alone
   kx matmul A B [-o C]
   kx run    PROGRAM.mlir [--entry NAME] [INPUT ...] [-o OUTPUT ...]
   kx compile PROGRAM.mlir -o libNAME.so [--chip sm_NN,...]
@@ -74,7 +76,7 @@ Expected<Options> parseOptions(int argc, char **argv) {
                           {"full", "fast"}, category);
   static Choice gemm("gemm", "Who runs matmuls",
                      {"auto", "cublaslt", "generated"}, category);
-  static Choice mode("mode", "The factors that 'qr' gives; by default reduced",
+  static Choice mode("mode", "The factors of 'qr' or 'svd'; by default reduced",
                      {"", "reduced", "complete", "r"}, category);
   static cl::opt<bool> positive(
       "positive", ours, cl::desc("Make the diagonal of qr's R non-negative"));
@@ -82,6 +84,9 @@ Expected<Options> parseOptions(int argc, char **argv) {
       "pivot", ours,
       cl::desc(
           "For 'qr' and 'geqrf', pivot the columns; P is one more result"));
+  static cl::opt<bool> upper(
+      "upper", ours,
+      cl::desc("For 'eigh' and 'eigvalsh', read the upper triangle"));
   static cl::opt<double> rcond(
       "rcond", ours, cl::value_desc("number"),
       cl::desc("For 'lstsq', a condition of 1 / this is rank-deficient"));
@@ -122,8 +127,14 @@ Expected<Options> parseOptions(int argc, char **argv) {
   if (!(rcond >= 0 && rcond < 1))
     return badUsage("--rcond is {0:e}, and must be at least 0 and under 1",
                     rcond.getValue());
-  if (words.front() != "qr" && (positive || !mode.get().empty()))
-    return badUsage("--mode and --positive are for qr");
+  if (words.front() == "svd" && mode.get() == "r")
+    return badUsage("--mode r is for qr; svdvals gives the values alone");
+  if (words.front() != "qr" && words.front() != "svd" && !mode.get().empty())
+    return badUsage("--mode is for qr and svd");
+  if (words.front() != "qr" && positive)
+    return badUsage("--positive is for qr");
+  if (words.front() != "eigh" && words.front() != "eigvalsh" && upper)
+    return badUsage("--upper is for eigh and eigvalsh");
   if (words.front() != "qr" && words.front() != "geqrf" && pivot)
     return badUsage("--pivot is for qr and geqrf");
   if (words.front() != "lstsq" && rcond.getNumOccurrences())
@@ -147,6 +158,7 @@ Expected<Options> parseOptions(int argc, char **argv) {
                   .intercept = intercept,
                   .positive = positive,
                   .pivot = pivot,
+.upper = upper,
                   .autotune = autotune,
                   .check = check,
                   .time = time,

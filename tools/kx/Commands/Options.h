@@ -25,7 +25,7 @@ struct Options {
   /// of the entries of X.
   std::string target;
   std::vector<std::string> coefficients;
-  bool intercept, positive, pivot, autotune, check, time, explain;
+  bool intercept, positive, pivot, upper, autotune, check, time, explain;
 };
 
 /// Exits after --help and --version.

@@ -34,6 +34,9 @@ public:
   /// work, so that a thread can have several loads in flight. Two sweeps from
   /// one `begin` give a thread the same indices.
   virtual void forEach(Range range, function_ref<Finish(Int)> start) = 0;
+  /// The same for long work, whose code is not repeated. The indices spread
+  /// over all the crew's blocks, even if they are few.
+  virtual void deal(Range range, function_ref<void(Int)> body) = 0;
   /// Of terms of the type `kind`. The error does not grow with their number.
   virtual Number sum(Range range, Type kind, Entries term) = 0;
   /// Combines one value from each thread. Zero must be neutral.
@@ -47,6 +50,9 @@ public:
   /// with a `sync`. The work on an item sweeps over about `length` indices.
   virtual void divide(Range items, Int length,
                       function_ref<void(Crew &part, Int item)> body) = 0;
+
+  /// 1 / x for a normal f64 whose reciprocal is normal too, to about an ulp.
+  virtual Number invert(Number x) const = 0;
 
   void assign(Range range, const Vector &target, Entries value);
   /// x^H y.
@@ -76,6 +82,7 @@ public:
   /// Elements of A's type, or indices of kIndexBytes, from a byte of the room.
   virtual Vector getRoom(Int byte) = 0;
   virtual Indices getIndexRoom(Int byte) = 0;
+  virtual Vector getRoomForF64(Int byte) = 0;
   /// The same room as `getRoom`, for real numbers.
   Vector getRoomForReals(Int byte);
   static constexpr int kIndexBytes = 8;

@@ -12,14 +12,14 @@ namespace mlir::kx::loops {
 struct Job {
   /// The room that a crew needs for it, a multiple of 16.
   Int bytes;
-  /// The elements that a step sweeps over.
-  Int effort;
+  /// The warps that it could keep busy, and the blocks.
+  Int warps, blocks;
 
   static Job of(Builder &b, CrewOpInterface op);
-
-  /// The warps of a block, and the blocks that it could keep busy.
-  Int countWarps(CrewAttr schedule) const;
-  Int countBlocks() const;
+  /// Of a block.
+  Int countWarps(CrewAttr schedule) const {
+    return max(min(warps, schedule.getWarps()), 1);
+  }
 };
 
 void runJob(Crew &crew, CrewMemory &memory, CrewOpInterface op);

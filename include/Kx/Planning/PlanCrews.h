@@ -1,7 +1,7 @@
-//===- PlanPivoting.h - The schedules of the ops that pivot -----*- C++ -*-===//
+//===- PlanCrews.h - Schedules for pivoting, eigh and svd -------*- C++ -*-===//
 
-#ifndef KX_PLANNING_PLANPIVOTING_H
-#define KX_PLANNING_PLANPIVOTING_H
+#ifndef KX_PLANNING_PLANCREWS_H
+#define KX_PLANNING_PLANCREWS_H
 
 #include "Kx/Dialect/Kx.h"
 #include "Kx/Dialect/SizeBounds.h"
@@ -14,8 +14,11 @@ namespace mlir::kx {
 bool pivotsThroughR(SizeRange rows, SizeRange columns, Type element);
 
 /// The op's own schedules, or else the planner's. The last always applies.
-ArrayAttr planPivoting(CrewOpInterface op, const Chip &chip);
+ArrayAttr planCrews(CrewOpInterface op, const Chip &chip);
+
+/// It applies to every size.
+SharedColumnsAttr planCondensing(MLIRContext *context, const Chip &chip);
 
 } // namespace mlir::kx
 
-#endif // KX_PLANNING_PLANPIVOTING_H
+#endif // KX_PLANNING_PLANCREWS_H

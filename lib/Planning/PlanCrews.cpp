@@ -1,6 +1,6 @@
-//===- PlanPivoting.cpp - The schedules of the ops that pivot -------------===//
+//===- PlanCrews.cpp - Schedules for pivoting, eigh and svd ---------------===//
 
-#include "Kx/Planning/PlanPivoting.h"
+#include "Kx/Planning/PlanCrews.h"
 
 #include "QrTable.h"
 
@@ -47,7 +47,7 @@ static ColumnTileAttr planTile(Value matrices, const Chip &chip) {
                              blocks);
 }
 
-ArrayAttr planPivoting(CrewOpInterface op, const Chip &chip) {
+ArrayAttr planCrews(CrewOpInterface op, const Chip &chip) {
   MLIRContext *context = op.getContext();
   SmallVector<Attribute> schedules;
   if (ArrayAttr own = op.getSchedulesAttr()) {
@@ -67,6 +67,15 @@ ArrayAttr planPivoting(CrewOpInterface op, const Chip &chip) {
         CrewAttr::get(context, kCrewWarps, /*shared=*/0,
                       std::min(chip.multiprocessors, kMaxGridBlocks)));
   return ArrayAttr::get(context, schedules);
+}
+
+SharedColumnsAttr planCondensing(MLIRContext *context, const Chip &chip) {
+  // Each piece loads and stores the matrix, which costs about as much as a few
+  // of its steps.
+  constexpr int kSteps = 64;
+  return SharedColumnsAttr::get(
+      context, kCrewWarps, chip.sharedBytes - CrewAttr::kOwnSharedBytes,
+      std::min(chip.multiprocessors, kMaxGridBlocks), kSteps);
 }
 
 } // namespace mlir::kx

@@ -1,0 +1,159 @@
+//===- Blocks.cpp - kx.solve_blocks and kx.merge_blocks -------------------===//
+//
+// Divide and conquer all the way down: a block of one column is solved as it
+// stands, and each level joins the blocks in pairs.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Blocks.h"
+
+#include "Merge.h"
+
+namespace mlir::kx::loops {
+
+/// The rows of a product that one thread computes.
+static constexpr int kProductRows = 8;
+
+Int countBlocksBytes(Int order, Int size, int elementBytes) {
+  return Merge::countBytes(order) + order * size * (int64_t{2} * elementBytes);
+}
+
+template <typename OpTy>
+static Condensed getCondensed(CrewMemory &memory, OpTy op) {
+  Matrix spectrum = memory.getMatrix(op.getSpectrum()).transposed();
+  auto getRow = [&](int row) {
+    return spectrum.getColumn(spectrum.rows.constant(row));
+  };
+  return {spectrum.rows,
+          memory.getVector(op.getD()),
+          memory.getVector(op.getE()),
+          getRow(0),
+          getRow(1),
+          getRow(2),
+          op.getBidiagonal(),
+          getElement(op.getD().getType()).getEpsilon()};
+}
+
+/// V and then U, as far as the op has them.
+template <typename OpTy>
+static SmallVector<Matrix, 2> getVectors(CrewMemory &memory, OpTy op) {
+  SmallVector<Matrix, 2> vectors;
+  for (Value operand : {op.getV(), op.getU()})
+    if (operand)
+      vectors.push_back(memory.getMatrix(operand));
+  return vectors;
+}
+
+/// Cuts the matrix after every column. A bidiagonal one then has an entry only
+/// in its last block, whose sign goes to U.
+static void cutEverywhere(Crew &crew, const Condensed &matrix,
+                          ArrayRef<Matrix> vectors) {
+  Int lastColumn = matrix.order - 1;
+  crew.deal(upTo(matrix.order), [&](Int j) {
+    Number value = matrix.d(j).widen();
+    if (matrix.isBidiagonal) {
+      value = select(j == lastColumn, abs(value), 0);
+    } else {
+      value = value - select(j > 0, abs(matrix.e(max(j - 1, 0)).widen()), 0);
+      value = value - select(j < lastColumn, abs(matrix.e(j).widen()), 0);
+    }
+    matrix.values.store(j, value);
+    matrix.first.store(j, value.constant(1));
+    matrix.last.store(j, value.constant(1));
+  });
+  for (auto [isLeft, blocks] : llvm::enumerate(vectors))
+    crew.deal(upTo(blocks.rows * blocks.columns), [&](Int item) {
+      Int i = item / blocks.columns, j = item % blocks.columns;
+      Number one = crew.getReal(1);
+      if (isLeft)
+        one = select((i == lastColumn) & (matrix.d(min(i, lastColumn)) < 0),
+                     -one, one);
+      blocks.store(i, j,
+                   select((i % blocks.columns == j) & (i <= lastColumn), one, 0));
+    });
+  crew.sync();
+}
+
+/// Multiplies the old `vectors` by the merge's `factors`, through `product`.
+static void multiplyBlocks(Crew &crew, const Merge &merge, Int half,
+                           const Matrix &vectors, const Matrix &factors,
+                           const Matrix &product) {
+  Builder &b = crew.getBuilder();
+  Int order = factors.rows, turns = ceilDiv(half, kProductRows);
+  // The rows of a turn lie in one old block, whose columns the sum runs over.
+  auto forEachTurn = [&](function_ref<void(Range, Range, Int, Int)> body) {
+    crew.deal(upTo(turns * 2 * order), [&](Int item) {
+      Int column = item % order, turn = item / order;
+      Merge::Pair pair = merge.getPair(column);
+      Bool isFirst = turn < turns;
+      Range block{select(isFirst, pair.begin, pair.middle),
+                  select(isFirst, pair.middle, pair.end)};
+      Int top = block.begin + select(isFirst, turn, turn - turns) * kProductRows;
+      b.when(top < block.end, [&] {
+        body({top, min(top + kProductRows, block.end)}, block, pair.base,
+             column - pair.base);
+      });
+    });
+    crew.sync();
+  };
+  forEachTurn([&](Range rows, Range block, Int base, Int j) {
+    Registers<Number> sums(kProductRows, 1, b.real(crew.getType(), 0));
+    b.forRange(block.begin, block.end, j.constant(1), [&](Int k) {
+      Number factor = factors(k, j);
+      for (int i = 0; i < kProductRows; ++i)
+        sums(i) = fma(vectors(min(rows.begin + i, rows.end - 1), k - base),
+                      factor, sums(i));
+    });
+    for (int i = 0; i < kProductRows; ++i)
+      b.when(rows.begin + i < rows.end,
+             [&] { product.store(rows.begin + i, j, sums(i)); });
+  });
+  forEachTurn([&](Range rows, Range, Int, Int j) {
+    b.forRange(rows.begin, rows.end, j.constant(1),
+               [&](Int i) { vectors.store(i, j, product(i, j)); });
+  });
+}
+
+void solveBlocks(Crew &crew, CrewMemory &memory, SolveBlocksOp op) {
+  Builder &b = crew.getBuilder();
+  Condensed matrix = getCondensed(memory, op);
+  SmallVector<Matrix, 2> vectors = getVectors(memory, op);
+  Int size = vectors.empty() ? matrix.order : vectors.front().columns;
+  Vector room = memory.getRoom(Merge::countBytes(matrix.order));
+  auto getPlane = [&](Int first) {
+    return Matrix{
+        matrix.order, size,
+        [=](Int i, Int j) { return room((first + i) * size + j); },
+        [=](Int i, Int j, Number x) { room.store((first + i) * size + j, x); }};
+  };
+  Matrix factors = getPlane(size.constant(0)), product = getPlane(matrix.order);
+
+  cutEverywhere(crew, matrix, vectors);
+  Var<Int> half = size.constant(1);
+  b.when(half < size, [&] {
+    b.doWhile([&] {
+      Merge merge(crew, memory, matrix, size, half);
+      merge.findValues();
+      for (auto [isLeft, blocks] : llvm::enumerate(vectors)) {
+        merge.writeVectors(factors, isLeft);
+        crew.sync();
+        multiplyBlocks(crew, merge, half, blocks, factors, product);
+      }
+      half = half * 2;
+      return half < size;
+    });
+  });
+}
+
+void mergeBlocks(Crew &crew, CrewMemory &memory, MergeBlocksOp op) {
+  Condensed matrix = getCondensed(memory, op);
+  SmallVector<Matrix, 2> vectors = getVectors(memory, op);
+  Int size = vectors.front().columns;
+  Merge merge(crew, memory, matrix, size, size / 2);
+  merge.findValues();
+  for (auto [isLeft, factors] : llvm::enumerate(vectors))
+    merge.writeVectors(factors, isLeft);
+  crew.sync();
+}
+
+} // namespace mlir::kx::loops

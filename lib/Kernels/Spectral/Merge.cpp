@@ -1,0 +1,287 @@
+//===- Merge.cpp - One level of divide and conquer ------------------------===//
+
+#include "Merge.h"
+
+#include "Sweep.h"
+
+#include <cmath>
+
+namespace mlir::kx::loops {
+
+/// Beside the matrix's entries of about 1 these are nothing, and they keep the
+/// secular equation within f64's range: the step between two nudges, the least
+/// scale of a pair, and the least weight of a joining row.
+static constexpr double kNudge = 0x1p-100, kLeastScale = 0x1p-100,
+                        kLeastWeight = 0x1p-160;
+/// A singular value below this is the work of those three.
+static constexpr double kLeastSingularValue = 0x1p-80;
+/// The entries of a vector that one thread writes.
+static constexpr int kRowsInTurn = 16;
+
+Merge::Merge(Crew &crew, CrewMemory &memory, const Condensed &matrix, Int size,
+             Int half)
+    : crew(crew), b(crew.getBuilder()), matrix(matrix), size(size), half(half) {
+  Int byte = size.constant(0);
+  for (Vector *vector : std::array<Vector *, kVectors>{
+           &couplings, &poles, &nudges, &z, &first, &last, &originValues,
+           &originNudges, &offsets, &values, &rightScales, &leftScales, &keys}) {
+    *vector = memory.getRoomForF64(byte);
+    byte = byte + matrix.order * 8;
+  }
+  for (Indices *list :
+       std::array<Indices *, kIndexLists>{&slots, &termsEnd, &sources}) {
+    *list = memory.getIndexRoom(byte);
+    byte = byte + matrix.order * CrewMemory::kIndexBytes;
+  }
+}
+
+Merge::Pair Merge::getPair(Int column) const {
+  Int base = column - column % size;
+  Int begin = column - (column - base) % (half * 2);
+  Int limit = min(base + size, matrix.order);
+  return {begin, min(begin + half, limit), min(begin + half * 2, limit), base};
+}
+
+std::pair<Number, Number> Merge::getJoints(const Pair &pair) const {
+  Bool joins = pair.middle < pair.end;
+  Number beside = select(joins, matrix.e(pair.middle - 1).widen(), 0);
+  if (!matrix.isBidiagonal)
+    return {abs(beside), beside};
+  return {select(joins, matrix.d(pair.middle - 1).widen(), 0), beside};
+}
+
+Bool Merge::takesRow(const Pair &pair, Int column) const {
+  return b.boolean(matrix.isBidiagonal) & (pair.middle < pair.end) &
+         (column + 1 == pair.middle);
+}
+
+Bool Merge::staysNull(const Pair &pair, Int column) const {
+  return b.boolean(matrix.isBidiagonal) & (pair.end < matrix.order) &
+         (column + 1 == pair.end);
+}
+
+Merge::Rotation Merge::getRotation(const Pair &pair) const {
+  Number own = couplings(pair.middle - 1);
+  Number other = select(pair.end < matrix.order, couplings(pair.end - 1), 0);
+  // The scale keeps the digits of couplings that are subnormal.
+  Number boosted = fromParts({own, other}) * 0x1p200, length = abs(boosted);
+  Numbers direction = getParts(select(length > 0, boosted / length, 1));
+  return {length * 0x1p-200, direction[0], direction[1]};
+}
+
+SecularEquation Merge::getEquation(const Pair &pair, Int slot) const {
+  return {crew, {pair.begin, termsEnd(slot)}, poles, nudges, z,
+          matrix.isBidiagonal};
+}
+
+Number Merge::getEntry(const SecularEquation &equation, const Root &root,
+                       Int slot, bool isLeft) const {
+  Pole pole = equation.getPole(slot);
+  Number inverse = crew.invert(equation.getDistance(pole, root));
+  Number entry = z(slot) * inverse;
+  return isLeft ? select(slot != equation.terms.begin,
+                         entry * (pole.value + pole.nudge), -1)
+                : entry;
+}
+
+std::pair<Int, Int> Merge::sort(const Pair &pair, Int index) const {
+  Number own = keys(index);
+  Var<Int> place = pair.begin, finite = index.constant(0);
+  sweep({pair.begin, pair.end}, [&](Int k, Bool counts) {
+    Number key = keys(k);
+    Bool precedes = (key < own) | ((key == own) & (k < index));
+    place = select(counts & precedes, place + 1, place);
+    finite = select(counts & (key < INFINITY), finite + 1, finite);
+  });
+  return {place, finite};
+}
+
+//===----------------------------------------------------------------------===//
+// The values
+//===----------------------------------------------------------------------===//
+
+/// Finds how strongly an old column is tied to the other block.
+void Merge::weigh(Int column) {
+  Pair pair = getPair(column);
+  auto [before, after] = getJoints(pair);
+  Number scale = max(max(abs(before), abs(after)), kLeastScale);
+  for (Int end : {pair.begin, pair.middle - 1, min(pair.middle, pair.end - 1),
+                  pair.end - 1})
+    scale = max(scale, abs(matrix.values(end)));
+  Number bottom = matrix.last(column), top = matrix.first(column);
+  Number coupling = select(column < pair.middle, before * bottom, after * top);
+  couplings.store(column, coupling);
+
+  Number value = matrix.values(column);
+  Bool isLive = (abs(coupling) > scale * (matrix.epsilon / 2)) &
+                (abs(value) < INFINITY) & !staysNull(pair, column);
+  keys.store(column, select(!takesRow(pair, column),
+                            select(isLive, value, INFINITY), -1));
+}
+
+void Merge::assignSlot(Int column) {
+  Pair pair = getPair(column);
+  auto [slot, terms] = sort(pair, column);
+  Bool joins = pair.middle < pair.end;
+  Number pole = matrix.values(column), weight = couplings(column);
+  Number top = select(column < pair.middle, matrix.first(column), 0);
+  Number bottom =
+      select((column >= pair.middle) | !joins, matrix.last(column), 0);
+
+  // An equation of one term is solved at once, and exactly.
+  Bool isAlone = (terms == 1) & (slot == pair.begin);
+  if (matrix.isBidiagonal) {
+    auto [length, cosine, sine] = getRotation(pair);
+    Bool isRow = takesRow(pair, column);
+    Bool isNull = joins & staysNull(pair, column);
+    Number above = matrix.first(pair.middle - 1);
+    Number below = matrix.last(pair.end - 1);
+    top = select(isRow, cosine * above, select(isNull, -sine * above, top));
+    bottom = select(isRow, sine * below, select(isNull, cosine * below, bottom));
+    weight = select(isRow, max(length, kLeastWeight), weight);
+    pole = select(isAlone, length, pole);
+  } else {
+    Number joint = max(getJoints(pair).first, kLeastWeight);
+    pole = select(isAlone, pole + weight * (weight / joint), pole);
+    weight = weight / sqrt(joint);
+  }
+  slots.store(column, slot);
+  termsEnd.store(slot, pair.begin + select(terms > 1, terms, 0));
+  poles.store(slot, pole);
+  nudges.store(slot, (slot - pair.begin).toF64() * kNudge);
+  z.store(slot, weight);
+  first.store(slot, top);
+  last.store(slot, bottom);
+}
+
+void Merge::findValue(Int slot) {
+  Pair pair = getPair(slot);
+  SecularEquation equation = getEquation(pair, slot);
+  Pole pole = equation.getPole(slot);
+  Var<Number> origin = pole.value, nudge = pole.nudge, value = pole.value;
+  Var<Number> offset = pole.value.constant(1);
+  b.when(slot < equation.terms.end, [&] {
+    auto [before, after] = getJoints(pair);
+    // The vectors of an f32 matrix need a few more bits than they keep.
+    Root root = equation.findRoot(
+        slot, matrix.isBidiagonal ? abs2(before) + abs2(after) : before * 2,
+        std::max(matrix.epsilon * 0x1p-11, 0x1p-53));
+    origin = root.origin.value;
+    nudge = root.origin.nudge;
+    offset = root.offset;
+    value = origin + offset;
+    if (matrix.isBidiagonal) {
+      Number size = sqrt(addSquare(offset, origin + nudge));
+      value = select(size >= kLeastSingularValue, size, 0);
+    }
+  });
+  originValues.store(slot, origin);
+  originNudges.store(slot, nudge);
+  offsets.store(slot, offset);
+  values.store(slot, value);
+  Number key = select(value == value, matrix.isBidiagonal ? -value : value, 0);
+  Bool isNull = staysNull(pair, pair.end - 1) & (slot == slots(pair.end - 1));
+  keys.store(slot, select(!isNull, key, INFINITY));
+}
+
+/// Normalizes the vectors of a slot, and gives it its new column.
+void Merge::finish(Int slot) {
+  Pair pair = getPair(slot);
+  SecularEquation equation = getEquation(pair, slot);
+  Var<Number> top = first(slot), bottom = last(slot);
+  Var<Number> rightScale = top.constant(1), leftScale = rightScale;
+  b.when(slot < equation.terms.end, [&] {
+    Root root = getRoot(slot);
+    Var<Number> rightSquares = top.constant(0), leftSquares = rightSquares;
+    top = bottom = rightSquares;
+    sweep(equation.terms, [&](Int k, Bool counts) {
+      auto get = [&](bool isLeft) {
+        return select(counts, getEntry(equation, root, k, isLeft), 0);
+      };
+      Number entry = get(/*isLeft=*/false);
+      rightSquares = addSquare(rightSquares, entry);
+      top = fma(first(k), entry, top);
+      bottom = fma(last(k), entry, bottom);
+      if (matrix.isBidiagonal)
+        leftSquares = addSquare(leftSquares, get(/*isLeft=*/true));
+    });
+    rightScale = 1 / sqrt(rightSquares);
+    if (matrix.isBidiagonal)
+      leftScale = 1 / sqrt(leftSquares);
+    top = top * rightScale;
+    bottom = bottom * rightScale;
+  });
+  rightScales.store(slot, rightScale);
+  leftScales.store(slot, leftScale);
+
+  Int column = sort(pair, slot).first;
+  sources.store(column, slot);
+  matrix.values.store(column, values(slot));
+  matrix.first.store(column, top);
+  matrix.last.store(column, bottom);
+}
+
+void Merge::findValues() {
+  auto forAll = [&](function_ref<void(Int)> body) {
+    crew.deal(upTo(matrix.order), body);
+    crew.sync();
+  };
+  forAll([&](Int column) { weigh(column); });
+  forAll([&](Int column) { assignSlot(column); });
+  forAll([&](Int slot) { findValue(slot); });
+  forAll([&](Int slot) {
+    SecularEquation equation = getEquation(getPair(slot), slot);
+    b.when(slot < equation.terms.end, [&] {
+      z.store(slot, equation.recomputeWeight(
+                        slot, [&](Int k) { return getRoot(k); }));
+    });
+  });
+  forAll([&](Int slot) { finish(slot); });
+}
+
+//===----------------------------------------------------------------------===//
+// The vectors
+//===----------------------------------------------------------------------===//
+
+void Merge::writeVectors(const Matrix &target, bool isLeft) const {
+  Int columns = target.rows, lastColumn = matrix.order - 1;
+  crew.deal(upTo(ceilDiv(min(half * 2, size), kRowsInTurn) * columns),
+            [&](Int item) {
+    Int column = item % columns;
+    Pair place = getPair(column), pair = getPair(min(column, lastColumn));
+    Int own = sources(min(column, lastColumn));
+    SecularEquation equation = getEquation(pair, own);
+    Root root = getRoot(own);
+    Number scale = (isLeft ? leftScales : rightScales)(own);
+    auto getOf = [&](Int row) {
+      Int slot = slots(min(row, lastColumn));
+      return select(max(slot, own) < equation.terms.end,
+                    getEntry(equation, root, slot, isLeft) * scale,
+                    select(slot == own, scale.constant(1), 0));
+    };
+
+    // The rows of the two null vectors undo their rotation.
+    Number ofRow = scale, ofNull = scale;
+    bool rotates = matrix.isBidiagonal && !isLeft;
+    if (rotates) {
+      auto [length, cosine, sine] = getRotation(pair);
+      Number x = getOf(pair.middle - 1), y = getOf(pair.end - 1);
+      ofRow = cosine * x - sine * y;
+      ofNull = sine * x + cosine * y;
+    }
+    Int top = place.begin + item / columns * kRowsInTurn;
+    Int bottom = min(min(place.begin + half * 2, place.base + size), columns);
+    b.forRange(top, min(top + kRowsInTurn, bottom), top.constant(1),
+               [&](Int row) {
+      Number entry = getOf(row);
+      if (rotates)
+        entry = select(takesRow(pair, row), ofRow,
+                       select((pair.middle < pair.end) & staysNull(pair, row),
+                              ofNull, entry));
+      target.store(row, column - place.base,
+                   select(max(row, column) <= lastColumn, entry, 0));
+    });
+  });
+}
+
+} // namespace mlir::kx::loops

@@ -1,0 +1,113 @@
+//===- Merge.h - One level of divide and conquer ----------------*- C++ -*-===//
+//
+// In the basis of two solved blocks' vectors, their joint matrix is a diagonal
+// one and one more row z: D + z z^T if it is tridiagonal, and D with z in the
+// place of a zero row if it is bidiagonal. Its values are the roots of a secular
+// equation. A column whose z is negligible is *deflated*: it keeps its value and
+// its vector.
+//
+// All this is in f64, and needs only the blocks' values and the first and last
+// rows of their V. So the values do not depend on whether vectors are wanted.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KX_LIB_KERNELS_SPECTRAL_MERGE_H
+#define KX_LIB_KERNELS_SPECTRAL_MERGE_H
+
+#include "Kx/Kernels/Crew/Crew.h"
+#include "Secular.h"
+
+namespace mlir::kx::loops {
+
+/// The operands of a `kx.solve_blocks` or a `kx.merge_blocks` that describe the
+/// matrix, and what is known of its blocks.
+struct Condensed {
+  Int order;
+  Vector d, e, values, first, last;
+  bool isBidiagonal;
+  /// Of the type of `d`.
+  double epsilon;
+};
+
+/// Joins all pairs of blocks of one size at once, with a thread for each value.
+class Merge {
+public:
+  static Int countBytes(Int order) {
+    return order * (kVectors * 8 + kIndexLists * CrewMemory::kIndexBytes);
+  }
+
+  /// The old blocks have `half` columns, and no new one reaches across a
+  /// multiple of `size`. The merge takes the start of the room.
+  Merge(Crew &crew, CrewMemory &memory, const Condensed &matrix, Int size,
+        Int half);
+
+  /// Two blocks that are joined. The second may be empty.
+  struct Pair {
+    Int begin, middle, end;
+    /// The multiple of `size` at or before `begin`.
+    Int base;
+  };
+  Pair getPair(Int column) const;
+
+  /// Replaces the values, and the first and last entries. It ends with a `sync`.
+  void findValues();
+
+  /// Writes the new V, or with `isLeft` the new U, in terms of the old vectors.
+  /// A pair's columns count from its `base`. Rows and columns beyond the order
+  /// become zeros. A `sync` is due.
+  void writeVectors(const Matrix &target, bool isLeft) const;
+
+private:
+  static constexpr int kVectors = 13, kIndexLists = 3;
+
+  /// The rotation that leaves one of the two null vectors with all their weight.
+  struct Rotation {
+    Number length, cosine, sine;
+  };
+
+  /// The entries that join the blocks: one that multiplies the last row of the
+  /// first block's V, and one for the first row of the second's.
+  std::pair<Number, Number> getJoints(const Pair &pair) const;
+  /// In a bidiagonal matrix, the first block's null vector takes the joining
+  /// row. The second block's, if it has one, stays a null vector.
+  Bool takesRow(const Pair &pair, Int column) const;
+  Bool staysNull(const Pair &pair, Int column) const;
+  Rotation getRotation(const Pair &pair) const;
+  SecularEquation getEquation(const Pair &pair, Int slot) const;
+  Root getRoot(Int slot) const {
+    return {{originValues(slot), originNudges(slot)}, offsets(slot)};
+  }
+  /// Entry `slot` of the vector of `root`, before it is normalized.
+  Number getEntry(const SecularEquation &equation, const Root &root, Int slot,
+                  bool isLeft) const;
+  /// The place of `index` if the pair's `keys` are sorted, and the number of
+  /// finite ones.
+  std::pair<Int, Int> sort(const Pair &pair, Int index) const;
+
+  void weigh(Int column);
+  void assignSlot(Int column);
+  void findValue(Int slot);
+  void finish(Int slot);
+
+  Crew &crew;
+  Builder &b;
+  const Condensed &matrix;
+  Int size, half;
+
+  // For each old column. Its *slot* is its place in the secular equation, or
+  // after that if it is deflated.
+  Vector couplings;
+  Indices slots;
+  // For each slot.
+  Vector poles, nudges, z, first, last;
+  Vector originValues, originNudges, offsets, values, rightScales, leftScales;
+  Indices termsEnd;
+  /// The slot of each new column.
+  Indices sources;
+  /// What the columns, and later the slots, are sorted by. None is NaN.
+  Vector keys;
+};
+
+} // namespace mlir::kx::loops
+
+#endif // KX_LIB_KERNELS_SPECTRAL_MERGE_H

@@ -1,0 +1,124 @@
+//===- Secular.cpp - The roots of a secular equation ----------------------===//
+
+#include "Secular.h"
+
+#include "Sweep.h"
+
+namespace mlir::kx::loops {
+
+/// No root is nearer to a pole, given the least weight and nudge of a merge.
+static constexpr double kLeastOffset = 0x1p-600;
+/// After so many steps, every second one halves the bracket. 64 of those leave
+/// no number in it.
+static constexpr int kTrustedSteps = 8;
+
+namespace {
+
+/// The terms on one side of a root, and their derivative.
+struct Side {
+  Number sum, slope;
+};
+
+} // namespace
+
+Number SecularEquation::subtract(const Pole &p, const Pole &q) const {
+  Number gap = (p.value - q.value) + (p.nudge - q.nudge);
+  return isSquared ? gap * ((p.value + p.nudge) + (q.value + q.nudge)) : gap;
+}
+
+/// `place` maps the turns to the terms.
+static Side addTerms(const SecularEquation &equation, const Root &x, Int count,
+                     function_ref<Int(Int)> place) {
+  Var<Number> sum = x.offset.constant(0), slope = sum;
+  sweep(upTo(count), [&](Int turn, Bool counts) {
+    Int k = place(turn);
+    Number z = select(counts, equation.z(k), 0);
+    Number ratio =
+        z * equation.crew.invert(equation.getDistance(equation.getPole(k), x));
+    sum = fma(ratio, z, sum);
+    slope = fma(ratio, ratio, slope);
+  });
+  return {sum, slope};
+}
+
+/// The zero in (0, gap) of c - near / t + far / (gap - t).
+static Number solveModel(Number c, Number near, Number far, Number gap) {
+  Number level = c * gap, linear = level + near + far;
+  Number root = sqrt(abs2(level - near + far) + near * far * 4);
+  Bool isPositive = linear > 0;
+  return select(isPositive, near * gap * 2, linear - root) /
+         select(isPositive, linear + root, c * 2);
+}
+
+/// The number that has as many f64 between itself and `low` as `high`.
+static Number findMiddle(Number low, Number high) {
+  return Number::fromBits(
+      low.getBits() + ((high.getBits() - low.getBits()) >> 1), low.getType());
+}
+
+/// Each step replaces the terms on either side by one at the nearest pole, with
+/// their sum and slope, and solves that model (Li's "middle way"). The first
+/// step, halfway between the poles, also tells which of them is nearer.
+Root SecularEquation::findRoot(Int i, Number reach, double tolerance) const {
+  Builder &b = crew.getBuilder();
+  Bool isLast = i + 1 == terms.end;
+  Pole left = getPole(i), right = getPole(min(i + 1, terms.end - 1));
+  Number gap = select(isLast, reach * 2, subtract(right, left));
+
+  // The root is at the distance t from its origin, between low and high.
+  Var<Bool> isFromRight = b.boolean(false);
+  Var<Number> t = gap * 0.5, low = gap.constant(kLeastOffset), high = gap;
+  auto getRoot = [&] {
+    return Root{{select(isFromRight, right.value, left.value),
+                 select(isFromRight, right.nudge, left.nudge)},
+                select(isFromRight, -t, t)};
+  };
+  Var<Int> step = b.i32(0);
+  b.doWhile([&] {
+    // Both sums start with their far terms, which are the small ones.
+    Root x = getRoot();
+    Side before = addTerms(*this, x, i + 1 - terms.begin,
+                           [&](Int turn) { return terms.begin + turn; });
+    Side after = addTerms(*this, x, terms.end - 1 - i,
+                          [&](Int turn) { return terms.end - 1 - turn; });
+    Number f = (before.sum + after.sum) + 1;
+    Number noise = (after.sum - before.sum + 1) * tolerance;
+    isFromRight = isFromRight | ((step == 0) & !isLast & (f < 0));
+
+    // From here on f rises with t.
+    f = select(isFromRight, -f, f);
+    low = select(f < 0, t, low);
+    high = select(f < 0, high, t);
+    Number rest = gap - t;
+    Number near = select(isFromRight, after.slope, before.slope) * t;
+    Number far = select(isFromRight, before.slope, after.slope) * rest;
+    Number next = solveModel(f + (near - far), near * t, far * rest, gap);
+
+    // A short step shrinks f by at least its own relative length.
+    Bool isInside = (next >= low) & (next <= high) & (next < gap);
+    Number length = abs(next - t);
+    Bool lands = isInside & (length * 2 < t) & (abs(f) * length <= noise * t);
+    Number middle = findMiddle(low, high);
+    Bool stays = !(abs(f) > noise) | !(middle > low);
+    Bool trusts = isInside & ((step < kTrustedSteps) | ((step & 1) == 0));
+    t = select(lands, next, select(stays, t, select(trusts, next, middle)));
+    step = step + 1;
+    return !(lands | stays);
+  });
+  return getRoot();
+}
+
+Number SecularEquation::recomputeWeight(Int i,
+                                        function_ref<Root(Int)> roots) const {
+  Pole own = getPole(i);
+  Var<Number> square = own.value.constant(1);
+  sweep(terms, [&](Int k, Bool counts) {
+    Number gap = select(k != i, subtract(own, getPole(k)), -1);
+    Number ratio = getDistance(own, roots(k)) * crew.invert(gap);
+    square = square * select(counts, ratio, 1);
+  });
+  Number size = sqrt(square);
+  return copySign(size, z(i));
+}
+
+} // namespace mlir::kx::loops
