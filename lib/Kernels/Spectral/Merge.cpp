@@ -24,7 +24,8 @@ Merge::Merge(Crew &crew, CrewMemory &memory, const Condensed &matrix, Int size,
   Int byte = size.constant(0);
   for (Vector *vector : std::array<Vector *, kVectors>{
            &couplings, &poles, &nudges, &z, &first, &last, &originValues,
-           &originNudges, &offsets, &values, &rightScales, &leftScales, &keys}) {
+           &originNudges, &offsets, &values, &rightScales, &leftScales,
+           &keys}) {
     *vector = memory.getRoomForF64(byte);
     byte = byte + matrix.order * 8;
   }
@@ -70,8 +71,11 @@ Merge::Rotation Merge::getRotation(const Pair &pair) const {
 }
 
 SecularEquation Merge::getEquation(const Pair &pair, Int slot) const {
-  return {crew, {pair.begin, termsEnd(slot)}, poles, nudges, z,
-          matrix.isBidiagonal};
+  // A tridiagonal pair is D + z z^T / c, where c is the joint's magnitude.
+  Number constant =
+      matrix.isBidiagonal ? b.real(b.getF64Type(), 1) : getJoints(pair).first;
+  return {crew, {pair.begin, termsEnd(slot)}, constant, poles, nudges,
+          z,    matrix.isBidiagonal};
 }
 
 Number Merge::getEntry(const SecularEquation &equation, const Root &root,
@@ -137,13 +141,13 @@ void Merge::assignSlot(Int column) {
     Number above = matrix.first(pair.middle - 1);
     Number below = matrix.last(pair.end - 1);
     top = select(isRow, cosine * above, select(isNull, -sine * above, top));
-    bottom = select(isRow, sine * below, select(isNull, cosine * below, bottom));
+    bottom =
+        select(isRow, sine * below, select(isNull, cosine * below, bottom));
     weight = select(isRow, max(length, kLeastWeight), weight);
     pole = select(isAlone, length, pole);
   } else {
-    Number joint = max(getJoints(pair).first, kLeastWeight);
+    Number joint = select(isAlone, getJoints(pair).first, 1);
     pole = select(isAlone, pole + weight * (weight / joint), pole);
-    weight = weight / sqrt(joint);
   }
   slots.store(column, slot);
   termsEnd.store(slot, pair.begin + select(terms > 1, terms, 0));
@@ -245,43 +249,45 @@ void Merge::findValues() {
 
 void Merge::writeVectors(const Matrix &target, bool isLeft) const {
   Int columns = target.rows, lastColumn = matrix.order - 1;
-  crew.deal(upTo(ceilDiv(min(half * 2, size), kRowsInTurn) * columns),
-            [&](Int item) {
-    Int column = item % columns;
-    Pair place = getPair(column), pair = getPair(min(column, lastColumn));
-    Int own = sources(min(column, lastColumn));
-    SecularEquation equation = getEquation(pair, own);
-    Root root = getRoot(own);
-    Number scale = (isLeft ? leftScales : rightScales)(own);
-    auto getOf = [&](Int row) {
-      Int slot = slots(min(row, lastColumn));
-      return select(max(slot, own) < equation.terms.end,
-                    getEntry(equation, root, slot, isLeft) * scale,
-                    select(slot == own, scale.constant(1), 0));
-    };
+  crew.deal(
+      upTo(ceilDiv(min(half * 2, size), kRowsInTurn) * columns), [&](Int item) {
+        Int column = item % columns;
+        Pair place = getPair(column), pair = getPair(min(column, lastColumn));
+        Int own = sources(min(column, lastColumn));
+        SecularEquation equation = getEquation(pair, own);
+        Root root = getRoot(own);
+        Number scale = (isLeft ? leftScales : rightScales)(own);
+        auto getOf = [&](Int row) {
+          Int slot = slots(min(row, lastColumn));
+          return select(max(slot, own) < equation.terms.end,
+                        getEntry(equation, root, slot, isLeft) * scale,
+                        select(slot == own, scale.constant(1), 0));
+        };
 
-    // The rows of the two null vectors undo their rotation.
-    Number ofRow = scale, ofNull = scale;
-    bool rotates = matrix.isBidiagonal && !isLeft;
-    if (rotates) {
-      auto [length, cosine, sine] = getRotation(pair);
-      Number x = getOf(pair.middle - 1), y = getOf(pair.end - 1);
-      ofRow = cosine * x - sine * y;
-      ofNull = sine * x + cosine * y;
-    }
-    Int top = place.begin + item / columns * kRowsInTurn;
-    Int bottom = min(min(place.begin + half * 2, place.base + size), columns);
-    b.forRange(top, min(top + kRowsInTurn, bottom), top.constant(1),
-               [&](Int row) {
-      Number entry = getOf(row);
-      if (rotates)
-        entry = select(takesRow(pair, row), ofRow,
-                       select((pair.middle < pair.end) & staysNull(pair, row),
-                              ofNull, entry));
-      target.store(row, column - place.base,
-                   select(max(row, column) <= lastColumn, entry, 0));
-    });
-  });
+        // The rows of the two null vectors undo their rotation.
+        Number ofRow = scale, ofNull = scale;
+        bool rotates = matrix.isBidiagonal && !isLeft;
+        if (rotates) {
+          auto [length, cosine, sine] = getRotation(pair);
+          Number x = getOf(pair.middle - 1), y = getOf(pair.end - 1);
+          ofRow = cosine * x - sine * y;
+          ofNull = sine * x + cosine * y;
+        }
+        Int top = place.begin + item / columns * kRowsInTurn;
+        Int bottom =
+            min(min(place.begin + half * 2, place.base + size), columns);
+        b.forRange(
+            top, min(top + kRowsInTurn, bottom), top.constant(1), [&](Int row) {
+              Number entry = getOf(row);
+              if (rotates)
+                entry = select(
+                    takesRow(pair, row), ofRow,
+                    select((pair.middle < pair.end) & staysNull(pair, row),
+                           ofNull, entry));
+              target.store(row, column - place.base,
+                           select(max(row, column) <= lastColumn, entry, 0));
+            });
+      });
 }
 
 } // namespace mlir::kx::loops

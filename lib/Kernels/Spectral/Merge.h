@@ -1,10 +1,10 @@
 //===- Merge.h - One level of divide and conquer ----------------*- C++ -*-===//
 //
 // In the basis of two solved blocks' vectors, their joint matrix is a diagonal
-// one and one more row z: D + z z^T if it is tridiagonal, and D with z in the
-// place of a zero row if it is bidiagonal. Its values are the roots of a secular
-// equation. A column whose z is negligible is *deflated*: it keeps its value and
-// its vector.
+// one and one more row z: D + z z^T / c if it is tridiagonal, and D with z in
+// the place of a zero row if it is bidiagonal. Its values are the roots of a
+// secular equation. A column whose z is negligible is *deflated*: it keeps its
+// value and its vector.
 //
 // All this is in f64, and needs only the blocks' values and the first and last
 // rows of their V. So the values do not depend on whether vectors are wanted.
@@ -49,7 +49,8 @@ public:
   };
   Pair getPair(Int column) const;
 
-  /// Replaces the values, and the first and last entries. It ends with a `sync`.
+  /// Replaces the values, and the first and last entries. It ends with a
+  /// `sync`.
   void findValues();
 
   /// Writes the new V, or with `isLeft` the new U, in terms of the old vectors.
@@ -60,7 +61,8 @@ public:
 private:
   static constexpr int kVectors = 13, kIndexLists = 3;
 
-  /// The rotation that leaves one of the two null vectors with all their weight.
+  /// The rotation that leaves one of the two null vectors with all their
+  /// weight.
   struct Rotation {
     Number length, cosine, sine;
   };

@@ -41,13 +41,21 @@ static Side addTerms(const SecularEquation &equation, const Root &x, Int count,
   return {sum, slope};
 }
 
-/// The zero in (0, gap) of c - near / t + far / (gap - t).
-static Number solveModel(Number c, Number near, Number far, Number gap) {
-  Number level = c * gap, linear = level + near + far;
-  Number root = sqrt(abs2(level - near + far) + near * far * 4);
-  Bool isPositive = linear > 0;
-  return select(isPositive, near * gap * 2, linear - root) /
-         select(isPositive, linear + root, c * 2);
+/// The zero in (0, gap) of c - p / x + q / (gap - x). At `t` that has the value
+/// `f`, and its two terms have the magnitudes `near` and `far`.
+static Number solveModel(Number t, Number gap, Number f, Number near,
+                         Number far) {
+  Number rest = gap - t, c = f + (near - far), p = near * t, q = far * rest;
+  Number root = sqrt(abs2(c * gap - p + q) + p * q * 4);
+  // A short step is best found as such, and a long one by where it ends.
+  Number ofStep = c * (rest - t) + p + q, ofEnd = c * gap + p + q;
+  Number change = f * t * rest * 2;
+  Bool isShort = (ofStep > 0) & (abs(change) * 4 < (ofStep + root) * t);
+  Bool isPositive = ofEnd > 0;
+  Number quotient =
+      select(isShort, change, select(isPositive, p * gap * 2, ofEnd - root)) /
+      select(isShort, ofStep + root, select(isPositive, ofEnd + root, c * 2));
+  return select(isShort, t - quotient, quotient);
 }
 
 /// The number that has as many f64 between itself and `low` as `high`.
@@ -81,18 +89,17 @@ Root SecularEquation::findRoot(Int i, Number reach, double tolerance) const {
                            [&](Int turn) { return terms.begin + turn; });
     Side after = addTerms(*this, x, terms.end - 1 - i,
                           [&](Int turn) { return terms.end - 1 - turn; });
-    Number f = (before.sum + after.sum) + 1;
-    Number noise = (after.sum - before.sum + 1) * tolerance;
+    Number f = (before.sum + after.sum) + constant;
+    Number noise = (after.sum - before.sum + constant) * tolerance;
     isFromRight = isFromRight | ((step == 0) & !isLast & (f < 0));
 
     // From here on f rises with t.
     f = select(isFromRight, -f, f);
     low = select(f < 0, t, low);
     high = select(f < 0, high, t);
-    Number rest = gap - t;
     Number near = select(isFromRight, after.slope, before.slope) * t;
-    Number far = select(isFromRight, before.slope, after.slope) * rest;
-    Number next = solveModel(f + (near - far), near * t, far * rest, gap);
+    Number far = select(isFromRight, before.slope, after.slope) * (gap - t);
+    Number next = solveModel(t, gap, f, near, far);
 
     // A short step shrinks f by at least its own relative length.
     Bool isInside = (next >= low) & (next <= high) & (next < gap);

@@ -21,13 +21,14 @@ struct Root {
   Number offset;
 };
 
-/// The equation 1 + sum of z(k)^2 / (p(k) - x) = 0, in f64, for two or more
-/// rising poles p(k) and weights that are not 0. A root lies after each pole.
-/// With `isSquared`, p(k) is the square of the pole that is stored.
+/// The equation `constant` + sum of z(k)^2 / (p(k) - x) = 0, in f64, for two or
+/// more rising poles p(k) and weights that are not 0. A root lies after each
+/// pole. With `isSquared`, p(k) is the square of the pole that is stored.
 struct SecularEquation {
   /// Every method runs in one thread, and takes only its divisions from this.
   const Crew &crew;
   Range terms;
+  Number constant;
   Vector values, nudges, z;
   bool isSquared;
 
@@ -37,13 +38,14 @@ struct SecularEquation {
     return subtract(p, x.origin) - x.offset;
   }
 
-  /// The root after pole i. `reach` is about the sum of all z(k)^2, or more.
+  /// The root after pole i. `reach` is about the sum of all z(k)^2 over
+  /// the constant, or more.
   /// The sum of the terms is left at about `tolerance` times their magnitudes.
   Root findRoot(Int i, Number reach, double tolerance) const;
 
-  /// The z(i) for which the `roots` that were found are exact. With these the
-  /// vectors z(k) / (p(k) - x) are orthogonal, however close the roots are
-  /// (Gu and Eisenstat).
+  /// Up to a common factor, the z(i) for which the `roots` that were found are
+  /// exact. With these the vectors z(k) / (p(k) - x) are orthogonal, however
+  /// close the roots are (Gu and Eisenstat).
   Number recomputeWeight(Int i, function_ref<Root(Int)> roots) const;
 
   Number subtract(const Pole &p, const Pole &q) const;

@@ -7,6 +7,7 @@
 
 #include "Entries.h"
 #include "Expansions.h"
+#include "Kx/Dialect/SizeBounds.h"
 #include "Kx/Kernels/Qr/Panel/Reflector.h"
 #include "Tile/Products.h"
 #include "Tile/Views.h"
@@ -39,7 +40,8 @@ static Number read(const Entry &entry, Triangle triangle) {
   Number x = entry.getNumber(0);
   if (triangle == Triangle::Both)
     return x;
-  Bool isStored = triangle == Triangle::Upper ? entry.isUpper() : !entry.isUpper();
+  Bool isStored =
+      triangle == Triangle::Upper ? entry.isUpper() : !entry.isUpper();
   return select(entry.isDiagonal(), getRealPart(x).to(x.getType()),
                 select(isStored, x, 0));
 }
@@ -47,17 +49,18 @@ static Number read(const Entry &entry, Triangle triangle) {
 /// The power of two of each matrix's largest entry, or infinity.
 static Value findUnits(Builder &b, const SquareProblem &problem) {
   Type real = getComputeType(problem.values);
-  Value units = allocate(getSize(b, problem.a, 0), real);
+  Value units = allocate(getSize(b, problem.values, 0), real);
   linalg::FillOp::create(b, getNumber(b, units, 0), units);
-  Value a = problem.triangle == Triangle::Both ? getByRows(b, problem.a)
-                                               : problem.a;
+  Value a =
+      problem.triangle == Triangle::Both ? getByRows(b, problem.a) : problem.a;
   forEachEntry(b, a, units, [&](const Entry &entry) {
     Number x = read(entry, problem.triangle), largest = x.constant(0);
     for (Number part : getParts(x))
-      largest = select(part > largest, part,
-                       select(-part > largest, -part, largest));
-    return max(entry.getNumber(1),
-               select(isFinite(x), ColumnScale::of(largest).backward, INFINITY));
+      largest =
+          select(part > largest, part, select(-part > largest, -part, largest));
+    return max(
+        entry.getNumber(1),
+        select(isFinite(x), ColumnScale::of(largest).backward, INFINITY));
   });
   return units;
 }
@@ -78,8 +81,8 @@ static void copyScaled(Builder &b, const SquareProblem &problem, Value units,
               : select(entry.isUpper(), mirrored, x);
       x = select(entry.isDiagonal(), getRealPart(x).to(x.getType()), x);
     }
-    return x * select(isFinite(unit), ColumnScale::of(unit).forward,
-                      getNaN(unit));
+    return x *
+           select(isFinite(unit), ColumnScale::of(unit).forward, getNaN(unit));
   });
 }
 
@@ -92,13 +95,14 @@ static void solveSquare(Builder &b, const SquareProblem &problem, Int order) {
   b.when(order > 0, [&] {
     bool isGeneral = problem.triangle == Triangle::Both;
     Type element = getComputeType(problem.a), real = getPartType(element);
-    Int batch = getSize(b, problem.a, 0);
+    Int batch = getSize(b, problem.values, 0);
     Value units = findUnits(b, problem);
     Value transposed = allocate({batch, order, order}, element);
     copyScaled(b, problem, units, transposed);
 
     Value h = getTranspose(b, transposed);
-    Value d = allocate({batch, order}, real), e = allocate({batch, order}, real);
+    Value d = allocate({batch, order}, real),
+          e = allocate({batch, order}, real);
     Value tau = allocate({batch, order}, element);
     Value rowTau = isGeneral ? allocate({batch, order}, element) : Value();
     CondenseOp::create(b, h, d, e, tau, rowTau, problem.schedule);
@@ -109,7 +113,8 @@ static void solveSquare(Builder &b, const SquareProblem &problem, Int order) {
     if (problem.v) {
       // These reflectors leave the first row alone.
       Span below{b.index(1), order - 1}, reflectors = Span::first(below.size);
-      applyInPlace(b, getWindow(isGeneral ? transposed : h, {below, reflectors}),
+      applyInPlace(b,
+                   getWindow(isGeneral ? transposed : h, {below, reflectors}),
                    getWindow(isGeneral ? rowTau : tau, reflectors),
                    getWindow(problem.v, {below, Span::first(order)}));
     }
@@ -117,42 +122,61 @@ static void solveSquare(Builder &b, const SquareProblem &problem, Int order) {
   });
 }
 
-/// With A = Q R, the SVD is that of R, with Q in front of its U.
-static void solveTall(Builder &b, const SquareProblem &problem) {
-  Ints sizes = getSizes(b, problem.a);
-  Int batch = sizes[0], order = sizes[2];
-  Type element = getComputeType(problem.a);
-  Value h = allocate(sizes, element), tau = allocate({batch, order}, element);
-  SquareProblem ofR = problem;
-  ofR.a = allocate({batch, order, order}, element);
-  QrOp::create(b, TypeRange(), problem.a, h, tau, PrecisionAttr(), ArrayAttr())
-      .setPrecision(Precision::Full);
-  ExtractROp::create(b, TypeRange(), h, ofR.a, /*complete=*/false,
-                     /*positive=*/false);
-  if (problem.u) {
-    forEachEntry(b, {}, problem.u, [&](const Entry &entry) {
-      return select(entry.isDiagonal(), entry.b.real(element, 1), 0);
-    });
-    ofR.u = getWindow(problem.u, {Span::first(order), Span::first(order)});
-  }
-  solveSquare(b, ofR, order);
-  if (problem.u)
-    applyInPlace(b, h, tau, problem.u);
-  deallocate(b, {h, tau, ofR.a});
+/// As a constant, if the function's bounds tell it.
+static Bool decide(Bool condition) {
+  std::optional<bool> known = decideByBounds(condition.getValue());
+  return known ? condition.getBuilder().boolean(*known) : condition;
 }
 
-/// The transpose of U S VH is VH^T S U^T.
-static void solveSingular(Builder &b, Value a, Value s, Value u, Value vh,
-                          SharedColumnsAttr schedule) {
-  Int m = getSize(b, a, 1), n = getSize(b, a, 2);
-  SquareProblem problem{
-      a, Triangle::Both, s, vh ? getTranspose(b, vh) : Value(), u, schedule};
-  auto solveWide = [&] {
-    solveTall(b, {getTranspose(b, a), Triangle::Both, s, u, problem.v, schedule});
-  };
-  b.when(
-      m > n, [&] { solveTall(b, problem); },
-      [&] { b.when(m < n, solveWide, [&] { solveSquare(b, problem, n); }); });
+/// One of two batches of matrices, which may both be null.
+static Value choose(Bool condition, Value ifTrue, Value ifFalse) {
+  if (!ifTrue || condition.isAlways() || condition.isNever())
+    return condition.isAlways() ? ifTrue : ifFalse;
+  Builder &b = condition.getBuilder();
+  SmallVector<int64_t> any(3, ShapedType::kDynamic);
+  Value first = eraseLayout(b, ifTrue, any);
+  return b.emit<arith::SelectOp>(condition.getValue(), first,
+                                 eraseLayout(b, ifFalse, any));
+}
+
+/// A tall matrix is Q R, so its SVD is that of R, with Q in front of U. A wide
+/// one is solved as its transpose, which is VH^T S U^T.
+static void solveSingular(Builder &b, Value given, Value s, Value givenU,
+                          Value vh, SharedColumnsAttr schedule) {
+  Ints sizes = getSizes(b, given);
+  Bool isWide = decide(sizes[1] < sizes[2]);
+  Bool needsQr = isWide | decide(sizes[1] > sizes[2]);
+  Int rows = select(isWide, sizes[2], sizes[1]);
+  Int order = select(isWide, sizes[1], sizes[2]);
+  Value turned = vh ? getTranspose(b, vh) : Value();
+  Value a = choose(isWide, getTranspose(b, given), given);
+  Value u = choose(isWide, turned, givenU), v = choose(isWide, givenU, turned);
+  if (needsQr.isNever())
+    return solveSquare(b, {a, Triangle::Both, s, v, u, schedule}, order);
+
+  Type element = getComputeType(a);
+  Int batch = select(needsQr, sizes[0], 0);
+  Value h = allocate({batch, rows, order}, element);
+  Value tau = allocate({batch, order}, element);
+  Value r = allocate({batch, order, order}, element);
+  b.when(needsQr, [&] {
+    QrOp::create(b, TypeRange(), a, h, tau, PrecisionAttr(), ArrayAttr())
+        .setPrecision(Precision::Full);
+    ExtractROp::create(b, TypeRange(), h, r, /*complete=*/false,
+                       /*positive=*/false);
+    if (u)
+      forEachEntry(b, {}, u, [&](const Entry &entry) {
+        return select(entry.isDiagonal(), entry.b.real(element, 1), 0);
+      });
+  });
+  Span top = Span::first(order);
+  solveSquare(b,
+              {choose(needsQr, r, a), Triangle::Both, s, v,
+               u ? getWindow(u, {top, top}) : Value(), schedule},
+              order);
+  if (u)
+    b.when(needsQr, [&] { applyInPlace(b, h, tau, u); });
+  deallocate(b, {h, tau, r});
 }
 
 template <typename OpTy>

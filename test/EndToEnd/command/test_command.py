@@ -137,7 +137,7 @@ def test_too_little_gpu_memory(kx, target):
         ("qr random:4x4xf32 --mode economic", 2, "'economic'"),
         ("qr random:4x4xf32 --mode r -o q.npy -o r.npy", 2, "is 2, and of results 1"),
         ("qr random:4x4xf32 --rcond 0", 2, "--rcond is for lstsq"),
-        ("geqrf random:4x4xf32 --positive", 2, "are for qr"),
+        ("geqrf random:4x4xf32 --positive", 2, "is for qr"),
         ("lstsq random:4x3xf32", 2, "takes 2 inputs, but got 1"),
         ("lstsq random:4x3xf32 random:4xf32 --rcond -1", 2, "--rcond is -1"),
         ("lstsq random:4x3xf32 random:5x2xf32", 1, "B must have shape [4, ?]"),
