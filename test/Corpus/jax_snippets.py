@@ -55,6 +55,16 @@ def solves(a, b):
     )
 
 
+def whiten(x):
+    w, v = jnp.linalg.eigh(x.mT @ x + jnp.eye(x.shape[-1], dtype=x.dtype))
+    return x @ (v / jnp.sqrt(w)[..., None, :]) @ v.mT
+
+
+def polar(a):
+    u, _, vh = jnp.linalg.svd(a, full_matrices=False)
+    return u @ vh, jnp.linalg.svdvals(a)
+
+
 def subspace_iteration(a, q, steps=3):
     return lax.fori_loop(0, steps, lambda _, q: jnp.linalg.qr(a @ q).Q, q)
 
@@ -176,6 +186,8 @@ SNIPPETS = {
         partial(jax.nn.dot_product_attention, is_causal=True),
         "2x6x4x8xbf16 2x6x2x8xbf16 2x6x2x8xbf16",
     ),
+    "whiten": Snippet(whiten, "Bx20x4xf32"),
+    "polar": Snippet(polar, "2x4x12xf64"),
     "edits": Snippet(edits, "4x9xf32 i32"),
     "padding": Snippet(lambda x: jnp.pad(x, 2, constant_values=x[0, 0]), "4x9xf32"),
     "recurrence": Snippet(recurrence, "8x8xf32 Bx3x8xf32"),

@@ -45,3 +45,43 @@ func.func @left_alone(%a: !a) {
   %0:2 = "stablehlo.custom_call"(%a) <{call_target_name = "cusolver_getrf_ffi"}> : (!a) -> (!a, !tau)
   return
 }
+
+!s = tensor<4xf32>
+!info = tensor<i32>
+
+// CHECK-LABEL: @eigh
+// CHECK: %[[BOTH:.*]]:2 = kx.eigh {{.*}} {upper}
+// CHECK: %[[W:.*]] = kx.eigvalsh ins({{.*}}) -> tensor<4xf32>
+// CHECK: return %[[BOTH]]#1, %[[W]]
+func.func @eigh(%z: !z) -> (!z, !s) {
+  %0:3 = "stablehlo.custom_call"(%z) <{call_target_name = "lapack_cheevd_ffi"}>
+      {mhlo.backend_config = {mode = 86 : ui8, uplo = 85 : ui8}} : (!z) -> (!z, !s, !info)
+  %1:3 = "stablehlo.custom_call"(%z) <{call_target_name = "cusolver_syevd_ffi"}>
+      {mhlo.backend_config = {algorithm = 0 : ui8, lower = true}} : (!z) -> (!z, !s, !info)
+  return %0#0, %1#1 : !z, !s
+}
+
+// Jacobi's routine gives V, and not its adjoint.
+// CHECK-LABEL: @jacobi
+// CHECK: %[[SVD:.*]]:3 = kx.svd {{.*}} {complete}
+// CHECK: linalg.transpose ins(%[[SVD]]#2
+// CHECK: complex.conj
+func.func @jacobi(%z: !z) -> !z {
+  %0:5 = "stablehlo.custom_call"(%z) <{call_target_name = "cusolver_gesvdj_ffi"}>
+      {mhlo.backend_config = {compute_uv = true, full_matrices = true}}
+      : (!z) -> (!z, !s, !z, !z, !info)
+  return %0#3 : !z
+}
+
+!wide = tensor<4x8xf32>
+!u = tensor<4x4xf32>
+
+// CHECK-LABEL: @transposed
+// CHECK: %[[SVD:.*]]:3 = kx.svd
+// CHECK: return %[[SVD]]#0, %[[SVD]]#2
+func.func @transposed(%a: !wide) -> (!u, !wide) {
+  %0:5 = "stablehlo.custom_call"(%a) <{call_target_name = "cusolver_gesvd_ffi"}>
+      {mhlo.backend_config = {compute_uv = true, full_matrices = false, transposed = true}}
+      : (!wide) -> (!wide, !s, !wide, !u, !info)
+  return %0#3, %0#2 : !u, !wide
+}

@@ -175,8 +175,8 @@ def judge_spectra(job: str, a: Array, results: Sequence[Array]) -> Verdict:
             peer = _measure(job, a[one], [beside(a, x) for x in own], exact[one])[name]
             if not found[at] <= 8 * peer[0]:
                 failures.append(
-                    f"{name} of matrix {at} is {found[at]:.4g}, over {floors[name]:.4g} "
-                    f"and over 8 times LAPACK's {peer[0]:.4g}"
+                    f"{name} of matrix {at} is {found[at]:.4g}, over "
+                    f"{floors[name]:.4g} and over 8 times LAPACK's {peer[0]:.4g}"
                 )
                 break
     return Verdict({name: float(x.max()) for name, x in measures.items()}, failures)

@@ -12,7 +12,17 @@ from kx import _native
 from kx._programs.matmul import Matmul
 from kx._programs.operation import ArrayType
 from kx._programs.precompile import list_programs
-from kx._programs.solvers import Geqrf, Lstsq, Orgqr, Ormqr, Qr, QrR, SolveTriangular
+from kx._programs.solvers import (
+    Eigh,
+    Geqrf,
+    Lstsq,
+    Orgqr,
+    Ormqr,
+    Qr,
+    QrR,
+    SolveTriangular,
+    Svd,
+)
 from kxtest.accuracy import judge_lstsq
 from kxtest.native import PREFIX, KxError
 from matmul_checks import assert_product, normal
@@ -31,6 +41,8 @@ SHAPES = {
     Ormqr: lambda m, n: [(m, n), (min(m, n),), (m, 3)],
     Lstsq: lambda m, n: [(m, n), (m, 3)],
     SolveTriangular: lambda m, n: [(m, m), (m, n)],
+    Eigh: lambda m, n: [(n, n)],
+    Svd: lambda m, n: [(m, n)],
     Matmul: lambda m, n: [(m, n), (n, n)],
 }
 
@@ -65,7 +77,9 @@ SWEEPS = {
 
 @pytest.mark.parametrize("sweep", SWEEPS)
 @pytest.mark.parametrize(
-    "op", [Geqrf(), Qr(), QrR(), Orgqr(), Ormqr(), SolveTriangular(), Matmul()], ids=str
+    "op",
+    [Geqrf(), Qr(), QrR(), Orgqr(), Ormqr(), SolveTriangular(), Eigh(), Matmul()],
+    ids=str,
 )
 def test_a_hundred_shapes_share_a_handful_of_programs(op, sweep):
     assert len({narrowed(op, SHAPES[type(op)](*x)) for x in SWEEPS[sweep]}) <= 10
@@ -97,13 +111,16 @@ def test_the_programs_that_ship_serve_every_shape():
         Ormqr(left=False),
         Lstsq(),
         SolveTriangular(),
+        Eigh(),
+        Svd(),
+        Svd(complete=True),
     ],
     ids=str,
 )
 def test_a_call_is_within_the_bounds_of_its_class(op):
     """With fixed sizes, a bound that holds folds away."""
     draw, texts = random.Random(3), []
-    edges = [x + y for x in (8, 32, 64, 128, 192, 1024, 8192) for y in (-1, 0, 1)]
+    edges = [x + y for x in (8, 32, 64, 128, 192, 1024, 8192) for y in (-1, 0, 1, 2)]
     for _ in range(150):
         m, n, sides = (draw.choice([*edges, 1, 10**5]) for _ in range(3))
         shapes = SHAPES[type(op)](m, n)

@@ -1,0 +1,47 @@
+// RUN: kx-opt %s --split-input-file --verify-diagnostics
+
+func.func @f(%a: memref<4x4xcomplex<f64>>, %w: memref<4xf32>) {
+  // expected-error @+1 {{W must have}}
+  kx.eigvalsh ins(%a : memref<4x4xcomplex<f64>>) outs(%w : memref<4xf32>)
+  return
+}
+
+// -----
+
+func.func @f(%a: memref<6x4xf32>, %s: memref<4xf32>, %vh: memref<4x4xf32>) {
+  // expected-error @+1 {{U must have shape [6, 6]}}
+  kx.svd ins(%a : memref<6x4xf32>) outs(%a, %s, %vh : memref<6x4xf32>, memref<4xf32>, memref<4x4xf32>) {complete}
+  return
+}
+
+// -----
+
+!d = memref<1x8xf32>
+func.func @f(%d: !d, %unit: memref<1xf32>, %v: memref<1x8x8xf32>) {
+  // expected-error @+1 {{takes u exactly if it takes v and is bidiagonal}}
+  kx.diagonalize ins(%d, %d, %unit : !d, !d, memref<1xf32>) outs(%d : !d) v(%v : memref<1x8x8xf32>) {bidiagonal}
+  return
+}
+
+// -----
+
+!d = memref<1x8xf32>
+func.func @f(%d: !d, %spectrum: memref<1x2x8xf64>) {
+  // expected-error @+1 {{spectrum must have shape [?, 3, ?]}}
+  kx.solve_blocks ins(%d, %d : !d, !d) outs(%spectrum : memref<1x2x8xf64>)
+  return
+}
+
+// -----
+
+!d = memref<1x8xf32>
+func.func @f(%d: !d, %spectrum: memref<1x3x8xf64>) {
+  // expected-error @+1 {{needs v}}
+  kx.merge_blocks ins(%d, %d : !d, !d) outs(%spectrum : memref<1x3x8xf64>)
+  return
+}
+
+// -----
+
+// expected-error @+1 {{shared must be from 1024}}
+module attributes {test.schedule = #kx.shared_columns<warps = 4, shared = 16>} {}
