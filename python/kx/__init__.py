@@ -1,4 +1,4 @@
-"""Fast batched QR, least squares and matmul for PyTorch, JAX, CuPy and NumPy.
+"""Batched QR, least squares, eigh, SVD and matmul for PyTorch, JAX, CuPy and NumPy.
 
     q, r = kx.qr(a)
 
@@ -20,13 +20,16 @@ from kx._functions.linalg import (
     solve_triangular,
 )
 from kx._functions.product import matmul
+from kx._functions.spectral import eigh, eigvalsh, svd, svdvals
 from kx._programs.cache import CacheInfo, cache_info
 from kx._programs.results import (
+    EighResult,
     GeqrfResult,
     LstsqResult,
     PivotedGeqrfResult,
     PivotedQRResult,
     QRResult,
+    SVDResult,
 )
 from kx._wheels import cublaslt_folders as _cublaslt_folders
 
@@ -35,13 +38,17 @@ __all__ = [
     "ArgumentError",
     "ArrayTypeError",
     "CacheInfo",
+    "EighResult",
     "GeqrfResult",
     "LstsqResult",
     "PivotedGeqrfResult",
     "PivotedQRResult",
     "QRResult",
+    "SVDResult",
     "ShapeError",
     "cache_info",
+    "eigh",
+    "eigvalsh",
     "geqrf",
     "lstsq",
     "matmul",
@@ -49,6 +56,8 @@ __all__ = [
     "ormqr",
     "qr",
     "solve_triangular",
+    "svd",
+    "svdvals",
 ]
 
 for _folder in _cublaslt_folders():

@@ -76,7 +76,7 @@ def _find_classes(
     """Each class becomes one batch."""
     gathers = framework.can_gather([each for arrays in problems for each in arrays])
     groups = _find_groups(framework, problems, gathers)
-    if not gathers:
+    if not (gathers and op.takes_padding):
         for group in groups:
             op.split(group.shapes)
         return [[group] for group in groups]

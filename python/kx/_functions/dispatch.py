@@ -1,13 +1,15 @@
-"""Which framework an array belongs to."""
+"""Which framework an array belongs to, and calls of it with one operand."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
 
-from kx._frameworks.base import Framework
+from kx._frameworks.base import Array, Framework
+from kx._frameworks.lists import call_on_each
 from kx._frameworks.numpy import NUMPY
+from kx._programs.operation import Operation
 
 
 def framework_of(array: object) -> Framework:
@@ -36,3 +38,23 @@ def lists_problems(given: object) -> TypeGuard[Sequence[Any]]:
     if not isinstance(given, (list, tuple)):
         return False
     return not given or getattr(given[0], "ndim", 0) >= 2
+
+
+def call_anew(
+    framework: Framework, options: Hashable, op: Operation, a: Array
+) -> Sequence[Array]:
+    """A call that the framework could not `repeat` for these `options`."""
+    results = framework.call(op, framework.promote(framework.accept(a, "a")))
+    framework.remember(options, (a,), op)
+    return results
+
+
+def call_on_list(op: Operation, given: Sequence[Array]) -> list[Sequence[Array]]:
+    if not given:
+        return []
+    framework = framework_of(given[0])
+    problems = [
+        framework.promote(framework.accept(each, f"a[{at}]"))
+        for at, each in enumerate(given)
+    ]
+    return call_on_each(framework, op, problems)

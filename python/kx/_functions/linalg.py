@@ -1,13 +1,12 @@
 """The public functions that factor, and that use the factors."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, overload
 
 from kx._errors import check_choice
 from kx._frameworks.base import Array, Framework
 from kx._frameworks.broadcast import call_broadcast
-from kx._frameworks.lists import call_on_each
-from kx._functions.dispatch import framework_of, lists_problems
+from kx._functions.dispatch import call_anew, call_on_list, framework_of, lists_problems
 from kx._programs.operation import Operation
 from kx._programs.results import (
     GeqrfResult,
@@ -49,7 +48,7 @@ def geqrf(
     columns is a third result.
     """
     framework, options = framework_of(a), ("geqrf", precision, pivoting)
-    results = framework.repeat(options, (a,)) or _call(
+    results = framework.repeat(options, (a,)) or call_anew(
         framework, options, (PivotedGeqrf if pivoting else Geqrf)(precision), a
     )
     if pivoting:
@@ -121,10 +120,10 @@ def qr(
     """
     if lists_problems(a):
         op = _choose_qr(mode, positive, precision, pivoting)
-        return [_name_factors(each, pivoting) for each in _factor_each(op, a)]
+        return [_name_factors(each, pivoting) for each in call_on_list(op, a)]
     framework = framework_of(a)
     options = "qr", mode, positive, precision, pivoting
-    results = framework.repeat(options, (a,)) or _call(
+    results = framework.repeat(options, (a,)) or call_anew(
         framework, options, _choose_qr(mode, positive, precision, pivoting), a
     )
     return _name_factors(results, pivoting)
@@ -142,25 +141,6 @@ def _name_factors(results: Sequence[Array], pivoting: bool) -> tuple[Any, ...]:
         return PivotedQRResult(*(None, *results)[-3:])
     # The class's own constructor is a Python function, and slow.
     return tuple.__new__(QRResult, results if len(results) == 2 else (None, *results))
-
-
-def _call(
-    framework: Framework, options: Hashable, op: Operation, a: Array
-) -> Sequence[Array]:
-    results = framework.call(op, framework.promote(framework.accept(a, "a")))
-    framework.remember(options, (a,), op)
-    return results
-
-
-def _factor_each(op: Operation, given: Sequence[Array]) -> list[Sequence[Array]]:
-    if not given:
-        return []
-    framework = framework_of(given[0])
-    problems = [
-        framework.promote(framework.accept(each, f"a[{at}]"))
-        for at, each in enumerate(given)
-    ]
-    return call_on_each(framework, op, problems)
 
 
 def _accept_reflectors(h: Array, tau: Array) -> tuple[Framework, Array, Array]:

@@ -68,6 +68,8 @@ class Operation:
     ops: ClassVar[str] = ""
     # How many of the first operands the program can take as transposes.
     transposable: ClassVar[int] = 0
+    # Whether zeros below and beside a matrix leave its results in their corners.
+    takes_padding: ClassVar[bool] = False
     # These follow from `ops`.
     inputs: ClassVar[tuple[Spec, ...]]
     outputs: ClassVar[tuple[Spec, ...]]

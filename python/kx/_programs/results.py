@@ -27,6 +27,17 @@ class PivotedGeqrfResult(NamedTuple):
     P: Array
 
 
+class EighResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+class SVDResult(NamedTuple):
+    U: Array
+    S: Array
+    Vh: Array
+
+
 class LstsqResult(tuple[Array, Array]):
     """The pair (solution, info), which also has a `rank` and `residuals`."""
 

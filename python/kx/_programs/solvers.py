@@ -16,6 +16,7 @@ def _is_complete(mode: str) -> bool:
 class _Factoring(Operation):
     __slots__ = ()
     precision: str
+    takes_padding = True
 
     def check(self, *inputs: ArrayType) -> None:
         check_choice("precision", self.precision, PRECISIONS)
@@ -138,7 +139,7 @@ class Lstsq(Columnwise):
     rcond: float = field(default=0.0, compare=False)
 
     name = ops = "lstsq"
-    left = True
+    left = takes_padding = True
 
     @property
     def scalars(self) -> tuple[float, ...]:
@@ -162,6 +163,38 @@ class MaskedLstsq(Lstsq):
     ops = "masked_lstsq"
 
 
+@dataclass(unsafe_hash=True, slots=True)
+class Eigh(Operation):
+    upper: bool = False
+
+    name = ops = "eigh"
+
+    @property
+    def attributes(self) -> Attributes:
+        return {"upper": self.upper}
+
+
+@dataclass(unsafe_hash=True, slots=True)
+class Eigvalsh(Eigh):
+    name = ops = "eigvalsh"
+
+
+@dataclass(unsafe_hash=True, slots=True)
+class Svd(Operation):
+    complete: bool = False
+
+    name = ops = "svd"
+
+    @property
+    def attributes(self) -> Attributes:
+        return {"complete": self.complete}
+
+
+@dataclass(unsafe_hash=True, slots=True)
+class Svdvals(Operation):
+    name = ops = "svdvals"
+
+
 # Those that take part in a framework's derivatives and tracing.
 SOLVERS = (
     Geqrf,
@@ -174,4 +207,8 @@ SOLVERS = (
     Ormqr,
     SolveTriangular,
     Lstsq,
+    Eigh,
+    Eigvalsh,
+    Svd,
+    Svdvals,
 )

@@ -1,7 +1,6 @@
 """A pytest plugin that puts Kx in LAPACK's place, under NumPy's and SciPy's functions.
 
-Their own checks and conversions stay. The singular values that `lstsq` also returns
-are LAPACK's.
+Their own checks and conversions stay.
 """
 
 import collections
@@ -20,7 +19,7 @@ calls = collections.Counter()
 def solve(a, b, rcond):
     """To LAPACK, an rcond of 0 or less stands for the unit roundoff."""
     fit = kx.lstsq(a, b, rcond if rcond > 0 else np.finfo(a.dtype).eps / 2)
-    return fit.solution, fit.residuals, fit.rank, np.linalg.svdvals(a)
+    return fit.solution, fit.residuals, fit.rank, kx.svdvals(a)
 
 
 def qr_r_raw(a, signature):
@@ -28,7 +27,27 @@ def qr_r_raw(a, signature):
     return tau
 
 
+def spectral(function, *options):
+    """NumPy's loops cast their input, and report a NaN by the invalid flag."""
+
+    def call(a, signature):
+        results = function(a.astype(signature[0]), *options)
+        values = results[len(results) == 3] if isinstance(results, tuple) else results
+        if np.isnan(values).any():
+            np.subtract(np.inf, np.inf)
+        return results
+
+    return call
+
+
 GUFUNCS = {
+    "eigh_lo": spectral(kx.eigh, "L"),
+    "eigh_up": spectral(kx.eigh, "U"),
+    "eigvalsh_lo": spectral(kx.eigvalsh, "L"),
+    "eigvalsh_up": spectral(kx.eigvalsh, "U"),
+    "svd": spectral(kx.svdvals),
+    "svd_s": spectral(kx.svd, False),
+    "svd_f": spectral(kx.svd, True),
     "qr_r_raw": qr_r_raw,
     "qr_reduced": lambda h, tau, signature: kx.orgqr(h, tau),
     "qr_complete": lambda h, tau, signature: kx.orgqr(h, tau, "complete"),

@@ -8,7 +8,20 @@ from pathlib import Path
 import pytest
 
 SUITES = {
-    "numpy.linalg.tests.test_linalg": ["TestQR", "TestLstsq"],
+    "numpy.linalg.tests.test_linalg": [
+        "TestQR",
+        "TestLstsq",
+        "TestEigh",
+        "TestEighCases",
+        "TestEigvalsh",
+        "TestEigvalshCases",
+        "TestSVD",
+        "TestSVDHermitian",
+        "TestPinv",
+        "TestPinvHermitian",
+        "TestCond",
+        "TestMatrixRank",
+    ],
     "scipy.linalg.tests.test_decomp": ["TestQR"],
     "scipy.linalg.tests.test_basic": ["TestLstsq", "TestSolveTriangular"],
 }

@@ -11,9 +11,12 @@ from kx._frameworks.derivatives.matmul import MatmulRule
 from kx._frameworks.derivatives.reflectors import OrgqrRule, OrmqrRule
 from kx._frameworks.derivatives.rule import Calculus, Rule
 from kx._frameworks.derivatives.solves import LstsqRule, SolveTriangularRule
+from kx._frameworks.derivatives.spectral import EighRule, SvdRule, ValuesRule
 from kx._programs.matmul import Matmul
 from kx._programs.operation import Operation
 from kx._programs.solvers import (
+    Eigh,
+    Eigvalsh,
     Geqrf,
     Lstsq,
     Orgqr,
@@ -24,6 +27,8 @@ from kx._programs.solvers import (
     Qr,
     QrR,
     SolveTriangular,
+    Svd,
+    Svdvals,
 )
 
 __all__ = ["Calculus", "Rule", "find_rule"]
@@ -39,6 +44,10 @@ _RULES: dict[type, Callable[..., Rule]] = {
     Ormqr: OrmqrRule,
     SolveTriangular: SolveTriangularRule,
     Lstsq: LstsqRule,
+    Eigh: EighRule,
+    Eigvalsh: ValuesRule,
+    Svd: SvdRule,
+    Svdvals: ValuesRule,
     Matmul: MatmulRule,
 }
 

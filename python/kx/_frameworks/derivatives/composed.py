@@ -20,17 +20,7 @@ def _leading_rows(array: Array, count: int) -> Array:
     return leading_columns(array.mT, count).mT
 
 
-class _Composed(Rule):
-    def extend(self, array: Array, like: Array) -> Array:
-        """With zeros to its right, until it is as wide as `like`."""
-        if array.shape[-1] == like.shape[-1]:
-            return array
-        zeros = self.xp.zeros_like(like)
-        zeros = leading_columns(zeros, like.shape[-1] - array.shape[-1])
-        return self.calculus.join([array, zeros])
-
-
-class GeqrfRule(_Composed):
+class GeqrfRule(Rule):
     """With E the leading columns of the identity, E - Q = V U is an LU factorization:
     V has the reflectors, and the diagonal of U is tau."""
 
@@ -72,7 +62,7 @@ class GeqrfRule(_Composed):
         return self.plain.cotangents(needed, gq, _leading_rows(gh, self.k))
 
 
-class CompleteQrRule(_Composed):
+class CompleteQrRule(Rule):
     """Of a tall matrix. The last columns of Q are those that its reflectors give."""
 
     def __init__(self, calculus: Calculus, op: Any, ins: Arrays, outs: Arrays) -> None:

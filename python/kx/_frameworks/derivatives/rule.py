@@ -123,6 +123,14 @@ class Rule(ABC):
         ]
         return self.narrow(self.cotangents(needed, *spoiled), self._given[0])
 
+    def extend(self, array: Array, like: Array) -> Array:
+        """With zeros to its right, until it is as wide as `like`."""
+        if array.shape[-1] == like.shape[-1]:
+            return array
+        zeros = self.xp.zeros_like(like)
+        zeros = leading_columns(zeros, like.shape[-1] - array.shape[-1])
+        return self.calculus.join([array, zeros])
+
     def is_finite(self, matrices: Array) -> Array:
         """For each matrix, as (..., 1, 1)."""
         return self.xp.all(self.xp.isfinite(matrices), (-2, -1))[..., None, None]

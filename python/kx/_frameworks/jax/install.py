@@ -19,9 +19,19 @@ from kx._frameworks.base import Array
 from kx._frameworks.jax.framework import JAX
 from kx._frameworks.jax.sharding import count_shards
 from kx._frameworks.jax.tsqr import suits_tsqr
-from kx._frameworks.log import log_call
+from kx._frameworks.log import UNTIMED, log_call
 from kx._programs.operation import FLOATS
-from kx._programs.solvers import Geqrf, Orgqr, Ormqr, PivotedQr, Qr, SolveTriangular
+from kx._programs.solvers import (
+    Eigh,
+    Geqrf,
+    Orgqr,
+    Ormqr,
+    PivotedQr,
+    Qr,
+    SolveTriangular,
+    Svd,
+    Svdvals,
+)
 
 Undo = Callable[[], None]
 
@@ -66,16 +76,32 @@ def _triangular_solve(
     return JAX.call(op, [a.mT if transpose_a else a, b])
 
 
+def _eigh(a: Array, *, lower: bool, **_: Any) -> Sequence[Array]:
+    w, v = JAX.call(Eigh(not lower), [a])
+    return v, w.astype(a.real.dtype)
+
+
+def _svd(
+    a: Array, *, full_matrices: bool, compute_uv: bool, **_: Any
+) -> Sequence[Array]:
+    results = list(JAX.call(Svd(full_matrices) if compute_uv else Svdvals(), [a]))
+    return [results.pop(compute_uv).astype(a.real.dtype), *results]
+
+
 _ROUTES: dict[str, Callable[..., Sequence[Array]]] = {
     "qr": _qr,
     "geqrf": _geqrf,
     "householder_product": _householder_product,
     "ormqr": _ormqr,
     "triangular_solve": _triangular_solve,
+    "eigh": _eigh,
+    "svd": _svd,
 }
 
 
-def _find_obstacle(name: str, types: Sequence[Any]) -> str | None:
+def _find_obstacle(
+    name: str, platform: str, types: Sequence[Any], parameters: dict[str, Any]
+) -> str | None:
     """Why JAX keeps a call."""
     sizes = [size for each in types for size in each.shape]
     if not all(isinstance(size, int) for size in sizes):
@@ -86,13 +112,20 @@ def _find_obstacle(name: str, types: Sequence[Any]) -> str | None:
         return "Kx lacks the dtype"
     if name == "ormqr" and types[1].shape[-1] > min(types[0].shape[-2:]):
         return "tau has more entries than there are reflectors"
+    if name in ("eigh", "svd"):
+        if parameters.get("subset_by_index") not in (None, (0, min(sizes[-2:]))):
+            return "it asks for some of the values"
+        if getattr(parameters.get("algorithm"), "name", "DEFAULT") != "DEFAULT":
+            return "it names an algorithm"
+        if platform == "cuda":
+            return UNTIMED
     return None
 
 
 def _lower(
     name: str, platform: str, original: Any, ctx: Any, *values: Any, **parameters: Any
 ) -> Any:
-    obstacle = _find_obstacle(name, ctx.avals_in)
+    obstacle = _find_obstacle(name, platform, ctx.avals_in, parameters)
     who = (
         f"JAX runs it, as {obstacle}" if obstacle else "Kx takes it, as install() asks"
     )

@@ -24,7 +24,8 @@ _get_kernel = getattr(torch.library, "get_kernel", None)
 def _result_type(name: str, operand: torch.dtype) -> torch.dtype:
     if name == "rank":
         return torch.int64
-    return operand.to_real() if name in ("residuals", "singular_values") else operand
+    is_real = name in ("residuals", "singular_values", "eigenvalues", "S")
+    return operand.to_real() if is_real else operand
 
 
 def _store(result: Tensor, out: Tensor) -> Tensor:

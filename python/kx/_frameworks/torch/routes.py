@@ -13,9 +13,22 @@ import torch
 from torch import Tensor
 
 from kx._frameworks.broadcast import call_broadcast
+from kx._frameworks.log import UNTIMED
 from kx._frameworks.torch.framework import TORCH
 from kx._programs.operation import Operation
-from kx._programs.solvers import Geqrf, Lstsq, Orgqr, Ormqr, Qr, QrR, SolveTriangular
+from kx._programs.solvers import (
+    Eigh,
+    Eigvalsh,
+    Geqrf,
+    Lstsq,
+    Orgqr,
+    Ormqr,
+    Qr,
+    QrR,
+    SolveTriangular,
+    Svd,
+    Svdvals,
+)
 
 # It gives None if the values turn out to be a matter for PyTorch.
 Runner = Callable[..., Sequence[Tensor] | None]
@@ -125,6 +138,43 @@ def _lstsq(
     return solve
 
 
+def _eigh(a: Tensor, triangle: str = "L", compute_v: bool = True) -> Runner | str:
+    if a.ndim < 2 or a.shape[-2] != a.shape[-1] or triangle not in tuple("LUlu"):
+        return INVALID
+    if a.is_cuda:
+        return UNTIMED
+    op = (Eigh if compute_v else Eigvalsh)(triangle in "Uu")
+
+    def solve(a: Tensor) -> list[Tensor] | None:
+        w, *v = _run(op, [a])
+        return None if w.isnan().any() else [w, *(v or [a.new_empty(0)])]
+
+    return solve
+
+
+def _svd(
+    a: Tensor,
+    full_matrices: bool = False,
+    compute_uv: bool = True,
+    *,
+    driver: str | None = None,
+) -> Runner | str:
+    if a.ndim < 2:
+        return INVALID
+    if driver:
+        return "it names a driver"
+    if a.is_cuda:
+        return UNTIMED
+    op = Svd(full_matrices) if compute_uv else Svdvals()
+
+    def solve(a: Tensor) -> list[Tensor] | None:
+        results = _run(op, [a])
+        u, s, vh = results if compute_uv else (a.new_empty(0), *results, a.new_empty(0))
+        return None if s.isnan().any() else [u, s, vh]
+
+    return solve
+
+
 class Route(NamedTuple):
     """`name` is the op's in aten, `public` its function's in torch."""
 
@@ -165,4 +215,13 @@ ROUTES = (
         "out",
         ("solution", "residuals", "rank", "singular_values"),
     ),
+    Route(
+        "_linalg_eigh",
+        "linalg.eigh",
+        _eigh,
+        1,
+        "eigenvalues",
+        ("eigenvalues", "eigenvectors"),
+    ),
+    Route("_linalg_svd", "linalg.svd", _svd, 1, "U", ("U", "S", "Vh")),
 )
