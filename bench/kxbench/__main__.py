@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import torch
 
 from kxbench import report
-from kxbench.cases import Case, ProgramCase, QrCase, SolveCase
+from kxbench.cases import Case, ProgramCase, QrCase, SolveCase, SpectralCase
 from kxbench.contests import (
     Programs,
     lstsq_contest,
@@ -18,6 +18,7 @@ from kxbench.contests import (
     pivoted_contest,
     qr_contest,
     solve_contest,
+    spectral_contest,
 )
 from kxbench.options import Variant, parse_options, variants_of
 from kxbench.program_contest import program_contest
@@ -68,6 +69,8 @@ def run_case(
         contenders, refill = program_contest(case, programs, others)
     elif isinstance(case, SolveCase):
         contenders, refill = solve_contest(case, programs, others)
+    elif isinstance(case, SpectralCase):
+        contenders, refill = spectral_contest(case, programs, others)
     elif not isinstance(case, QrCase):
         contenders, refill = matmul_contest(case, programs, *chosen)
     elif case.job == "pivoted":
@@ -76,7 +79,7 @@ def run_case(
         contenders, refill = lstsq_contest(case, programs, others)
     else:
         contenders, refill = qr_contest(case, programs, *chosen)
-    runs = options.runs or (9 if isinstance(case, QrCase) else 41)
+    runs = options.runs or (9 if isinstance(case, QrCase | SpectralCase) else 41)
     race(contenders, refill, runs, options.peer_seconds)
     if options.profile or options.timeline:
         for contender in contenders:

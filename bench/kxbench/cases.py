@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from kxbench.programs import FOLDER, SOURCES, Source
+from kxtest import spectra
 from kxtest.epilogues import STEPS
 from kxtest.inputs import KINDS
 from kxtest.ir import COMPLEX, PARTS
@@ -70,6 +71,39 @@ class QrCase:
         if self.job == "qr":
             return factors_text(shape, self.element, schedules=schedule)
         return qr_text(shape, self.element, schedule)
+
+
+@dataclass(frozen=True)
+class SpectralCase:
+    """`job` is eigh, eigvalsh, svd for the reduced factors, or svdvals."""
+
+    job: str
+    batch: int
+    m: int
+    n: int
+    element: str = "f32"
+    kind: str = "dense"
+
+    def __str__(self) -> str:
+        return f"{self.job}:{self.batch}x{self.m}x{self.n}x{self.element}:{self.kind}"
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.batch, self.m, self.n
+
+    @property
+    def floor_us(self) -> float:
+        """Of finding the reflectors, each of which depends on the last."""
+        short, long = sorted((self.m, self.n))
+        sides = 1 if self.job.startswith("eig") else 2
+        flops = sides * self.batch * 2 * short**2 * (long - short / 3)
+        streaming = _floor_us(self.element, self.batch * self.m * self.n, flops)
+        return max(streaming, sides * short * DEPENDENT_ROUND_US)
+
+    def text(self, schedule: str | None) -> str:
+        return spectra.spectral_text(
+            self.job, self.shape, self.element, schedule=schedule
+        )
 
 
 @dataclass(frozen=True)
@@ -170,15 +204,18 @@ class ProgramCase:
         return (FOLDER / f"{front_end}_{self.name}.mlir").read_text()
 
 
-Case = QrCase | SolveCase | MatmulCase | ProgramCase
+Case = QrCase | SpectralCase | SolveCase | MatmulCase | ProgramCase
 
 SYNTAX = (
     "[qr:|pivoted:|lstsq:]BxMxN[xTYPE][:KIND[:GRADING]], solve:BxNxSIDES[xTYPE], "
+    "eigh|eigvalsh|svd|svdvals:BxMxN[xTYPE][:KIND], "
     "matmul:[Bx]MxNxK[xTYPE][:nn|nt|tn|tt[:STEP+...]] or program:NAME"
 )
 _SIZES = r"([1-9]\d*)x([1-9]\d*)x([1-9]\d*)"
 _QR = rf"(?:(qr|pivoted|lstsq):)?{_SIZES}(?:x(f32|f64|c64|c128))?"
 _QR += rf"(?::({'|'.join(KINDS)})(?::(\d+))?)?"
+_SPECTRAL = rf"({'|'.join(spectra.JOBS)}):{_SIZES}(?:x(f32|f64|c64|c128))?"
+_SPECTRAL += rf"(?::({'|'.join(spectra.KINDS)}))?"
 _MATMUL = rf"matmul:(?:([1-9]\d*)x)?{_SIZES}(?:x({'|'.join(ELEMENT_BYTES)}))?"
 _MATMUL += r"(?::([nt][nt])(?::([a-z_+]+))?)?"
 
@@ -188,6 +225,13 @@ def parse_case(text: str) -> Case:
         job, batch, m, n, element, kind, grading = match.groups()
         choices = element or "f32", kind or "dense", int(grading or 1), job or "geqrf"
         return QrCase(int(batch), int(m), int(n), *choices)
+    if match := re.fullmatch(_SPECTRAL, text):
+        job, batch, m, n, element, kind = match.groups()
+        if job.startswith("eig") and m != n:
+            raise ValueError(f"'{text}' is not square")
+        return SpectralCase(
+            job, int(batch), int(m), int(n), element or "f32", kind or "dense"
+        )
     if match := re.fullmatch(rf"solve:{_SIZES}(?:x(f32|f64))?", text):
         return SolveCase(int(match[1]), int(match[2]), int(match[3]), match[4] or "f32")
     if match := re.fullmatch(_MATMUL, text):
@@ -238,6 +282,9 @@ _PIVOTED = [(4096, 32, 16), (64, 256, 128), (16, 512, 512), (1, 20000, 200)]
 _PIVOTED += [(1, 2048, 2048)]
 _COMPUTED = "f32", "c64", "f64", "c128"
 _COMPLEX = [(4096, 32, 32), (40, 176, 176), (64, 512, 512), (1, 2048, 2048)]
+_EIGH = [(4096, 64), (40, 176), (40, 352), (640, 512), (60, 1024), (8, 2048)]
+_EIGH += [(1, 1024), (1, 4096)]
+_SVD = [(4096, 32, 32), (512, 64, 64), (40, 176, 176), (16, 512, 512), (1, 2048, 2048)]
 _SWEEP_ORDERS = [8, 17, 32, 33, 64, 65, 100, 128, 129, 200, 256, 257, 384, 512, 513]
 _SWEEP_ORDERS += [777, 1024, 1025, 1500, 2048, 2049, 3000, 4096, 4100]
 # The first eight are GPU MODE's matmul_v2 shapes.
@@ -282,6 +329,17 @@ SUITES: dict[str, list[Case]] = {
     "complex": [
         *(QrCase(*shape, x, job="qr") for shape in _COMPLEX for x in _COMPUTED),
         *(MatmulCase(1, 4096, 4096, 4096, x) for x in COMPLEX),
+    ],
+    "eigh": [SpectralCase("eigh", b, n, n) for b, n in _EIGH],
+    "svd": [
+        *(SpectralCase("svd", *shape) for shape in _SVD),
+        SpectralCase("svd", 1, 512, 256, "f64"),
+        SpectralCase("svd", 1, 1024, 1024, "c128"),
+    ],
+    "spectra": [
+        SpectralCase(job, 40, 352, 352, "f32", kind)
+        for job in ("eigh", "svd")
+        for kind in spectra.KINDS
     ],
     "small": [
         MatmulCase(batch, n, n, n, "f32")

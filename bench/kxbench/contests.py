@@ -14,7 +14,7 @@ import torch
 import kx
 from kx._functions.linalg import Precision
 from kxbench import peers
-from kxbench.cases import MatmulCase, QrCase, SolveCase
+from kxbench.cases import MatmulCase, QrCase, SolveCase, SpectralCase
 from kxbench.timing import Contender, Entry
 from kxtest.accuracy import (
     MatmulReference,
@@ -27,6 +27,7 @@ from kxtest.arrays import EPSILON, LIBRARY_NAMES
 from kxtest.epilogues import describe_extras
 from kxtest.inputs import CONSTANT_KINDS, draw_like, make_matrices, torch_normal
 from kxtest.program import Program, TorchCall
+from kxtest.spectra import judge_spectra, make_spectra
 
 Programs = dict[str, Future[Program]]
 Contest = tuple[list[Contender], Callable[[int], None]]
@@ -161,6 +162,25 @@ def lstsq_contest(case: QrCase, programs: Programs, others: Collection[str]) -> 
     if "torch" in others:
         peer = peers.torch_pinv if is_deficient else peers.torch_lstsq
         contenders.append(Contender("torch", True, partial(peer, a, b), judge))
+    return contenders, refill
+
+
+def spectral_contest(
+    case: SpectralCase, programs: Programs, others: Collection[str]
+) -> Contest:
+    a = allocate(case.shape, case.element)
+
+    def refill(seed: int) -> None:
+        normal = torch_normal(seed)
+        a.copy_(make_spectra(case.kind, case.job, case.shape, case.element, normal))
+
+    judge = partial(judge_spectra, case.job, a)
+    contenders = kx_contenders(programs, judge, a)
+    package = partial(peers.call_spectral, kx, case.job, a)
+    contenders += _through_package(others, package, judge)
+    for name, set_up in peers.list_spectral(case.job, a):
+        if name.split()[0] in others:
+            contenders.append(Contender(name, True, set_up, judge))
     return contenders, refill
 
 

@@ -68,7 +68,7 @@ def _make_parser() -> argparse.ArgumentParser:
         metavar="S",
         help="a peer gets no further run of a case after this long (default: 1)",
     )
-    add("--runs", type=int, help="timed runs (default: 9 for QR, 41 for matmul)")
+    add("--runs", type=int, help="timed runs (default: 9 to factor, else 41)")
     add("--profile", action="store_true", help="break one call's time down by kernel")
     add("--timeline", action="store_true", help="and list its kernels in order")
     add("--explain", action="store_true", help="print the planner's schedules")

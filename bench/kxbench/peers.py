@@ -1,4 +1,4 @@
-"""The vendor's QR and matmul calls, each out of place with its copies included."""
+"""The vendor's calls, each out of place with its copies included."""
 
 import ctypes
 import functools
@@ -109,6 +109,35 @@ def torch_lstsq(a: torch.Tensor, b: torch.Tensor) -> Entry:
 def torch_pinv(a: torch.Tensor, b: torch.Tensor) -> Entry:
     """On a GPU, PyTorch's `lstsq` takes only a full rank."""
     return Entry(lambda: [torch.linalg.pinv(a) @ b])
+
+
+def call_spectral(linalg: Any, job: str, a: Any, **options: str) -> Sequence[Any]:
+    """The function of the module `linalg`, for the reduced factors."""
+    reduced = {"full_matrices": False} if job == "svd" else {}
+    results = getattr(linalg, job)(a, **reduced, **options)
+    return results if isinstance(results, tuple) else [results]
+
+
+def list_spectral(job: str, a: torch.Tensor) -> list[tuple[str, Callable[[], Entry]]]:
+    """JAX has cuSOLVER's batched eigensolver, and PyTorch reaches each of its SVDs."""
+
+    def through_jax(x: Any) -> Sequence[Any]:
+        import jax.numpy as jnp
+
+        return call_spectral(jnp.linalg, job, x)
+
+    def through_torch(**options: str) -> Entry:
+        return Entry(lambda: call_spectral(torch.linalg, job, a, **options))
+
+    calls: list[tuple[str, Callable[[], Entry]]] = [
+        ("jax", functools.partial(jax_call, through_jax, [a]))
+    ]
+    if job.startswith("eig"):
+        return [*calls, ("torch", through_torch)]
+    return calls + [
+        (f"torch {driver}", functools.partial(through_torch, driver=driver))
+        for driver in ("gesvd", "gesvdj", "gesvda")
+    ]
 
 
 def cublas_geqrf(a: torch.Tensor) -> Entry:
