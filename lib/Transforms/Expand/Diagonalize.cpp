@@ -10,38 +10,50 @@ namespace mlir::kx {
 
 /// Up to blocks of this size, a crew multiplies the vectors itself.
 static constexpr int64_t kMaxLeaf = 64;
-/// Rows of larger blocks are aligned for tensor cores.
-static constexpr int64_t kLeafMultiple = 4;
-static constexpr int kMaxLevels = 16;
 
 namespace {
 
-/// The vectors V or U of all blocks. Those of a level lie below each other, as
-/// `rows` rows. The levels take turns in two parts of one buffer, so that the
-/// last level has the larger part.
-class BlockVectors {
-public:
-  BlockVectors(Int batch, Int rows, Int leaves, Type real)
-      : batch(batch), rows(rows), whole(batch * rows * rows),
-        buffer(allocate(whole + select(leaves > 1, whole / 2, 0), real)) {}
+/// How a matrix is cut. Equal blocks make each level one batched matmul, so the
+/// matrix is padded to `rows`. Level 0 has the leaves, and the last one block.
+struct Levels {
+  Int batch, last, leaf, rows;
 
-  Value getBuffer() const { return buffer; }
-  /// As (batch, rows, size), for blocks of that `size`.
-  Value get(Int size) const {
-    // The number of blocks is a power of two.
-    Bool isOdd = (rows / size & 0x55555555) == 0;
-    return Layout{select(isOdd, whole, 0),
-                  {batch, rows, size},
-                  {rows * size, size, size.constant(1)}}
+  Int getSize(Int level) const { return leaf << level; }
+  /// The blocks of a level below each other, from element `offset` of `buffer`.
+  Value view(Value buffer, Int offset, Int level) const {
+    Int size = getSize(level);
+    return Layout{
+        offset, {batch, rows, size}, {rows * size, size, size.constant(1)}}
         .applyTo(buffer);
   }
-
-private:
-  Int batch, rows, whole;
-  Value buffer;
+  Int countElements() const { return batch * rows * rows; }
+  /// The vectors of the levels take turns in two parts of a buffer, so that the
+  /// last level has the larger part.
+  Value getVectors(Value buffer, Int level) const {
+    return view(buffer, ((last - level) & 1) * countElements(), level);
+  }
 };
 
 } // namespace
+
+/// It divides by no value, as a workspace's size is exact only without that.
+static Levels cutIntoLevels(Builder &b, Value d) {
+  Int order = getSize(b, d, 1), last = b.index(0);
+  if (!getColumnRange(d).isAtMost(kMaxLeaf)) {
+    // The number of bits in `rest`.
+    Int rest = max(order - 1, 0) / kMaxLeaf;
+    for (int bits : {8, 4, 2, 1}) {
+      Int shift = select((rest >> bits) > 0, b.index(bits), 0);
+      rest = rest >> shift;
+      last = last + shift;
+    }
+    last = last + rest;
+  }
+  // With an even leaf, the rows of all larger blocks are aligned.
+  Int leaf =
+      select(last > 0, roundUp(((order - 1) >> last) + 1, 2), max(order, 1));
+  return {getSize(b, d, 0), last, leaf, leaf << last};
+}
 
 /// The packed matrices of a batch, cut into matrices of so many `rows`.
 static Value cutRows(Value matrices, Int rows) {
@@ -61,77 +73,65 @@ static Value repeatFirstRow(Value matrices, Int order) {
       .applyTo(matrices);
 }
 
-/// The least power of two from `count` up.
-static Int roundUpToPower(Int count) {
-  Int ones = max(count, 1) - 1;
-  for (int shift = 1; shift < kMaxLevels; shift *= 2)
-    ones = ones | ones >> shift;
-  return ones + 1;
-}
-
-/// Doubles the blocks from `leaf` columns until they are one of `rows`.
-static void mergeLevels(Builder &b, DiagonalizeOp op, Value spectrum,
-                        ArrayRef<BlockVectors> vectors, Int leaf, Int rows) {
-  Int batch = getSize(b, spectrum, 0);
-  SmallVector<Value, 2> buffers;
-  for (size_t i = 0; i < vectors.size(); ++i)
-    buffers.push_back(allocate(select(leaf < rows, batch * rows * rows, 0),
-                               getComputeType(op.getD())));
-  b.forRange(b.index(kMaxLevels), [&](Int level) {
-    Int half = leaf << level, size = half * 2;
-    b.when(half < rows, [&] {
-      Layout layout{
-          b.index(0), {batch, rows, size}, {rows * size, size, b.index(1)}};
-      auto factors = llvm::map_to_vector(
-          buffers, [&](Value buffer) { return layout.applyTo(buffer); });
-      MergeBlocksOp::create(b, op.getD(), op.getE(), spectrum, factors[0],
-                            op.getU() ? factors[1] : Value(), /*room=*/Value(),
-                            op.getBidiagonal(), ArrayAttr());
-      for (auto [own, factor] : llvm::zip_equal(vectors, factors)) {
-        Value old = cutRows(own.get(half), half), right = cutRows(factor, half);
-        createMatmul(b, {old, right}, cutRows(own.get(size), half));
-      }
+/// `vectors` has a buffer for V, and maybe one for U.
+static void mergeLevels(Builder &b, DiagonalizeOp op, const Levels &levels,
+                        Value spectrum, ArrayRef<Value> vectors) {
+  auto buffers = llvm::map_to_vector(vectors, [&](Value) {
+    return allocate(select(levels.last > 0, levels.countElements(), 0),
+                    getComputeType(op.getD()));
+  });
+  b.forRange(levels.last, [&](Int level) {
+    auto factors = llvm::map_to_vector(buffers, [&](Value buffer) {
+      return levels.view(buffer, b.index(0), level + 1);
     });
+    MergeBlocksOp::create(b, op.getD(), op.getE(), spectrum, factors[0],
+                          op.getU() ? factors[1] : Value(), /*room=*/Value(),
+                          op.getBidiagonal(), ArrayAttr());
+    Int half = levels.getSize(level);
+    for (auto [own, factor] : llvm::zip_equal(vectors, factors)) {
+      Value old = cutRows(levels.getVectors(own, level), half);
+      Value right = cutRows(factor, half);
+      createMatmul(b, {old, right},
+                   cutRows(levels.getVectors(own, level + 1), half));
+    }
   });
   deallocate(b, buffers);
 }
 
 static void findVectors(Builder &b, DiagonalizeOp op, Value spectrum) {
-  Int batch = getSize(b, op.getD(), 0), order = getSize(b, op.getD(), 1);
-  // Equal blocks make each level one batched matmul. They may need padding.
-  bool isOneLeaf = getColumnRange(op.getD()).isAtMost(kMaxLeaf);
-  Int leaves = isOneLeaf ? b.index(1) : roundUpToPower(ceilDiv(order, kMaxLeaf));
-  Int leaf = select(leaves > 1, roundUp(ceilDiv(order, leaves), kLeafMultiple),
-                    max(order, 1));
-  Int rows = leaves * leaf;
+  Levels levels = cutIntoLevels(b, op.getD());
   SmallVector<Value, 2> targets{op.getV()};
   if (op.getU())
     targets.push_back(op.getU());
-  SmallVector<BlockVectors, 2> vectors;
-  for (size_t i = 0; i < targets.size(); ++i)
-    vectors.emplace_back(batch, rows, leaves, getComputeType(op.getD()));
+  auto vectors = llvm::map_to_vector(targets, [&](Value) {
+    Int whole = levels.countElements();
+    return allocate(whole + select(levels.last > 0, whole / 2, 0),
+                    getComputeType(op.getD()));
+  });
+  auto leaves = llvm::map_to_vector(
+      vectors, [&](Value own) { return levels.getVectors(own, b.index(0)); });
+  SolveBlocksOp::create(b, op.getD(), op.getE(), spectrum, leaves[0],
+                        op.getU() ? leaves[1] : Value(), /*room=*/Value(),
+                        op.getBidiagonal(), ArrayAttr());
+  if (!(levels.last > 0).isNever())
+    mergeLevels(b, op, levels, spectrum, vectors);
 
-  Value first = vectors[0].get(leaf);
-  SolveBlocksOp::create(b, op.getD(), op.getE(), spectrum, first,
-                        op.getU() ? vectors[1].get(leaf) : Value(),
-                        /*room=*/Value(), op.getBidiagonal(), ArrayAttr());
-  if (!isOneLeaf)
-    mergeLevels(b, op, spectrum, vectors, leaf, rows);
-
-  Value signs = repeatFirstRow(vectors[0].get(rows), order);
-  Value values = repeatFirstRow(spectrum, order);
-  for (auto [own, target] : llvm::zip_equal(vectors, targets)) {
-    Value found = getWindow(own.get(rows), {Span::first(order), Span::first(order)});
+  Span all = Span::first(getSize(b, op.getD(), 1));
+  auto found = llvm::map_to_vector(vectors, [&](Value own) {
+    return getWindow(levels.getVectors(own, levels.last), {all, all});
+  });
+  Value signs = repeatFirstRow(found[0], all.size);
+  Value values = repeatFirstRow(spectrum, all.size);
+  for (auto [own, target] : llvm::zip_equal(found, targets)) {
     Type type = getComputeType(target);
-    forEachEntry(b, {found, signs, values}, target, [&](const Entry &entry) {
+    forEachEntry(b, {own, signs, values}, target, [&](const Entry &entry) {
       Number x = entry.getNumber(0);
       // The sum turns -0 into 0.
       x = select(entry.getNumber(1) < 0, -x, x) + 0;
       return select(isFinite(entry.getNumber(2)), x, getNaN(x)).to(type);
     });
   }
-  for (const BlockVectors &own : vectors)
-    deallocate(b, own.getBuffer());
+  deallocate(b, vectors);
 }
 
 bool expand(Builder &b, DiagonalizeOp op) {

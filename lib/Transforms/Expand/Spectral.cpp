@@ -128,17 +128,6 @@ static Bool decide(Bool condition) {
   return known ? condition.getBuilder().boolean(*known) : condition;
 }
 
-/// One of two batches of matrices, which may both be null.
-static Value choose(Bool condition, Value ifTrue, Value ifFalse) {
-  if (!ifTrue || condition.isAlways() || condition.isNever())
-    return condition.isAlways() ? ifTrue : ifFalse;
-  Builder &b = condition.getBuilder();
-  SmallVector<int64_t> any(3, ShapedType::kDynamic);
-  Value first = eraseLayout(b, ifTrue, any);
-  return b.emit<arith::SelectOp>(condition.getValue(), first,
-                                 eraseLayout(b, ifFalse, any));
-}
-
 /// A tall matrix is Q R, so its SVD is that of R, with Q in front of U. A wide
 /// one is solved as its transpose, which is VH^T S U^T.
 static void solveSingular(Builder &b, Value given, Value s, Value givenU,
@@ -148,9 +137,12 @@ static void solveSingular(Builder &b, Value given, Value s, Value givenU,
   Bool needsQr = isWide | decide(sizes[1] > sizes[2]);
   Int rows = select(isWide, sizes[2], sizes[1]);
   Int order = select(isWide, sizes[1], sizes[2]);
-  Value turned = vh ? getTranspose(b, vh) : Value();
-  Value a = choose(isWide, getTranspose(b, given), given);
-  Value u = choose(isWide, turned, givenU), v = choose(isWide, givenU, turned);
+  Value a = selectMatrices(isWide, getTranspose(b, given), given), u, v;
+  if (vh) {
+    Value turned = getTranspose(b, vh);
+    u = selectMatrices(isWide, turned, givenU);
+    v = selectMatrices(isWide, givenU, turned);
+  }
   if (needsQr.isNever())
     return solveSquare(b, {a, Triangle::Both, s, v, u, schedule}, order);
 
@@ -171,7 +163,7 @@ static void solveSingular(Builder &b, Value given, Value s, Value givenU,
   });
   Span top = Span::first(order);
   solveSquare(b,
-              {choose(needsQr, r, a), Triangle::Both, s, v,
+              {selectMatrices(needsQr, r, a), Triangle::Both, s, v,
                u ? getWindow(u, {top, top}) : Value(), schedule},
               order);
   if (u)

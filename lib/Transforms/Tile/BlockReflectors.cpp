@@ -7,18 +7,6 @@
 
 namespace mlir::kx {
 
-Value selectSource(Bool isFirst, Value source, Value target) {
-  if (isFirst.isNever())
-    return target;
-  if (isFirst.isAlways())
-    return source;
-  Builder &b = isFirst.getBuilder();
-  SmallVector<int64_t> anyShape(3, ShapedType::kDynamic);
-  source = eraseLayout(b, source, anyShape);
-  return arith::SelectOp::create(b, isFirst.getValue(), source,
-                                 eraseLayout(b, target, anyShape));
-}
-
 PrecisionAttr getSumPrecision(PrecisionAttr precision) {
   bool compensates =
       precision && precision.getValue() == Precision::Compensated;
@@ -98,9 +86,10 @@ void BlockReflectors::apply(Value c, Value d, bool transpose) {
   forEachBlock(/*backward=*/!transpose, [&](Span block, Bool isFirst) {
     Span rows = Span::between(block.offset, m);
     Value target = getWindow(d, {rows, columns});
-    Value source = c == d ? target
-                          : selectSource(isFirst & !isCopied,
-                                         getWindow(c, {rows, columns}), target);
+    Value source = c == d
+                       ? target
+                       : selectMatrices(isFirst & !isCopied,
+                                        getWindow(c, {rows, columns}), target);
     WyFactors factors = getFactors(block);
     factors.use(b, [&] {
       factors.apply(b, source, target, update, /*inverse=*/!transpose, sums);

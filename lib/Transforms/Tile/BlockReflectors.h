@@ -54,9 +54,6 @@ private:
 /// be null. They are never `fast`.
 PrecisionAttr getSumPrecision(PrecisionAttr precision);
 
-/// `source` if `isFirst`, and otherwise `target`, which has the same sizes.
-Value selectSource(Bool isFirst, Value source, Value target);
-
 } // namespace mlir::kx
 
 #endif // KX_LIB_TRANSFORMS_TILE_BLOCKREFLECTORS_H

@@ -127,7 +127,7 @@ Value Tiling::getSource(Int top, Span columns) {
   Value h = getTrailing(qr.h, top, columns);
   return qr.a == qr.h
              ? h
-             : selectSource(top == 0, getTrailing(qr.a, top, columns), h);
+             : selectMatrices(top == 0, getTrailing(qr.a, top, columns), h);
 }
 
 /// A fused update's factors are kept for each panel of a block, or with

@@ -136,7 +136,7 @@ static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
   for (auto [isHome, output] :
        {std::pair<Bool, Value>(home.isInQ, q), {home.isInR, op.getR()}})
     if (!isHome.isNever())
-      h = h ? selectSource(isHome, output, h) : output;
+      h = h ? selectMatrices(isHome, output, h) : output;
   if (!tau)
     tau = ownTau = allocate({batch, min(m, n)}, element);
 

@@ -82,4 +82,16 @@ Value eraseLayout(Builder &b, Value memref, ArrayRef<int64_t> shape) {
   return b.emit<memref::CastOp>(type, memref);
 }
 
+Value selectMatrices(Bool condition, Value ifTrue, Value ifFalse) {
+  if (condition.isNever())
+    return ifFalse;
+  if (condition.isAlways())
+    return ifTrue;
+  Builder &b = condition.getBuilder();
+  SmallVector<int64_t> anyShape(3, ShapedType::kDynamic);
+  ifTrue = eraseLayout(b, ifTrue, anyShape);
+  return arith::SelectOp::create(b, condition.getValue(), ifTrue,
+                                 eraseLayout(b, ifFalse, anyShape));
+}
+
 } // namespace mlir::kx

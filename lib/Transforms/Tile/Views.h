@@ -35,6 +35,8 @@ LogicalResult checkNormalized(Operation *op);
 
 /// A batch of matrices, cast to `shape` with any offset and strides.
 Value eraseLayout(Builder &b, Value memref, ArrayRef<int64_t> shape);
+/// One of two batches of matrices.
+Value selectMatrices(Bool condition, Value ifTrue, Value ifFalse);
 
 } // namespace mlir::kx
 

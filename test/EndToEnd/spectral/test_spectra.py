@@ -228,3 +228,13 @@ def test_16_bits_are_solved_in_f32(target):
     np.testing.assert_allclose(w, wide[0], atol=1e-5, strict=True)
     assert v.dtype == np.float16
     np.testing.assert_allclose(adjoint(v) @ v, np.stack([np.eye(10)] * 4), atol=4e-3)
+
+
+@pytest.mark.parametrize(("job", "times"), [("eigh", 4), ("svd", 8)])
+@on(CPU, EMULATED_HOPPER)
+def test_the_workspace_is_a_few_times_the_input(target, job, times):
+    program = target.compile(spectral_text(job, ANY, "f64"))
+    for batch, order in (1, 100), (9000, 33), (300, 520), (1, 4100), (2, 9000):
+        # The pages of `a` are never touched.
+        a = np.empty((batch, order, order), np.float64)
+        assert program.query([a])[1] <= times * a.nbytes + 64 * 2**20
