@@ -17,10 +17,15 @@ static LogicalResult lower(KernelOp kernel, MatmulOp op, GemmAttr schedule,
     return failure();
   GemmOccupancy occupancy = getGemmOccupancy(schedule, problem, kernels.chip);
   int splitProducts = problem.precision == Precision::Compensated ? 4 : 3;
+  bool widens = problem.splitsOperands() &&
+                problem.precision == Precision::Compensated &&
+                kernels.chip.hasWideF64Mma && kernels.chip.hasFastF64;
   GemmConfig config{schedule,
                     MmaShape::of(problem.input, kernels.chip.hasWideF64Mma),
-                    problem.splitsOperands() ? splitProducts : 1,
-                    problem.compensates(), occupancy.prefetchesC};
+                    problem.splitsOperands() && !widens ? splitProducts : 1,
+                    problem.compensates() && !widens,
+                    widens,
+                    occupancy.prefetchesC};
 
   MatmulLaunch launch(kernel, op, kernels,
                       {schedule.getTileM(), schedule.getTileN(),

@@ -36,10 +36,12 @@ static void negate(MutableArrayRef<Int> registers) {
 }
 
 Accumulator::Accumulator(Builder &b, const MmaShape &shape, Type sumType,
-                         int products, bool compensates, int rows, int columns)
+                         int products, bool compensates, bool widens, int rows,
+                         int columns)
     : b(b), shape(shape), splitsOperands(products > 1),
-      takesLowTimesLow(products == 4), compensates(compensates) {
-  Number zero = b.real(getPartType(sumType), 0);
+      takesLowTimesLow(products == 4), compensates(compensates), widens(widens),
+      sumType(sumType) {
+  Number zero = b.real(widens ? b.getF64Type() : getPartType(sumType), 0);
   parts.assign(countParts(sumType),
                {{rows, columns, zero},
                 {compensates ? rows : 0, columns, zero},
@@ -55,7 +57,7 @@ void Accumulator::multiply(FragmentVar &into, ArrayRef<Int> lhs,
       ArrayRef<Int> right =
           rhs.slice(column / 8 * shape.rhsRegisters, shape.rhsRegisters);
       into.accumulate({row, column, shape.rows, 8}, [&](ArrayRef<Number> sums) {
-        return mma(shape.type, left, right, sums);
+        return mma(widens ? MmaType::WideF64 : shape.type, left, right, sums);
       });
     }
   }
@@ -69,6 +71,9 @@ Accumulator::prepare(ArrayRef<Int> fragments) const {
     if (splitsOperands)
       std::tie(factor.high.emplace_back(), factor.low.emplace_back()) =
           split(bits);
+    else if (widens)
+      factor.high.push_back(
+          Number::fromBits(bits, b.getF32Type()).widen().getBits());
     else
       factor.high.push_back(shape.type == MmaType::TF32 ? roundToTf32(bits)
                                                         : bits);
@@ -136,7 +141,7 @@ FragmentVar Accumulator::finish() {
             return sums.total(i, j);
           Number sum = sums.total(i, j) + sums.high(i, j);
           return splitsOperands ? sum * kPartsSumScale : sum;
-        }));
+        })).to(sumType);
   });
   return result;
 }

@@ -217,7 +217,8 @@ void BlockGemm::writeResult(FragmentVar &sums, const Share &lane) const {
 
 void BlockGemm::emit() {
   Accumulator accumulator(b, config.mma, output.sumType, config.products,
-                          config.compensates, patchRows, patchColumns);
+                          config.compensates, config.widens, patchRows,
+                          patchColumns);
   runPipeline(accumulator);
   FragmentVar sums = accumulator.finish();
   SumLayout layout(patchRow, patchColumn);

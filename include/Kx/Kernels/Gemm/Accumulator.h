@@ -6,6 +6,9 @@
 // is the start of the next short sum, and so needs no register of its own. Sums
 // of f64 may be compensated in the same way.
 //
+// Hopper's tensor cores take f64 at about the rate of four TF32 products. There
+// an f32 operand may be widened instead, which makes each product exact.
+//
 // A complex product is four real ones, on the same instructions.
 //
 //===----------------------------------------------------------------------===//
@@ -21,7 +24,7 @@ class Accumulator {
 public:
   /// Zeros, for a patch of rows x columns.
   Accumulator(Builder &b, const MmaShape &shape, Type sumType, int products,
-              bool compensates, int rows, int columns);
+              bool compensates, bool widens, int rows, int columns);
 
   /// Adds the product of what `OperandLayout::loadFragments` returned.
   void add(ArrayRef<Int> lhs, ArrayRef<Int> rhs);
@@ -54,7 +57,8 @@ private:
 
   Builder &b;
   MmaShape shape;
-  bool splitsOperands, takesLowTimesLow, compensates;
+  bool splitsOperands, takesLowTimesLow, compensates, widens;
+  Type sumType;
   std::vector<Sums> parts;
   int unsettledSteps = 0;
 };

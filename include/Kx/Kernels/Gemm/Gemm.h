@@ -19,6 +19,8 @@ struct GemmConfig {
   int products;
   /// Whether short sums join the total by Kahan's summation.
   bool compensates;
+  /// Whether f32 operands are multiplied and summed in f64, with neither.
+  bool widens;
   /// Whether C has its own shared tile, which loads during the products.
   bool prefetchesC;
 
