@@ -42,7 +42,7 @@ def install(cpu: bool = False) -> None:
 
     Args:
         cpu: Whether the CPU's arrays go to Kx too. JAX's own LAPACK is faster for
-            large ones.
+            large ones. For them, `eigh` and `svd` are routed as well.
     """
     uninstall()
     _undos.extend(map(override, ("cuda", "cpu") if cpu else ("cuda",)))

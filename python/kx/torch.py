@@ -46,7 +46,7 @@ def install(cpu: bool = False) -> None:
 
     Args:
         cpu: Whether CPU tensors go to Kx too. PyTorch's own LAPACK is faster for
-            large ones.
+            large ones. For them, `linalg.eigh` and `linalg.svd` are routed as well.
     """
     uninstall()
     _libraries.append(override(("CUDA", "CPU") if cpu else ("CUDA",)))

@@ -25,6 +25,8 @@ def KxRaiseJaxPass : Pass<"kx-raise-jax", "::mlir::func::FuncOp"> {
     | `Qr`, `cusolver_geqrf_ffi`, `lapack_?geqrf_ffi` | `kx.qr` |
     | `ProductOfElementaryHouseholderReflectors`, `cusolver_orgqr_ffi`, `lapack_?orgqr_ffi` | `kx.form_q` |
     | `cusolver_ormqr_ffi`, `lapack_?ormqr_ffi` | `kx.apply_q` |
+    | `cusolver_syevd_ffi`, `lapack_?syevd_ffi`, `lapack_?heevd_ffi` | `kx.eigh`, or `kx.eigvalsh` if no vector is used |
+    | `cusolver_gesvd_ffi` and its variants, `lapack_?gesdd_ffi`, `lapack_?gesvd_ffi` | `kx.svd` or `kx.svdvals`, likewise |
     | `triangular_solve`, `lapack_?trsm_ffi` | `kx.solve_triangular` |
     | `while` | `scf.while` |
     | `case` | `scf.index_switch` |

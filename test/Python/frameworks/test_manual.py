@@ -7,7 +7,9 @@ import pytest
 ROOT = Path(__file__).parents[3]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/install.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/install.md", "docs/spectral.md"]
+)
 def test_page(python, page):
     pytest.importorskip("torch"), pytest.importorskip("jax")
     script = f"""
