@@ -128,19 +128,20 @@ def _measure(
     return {name: to_numpy(each) / eps for name, each in measures.items()}
 
 
-def _find_values(job: str, a: Array) -> Array:
-    """As Rayleigh quotients, whose error is far below that of a solver in f64."""
-    xp = library_of(a)
-    if job.startswith("eig"):
-        u = v = xp.linalg.eigh(a)[1]
-    else:
-        u, _, vh = xp.linalg.svd(a, full_matrices=False)
-        v = adjoint(vh)
-    norms = ((abs(u) ** 2).sum(1) * (abs(v) ** 2).sum(1)) ** 0.5
-    values = to_numpy((u.conj() * (a @ v)).sum(1).real / norms)
-    return beside(
-        a, np.sort(values) if job.startswith("eig") else -np.sort(-abs(values))
-    )
+def _find_values(job: str, given: Array) -> Array:
+    """With an error far below that of a solver in the type of `given`."""
+    a, xp = widen(given), library_of(given)
+    (batch, m, n), is_hermitian = a.shape, job.startswith("eig")
+    if a.dtype != given.dtype:
+        return xp.linalg.eigvalsh(a) if is_hermitian else xp.linalg.svdvals(a)
+    if not is_hermitian:
+        # LAPACK's SVD neglects entries of up to 50 eps, and its eigensolver does not.
+        whole = xp.zeros((batch, m + n, m + n), dtype=a.dtype, device=a.device)
+        whole[:, :m, m:], whole[:, m:, :m] = a, adjoint(a)
+        return xp.flip(abs(_find_values("eigh", whole)[:, max(m, n) :]), (1,))
+    v = xp.linalg.eigh(a)[1]
+    quotients = (v.conj() * (a @ v)).sum(1).real / (abs(v) ** 2).sum(1)
+    return beside(a, np.sort(to_numpy(quotients)))
 
 
 def _run_lapack(job: str, a: np.ndarray, complete: bool) -> list[np.ndarray]:
@@ -155,7 +156,7 @@ def _run_lapack(job: str, a: np.ndarray, complete: bool) -> list[np.ndarray]:
 
 def judge_spectra(job: str, a: Array, results: Sequence[Array]) -> Verdict:
     """Holds the results to the gates of docs/accuracy.md."""
-    exact = _find_values(job, widen(a))
+    exact = _find_values(job, a)
     complete = job == "svd" and results[0].shape[2] + results[2].shape[1] > 2 * min(
         a.shape[1:]
     )
