@@ -19,6 +19,7 @@ kx_add_library(KxToNVVM
   SolveStages.cpp
   Stage.cpp
   TileStages.cpp
+  Turns.cpp
   WyStages.cpp
 
   LINK KxDialect KxKernels KxPlanning

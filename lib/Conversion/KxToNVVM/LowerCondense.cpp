@@ -64,29 +64,16 @@ static LogicalResult launchTeams(KernelOp kernel, CondenseOp op,
   Int teams = ceilDiv(batch, waves);
   Int sharers = max(needed, min(resident / max(teams, 1),
                                 room.countGroups(order) / kLeastGroups));
-  GridScratch layout(schedule.getBlocks(), room.countPartials());
-  Value scratch = layout.allocate(host);
-  if (failed(clearWords(kernel, scratch, teams, kernels)))
-    return failure();
-
-  KernelLaunch launch(kernel, kernels);
-  Builder &b = launch.getDevice();
-  auto getOperands = passOperands(launch, op);
-  Ptr exchange = launch.passPointer(scratch);
-  GridShare share = layout.getShare(exchange, launch.pass(sharers).toI32());
-  Team block = Team::ofBlock(launch.getArena(), schedule.getWarps());
-  Int matrices = launch.pass(batch), step = launch.pass(teams);
-  b.forRange((getBlockIndex(b) / share.count).toI64(), matrices, step,
-             [&](Int i) {
-               condenseInShared(block, block.joinedWith(share), getOperands(i));
-             });
-  return launch.finish(
-      {schedule.getWarps()},
-      {.blocks = teams * sharers,
-       .threads = host.index(int64_t{schedule.getWarps()} * kWarpSize),
-       .cluster = host.index(1),
-       .cooperates = host.boolean(true),
-       .moreShared = room.countBytes(order, sharers)});
+  return launchInTurns(
+      kernel, kernels,
+      {batch, teams, sharers, schedule.getBlocks(), schedule.getWarps(),
+       room.countPartials(), room.countBytes(order, sharers)},
+      [&](KernelLaunch &launch) {
+        return [getOperands = passOperands(launch, op)](
+                   const Team &block, const Team &team, Int i) {
+          condenseInShared(block, team, getOperands(i));
+        };
+      });
 }
 
 LogicalResult lowerCondense(KernelOp kernel, CondenseOp op,

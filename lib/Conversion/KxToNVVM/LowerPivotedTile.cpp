@@ -26,28 +26,16 @@ static LogicalResult launchShared(KernelOp kernel, PivotColumnsOp op,
   Int resident =
       min(Int(host, MultiprocessorsOp::create(host)), shape.getBlocks());
   Int teams = min(max(resident / sharers, 1), sizes[0]);
-  GridScratch layout(shape.getBlocks(),
-                     countPivotPartials(shape, getComputeType(op.getA())));
-  Value scratch = layout.allocate(host);
-  if (failed(clearWords(kernel, scratch, teams, kernels)))
-    return failure();
-
-  KernelLaunch launch(kernel, kernels);
-  Builder &b = launch.getDevice();
-  auto getOperands = passOperands(launch, op);
-  Ptr exchange = launch.passPointer(scratch);
-  GridShare share = layout.getShare(exchange, launch.pass(sharers).toI32());
-  Team team =
-      Team::ofBlock(launch.getArena(), shape.getWarps()).joinedWith(share);
-  Int matrices = launch.pass(sizes[0]), step = launch.pass(teams);
-  b.forRange((getBlockIndex(b) / share.count).toI64(), matrices, step,
-             [&](Int i) { pivotInRegisters(team, shape, getOperands(i)); });
-  return launch.finish(
-      {shape.getWarps()},
-      {.blocks = teams * sharers,
-       .threads = host.index(int64_t{shape.getWarps()} * kWarpSize),
-       .cluster = host.index(1),
-       .cooperates = host.boolean(true)});
+  return launchInTurns(kernel, kernels,
+                       {sizes[0], teams, sharers, shape.getBlocks(),
+                        shape.getWarps(),
+                        countPivotPartials(shape, getComputeType(op.getA()))},
+                       [&](KernelLaunch &launch) {
+                         return [shape, getOperands = passOperands(launch, op)](
+                                    const Team &, const Team &team, Int i) {
+                           pivotInRegisters(team, shape, getOperands(i));
+                         };
+                       });
 }
 
 LogicalResult lowerPivotedTile(KernelOp kernel, PivotColumnsOp op,

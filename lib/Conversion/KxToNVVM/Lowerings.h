@@ -36,6 +36,23 @@ LogicalResult lowerLinalg(KernelOp kernel, Operation *op, KernelTable &kernels);
 /// first, as `count` consecutive ones of `parts`.
 LogicalResult splitIntoParts(KernelOp kernel, Value source, Value parts,
                              int count, KernelTable &kernels);
+/// A cooperative launch, whose `teams` take the matrices in turn.
+struct Turns {
+  Int matrices, teams;
+  /// The blocks of a team, and the most that all teams can have.
+  Int sharers;
+  int maxBlocks, warps;
+  /// The f64 values of a `GridShare` for each block.
+  int partials;
+  std::optional<Int> moreShared = std::nullopt;
+};
+/// Emits the work of a `block` and its `team` on one matrix.
+using TurnFn = std::function<void(const Team &block, const Team &team, Int)>;
+/// `prepare` passes the operands.
+LogicalResult launchInTurns(KernelOp kernel, KernelTable &kernels,
+                            const Turns &turns,
+                            function_ref<TurnFn(KernelLaunch &)> prepare);
+
 /// Launches a fill that zeroes the first `count` 32-bit words of `memref`.
 LogicalResult clearWords(KernelOp kernel, Value memref, Int count,
                          KernelTable &kernels);

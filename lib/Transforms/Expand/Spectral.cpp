@@ -33,6 +33,12 @@ struct SquareProblem {
   SharedColumnsAttr schedule;
 };
 
+/// The shape of the matrices of an SVD, as they are solved.
+struct Aspect {
+  Bool isWide, needsQr;
+  Int rows, order;
+};
+
 } // namespace
 
 /// The entry of `a` that `entry` has first, or 0 if that is not to be read.
@@ -128,15 +134,19 @@ static Bool decide(Bool condition) {
   return known ? condition.getBuilder().boolean(*known) : condition;
 }
 
+static Aspect getAspect(Builder &b, Value a) {
+  Int m = getSize(b, a, 1), n = getSize(b, a, 2);
+  Bool isWide = decide(m < n);
+  return {isWide, isWide | decide(m > n), select(isWide, n, m),
+          select(isWide, m, n)};
+}
+
 /// A tall matrix is Q R, so its SVD is that of R, with Q in front of U. A wide
 /// one is solved as its transpose, which is VH^T S U^T.
-static void solveSingular(Builder &b, Value given, Value s, Value givenU,
-                          Value vh, SharedColumnsAttr schedule) {
-  Ints sizes = getSizes(b, given);
-  Bool isWide = decide(sizes[1] < sizes[2]);
-  Bool needsQr = isWide | decide(sizes[1] > sizes[2]);
-  Int rows = select(isWide, sizes[2], sizes[1]);
-  Int order = select(isWide, sizes[1], sizes[2]);
+static void solveSingular(const Aspect &aspect, Value given, Value givenU,
+                          Value s, Value vh, SharedColumnsAttr schedule) {
+  auto [isWide, needsQr, rows, order] = aspect;
+  Builder &b = order.getBuilder();
   Value a = selectMatrices(isWide, getTranspose(b, given), given), u, v;
   if (vh) {
     Value turned = getTranspose(b, vh);
@@ -147,10 +157,10 @@ static void solveSingular(Builder &b, Value given, Value s, Value givenU,
     return solveSquare(b, {a, Triangle::Both, s, v, u, schedule}, order);
 
   Type element = getComputeType(a);
-  Int batch = select(needsQr, sizes[0], 0);
-  Value h = allocate({batch, rows, order}, element);
-  Value tau = allocate({batch, order}, element);
-  Value r = allocate({batch, order, order}, element);
+  Int batch = getSize(b, given, 0), columns = select(needsQr, order, 0);
+  Value h = allocate({batch, rows, columns}, element);
+  Value tau = allocate({batch, columns}, element);
+  Value r = allocate({batch, order, columns}, element);
   b.when(needsQr, [&] {
     QrOp::create(b, TypeRange(), a, h, tau, PrecisionAttr(), ArrayAttr())
         .setPrecision(Precision::Full);
@@ -169,6 +179,25 @@ static void solveSingular(Builder &b, Value given, Value s, Value givenU,
   if (u)
     b.when(needsQr, [&] { applyInPlace(b, h, tau, u); });
   deallocate(b, {h, tau, r});
+}
+
+/// How many matrices keep the temporaries of an SVD within four times all of A,
+/// and some more.
+static Int countAffordable(const Aspect &aspect, Int batch, Type element) {
+  constexpr int64_t kTimesInput = 4, kSpareBytes = 24 << 20;
+  // The real square matrices of the levels, for U and V together and with their
+  // padding, and the room of all vectors.
+  constexpr int64_t kSquaresOfLevels = 6, kVectors = 12;
+  Int entries = aspect.rows * aspect.order,
+      square = aspect.order * aspect.order;
+  Int copies = aspect.order * kVectors + square +
+               select(aspect.needsQr, entries + square, 0);
+  Int bytes =
+      copies * getElementBytes(element) +
+      square * (kSquaresOfLevels * getElementBytes(getPartType(element)));
+  Int allowed =
+      batch * entries * (kTimesInput * getElementBytes(element)) + kSpareBytes;
+  return max(allowed / max(bytes, 1), 1);
 }
 
 template <typename OpTy>
@@ -190,14 +219,28 @@ bool expand(Builder &b, EigvalshOp op) {
 }
 
 bool expand(Builder &b, SvdOp op) {
-  solveSingular(b, op.getA(), op.getS(), op.getU(), op.getVh(),
-                op.getScheduleAttr());
+  Aspect aspect = getAspect(b, op.getA());
+  auto solve = [&](function_ref<Value(Value)> take) {
+    auto x = llvm::map_to_vector(op->getOperands(), take);
+    solveSingular(aspect, x[0], x[1], x[2], x[3], op.getScheduleAttr());
+  };
+  Int batch = getSize(b, op.getA(), 0);
+  Int most = countAffordable(aspect, batch, getComputeType(op.getA()));
+  if ((batch <= most).isAlways() || (batch <= 1).isAlways()) {
+    solve(std::identity());
+    return true;
+  }
+  Int size = max(getEvenSlice(batch, most), 1);
+  b.forRange(b.index(0), batch, size, [&](Int first) {
+    Int count = min(batch - first, size);
+    solve([&](Value whole) { return getSlice(whole, first, count); });
+  });
   return true;
 }
 
 bool expand(Builder &b, SvdvalsOp op) {
-  solveSingular(b, op.getA(), op.getS(), /*u=*/Value(), /*vh=*/Value(),
-                op.getScheduleAttr());
+  solveSingular(getAspect(b, op.getA()), op.getA(), /*givenU=*/Value(),
+                op.getS(), /*vh=*/Value(), op.getScheduleAttr());
   return true;
 }
 

@@ -34,7 +34,7 @@ static void forEachSlice(OpTy op, BudgetAttr budget, Int bytes,
       budget ? max(countAllowed(b, op, budget) / max(bytes, 1), 1) : batch;
   if ((batch <= most).isAlways() || (batch <= 1).isAlways())
     return body(op);
-  Int even = ceilDiv(batch, max(ceilDiv(batch, most), 1));
+  Int even = getEvenSlice(batch, most);
   Int waves = most / budget.getWave() * budget.getWave();
   Int size = max(select((most < batch) & (waves > 0), waves, even), 1);
   b.forRange(b.index(0), batch, size, [&](Int first) {

@@ -119,6 +119,14 @@ def test_more_than_the_card_holds_at_once(target, job, shape, element):
         solve_and_judge(program, job, a)
 
 
+@on(CPU, CUDA)
+def test_a_batch_that_is_solved_in_slices(target):
+    a = make_spectra("dense", "svd", (40001, 6, 5), "f64", numpy_normal(2))
+    program = target.compile(spectral_text("svd", ANY, "f64"))
+    u, s, vh = program(a)
+    np.testing.assert_allclose(u * s[:, None] @ vh, a, atol=1e-13)
+
+
 @on(*DEVICES)
 @jobs
 def test_values_alone_have_the_same_bits(target, job):
@@ -230,11 +238,12 @@ def test_16_bits_are_solved_in_f32(target):
     np.testing.assert_allclose(adjoint(v) @ v, np.stack([np.eye(10)] * 4), atol=4e-3)
 
 
-@pytest.mark.parametrize(("job", "times"), [("eigh", 4), ("svd", 8)])
+@jobs
 @on(CPU, EMULATED_HOPPER)
-def test_the_workspace_is_a_few_times_the_input(target, job, times):
+def test_the_workspace_is_a_few_times_the_input(target, job):
     program = target.compile(spectral_text(job, ANY, "f64"))
     for batch, order in (1, 100), (9000, 33), (300, 520), (1, 4100), (2, 9000):
+        times = 7 if (job, batch) == ("svd", 1) else 4
         # The pages of `a` are never touched.
         a = np.empty((batch, order, order), np.float64)
         assert program.query([a])[1] <= times * a.nbytes + 64 * 2**20
