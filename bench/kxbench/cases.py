@@ -284,6 +284,13 @@ _COMPUTED = "f32", "c64", "f64", "c128"
 _COMPLEX = [(4096, 32, 32), (40, 176, 176), (64, 512, 512), (1, 2048, 2048)]
 _EIGH = [(4096, 64), (40, 176), (40, 352), (640, 512), (60, 1024), (8, 2048)]
 _EIGH += [(1, 1024), (1, 4096)]
+# The sizes of GPU MODE's eigh benchmark, each with the nearest of Kx's kinds.
+_EIGH_CONTEST = [(20, 32, "graded"), (40, 176, "graded"), (40, 352, "graded")]
+_EIGH_CONTEST += [
+    (640, 512, x) for x in ("graded", "mixed", "halfrank", "tight", "even")
+]
+_EIGH_CONTEST += [(60, 1024, x) for x in ("graded", "mixed", "halfrank", "geometric")]
+_EIGH_CONTEST += [(8, 2048, "graded")]
 _SVD = [(4096, 32, 32), (512, 64, 64), (40, 176, 176), (16, 512, 512), (1, 2048, 2048)]
 _SWEEP_ORDERS = [8, 17, 32, 33, 64, 65, 100, 128, 129, 200, 256, 257, 384, 512, 513]
 _SWEEP_ORDERS += [777, 1024, 1025, 1500, 2048, 2049, 3000, 4096, 4100]
@@ -331,6 +338,7 @@ SUITES: dict[str, list[Case]] = {
         *(MatmulCase(1, 4096, 4096, 4096, x) for x in COMPLEX),
     ],
     "eigh": [SpectralCase("eigh", b, n, n) for b, n in _EIGH],
+    "eigh13": [SpectralCase("eigh", b, n, n, "f32", x) for b, n, x in _EIGH_CONTEST],
     "svd": [
         *(SpectralCase("svd", *shape) for shape in _SVD),
         SpectralCase("svd", 1, 512, 256, "f64"),

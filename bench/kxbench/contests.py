@@ -174,7 +174,9 @@ def spectral_contest(
         normal = torch_normal(seed)
         a.copy_(make_spectra(case.kind, case.job, case.shape, case.element, normal))
 
-    judge = partial(judge_spectra, case.job, a)
+    # With vectors, the other measures bound the error of every value.
+    compared = 8 if case.job in ("eigh", "svd") else None
+    judge = partial(judge_spectra, case.job, a, compared=compared)
     contenders = kx_contenders(programs, judge, a)
     package = partial(peers.call_spectral, kx, case.job, a)
     contenders += _through_package(others, package, judge)

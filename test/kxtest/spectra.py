@@ -30,7 +30,7 @@ JOBS = "eigh", "eigvalsh", "svd", "svdvals"
 _CHOSEN = "even", "geometric", "clustered", "tight", "repeated", "halfrank", "rankone"
 _SCALES = {"tiny": 1e-19, "huge": 1e19}
 _PATTERNS = "zeros", "identity", "diagonal", "ones", "wilkinson", "glued", "graded"
-KINDS = "dense", *_CHOSEN, *_SCALES, *_PATTERNS
+KINDS = "dense", *_CHOSEN, *_SCALES, *_PATTERNS, "mixed"
 
 
 def spectral_text(
@@ -82,6 +82,12 @@ def make_spectra(
     (batch, m, n), eps = shape, EPSILON[COMPUTED[element]]
     is_hermitian, draw, k = job.startswith("eig"), draw_like(element, normal), min(m, n)
     a = draw(shape)
+    if kind == "mixed":
+        a = cast(a, element)
+        for at, own in enumerate(("graded", *_CHOSEN)[:batch]):
+            part = a[at :: 1 + len(_CHOSEN)]
+            part[...] = make_spectra(own, job, tuple(part.shape), element, normal)
+        return a
     qr = library_of(a).linalg.qr
     if kind in _CHOSEN:
         values = _choose_values(kind, k, eps)
@@ -154,9 +160,13 @@ def _run_lapack(job: str, a: np.ndarray, complete: bool) -> list[np.ndarray]:
     return [each[None] for each in results]
 
 
-def judge_spectra(job: str, a: Array, results: Sequence[Array]) -> Verdict:
-    """Holds the results to the gates of docs/accuracy.md."""
-    exact = _find_values(job, a)
+def judge_spectra(
+    job: str, a: Array, results: Sequence[Array], compared: int | None = None
+) -> Verdict:
+    """Holds the results to the gates of docs/accuracy.md. Only the values of the first
+    `compared` matrices get a reference, which is slow to find."""
+    exact = widen(results[job == "svd"]) + 0
+    exact[:compared] = _find_values(job, a[:compared])
     complete = job == "svd" and results[0].shape[2] + results[2].shape[1] > 2 * min(
         a.shape[1:]
     )
