@@ -78,7 +78,8 @@ static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
   bool isOwned = !isStage(first) || getRun(first) != ops;
   bool isLinalg = isa<linalg::LinalgOp>(first) && !isa<linalg::FillOp>(first);
   if (kernel->getParentOfType<WhereOp>() &&
-      (isOwned || isLinalg || isa<CondenseOp, CrewOpInterface, FormGramOp>(first)))
+      (isOwned || isLinalg ||
+       isa<CondenseOp, CrewOpInterface, FormGramOp>(first)))
     return refuseSelection(first);
   if (isOwned)
     return lowerOwnedKernel(kernel, kernels);

@@ -34,10 +34,10 @@ static FailureOr<Stage> prepareForAll(ArrayRef<Operation *> run,
           [&](auto op) { return prepare(op, operands); })
       .Case([&](memref::CopyOp op) { return prepareCopy(op, operands); })
       .Case([&](linalg::FillOp op) { return prepareFill(op, operands); })
-      .Case<CondenseOp, CrewOpInterface, FormGramOp, MatmulOp, PanelQrOp, linalg::LinalgOp>(
-          [](Operation *op) {
-            return op->emitOpError("needs a kernel of its own");
-          })
+      .Case<CondenseOp, CrewOpInterface, FormGramOp, MatmulOp, PanelQrOp,
+            linalg::LinalgOp>([](Operation *op) {
+        return op->emitOpError("needs a kernel of its own");
+      })
       .Default([](Operation *op) {
         return op->emitOpError("has no generated kernel of its own; run "
                                "--kx-tile-qr and --kx-expand-stages first");

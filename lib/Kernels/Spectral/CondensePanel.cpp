@@ -1,8 +1,8 @@
 //===- CondensePanel.cpp - kx.condense_panel, for a crew ------------------===//
 //
 // The reflectors' changes gather in L and R, as in LAPACK's latrd and labrd. So
-// a step reads the matrix, but writes only vectors. It is quickest if H, L and R
-// are column-major.
+// a step reads the matrix, but writes only vectors. It is quickest if H, L and
+// R are column-major.
 //
 //===----------------------------------------------------------------------===//
 

@@ -77,8 +77,8 @@ private:
   void sweepColumns(Int round, Int copy, Int firstRow, Int firstColumn) const;
   void finishHermitian(Int round);
   void finishBidiagonal(Int round);
-  /// Finds reflector `round`, and stores it as `column` of `target` unless it is
-  /// beyond the last.
+  /// Finds reflector `round`, and stores it as `column` of `target` unless it
+  /// is beyond the last.
   void reflect(Int round, Int firstRow, loops::Crew::Entries entries,
                const Matrix &target, Int column, Ptr beta, Ptr tau);
   void storeRest() const;

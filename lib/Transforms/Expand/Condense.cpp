@@ -39,11 +39,10 @@ static void createPanel(Builder &b, CondenseOp op, Span steps, Int order,
   Span own = Span::between(steps.offset, order);
   Value l = getTranspose(b, getFactor(b.index(0), own));
   Value r = getTranspose(b, getFactor(rank, own));
-  CondensePanelOp::create(b, getRest(op, steps, order),
-                          getSteps(op.getD(), steps), getSteps(op.getE(), steps),
-                          getSteps(op.getTau(), steps), l, r,
-                          getSteps(op.getRowTau(), steps), /*room=*/Value(),
-                          ArrayAttr());
+  CondensePanelOp::create(
+      b, getRest(op, steps, order), getSteps(op.getD(), steps),
+      getSteps(op.getE(), steps), getSteps(op.getTau(), steps), l, r,
+      getSteps(op.getRowTau(), steps), /*room=*/Value(), ArrayAttr());
   // The product is quickest along rows, and H is usually column-major.
   Span after = Span::between(steps.getEnd(), order);
   Value rest = getTranspose(b, getWindow(op.getH(), {after, after}));
@@ -62,9 +61,9 @@ bool expand(Builder &b, CondenseOp op) {
   Int tail = b.index(0);
   if (!getRowRange(op.getH()).isAtMost(most)) {
     tail = min(roundUp(max(order - most, 0), stride), count);
-    Value changes = allocate(
-        {getSize(b, op.getH(), 0), b.index(4 * stride), select(tail > 0, order, 0)},
-        getComputeType(op.getH()));
+    Value changes = allocate({getSize(b, op.getH(), 0), b.index(4 * stride),
+                              select(tail > 0, order, 0)},
+                             getComputeType(op.getH()));
     b.forRange(b.index(0), tail, b.index(stride), [&](Int first) {
       Span steps{first, min(tail - first, stride)};
       Int blocks = max(

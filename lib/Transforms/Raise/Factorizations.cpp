@@ -133,8 +133,9 @@ std::array<Value, 3> createSvd(ImplicitLocOpBuilder &b, Value a, bool complete,
                                bool wanted) {
   Value s = createValues(b, a);
   if (!wanted)
-    return {Value(), SvdvalsOp::create(b, s.getType(), a, s, SharedColumnsAttr())
-                         .getResult(0)};
+    return {Value(),
+            SvdvalsOp::create(b, s.getType(), a, s, SharedColumnsAttr())
+                .getResult(0)};
   Sizes ofU = getSizes(b, a), ofVh = ofU;
   ofU.back() = complete ? ofU.rbegin()[1] : countReflectors(b, a);
   ofVh.rbegin()[1] = complete ? ofVh.back() : ofU.back();

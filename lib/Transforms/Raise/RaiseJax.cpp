@@ -80,7 +80,8 @@ static bool hasResults(Operation *op, Value a, ArrayRef<int> ranks) {
   return op->getNumResults() == ranks.size() &&
          llvm::all_of(llvm::zip(op->getResults(), ranks), [&](auto pair) {
            auto [result, rank] = pair;
-           return rank < 0 || hlo::getRank(result) == hlo::getRank(a) - 2 + rank;
+           return rank < 0 ||
+                  hlo::getRank(result) == hlo::getRank(a) - 2 + rank;
          });
 }
 
@@ -120,7 +121,8 @@ static void raiseSvd(ImplicitLocOpBuilder &b, Operation *op, Value a,
     complete = *letter == 'A';
   if (!complete || !hasResults(op, a, {2, 1, -1, -1, 0}))
     return;
-  bool isWanted = !op->getResult(2).use_empty() || !op->getResult(3).use_empty();
+  bool isWanted =
+      !op->getResult(2).use_empty() || !op->getResult(3).use_empty();
   auto [u, s, vh] = createSvd(b, a, *complete != 0, isWanted);
   if (givesV && isWanted)
     vh = createAdjoint(b, vh);

@@ -155,9 +155,10 @@ Error runCommand(Options options) {
           .Default({runOp,
                     getArrayNames(options.command, /*outputs=*/false).size()});
   if (count == 0)
-    return badUsage("unknown command '{0}'; the commands are qr, lstsq, geqrf, "
-                    "eigh, svd, matmul, run, compile, tune and the dialect's other ops",
-                    options.command);
+    return badUsage(
+        "unknown command '{0}'; the commands are qr, lstsq, geqrf, "
+        "eigh, svd, matmul, run, compile, tune and the dialect's other ops",
+        options.command);
   if (options.operands.size() != count)
     return badUsage("{0} takes {1} input{2}, but got {3}", options.command,
                     count, count == 1 ? "" : "s", options.operands.size());

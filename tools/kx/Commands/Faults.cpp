@@ -63,8 +63,8 @@ Faults findSpectralFaults(const Array &a, const Array &values, StringRef name) {
     if (values.isFinite(member * values.getColumns(), values.getColumns()))
       faults.usable.push_back(member);
     else if (a.hasFiniteMatrix(member))
-      faults.messages.push_back(
-          describeOverflow("spectrum", member, kElements[a.getType()].computed));
+      faults.messages.push_back(describeOverflow(
+          "spectrum", member, kElements[a.getType()].computed));
     else
       faults.messages.push_back(formatv(
           "{0}: matrix {1} has an entry that is not finite", name, member));
@@ -167,12 +167,12 @@ void warnOfAsymmetry(const Array &a, bool upper, StringRef name) {
         difference = std::fmax(difference, std::abs(other - std::conj(used)));
       }
     if (unread > 0 && difference > std::sqrt(getEpsilon(a.getType())) * largest)
-      return void(errs() << formatv(
-                      "kx: warning: {0}: matrix {1} is not {2}, and only its {3} "
-                      "triangle is read\n",
-                      name, member,
-                      isComplex(a.getType()) ? "Hermitian" : "symmetric",
-                      upper ? "upper" : "lower"));
+      return void(
+          errs() << formatv(
+              "kx: warning: {0}: matrix {1} is not {2}, and only its {3} "
+              "triangle is read\n",
+              name, member, isComplex(a.getType()) ? "Hermitian" : "symmetric",
+              upper ? "upper" : "lower"));
   }
 }
 

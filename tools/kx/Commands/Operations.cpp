@@ -247,12 +247,12 @@ Error runSpectral(MutableArrayRef<Array> inputs, const Options &options) {
     Expected<std::vector<Array>> all = run(whole, words, inputs, quiet);
     return all ? checkWith(*all, members) : all.takeError();
   };
-  return conclude(findSpectralFaults(a, values, options.operands[0]), options,
-                  check, [&] {
-                    return deliver(
-                        *results,
-                        getArrayNames(options.command, /*outputs=*/true), options);
-                  });
+  return conclude(
+      findSpectralFaults(a, values, options.operands[0]), options, check, [&] {
+        return deliver(*results,
+                       getArrayNames(options.command, /*outputs=*/true),
+                       options);
+      });
 }
 
 Error runMatmul(MutableArrayRef<Array> inputs, const Options &options) {

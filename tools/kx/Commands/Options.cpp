@@ -158,7 +158,7 @@ Expected<Options> parseOptions(int argc, char **argv) {
                   .intercept = intercept,
                   .positive = positive,
                   .pivot = pivot,
-.upper = upper,
+                  .upper = upper,
                   .autotune = autotune,
                   .check = check,
                   .time = time,
