@@ -15,19 +15,30 @@ static LogicalResult verifyVectors(OpTy op) {
 
 template <typename OpTy>
 static LogicalResult verifyBlocks(OpTy op) {
-  return success(
-      succeeded(verifyVectors(op)) &&
-      succeeded(verifyShape(op, "spectrum", op.getSpectrum(),
-                            {ShapedType::kDynamic, kSpectrumRows,
-                             ShapedType::kDynamic})));
+  return success(succeeded(verifyVectors(op)) &&
+                 succeeded(verifyShape(op, "spectrum", op.getSpectrum(),
+                                       {ShapedType::kDynamic, kSpectrumRows,
+                                        ShapedType::kDynamic})));
 }
 
 LogicalResult DiagonalizeOp::verify() {
   for (Value vectors : {getV(), getU()})
-    if (vectors && getPartType(getElementType(vectors)) != getElementType(getD()))
+    if (vectors &&
+        getPartType(getElementType(vectors)) != getElementType(getD()))
       return emitOpError("needs vectors of the precision of D, but has ")
              << vectors.getType();
   return verifyVectors(*this);
+}
+
+LogicalResult SolveSpectrumOp::verify() {
+  if (static_cast<bool>(getU()) != (getV() && getSingular()))
+    return emitOpError("takes u exactly if it takes v and is singular");
+  int64_t m = getA().getType().getDimSize(1),
+          n = getA().getType().getDimSize(2);
+  if (ShapedType::isStatic(m) && ShapedType::isStatic(n) &&
+      (getSingular() ? m < n : m != n))
+    return emitOpError("needs a square A, or a tall one if it is singular");
+  return success();
 }
 
 LogicalResult SolveBlocksOp::verify() { return verifyBlocks(*this); }

@@ -68,6 +68,7 @@ kx_add_library(KxKernels
   Spectral/Reflection.cpp
   Spectral/Secular.cpp
   Spectral/SharedColumns.cpp
+  Spectral/SmallSpectrum.cpp
 
   LINK KxDialect
 )

@@ -7,6 +7,7 @@
 namespace mlir::kx {
 
 static constexpr int kLanes = 32, kCrewWarps = 16, kTileWarps = 8;
+static constexpr int kSpectrumWarps = 4;
 /// The registers of a thread: for one column if it can choose, for one at most,
 /// and for all of them.
 static constexpr int kUsualRegisters = 32, kColumnRegisters = 64;
@@ -49,16 +50,19 @@ static ColumnTileAttr planTile(Value matrices, const Chip &chip) {
 
 ArrayAttr planCrews(CrewOpInterface op, const Chip &chip) {
   MLIRContext *context = op.getContext();
+  auto planShared = [&](int warps) {
+    return CrewAttr::get(context, warps,
+                         chip.sharedBytes - CrewAttr::kOwnSharedBytes,
+                         /*blocks=*/0);
+  };
   SmallVector<Attribute> schedules;
   if (ArrayAttr own = op.getSchedulesAttr()) {
     schedules.assign(own.begin(), own.end());
   } else if (isa<PivotColumnsOp>(*op)) {
     Attribute tile = planTile(op->getOperand(0), chip);
-    schedules.push_back(
-        tile ? tile
-             : CrewAttr::get(context, kCrewWarps,
-                             chip.sharedBytes - CrewAttr::kOwnSharedBytes,
-                             /*blocks=*/0));
+    schedules.push_back(tile ? tile : planShared(kCrewWarps));
+  } else if (isa<SolveSpectrumOp>(*op)) {
+    schedules.push_back(planShared(kSpectrumWarps));
   }
   auto last =
       schedules.empty() ? CrewAttr() : dyn_cast<CrewAttr>(schedules.back());

@@ -78,7 +78,9 @@ static SizeRange intersect(SizeRange x, SizeRange y) {
 
 /// The class of a square matrix's order, if its Q has `shift` rows fewer.
 static SizeRange findOrderClass(int64_t order, int64_t shift, Type element) {
-  int64_t rows = std::max<int64_t>(order - shift, 1);
+  if (order <= kMaxSmallSpectrum)
+    return {1, kMaxSmallSpectrum};
+  int64_t rows = order - shift;
   QrClass found = findQrClass(rows, rows, 0, element, Precision::Full);
   SizeRange range =
       intersect(intersect(found.rows, found.columns), {found.minLonger});
@@ -86,7 +88,7 @@ static SizeRange findOrderClass(int64_t order, int64_t shift, Type element) {
     range.min += shift;
   if (range.max)
     *range.max += shift;
-  return range;
+  return intersect(range, {kMaxSmallSpectrum + 1});
 }
 
 /// The planner's choice for these very sizes, which has few outcomes. But a
@@ -302,6 +304,10 @@ void Narrowing::boundSingular(Value a, bool isComplete) {
   if (!areGiven(a))
     return;
   Side m = getRows(a), n = getColumns(a);
+  if (std::max(m.size, n.size) <= kMaxSmallSpectrum) {
+    bound(m, {1, kMaxSmallSpectrum});
+    return bound(n, {1, kMaxSmallSpectrum});
+  }
   if (m.size < n.size)
     std::swap(m, n);
   Type element = getComputeType(a);
@@ -317,7 +323,8 @@ void Narrowing::boundSingular(Value a, bool isComplete) {
   require(longer, Predicate::sgt, shorter);
   QrClass found = findQrClass(m.size, n.size, isComplete ? m.size : n.size,
                               element, Precision::Full);
-  bound(m, intersect(found.rows, {found.minLonger}));
+  bound(m, intersect(found.rows, {std::max<int64_t>(found.minLonger,
+                                                    kMaxSmallSpectrum + 1)}));
   bound(n, intersect(found.columns, order));
 }
 

@@ -43,5 +43,21 @@ func.func @f(%d: !d, %spectrum: memref<1x3x8xf64>) {
 
 // -----
 
+func.func @f(%a: memref<1x8x8xf32>, %w: memref<1x8xf32>) {
+  // expected-error @+1 {{takes u exactly if it takes v and is singular}}
+  kx.solve_spectrum ins(%a : memref<1x8x8xf32>) outs(%w : memref<1x8xf32>) v(%a : memref<1x8x8xf32>) {singular}
+  return
+}
+
+// -----
+
+func.func @f(%a: memref<1x9x8xf32>, %w: memref<1x8xf32>) {
+  // expected-error @+1 {{needs a square A, or a tall one if it is singular}}
+  kx.solve_spectrum ins(%a : memref<1x9x8xf32>) outs(%w : memref<1x8xf32>)
+  return
+}
+
+// -----
+
 // expected-error @+1 {{shared must be from 1024}}
 module attributes {test.schedule = #kx.shared_columns<warps = 4, shared = 16>} {}

@@ -2,6 +2,20 @@
 // RUN: kx-opt %s --kx-bufferize --kx-normalize-operands --kx-decompose --kx-plan=chip=sm_90a \
 // RUN:   --kx-expand-stages --canonicalize | FileCheck %s --check-prefix=STAGES
 
+!t = tensor<8x5x32xf32>
+
+// CHECK-LABEL: @tiny
+// CHECK-NOT: memref.alloc
+// CHECK: kx.solve_spectrum ins({{.*}} memref<8x32x5xf32{{.*}} {singular}
+// CHECK-NEXT: return
+
+// STAGES-LABEL: @tiny
+// STAGES: kx.solve_spectrum {{.*}} [#kx.crew<warps = 4, shared = 231936>,
+func.func @tiny(%a: !t, %s: tensor<8x5xf32>) -> tensor<8x5xf32> {
+  %0 = kx.svdvals ins(%a : !t) outs(%s : tensor<8x5xf32>) -> tensor<8x5xf32>
+  return %0 : tensor<8x5xf32>
+}
+
 // CHECK-LABEL: @small
 // CHECK: kx.condense
 // CHECK-NOT: row_tau

@@ -83,6 +83,8 @@ inline int getMaxWideGram(Type element) { return 128 / countParts(element); }
 
 /// The rows of the `spectrum` of a `kx.solve_blocks`.
 inline constexpr int kSpectrumRows = 3;
+/// Up to so many rows, eigh and svd are one `kx.solve_spectrum`.
+inline constexpr int kMaxSmallSpectrum = 32;
 
 /// The most reflectors that a generated `kx.build_t` takes.
 inline int getMaxOrderOfT(Type element) {

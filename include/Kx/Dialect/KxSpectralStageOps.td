@@ -147,4 +147,28 @@ def Kx_MergeBlocksOp : Kx_BlocksOp<"merge_blocks"> {
   }];
 }
 
+def Kx_SolveSpectrumOp : Kx_StageOp<"solve_spectrum",
+    "A(m, n) -> W(n) real, V(n, n), U(m, _)",
+    [AttrSizedOperandSegments, Kx_CrewOpInterface]> {
+  let summary = "All stages of eigh or svd at once, for small matrices";
+  let details = [{
+    Without `singular` it gives the W and V of `kx.eigh`, and reads the same
+    triangle. With it, A has m >= n, and the results are those of `kx.svd`: W is S,
+    V is the transpose of VH, and U has n or m columns. The vectors may be left out.
+  }];
+  let arguments = (ins
+    Arg<Kx_Matrices, "", [MemRead]>:$a,
+    Arg<Kx_RealVectors, "", [MemWrite]>:$w,
+    Arg<Optional<Kx_Matrices>, "", [MemWrite]>:$v,
+    Arg<Optional<Kx_Matrices>, "", [MemWrite]>:$u,
+    Kx_Room:$room, UnitAttr:$singular, UnitAttr:$upper,
+    OptionalAttr<Kx_CrewListAttr>:$schedules);
+  let assemblyFormat = [{
+    `ins` `(` $a `:` type($a) `)` `outs` `(` $w `:` type($w) `)`
+    (`v` `(` $v^ `:` type($v) `)`)? (`u` `(` $u^ `:` type($u) `)`)?
+    (`room` `(` $room^ `:` type($room) `)`)? attr-dict
+  }];
+  let hasVerifier = 1;
+}
+
 #endif // KX_DIALECT_KXSPECTRALSTAGEOPS_TD

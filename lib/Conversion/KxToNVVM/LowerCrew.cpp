@@ -24,8 +24,9 @@ public:
     Matrix m = locate(operand);
     return {m.rows.to(counter), m.columns.to(counter),
             [=](Int i, Int j) { return m.at(i, j).load(); },
-            [=](Int i, Int j, Number x) { 
- m.at(i, j).store(x.to(m.getElementType())); }};
+            [=](Int i, Int j, Number x) {
+              m.at(i, j).store(x.to(m.getElementType()));
+            }};
   }
   loops::Vector getVector(Value operand) override {
     return toVector([m = locate(operand)](Int i) { return m[i]; });
@@ -60,7 +61,10 @@ private:
   }
   static loops::Vector toVector(const Locate &at) {
     return {[=](Int i) { return at(i).load(); },
-            [=](Int i, Number x) { Ptr place = at(i); place.store(x.to(place.getElementType())); }};
+            [=](Int i, Number x) {
+              Ptr place = at(i);
+              place.store(x.to(place.getElementType()));
+            }};
   }
   loops::Indices toIndices(const Locate &at) const {
     return {[=, this](Int i) {
@@ -115,8 +119,8 @@ static LogicalResult launchInGlobal(KernelOp kernel, CrewOpInterface op,
   Int resident = min(Int(outside, MultiprocessorsOp::create(outside)),
                      schedule.getBlocks());
   Int sharers = max(min(resident / max(crews, 1), job.blocks), 1);
-  Bool isShared = (job.blocks > 1) &
-                  (2 * crews <= schedule.getBlocks()) & (sharers > 1);
+  Bool isShared =
+      (job.blocks > 1) & (2 * crews <= schedule.getBlocks()) & (sharers > 1);
   sharers = select(isShared, sharers, 1);
   GridScratch layout(schedule.getBlocks(), kCrewPartials);
   Value scratch = layout.allocate(outside);
@@ -163,8 +167,11 @@ LogicalResult lowerCrew(KernelOp kernel, CrewOpInterface op,
   KernelInfo info{schedule.getWarps()};
   if (!schedule.getShared())
     return launchInGlobal(kernel, op, schedule, info, kernels);
+  // The secular equations are in f64 for every type.
+  int words = std::max(countWords(op->getOperand(0)),
+                       isa<SolveSpectrumOp>(*op) ? 2 : 1);
   info.minBlocks =
-      countBlocksThatFit(schedule.getWarps(), countWords(op->getOperand(0)) * kRegistersPerWord);
+      countBlocksThatFit(schedule.getWarps(), words * kRegistersPerWord);
   return launchInShared(kernel, op, schedule, info, kernels);
 }
 

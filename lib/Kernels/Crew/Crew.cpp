@@ -57,4 +57,12 @@ Vector CrewMemory::getRoomForReals(Int byte) {
   return {[=](Int i) { return getRealPart(room(i)); }, room.store};
 }
 
+Int getColumnStride(Int rows) {
+  auto getOddMultiple = [&](int64_t lanes) {
+    return roundUp(rows + lanes, 2 * lanes) - lanes;
+  };
+  return select(rows <= kShortColumn, getOddMultiple(kShortLanes),
+                getOddMultiple(kLeastLanes));
+}
+
 } // namespace mlir::kx::loops

@@ -8,6 +8,7 @@
 #include "Pivoting.h"
 #include "Spectral/Blocks.h"
 #include "Spectral/CondensePanel.h"
+#include "Spectral/SmallSpectrum.h"
 
 namespace mlir::kx::loops {
 
@@ -33,14 +34,16 @@ static Job describe(Builder &b, CrewOpInterface op) {
     return {countBlocksBytes(m, size, bytes), warps, max(warps / 2, 1)};
   }
   Int n = getSize(b, a, 2), order = min(m, n);
+  if (auto small = dyn_cast<SolveSpectrumOp>(*op))
+    return {countSpectrumBytes(b, small), ceilDiv(n * kShortLanes, kWarpSize),
+            b.index(1)};
   if (auto panel = dyn_cast<CondensePanelOp>(*op))
     return sweepOver(m * n,
                      countPanelBytes(n, getSize(b, panel.getL(), 2), bytes));
   if (auto lstsq = dyn_cast<CompleteLstsqOp>(*op))
-    return sweepOver(
-        max(order * order,
-            m * (n + getSize(b, lstsq.getB(), 2)) / kShareOfRareSweeps),
-        countDeficientBytes(max(m, n), order, bytes));
+    return sweepOver(max(order * order, m * (n + getSize(b, lstsq.getB(), 2)) /
+                                            kShareOfRareSweeps),
+                     countDeficientBytes(max(m, n), order, bytes));
   return sweepOver(m * n, Pivoted::countBytes(m, n, bytes));
 }
 
@@ -86,6 +89,8 @@ void runJob(Crew &crew, CrewMemory &memory, CrewOpInterface op) {
     return solveBlocks(crew, memory, solve);
   if (auto merge = dyn_cast<MergeBlocksOp>(*op))
     return mergeBlocks(crew, memory, merge);
+  if (auto small = dyn_cast<SolveSpectrumOp>(*op))
+    return solveSpectrum(crew, memory, small);
   pivotColumns(crew, memory, cast<PivotColumnsOp>(*op));
 }
 

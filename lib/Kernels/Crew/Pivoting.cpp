@@ -16,24 +16,14 @@ namespace mlir::kx::loops {
 /// For each column, beside its entries.
 static constexpr int kIndexLists = 2, kVectors = 4;
 
-/// An odd multiple of the lanes on a column, so that the columns of a warp lie
-/// in different banks of shared memory.
-static Int getStride(Int rows) {
-  auto getOddMultiple = [&](int64_t lanes) {
-    return roundUp(rows + lanes, 2 * lanes) - lanes;
-  };
-  return select(rows <= kShortColumn, getOddMultiple(kShortLanes),
-                getOddMultiple(kLeastLanes));
-}
-
 Int Pivoted::countBytes(Int rows, Int columns, int elementBytes) {
-  return columns * ((getStride(rows) + kVectors) * elementBytes +
+  return columns * ((getColumnStride(rows) + kVectors) * elementBytes +
                     int64_t{kIndexLists} * CrewMemory::kIndexBytes);
 }
 
 Pivoted::Pivoted(CrewMemory &memory, Int byte, int elementBytes, Int maxColumns,
                  Int rows, Int columns)
-    : rows(rows), columns(columns), stride(getStride(rows)) {
+    : rows(rows), columns(columns), stride(getColumnStride(rows)) {
   for (Indices *list : {&order, &swaps}) {
     *list = memory.getIndexRoom(byte);
     byte = byte + maxColumns * CrewMemory::kIndexBytes;

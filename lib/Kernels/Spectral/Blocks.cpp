@@ -7,8 +7,6 @@
 
 #include "Blocks.h"
 
-#include "Merge.h"
-
 namespace mlir::kx::loops {
 
 /// The rows of a product that one thread computes.
@@ -18,20 +16,26 @@ Int countBlocksBytes(Int order, Int size, int elementBytes) {
   return Merge::countBytes(order) + order * size * (int64_t{2} * elementBytes);
 }
 
-template <typename OpTy>
-static Condensed getCondensed(CrewMemory &memory, OpTy op) {
-  Matrix spectrum = memory.getMatrix(op.getSpectrum()).transposed();
+Condensed getCondensed(const Vector &d, const Vector &e, const Matrix &spectrum,
+                       bool isBidiagonal, Type type) {
   auto getRow = [&](int row) {
-    return spectrum.getColumn(spectrum.rows.constant(row));
+    return spectrum.transposed().getColumn(spectrum.rows.constant(row));
   };
-  return {spectrum.rows,
-          memory.getVector(op.getD()),
-          memory.getVector(op.getE()),
+  return {spectrum.columns,
+          d,
+          e,
           getRow(0),
           getRow(1),
           getRow(2),
-          op.getBidiagonal(),
-          getElement(op.getD().getType()).getEpsilon()};
+          isBidiagonal,
+          getElement(type).getEpsilon()};
+}
+
+template <typename OpTy>
+static Condensed getCondensed(CrewMemory &memory, OpTy op) {
+  return getCondensed(memory.getVector(op.getD()), memory.getVector(op.getE()),
+                      memory.getMatrix(op.getSpectrum()), op.getBidiagonal(),
+                      op.getD().getType());
 }
 
 /// V and then U, as far as the op has them.
@@ -68,8 +72,8 @@ static void cutEverywhere(Crew &crew, const Condensed &matrix,
       if (isLeft)
         one = select((i == lastColumn) & (matrix.d(min(i, lastColumn)) < 0),
                      -one, one);
-      blocks.store(i, j,
-                   select((i % blocks.columns == j) & (i <= lastColumn), one, 0));
+      blocks.store(
+          i, j, select((i % blocks.columns == j) & (i <= lastColumn), one, 0));
     });
   crew.sync();
 }
@@ -88,7 +92,8 @@ static void multiplyBlocks(Crew &crew, const Merge &merge, Int half,
       Bool isFirst = turn < turns;
       Range block{select(isFirst, pair.begin, pair.middle),
                   select(isFirst, pair.middle, pair.end)};
-      Int top = block.begin + select(isFirst, turn, turn - turns) * kProductRows;
+      Int top =
+          block.begin + select(isFirst, turn, turn - turns) * kProductRows;
       b.when(top < block.end, [&] {
         body({top, min(top + kProductRows, block.end)}, block, pair.base,
              column - pair.base);
@@ -97,7 +102,7 @@ static void multiplyBlocks(Crew &crew, const Merge &merge, Int half,
     crew.sync();
   };
   forEachTurn([&](Range rows, Range block, Int base, Int j) {
-    Registers<Number> sums(kProductRows, 1, b.real(crew.getType(), 0));
+    Registers<Number> sums(kProductRows, 1, crew.getReal(0));
     b.forRange(block.begin, block.end, j.constant(1), [&](Int k) {
       Number factor = factors(k, j);
       for (int i = 0; i < kProductRows; ++i)
@@ -114,19 +119,18 @@ static void multiplyBlocks(Crew &crew, const Merge &merge, Int half,
   });
 }
 
-void solveBlocks(Crew &crew, CrewMemory &memory, SolveBlocksOp op) {
+void solveBlocks(Crew &crew, CrewMemory &memory, const Condensed &matrix,
+                 ArrayRef<Matrix> vectors) {
   Builder &b = crew.getBuilder();
-  Condensed matrix = getCondensed(memory, op);
-  SmallVector<Matrix, 2> vectors = getVectors(memory, op);
   Int size = vectors.empty() ? matrix.order : vectors.front().columns;
-  Vector room = memory.getRoom(Merge::countBytes(matrix.order));
-  auto getPlane = [&](Int first) {
-    return Matrix{
-        matrix.order, size,
-        [=](Int i, Int j) { return room((first + i) * size + j); },
-        [=](Int i, Int j, Number x) { room.store((first + i) * size + j, x); }};
-  };
-  Matrix factors = getPlane(size.constant(0)), product = getPlane(matrix.order);
+  // Two row-major matrices, one below the other.
+  Int order = matrix.order;
+  Matrix both =
+      Matrix::ofColumns(memory.getRoomForReals(Merge::countBytes(order)), size,
+                        order * 2, size)
+          .transposed();
+  Matrix factors = both.block(upTo(order), upTo(size));
+  Matrix product = both.block({order, order * 2}, upTo(size));
 
   cutEverywhere(crew, matrix, vectors);
   Var<Int> half = size.constant(1);
@@ -143,6 +147,11 @@ void solveBlocks(Crew &crew, CrewMemory &memory, SolveBlocksOp op) {
       return half < size;
     });
   });
+}
+
+void solveBlocks(Crew &crew, CrewMemory &memory, SolveBlocksOp op) {
+  Condensed matrix = getCondensed(memory, op);
+  solveBlocks(crew, memory, matrix, getVectors(memory, op));
 }
 
 void mergeBlocks(Crew &crew, CrewMemory &memory, MergeBlocksOp op) {

@@ -39,8 +39,11 @@ Reflection findReflection(Crew &crew, Range rows, Crew::Entries entries,
     b.when(rows.begin < rows.end,
            [&] { v.store(rows.begin, crew.getReal(1)); });
   });
+  // This is head / norm, but the rounding of neither reaches its 1.
+  Number tau =
+      fma(alpha, crew.invert(norm), norm.constant(1).to(alpha.getType()));
   return {select(isNeeded, -norm, getRealPart(alpha)),
-          select(isNeeded, head * crew.invert(norm), 0)};
+          select(isNeeded, tau, 0)};
 }
 
 } // namespace mlir::kx::loops

@@ -23,8 +23,9 @@ namespace {
 /// Which entries of a square matrix are read.
 enum class Triangle { Lower, Upper, Both };
 
-/// The operands of a square problem. V and U may be null.
-struct SquareProblem {
+/// The operands of a problem that is square, or small and tall. V and U may be
+/// null.
+struct SpectralProblem {
   Value a;
   Triangle triangle;
   Value values;
@@ -35,7 +36,7 @@ struct SquareProblem {
 
 /// The shape of the matrices of an SVD, as they are solved.
 struct Aspect {
-  Bool isWide, needsQr;
+  Bool isWide, isSmall, needsQr;
   Int rows, order;
 };
 
@@ -53,7 +54,7 @@ static Number read(const Entry &entry, Triangle triangle) {
 }
 
 /// The power of two of each matrix's largest entry, or infinity.
-static Value findUnits(Builder &b, const SquareProblem &problem) {
+static Value findUnits(Builder &b, const SpectralProblem &problem) {
   Type real = getComputeType(problem.values);
   Value units = allocate(getSize(b, problem.values, 0), real);
   linalg::FillOp::create(b, getNumber(b, units, 0), units);
@@ -73,7 +74,7 @@ static Value findUnits(Builder &b, const SquareProblem &problem) {
 
 /// A column-major copy of the whole matrix, over its unit. One that is not
 /// finite becomes all NaN.
-static void copyScaled(Builder &b, const SquareProblem &problem, Value units,
+static void copyScaled(Builder &b, const SpectralProblem &problem, Value units,
                        Value transposed) {
   SmallVector<Value> inputs{getTranspose(b, problem.a), units};
   if (problem.triangle != Triangle::Both)
@@ -97,35 +98,46 @@ static void applyInPlace(Builder &b, Value h, Value tau, Value vectors) {
                    /*transpose=*/false, ArrayAttr());
 }
 
-static void solveSquare(Builder &b, const SquareProblem &problem, Int order) {
-  b.when(order > 0, [&] {
-    bool isGeneral = problem.triangle == Triangle::Both;
-    Type element = getComputeType(problem.a), real = getPartType(element);
-    Int batch = getSize(b, problem.values, 0);
-    Value units = findUnits(b, problem);
-    Value transposed = allocate({batch, order, order}, element);
-    copyScaled(b, problem, units, transposed);
+static void solveInStages(Builder &b, const SpectralProblem &problem,
+                          Int order) {
+  bool isGeneral = problem.triangle == Triangle::Both;
+  Type element = getComputeType(problem.a), real = getPartType(element);
+  Int batch = getSize(b, problem.values, 0);
+  Value units = findUnits(b, problem);
+  Value transposed = allocate({batch, order, order}, element);
+  copyScaled(b, problem, units, transposed);
 
-    Value h = getTranspose(b, transposed);
-    Value d = allocate({batch, order}, real),
-          e = allocate({batch, order}, real);
-    Value tau = allocate({batch, order}, element);
-    Value rowTau = isGeneral ? allocate({batch, order}, element) : Value();
-    CondenseOp::create(b, h, d, e, tau, rowTau, problem.schedule);
-    DiagonalizeOp::create(b, d, e, units, problem.values, problem.v, problem.u,
-                          isGeneral);
-    if (problem.u)
-      applyInPlace(b, h, tau, problem.u);
-    if (problem.v) {
-      // These reflectors leave the first row alone.
-      Span below{b.index(1), order - 1}, reflectors = Span::first(below.size);
-      applyInPlace(b,
-                   getWindow(isGeneral ? transposed : h, {below, reflectors}),
-                   getWindow(isGeneral ? rowTau : tau, reflectors),
-                   getWindow(problem.v, {below, Span::first(order)}));
-    }
-    deallocate(b, {units, transposed, d, e, tau, rowTau});
-  });
+  Value h = getTranspose(b, transposed);
+  Value d = allocate({batch, order}, real), e = allocate({batch, order}, real);
+  Value tau = allocate({batch, order}, element);
+  Value rowTau = isGeneral ? allocate({batch, order}, element) : Value();
+  CondenseOp::create(b, h, d, e, tau, rowTau, problem.schedule);
+  DiagonalizeOp::create(b, d, e, units, problem.values, problem.v, problem.u,
+                        isGeneral);
+  if (problem.u)
+    applyInPlace(b, h, tau, problem.u);
+  if (problem.v) {
+    // These reflectors leave the first row alone.
+    Span below{b.index(1), order - 1}, reflectors = Span::first(below.size);
+    applyInPlace(b, getWindow(isGeneral ? transposed : h, {below, reflectors}),
+                 getWindow(isGeneral ? rowTau : tau, reflectors),
+                 getWindow(problem.v, {below, Span::first(order)}));
+  }
+  deallocate(b, {units, transposed, d, e, tau, rowTau});
+}
+
+static void solveProblem(Builder &b, const SpectralProblem &problem,
+                         Int order) {
+  b.when(
+      order > kMaxSmallSpectrum, [&] { solveInStages(b, problem, order); },
+      [&] {
+        b.when(order > 0, [&] {
+          SolveSpectrumOp::create(
+              b, problem.a, problem.values, problem.v, problem.u,
+              /*room=*/Value(), problem.triangle == Triangle::Both,
+              problem.triangle == Triangle::Upper, ArrayAttr());
+        });
+      });
 }
 
 /// As a constant, if the function's bounds tell it.
@@ -137,15 +149,16 @@ static Bool decide(Bool condition) {
 static Aspect getAspect(Builder &b, Value a) {
   Int m = getSize(b, a, 1), n = getSize(b, a, 2);
   Bool isWide = decide(m < n);
-  return {isWide, isWide | decide(m > n), select(isWide, n, m),
-          select(isWide, m, n)};
+  Int rows = select(isWide, n, m), order = select(isWide, m, n);
+  Bool isSmall = decide(rows <= kMaxSmallSpectrum) & decide(order > 0);
+  return {isWide, isSmall, !isSmall & (isWide | decide(m > n)), rows, order};
 }
 
 /// A tall matrix is Q R, so its SVD is that of R, with Q in front of U. A wide
 /// one is solved as its transpose, which is VH^T S U^T.
 static void solveSingular(const Aspect &aspect, Value given, Value givenU,
                           Value s, Value vh, SharedColumnsAttr schedule) {
-  auto [isWide, needsQr, rows, order] = aspect;
+  auto [isWide, isSmall, needsQr, rows, order] = aspect;
   Builder &b = order.getBuilder();
   Value a = selectMatrices(isWide, getTranspose(b, given), given), u, v;
   if (vh) {
@@ -154,13 +167,14 @@ static void solveSingular(const Aspect &aspect, Value given, Value givenU,
     v = selectMatrices(isWide, givenU, turned);
   }
   if (needsQr.isNever())
-    return solveSquare(b, {a, Triangle::Both, s, v, u, schedule}, order);
+    return solveProblem(b, {a, Triangle::Both, s, v, u, schedule}, order);
 
   Type element = getComputeType(a);
   Int batch = getSize(b, given, 0), columns = select(needsQr, order, 0);
   Value h = allocate({batch, rows, columns}, element);
   Value tau = allocate({batch, columns}, element);
-  Value r = allocate({batch, order, columns}, element);
+  // V is not written before R has been read.
+  Value r = v ? getTranspose(b, v) : allocate({batch, order, columns}, element);
   b.when(needsQr, [&] {
     QrOp::create(b, TypeRange(), a, h, tau, PrecisionAttr(), ArrayAttr())
         .setPrecision(Precision::Full);
@@ -171,14 +185,17 @@ static void solveSingular(const Aspect &aspect, Value given, Value givenU,
         return select(entry.isDiagonal(), entry.b.real(element, 1), 0);
       });
   });
-  Span top = Span::first(order);
-  solveSquare(b,
-              {selectMatrices(needsQr, r, a), Triangle::Both, s, v,
-               u ? getWindow(u, {top, top}) : Value(), schedule},
-              order);
+  auto getLeading = [&](int dimension) {
+    return Span::first(select(needsQr, order, getSize(b, u, dimension)));
+  };
+  solveProblem(b,
+               {selectMatrices(needsQr, r, a), Triangle::Both, s, v,
+                u ? getWindow(u, {getLeading(1), getLeading(2)}) : Value(),
+                schedule},
+               order);
   if (u)
     b.when(needsQr, [&] { applyInPlace(b, h, tau, u); });
-  deallocate(b, {h, tau, r});
+  deallocate(b, {h, tau, v ? Value() : r});
 }
 
 /// How many matrices keep the temporaries of an SVD within four times all of A,
@@ -190,22 +207,22 @@ static Int countAffordable(const Aspect &aspect, Int batch, Type element) {
   constexpr int64_t kSquaresOfLevels = 6, kVectors = 12;
   Int entries = aspect.rows * aspect.order,
       square = aspect.order * aspect.order;
-  Int copies = aspect.order * kVectors + square +
-               select(aspect.needsQr, entries + square, 0);
+  Int copies =
+      aspect.order * kVectors + square + select(aspect.needsQr, entries, 0);
   Int bytes =
       copies * getElementBytes(element) +
       square * (kSquaresOfLevels * getElementBytes(getPartType(element)));
   Int allowed =
       batch * entries * (kTimesInput * getElementBytes(element)) + kSpareBytes;
-  return max(allowed / max(bytes, 1), 1);
+  return max(select(aspect.isSmall, batch, allowed / max(bytes, 1)), 1);
 }
 
 template <typename OpTy>
 static void solveHermitian(Builder &b, OpTy op, Value v) {
-  solveSquare(b,
-              {op.getA(), op.getUpper() ? Triangle::Upper : Triangle::Lower,
-               op.getW(), v, /*u=*/Value(), op.getScheduleAttr()},
-              getSize(b, op.getA(), 2));
+  solveProblem(b,
+               {op.getA(), op.getUpper() ? Triangle::Upper : Triangle::Lower,
+                op.getW(), v, /*u=*/Value(), op.getScheduleAttr()},
+               getSize(b, op.getA(), 2));
 }
 
 bool expand(Builder &b, EighOp op) {
@@ -226,7 +243,7 @@ bool expand(Builder &b, SvdOp op) {
   };
   Int batch = getSize(b, op.getA(), 0);
   Int most = countAffordable(aspect, batch, getComputeType(op.getA()));
-  if ((batch <= most).isAlways() || (batch <= 1).isAlways()) {
+  if ((aspect.isSmall | (batch <= most) | (batch <= 1)).isAlways()) {
     solve(std::identity());
     return true;
   }

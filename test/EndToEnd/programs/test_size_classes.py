@@ -195,6 +195,14 @@ def test_the_matmuls_of_a_tall_class_have_the_tiles_of_its_shape():
     assert own == shared != set()
 
 
+@pytest.mark.parametrize("op", [Eigh(), Svd(), Svd(complete=True)], ids=str)
+def test_small_spectra_share_one_kernel(op):
+    sizes = (1, 1), (32, 32), (3, 20), (32, 7)
+    (text,) = {narrowed(op, SHAPES[type(op)](*x), "complex128") for x in sizes}
+    (lowered,) = optimize([text], "--kx-lower-to-cuda=chip=sm_86")
+    assert set(re.findall(r"\.entry (\w+?)_\d*\(", lowered)) == {"kx_solve_spectrum"}
+
+
 def test_a_small_least_squares_is_one_launch_where_a_warp_holds_it():
     passes = ["tile-qr", "tile-solve", "expand-stages", "plan"]
     texts = plan(narrowed(Lstsq(), [x, (x[0], 1)]) for x in [(16, 8), (64, 32)])

@@ -1,9 +1,11 @@
 """kx.eigh and kx.svd, on every kind of spectrum and through every stage."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
-from kxtest.arrays import adjoint, cast
+from kxtest.arrays import adjoint, cast, numpy_type
 from kxtest.inputs import numpy_normal
 from kxtest.spectra import KINDS, judge_spectra, make_spectra, spectral_text
 from targets import (
@@ -27,6 +29,8 @@ TYPES = "f32", "f64", "c64", "c128"
 CRAMPED = "#kx.shared_columns<warps = 2, shared = 4096, blocks = 3, steps = 8>"
 FEW = "dense", "repeated", "rankone", "glued"
 jobs = pytest.mark.parametrize("job", ["eigh", "svd"])
+# One kernel takes the first, and the stages the second.
+orders = pytest.mark.parametrize("order", [12, 35])
 
 
 def draw(job, size, element, kinds=KINDS):
@@ -50,9 +54,9 @@ def solve_and_judge(program, job, a):
     return results
 
 
-def sizes_of(job, orders):
-    wide = [(5, 9), (70, 34)] if job == "svd" else []
-    return [(n, n) for n in orders] + wide
+def sizes_of(job, squares):
+    others = [(5, 9), (32, 31), (33, 4), (70, 34)] if job == "svd" else []
+    return [(n, n) for n in squares] + others
 
 
 @jobs
@@ -61,8 +65,8 @@ def sizes_of(job, orders):
 )
 def test_every_kind_and_size(target, element, job):
     program = target.compile(spectral_text(job, ANY, element))
-    orders = [1, 2, 3, 8, 33, 64, 65, 131] + [257, 520] * (target != CPU)
-    for size in sizes_of(job, orders):
+    squares = [1, 2, 3, 8, 32, 33, 64, 65, 131] + [257, 520] * (target != CPU)
+    for size in sizes_of(job, squares):
         solve_and_judge(program, job, draw(job, size, element))
 
 
@@ -71,7 +75,7 @@ def test_every_kind_and_size(target, element, job):
     [
         case(EMULATED_HOPPER, "eigh", "f32", (3, 3)),
         case(EMULATED_HOPPER, "eigh", "c64", (35, 35)),
-        case(EMULATED_HOPPER, "svd", "f64", (9, 21)),
+        case(EMULATED_HOPPER, "svd", "f64", (9, 41)),
         case(EMULATED_AMPERE, "eigh", "f64", (66, 66)),
         case(EMULATED_AMPERE, "svd", "f32", (140, 140)),
         case(CUDA_AS_AMPERE, "eigh", "f64", (400, 400)),
@@ -95,10 +99,29 @@ def test_fixed_sizes(target, job, element, size):
     ],
 )
 def test_panels_teams_and_blocks_in_turn(target, job, element):
-    order = {"f32": 70, "c128": 29}.get(element, 50)
+    order = {"f32": 70, "c128": 33}.get(element, 50)
     a = draw(job, (order, order), element, FEW)
     text = spectral_text(job, a.shape, element, schedule=CRAMPED)
     solve_and_judge(target.compile(text), job, a)
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize(
+    ("target", "job", "element", "size"),
+    [
+        case(EMULATED_HOPPER, "eigh", "c64", (32, 32)),
+        case(EMULATED_HOPPER, "svd", "f32", (21, 9)),
+        case(EMULATED_AMPERE, "svd", "c128", (31, 32)),
+        *(case(CUDA, "eigh", x, (27, 27)) for x in TYPES),
+        *(case(CUDA, "svd", x, (32, 19)) for x in TYPES),
+    ],
+)
+def test_small_matrices_in_one_kernel(target, job, element, size):
+    a = draw(job, size, element, FEW)
+    complete = {"complete": True} if job == "svd" else {}
+    program = target.compile(spectral_text(job, a.shape, element, **complete))
+    assert program.query([a])[1] == 0
+    solve_and_judge(program, job, a)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +144,7 @@ def test_more_than_the_card_holds_at_once(target, job, shape, element):
 
 @on(CPU, CUDA)
 def test_a_batch_that_is_solved_in_slices(target):
-    a = make_spectra("dense", "svd", (40001, 6, 5), "f64", numpy_normal(2))
+    a = make_spectra("dense", "svd", (901, 35, 33), "f64", numpy_normal(2))
     program = target.compile(spectral_text("svd", ANY, "f64"))
     u, s, vh = program(a)
     np.testing.assert_allclose(u * s[:, None] @ vh, a, atol=1e-13)
@@ -129,9 +152,10 @@ def test_a_batch_that_is_solved_in_slices(target):
 
 @on(*DEVICES)
 @jobs
-def test_values_alone_have_the_same_bits(target, job):
+@orders
+def test_values_alone_have_the_same_bits(target, job, order):
     # One block of the divide and conquer, so that both cut the matrix alike.
-    a = draw(job, (20, 20), "f32", FEW)
+    a = draw(job, (order, order), "f32", FEW)
     alone = {"eigh": "eigvalsh", "svd": "svdvals"}[job]
     whole, values = (
         run(target.compile(spectral_text(x, a.shape, "f32")), a) for x in (job, alone)
@@ -162,22 +186,24 @@ def test_complete_factors(target):
 
 @on(*DEVICES)
 @pytest.mark.parametrize("upper", [False, True])
-def test_only_one_triangle_is_read(target, upper):
-    a = draw("eigh", (6, 6), "c64", FEW)
+@orders
+def test_only_one_triangle_is_read(target, upper, order):
+    a = draw("eigh", (order, order), "c64", FEW)
     program = target.compile(spectral_text("eigh", a.shape, "c64", upper=upper))
-    spoilt = np.where(np.tri(6, dtype=bool).T if upper else np.tri(6), a, np.nan)
-    spoilt.imag[:, range(6), range(6)] = np.inf
+    spoilt = np.where(np.tri(order).T if upper else np.tri(order), a, np.nan)
+    spoilt.imag[:, range(order), range(order)] = np.inf
     expected = solve_and_judge(program, "eigh", a)
     assert_same_bits(run(program, spoilt), expected)
 
 
 @on(*DEVICES)
 @jobs
-def test_a_matrix_that_is_not_finite_spoils_only_itself(target, job):
-    a = draw(job, (20, 20), "f32", FEW)
+@orders
+def test_a_matrix_that_is_not_finite_spoils_only_itself(target, job, order):
+    a = draw(job, (order, order), "f32", FEW)
     program = target.compile(spectral_text(job, a.shape, "f32"))
     expected = run(program, a)
-    a[1, 7, 2], a[3, 19, 19] = np.nan, -np.inf
+    a[1, 7, 2], a[3, -1, -1] = np.nan, -np.inf
     results = run(program, a)
     assert all(np.isnan(each[1::2]).all() for each in results)
     assert_same_bits(
@@ -197,23 +223,24 @@ def test_a_tall_matrix_that_is_not_finite(target):
 @jobs
 @pytest.mark.parametrize("element", ["f32", "f64"])
 def test_a_diagonal_matrix_is_solved_exactly(target, job, element):
-    diagonal = cast(np.array([3, -1e-30, 0, 0.1, -7, 3, 1e5]), element)
+    entries = cast(np.array([3, -1e-30, 0, 0.1, -7, 3, 1e5]), element)
     program = target.compile(spectral_text(job, ANY, element))
-    results = run(program, np.diag(diagonal)[None])
-    values, vectors = results[job == "svd"][0], results[-1][0]
-    expected = np.sort(diagonal) if job == "eigh" else -np.sort(-abs(diagonal))
-    np.testing.assert_array_equal(values, expected)
-    assert set(abs(vectors).flat) == {0, 1}
+    for diagonal in entries, np.tile(entries, 5):
+        results = run(program, np.diag(diagonal)[None])
+        values, vectors = results[job == "svd"][0], results[-1][0]
+        expected = np.sort(diagonal) if job == "eigh" else -np.sort(-abs(diagonal))
+        np.testing.assert_array_equal(values, expected)
+        assert set(abs(vectors).flat) == {0, 1}
 
 
 @on(CPU, CUDA)
 @jobs
 @pytest.mark.parametrize("element", ["f32", "f64"])
 def test_a_power_of_two_only_scales_the_values(target, job, element):
-    a = draw(job, (9, 9), element, FEW[:1])
     program = target.compile(spectral_text(job, ANY, element))
-    limits = np.finfo(a.dtype)
-    for power in limits.maxexp - 5, limits.minexp + 20:
+    limits = np.finfo(numpy_type(element))
+    for order, power in product((9, 35), (limits.maxexp - 5, limits.minexp + 20)):
+        a = draw(job, (order, order), element, FEW[:1])
         expected = list(run(program, a))
         expected[job == "svd"] = np.ldexp(expected[job == "svd"], power)
         assert_same_bits(run(program, np.ldexp(a, power)), expected)
@@ -222,10 +249,11 @@ def test_a_power_of_two_only_scales_the_values(target, job, element):
 @on(CPU, CUDA)
 @jobs
 def test_strides_change_no_bit(target, job):
-    a = draw(job, (12, 12), "c64", FEW)
     program = target.compile(spectral_text(job, ANY, "c64"))
-    for view in strided_copies(a):
-        assert_same_bits(run(program, view), run(program, a))
+    for order in 12, 35:
+        a = draw(job, (order, order), "c64", FEW)
+        for view in strided_copies(a):
+            assert_same_bits(run(program, view), run(program, a))
 
 
 @on(CPU, CUDA)

@@ -37,6 +37,14 @@ struct Matrix {
   std::function<Number(Int, Int)> load;
   std::function<void(Int, Int, Number)> store;
 
+  /// Column j starts at entry j `stride` of `entries`.
+  static Matrix ofColumns(const Vector &entries, Int rows, Int columns,
+                          Int stride) {
+    return {rows, columns,
+            [=](Int i, Int j) { return entries(j * stride + i); },
+            [=](Int i, Int j, Number x) { entries.store(j * stride + i, x); }};
+  }
+
   Number operator()(Int i, Int j) const { return load(i, j); }
 
   Matrix transposed() const {

@@ -91,6 +91,10 @@ public:
 /// The fewest lanes that share a column, unless it is short.
 inline constexpr int kLeastLanes = 8, kShortColumn = 32, kShortLanes = 4;
 
+/// For a matrix in the room: an odd multiple of the lanes on a column, so that
+/// the columns of a warp lie in different banks of shared memory.
+Int getColumnStride(Int rows);
+
 } // namespace mlir::kx::loops
 
 #endif // KX_KERNELS_CREW_CREW_H
