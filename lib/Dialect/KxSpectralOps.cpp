@@ -13,12 +13,10 @@ static LogicalResult verifyVectors(OpTy op) {
   return success();
 }
 
-template <typename OpTy>
-static LogicalResult verifyBlocks(OpTy op) {
-  return success(succeeded(verifyVectors(op)) &&
-                 succeeded(verifyShape(op, "spectrum", op.getSpectrum(),
-                                       {ShapedType::kDynamic, kSpectrumRows,
-                                        ShapedType::kDynamic})));
+static LogicalResult verifyRows(Operation *op, StringRef name, Value operand,
+                                int64_t rows) {
+  return verifyShape(op, name, operand,
+                     {ShapedType::kDynamic, rows, ShapedType::kDynamic});
 }
 
 LogicalResult DiagonalizeOp::verify() {
@@ -41,8 +39,18 @@ LogicalResult SolveSpectrumOp::verify() {
   return success();
 }
 
-LogicalResult SolveBlocksOp::verify() { return verifyBlocks(*this); }
+LogicalResult SolveBlocksOp::verify() {
+  if (failed(verifyVectors(*this)))
+    return failure();
+  return verifyRows(*this, "spectrum", getSpectrum(), kSpectrumRows);
+}
 
 LogicalResult MergeBlocksOp::verify() {
-  return getV() ? verifyBlocks(*this) : emitOpError("needs v");
+  if (failed(verifyRows(*this, "spectrum", getSpectrum(), kSpectrumRows)))
+    return failure();
+  return verifyRows(*this, "terms", getTerms(), kTermRows);
+}
+
+LogicalResult FormFactorsOp::verify() {
+  return verifyRows(*this, "terms", getTerms(), kTermRows);
 }

@@ -35,9 +35,10 @@ func.func @f(%d: !d, %spectrum: memref<1x2x8xf64>) {
 // -----
 
 !d = memref<1x8xf32>
-func.func @f(%d: !d, %spectrum: memref<1x3x8xf64>) {
-  // expected-error @+1 {{needs v}}
-  kx.merge_blocks ins(%d, %d : !d, !d) outs(%spectrum : memref<1x3x8xf64>)
+!s = memref<1x3x8xf64>
+func.func @f(%d: !d, %spectrum: !s, %size: index) {
+  // expected-error @+1 {{terms must have shape [?, 16, ?]}}
+  kx.merge_blocks ins(%d, %d : !d, !d) outs(%spectrum, %spectrum : !s, !s) size(%size)
   return
 }
 

@@ -56,6 +56,7 @@ func.func @small(%a: tensor<8x64x64xf32>, %w: tensor<8x64xf32>, %v: tensor<8x64x
 // STAGES: kx.solve_blocks {{.*}} memref<1x512x64xf64
 // STAGES: scf.for
 // STAGES:   kx.merge_blocks
+// STAGES:   kx.form_factors
 // STAGES-COUNT-2: kx.matmul
 func.func @wide(%a: !a, %u: !u, %s: !s, %vh: !a) -> (!u, !s, !a) {
   %0:3 = kx.svd ins(%a : !a) outs(%u, %s, %vh : !u, !s, !a) -> !u, !s, !a

@@ -81,8 +81,8 @@ inline constexpr int kGramWarps = 8;
 inline constexpr int kWideGramStep = 16;
 inline int getMaxWideGram(Type element) { return 128 / countParts(element); }
 
-/// The rows of the `spectrum` of a `kx.solve_blocks`.
-inline constexpr int kSpectrumRows = 3;
+/// The rows of the `spectrum` and of the `terms` of a `kx.merge_blocks`.
+inline constexpr int kSpectrumRows = 3, kTermRows = 16;
 /// Up to so many rows, eigh and svd are one `kx.solve_spectrum`.
 inline constexpr int kMaxSmallSpectrum = 32;
 

@@ -86,7 +86,8 @@ def Kx_DiagonalizeOp : Kx_SignedOp<"diagonalize",
     not negative. The vectors may be left out, and may have a complex type. If all
     of `d` is NaN, so are all results.
 
-    The op expands to `kx.solve_blocks`, `kx.merge_blocks` and matmuls.
+    The op expands to `kx.solve_blocks`, `kx.merge_blocks`, `kx.form_factors` and
+    matmuls.
   }];
   let arguments = (ins
     Arg<Kx_RealVectors, "", [MemRead]>:$d,
@@ -104,25 +105,15 @@ def Kx_DiagonalizeOp : Kx_SignedOp<"diagonalize",
   let hasVerifier = 1;
 }
 
-class Kx_BlocksOp<string mnemonic> : Kx_StageOp<mnemonic,
-    "D(n) real, E(n) real -> spectrum(_, n) any, V(rows, size) real, " #
-    "U(rows, size) real", [AttrSizedOperandSegments, Kx_CrewOpInterface]> {
-  let arguments = (ins
-    Arg<Kx_RealVectors, "", [MemRead]>:$d,
-    Arg<Kx_RealVectors, "", [MemRead]>:$e,
-    Arg<Kx_Spectra, "", [MemRead, MemWrite]>:$spectrum,
-    Arg<Optional<Kx_RealMatrices>, "", [MemRead, MemWrite]>:$v,
-    Arg<Optional<Kx_RealMatrices>, "", [MemRead, MemWrite]>:$u,
-    Kx_Room:$room, UnitAttr:$bidiagonal, OptionalAttr<Kx_CrewListAttr>:$schedules);
-  let assemblyFormat = [{
-    `ins` `(` $d `,` $e `:` type($d) `,` type($e) `)`
-    `outs` `(` $spectrum `:` type($spectrum) `)` (`v` `(` $v^ `:` type($v) `)`)?
-    (`u` `(` $u^ `:` type($u) `)`)? (`room` `(` $room^ `:` type($room) `)`)? attr-dict
-  }];
+class Kx_BlocksOp<string mnemonic, string signature, list<Trait> traits = []>
+    : Kx_StageOp<mnemonic, "D(n) real, E(n) real" # signature,
+                 traits # [Kx_CrewOpInterface]> {
   let hasVerifier = 1;
 }
 
-def Kx_SolveBlocksOp : Kx_BlocksOp<"solve_blocks"> {
+def Kx_SolveBlocksOp : Kx_BlocksOp<"solve_blocks",
+    " -> spectrum(_, n) any, V(rows, size) real, U(rows, size) real",
+    [AttrSizedOperandSegments]> {
   let summary = "Diagonalizes the blocks of a condensed matrix, each by itself";
   let details = [{
     The matrix is that of `kx.diagonalize`. It is cut into diagonal blocks with as
@@ -135,16 +126,67 @@ def Kx_SolveBlocksOp : Kx_BlocksOp<"solve_blocks"> {
     last entry of each vector of V. `v` and `u` become the blocks' vectors, each
     block below the last, with zeros where they are larger than that.
   }];
+  let arguments = (ins
+    Arg<Kx_RealVectors, "", [MemRead]>:$d,
+    Arg<Kx_RealVectors, "", [MemRead]>:$e,
+    Arg<Kx_Spectra, "", [MemRead, MemWrite]>:$spectrum,
+    Arg<Optional<Kx_RealMatrices>, "", [MemRead, MemWrite]>:$v,
+    Arg<Optional<Kx_RealMatrices>, "", [MemRead, MemWrite]>:$u,
+    Kx_Room:$room, UnitAttr:$bidiagonal, OptionalAttr<Kx_CrewListAttr>:$schedules);
+  let assemblyFormat = [{
+    `ins` `(` $d `,` $e `:` type($d) `,` type($e) `)`
+    `outs` `(` $spectrum `:` type($spectrum) `)` (`v` `(` $v^ `:` type($v) `)`)?
+    (`u` `(` $u^ `:` type($u) `)`)? (`room` `(` $room^ `:` type($room) `)`)? attr-dict
+  }];
 }
 
-def Kx_MergeBlocksOp : Kx_BlocksOp<"merge_blocks"> {
+def Kx_MergeBlocksOp : Kx_BlocksOp<"merge_blocks",
+    " -> spectrum(_, n) any, terms(_, n) any"> {
   let summary = "Joins each two neighbouring blocks of `kx.solve_blocks`";
   let details = [{
-    The new blocks have as many columns as `v`, and the old ones half as many.
-    `spectrum` becomes that of the new blocks. `v` and `u` become their vectors in
-    terms of the old ones: a matmul of each old block with its rows of `v` gives
-    those rows of the new V.
+    The new blocks have `size` columns, and the old ones half as many. `spectrum`
+    becomes that of the new blocks. The 16 rows of `terms` get their secular
+    equations and roots, in a form that only `kx.form_factors` reads.
   }];
+  let arguments = (ins
+    Arg<Kx_RealVectors, "", [MemRead]>:$d,
+    Arg<Kx_RealVectors, "", [MemRead]>:$e,
+    Arg<Kx_Spectra, "", [MemRead, MemWrite]>:$spectrum,
+    Arg<Kx_Spectra, "", [MemRead, MemWrite]>:$terms,
+    Index:$size, Kx_Room:$room, UnitAttr:$bidiagonal,
+    OptionalAttr<Kx_CrewListAttr>:$schedules);
+  let assemblyFormat = [{
+    `ins` `(` $d `,` $e `:` type($d) `,` type($e) `)`
+    `outs` `(` $spectrum `,` $terms `:` type($spectrum) `,` type($terms) `)`
+    `size` `(` $size `)` (`room` `(` $room^ `:` type($room) `)`)? attr-dict
+  }];
+}
+
+def Kx_FormFactorsOp : Kx_BlocksOp<"form_factors",
+    ", terms(_, n) any -> V(rows, width) real, U(rows, width) real",
+    [AttrSizedOperandSegments]> {
+  let summary = "The vectors of `kx.merge_blocks`, in terms of the old ones";
+  let details = [{
+    Each new block has a square *factor* of the order `size`: a matmul of each old
+    block with its rows of the factor gives those rows of the new V. `v` gets the
+    factors' columns from `first` on, each block below the last. `u` gets the same
+    for U, exactly if the matrix is bidiagonal.
+  }];
+  let arguments = (ins
+    Arg<Kx_RealVectors, "", [MemRead]>:$d,
+    Arg<Kx_RealVectors, "", [MemRead]>:$e,
+    Arg<Kx_Spectra, "", [MemRead]>:$terms,
+    Arg<Kx_RealMatrices, "", [MemWrite]>:$v,
+    Arg<Optional<Kx_RealMatrices>, "", [MemWrite]>:$u,
+    Index:$size, Index:$first, Kx_Room:$room,
+    OptionalAttr<Kx_CrewListAttr>:$schedules);
+  let assemblyFormat = [{
+    `ins` `(` $d `,` $e `,` $terms `:` type($d) `,` type($e) `,` type($terms) `)`
+    `outs` `(` $v `:` type($v) `)` (`u` `(` $u^ `:` type($u) `)`)?
+    `size` `(` $size `)` `first` `(` $first `)`
+    (`room` `(` $room^ `:` type($room) `)`)? attr-dict
+  }];
+  let members = "bool getBidiagonal() { return static_cast<bool>(getU()); }";
 }
 
 def Kx_SolveSpectrumOp : Kx_StageOp<"solve_spectrum",

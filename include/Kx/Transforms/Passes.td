@@ -389,7 +389,7 @@ def KxExpandStagesPass : Pass<"kx-expand-stages", "::mlir::func::FuncOp"> {
 
     A `kx.condense` whose schedule has `steps` becomes a loop over its pieces. A
     `kx.diagonalize` becomes `kx.solve_blocks`, and a loop that doubles the blocks by
-    `kx.merge_blocks` and matmuls.
+    `kx.merge_blocks`, `kx.form_factors` and matmuls.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",

@@ -52,6 +52,7 @@ public:
     return b.indices(operand, batch);
   }
   Number getScalar(Value operand) override { return b.widen(operand); }
+  Int getIndex(Value operand) override { return {b, operand}; }
   Vector getRoom(Int byte) override {
     return b.vector(getRest(byte, element), {});
   }

@@ -38,6 +38,9 @@ public:
     return launch.pass(Number(launch.getHost(), operand))
         .to(getPartType(element));
   }
+  Int getIndex(Value operand) override {
+    return launch.pass(Int(launch.getHost(), operand)).to(counter);
+  }
   loops::Vector getRoom(Int byte) override { return getRoom(byte, element); }
   loops::Vector getRoomForF64(Int byte) override {
     return getRoom(byte, room.getBuilder().getF64Type());

@@ -31,8 +31,11 @@ static Job describe(Builder &b, CrewOpInterface op) {
     Int warps = ceilDiv(m, kWarpSize);
     auto solve = dyn_cast<SolveBlocksOp>(*op);
     Int size = solve && solve.getV() ? getSize(b, solve.getV(), 2) : b.index(0);
-    return {countBlocksBytes(m, size, bytes), warps, max(warps / 2, 1)};
+    return {solve ? countBlocksBytes(m, size, bytes) : b.index(0), warps,
+            max(warps / 2, 1)};
   }
+  if (auto factors = dyn_cast<FormFactorsOp>(*op))
+    return sweepOver(m * getSize(b, factors.getV(), 2), b.index(0));
   Int n = getSize(b, a, 2), order = min(m, n);
   if (auto small = dyn_cast<SolveSpectrumOp>(*op))
     return {countSpectrumBytes(b, small), ceilDiv(n * kShortLanes, kWarpSize),
@@ -89,6 +92,8 @@ void runJob(Crew &crew, CrewMemory &memory, CrewOpInterface op) {
     return solveBlocks(crew, memory, solve);
   if (auto merge = dyn_cast<MergeBlocksOp>(*op))
     return mergeBlocks(crew, memory, merge);
+  if (auto factors = dyn_cast<FormFactorsOp>(*op))
+    return formFactors(crew, memory, factors);
   if (auto small = dyn_cast<SolveSpectrumOp>(*op))
     return solveSpectrum(crew, memory, small);
   pivotColumns(crew, memory, cast<PivotColumnsOp>(*op));

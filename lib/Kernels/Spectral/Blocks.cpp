@@ -1,4 +1,4 @@
-//===- Blocks.cpp - kx.solve_blocks and kx.merge_blocks -------------------===//
+//===- Blocks.cpp - The stages of divide and conquer ----------------------===//
 //
 // Divide and conquer all the way down: a block of one column is solved as it
 // stands, and each level joins the blocks in pairs.
@@ -12,14 +12,18 @@ namespace mlir::kx::loops {
 /// The rows of a product that one thread computes.
 static constexpr int kProductRows = 8;
 
+static Int countTermBytes(Int order) {
+  return order * (int64_t{kTermRows} * 8);
+}
+
 Int countBlocksBytes(Int order, Int size, int elementBytes) {
-  return Merge::countBytes(order) + order * size * (int64_t{2} * elementBytes);
+  return countTermBytes(order) + order * size * (int64_t{2} * elementBytes);
 }
 
 Condensed getCondensed(const Vector &d, const Vector &e, const Matrix &spectrum,
                        bool isBidiagonal, Type type) {
   auto getRow = [&](int row) {
-    return spectrum.transposed().getColumn(spectrum.rows.constant(row));
+    return spectrum.getRow(spectrum.rows.constant(row));
   };
   return {spectrum.columns,
           d,
@@ -42,7 +46,7 @@ static Condensed getCondensed(CrewMemory &memory, OpTy op) {
 template <typename OpTy>
 static SmallVector<Matrix, 2> getVectors(CrewMemory &memory, OpTy op) {
   SmallVector<Matrix, 2> vectors;
-  for (Value operand : {op.getV(), op.getU()})
+  for (Value operand : {Value(op.getV()), Value(op.getU())})
     if (operand)
       vectors.push_back(memory.getMatrix(operand));
   return vectors;
@@ -123,12 +127,11 @@ void solveBlocks(Crew &crew, CrewMemory &memory, const Condensed &matrix,
                  ArrayRef<Matrix> vectors) {
   Builder &b = crew.getBuilder();
   Int size = vectors.empty() ? matrix.order : vectors.front().columns;
-  // Two row-major matrices, one below the other.
-  Int order = matrix.order;
-  Matrix both =
-      Matrix::ofColumns(memory.getRoomForReals(Merge::countBytes(order)), size,
-                        order * 2, size)
-          .transposed();
+  Int order = matrix.order, zero = order.constant(0);
+  Matrix terms = Matrix::ofRows(memory.getRoomForF64(zero),
+                                order.constant(kTermRows), order);
+  Matrix both = Matrix::ofRows(memory.getRoomForReals(countTermBytes(order)),
+                               order * 2, size);
   Matrix factors = both.block(upTo(order), upTo(size));
   Matrix product = both.block({order, order * 2}, upTo(size));
 
@@ -136,10 +139,10 @@ void solveBlocks(Crew &crew, CrewMemory &memory, const Condensed &matrix,
   Var<Int> half = size.constant(1);
   b.when(half < size, [&] {
     b.doWhile([&] {
-      Merge merge(crew, memory, matrix, size, half);
+      Merge merge(crew, matrix, terms, size, half);
       merge.findValues();
       for (auto [isLeft, blocks] : llvm::enumerate(vectors)) {
-        merge.writeVectors(factors, isLeft);
+        merge.writeVectors(factors, zero, isLeft);
         crew.sync();
         multiplyBlocks(crew, merge, half, blocks, factors, product);
       }
@@ -156,13 +159,21 @@ void solveBlocks(Crew &crew, CrewMemory &memory, SolveBlocksOp op) {
 
 void mergeBlocks(Crew &crew, CrewMemory &memory, MergeBlocksOp op) {
   Condensed matrix = getCondensed(memory, op);
-  SmallVector<Matrix, 2> vectors = getVectors(memory, op);
-  Int size = vectors.front().columns;
-  Merge merge(crew, memory, matrix, size, size / 2);
-  merge.findValues();
-  for (auto [isLeft, factors] : llvm::enumerate(vectors))
-    merge.writeVectors(factors, isLeft);
-  crew.sync();
+  Int size = memory.getIndex(op.getSize());
+  Merge(crew, matrix, memory.getMatrix(op.getTerms()), size, size / 2)
+      .findValues();
+}
+
+void formFactors(Crew &crew, CrewMemory &memory, FormFactorsOp op) {
+  Matrix terms = memory.getMatrix(op.getTerms());
+  Condensed matrix{.order = terms.columns,
+                   .d = memory.getVector(op.getD()),
+                   .e = memory.getVector(op.getE()),
+                   .isBidiagonal = op.getBidiagonal()};
+  Int size = memory.getIndex(op.getSize());
+  Merge merge(crew, matrix, terms, size, size / 2);
+  for (auto [isLeft, factors] : llvm::enumerate(getVectors(memory, op)))
+    merge.writeVectors(factors, memory.getIndex(op.getFirst()), isLeft);
 }
 
 } // namespace mlir::kx::loops

@@ -1,4 +1,4 @@
-//===- Blocks.h - kx.solve_blocks and kx.merge_blocks -----------*- C++ -*-===//
+//===- Blocks.h - The stages of divide and conquer --------------*- C++ -*-===//
 
 #ifndef KX_LIB_KERNELS_SPECTRAL_BLOCKS_H
 #define KX_LIB_KERNELS_SPECTRAL_BLOCKS_H
@@ -23,6 +23,7 @@ void solveBlocks(Crew &crew, CrewMemory &memory, const Condensed &matrix,
 
 void solveBlocks(Crew &crew, CrewMemory &memory, SolveBlocksOp op);
 void mergeBlocks(Crew &crew, CrewMemory &memory, MergeBlocksOp op);
+void formFactors(Crew &crew, CrewMemory &memory, FormFactorsOp op);
 
 } // namespace mlir::kx::loops
 

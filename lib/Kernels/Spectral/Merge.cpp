@@ -2,6 +2,7 @@
 
 #include "Merge.h"
 
+#include "Kx/Dialect/Kx.h"
 #include "Sweep.h"
 
 #include <cmath>
@@ -18,21 +19,24 @@ static constexpr double kLeastSingularValue = 0x1p-80;
 /// The entries of a vector that one thread writes.
 static constexpr int kRowsInTurn = 16;
 
-Merge::Merge(Crew &crew, CrewMemory &memory, const Condensed &matrix, Int size,
+Merge::Merge(Crew &crew, const Condensed &matrix, const Matrix &terms, Int size,
              Int half)
     : crew(crew), b(crew.getBuilder()), matrix(matrix), size(size), half(half) {
-  Int byte = size.constant(0);
-  for (Vector *vector : std::array<Vector *, kVectors>{
-           &couplings, &poles, &nudges, &z, &first, &last, &originValues,
-           &originNudges, &offsets, &values, &rightScales, &leftScales,
-           &keys}) {
-    *vector = memory.getRoomForF64(byte);
-    byte = byte + matrix.order * 8;
-  }
-  for (Indices *list :
-       std::array<Indices *, kIndexLists>{&slots, &termsEnd, &sources}) {
-    *list = memory.getIndexRoom(byte);
-    byte = byte + matrix.order * CrewMemory::kIndexBytes;
+  std::array vectors{&couplings, &poles,  &nudges,       &z,
+                     &first,     &last,   &originValues, &originNudges,
+                     &offsets,   &values, &rightScales,  &leftScales,
+                     &keys};
+  std::array lists{&slots, &termsEnd, &sources};
+  static_assert(vectors.size() + lists.size() == kTermRows);
+  int row = 0;
+  for (Vector *vector : vectors)
+    *vector = terms.getRow(size.constant(row++));
+  for (Indices *list : lists) {
+    Vector bits = terms.getRow(size.constant(row++));
+    *list = {[=](Int i) { return bits(i).getBits().to(size.getType()); },
+             [=, f64 = b.getF64Type()](Int i, Int x) {
+               bits.store(i, Number::fromBits(x.toI64(), f64));
+             }};
   }
 }
 
@@ -247,11 +251,14 @@ void Merge::findValues() {
 // The vectors
 //===----------------------------------------------------------------------===//
 
-void Merge::writeVectors(const Matrix &target, bool isLeft) const {
-  Int columns = target.rows, lastColumn = matrix.order - 1;
+void Merge::writeVectors(const Matrix &target, Int firstColumn,
+                         bool isLeft) const {
+  Int width = target.columns, lastColumn = matrix.order - 1;
+  Int columns = ceilDiv(target.rows, size) * width;
   crew.deal(
       upTo(ceilDiv(min(half * 2, size), kRowsInTurn) * columns), [&](Int item) {
-        Int column = item % columns;
+        Int j = item % width;
+        Int column = item % columns / width * size + firstColumn + j;
         Pair place = getPair(column), pair = getPair(min(column, lastColumn));
         Int own = sources(min(column, lastColumn));
         SecularEquation equation = getEquation(pair, own);
@@ -275,7 +282,7 @@ void Merge::writeVectors(const Matrix &target, bool isLeft) const {
         }
         Int top = place.begin + item / columns * kRowsInTurn;
         Int bottom =
-            min(min(place.begin + half * 2, place.base + size), columns);
+            min(min(place.begin + half * 2, place.base + size), target.rows);
         b.forRange(
             top, min(top + kRowsInTurn, bottom), top.constant(1), [&](Int row) {
               Number entry = getOf(row);
@@ -284,7 +291,7 @@ void Merge::writeVectors(const Matrix &target, bool isLeft) const {
                     takesRow(pair, row), ofRow,
                     select((pair.middle < pair.end) & staysNull(pair, row),
                            ofNull, entry));
-              target.store(row, column - place.base,
+              target.store(row, j,
                            select(max(row, column) <= lastColumn, entry, 0));
             });
       });

@@ -19,8 +19,8 @@
 
 namespace mlir::kx::loops {
 
-/// The operands of a `kx.solve_blocks` or a `kx.merge_blocks` that describe the
-/// matrix, and what is known of its blocks.
+/// The matrix of a `kx.solve_blocks`, and what is known of its blocks. Only
+/// `findValues` needs the latter.
 struct Condensed {
   Int order;
   Vector d, e, values, first, last;
@@ -32,13 +32,10 @@ struct Condensed {
 /// Joins all pairs of blocks of one size at once, with a thread for each value.
 class Merge {
 public:
-  static Int countBytes(Int order) {
-    return order * (kVectors * 8 + kIndexLists * CrewMemory::kIndexBytes);
-  }
-
   /// The old blocks have `half` columns, and no new one reaches across a
-  /// multiple of `size`. The merge takes the start of the room.
-  Merge(Crew &crew, CrewMemory &memory, const Condensed &matrix, Int size,
+  /// multiple of `size`. All that the merge finds, it keeps in `terms`:
+  /// kTermRows rows of f64, with an entry for each column.
+  Merge(Crew &crew, const Condensed &matrix, const Matrix &terms, Int size,
         Int half);
 
   /// Two blocks that are joined. The second may be empty.
@@ -54,13 +51,11 @@ public:
   void findValues();
 
   /// Writes the new V, or with `isLeft` the new U, in terms of the old vectors.
-  /// A pair's columns count from its `base`. Rows and columns beyond the order
-  /// become zeros. A `sync` is due.
-  void writeVectors(const Matrix &target, bool isLeft) const;
+  /// The columns of `target` count from `firstColumn` after a pair's `base`.
+  /// Rows and columns beyond the order become zeros. A `sync` is due.
+  void writeVectors(const Matrix &target, Int firstColumn, bool isLeft) const;
 
 private:
-  static constexpr int kVectors = 13, kIndexLists = 3;
-
   /// The rotation that leaves one of the two null vectors with all their
   /// weight.
   struct Rotation {

@@ -184,10 +184,8 @@ void solveSpectrum(Crew &crew, CrewMemory &memory, SolveSpectrumOp op) {
          [&](Int i, Int j) { return select(i == j, crew.getReal(1), 0); });
     crew.sync();
   }
-  Matrix spectrum =
-      Matrix::ofColumns(memory.getRoomForF64(room.spectrum), order,
-                        rows.constant(kSpectrumRows), order)
-          .transposed();
+  Matrix spectrum = Matrix::ofRows(memory.getRoomForF64(room.spectrum),
+                                   rows.constant(kSpectrumRows), order);
   Condensed matrix =
       getCondensed(d, e, spectrum, op.getSingular(), op.getW().getType());
   solveBlocks(crew, memory, matrix, squares);

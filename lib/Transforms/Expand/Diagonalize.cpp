@@ -10,6 +10,9 @@ namespace mlir::kx {
 
 /// Up to blocks of this size, a crew multiplies the vectors itself.
 static constexpr int64_t kMaxLeaf = 64;
+/// The last levels are multiplied in strips of columns, if whole ones take
+/// more.
+static constexpr int64_t kStripBytes = 8 << 20;
 
 namespace {
 
@@ -17,27 +20,39 @@ namespace {
 /// matrix is padded to `rows`. Level 0 has the leaves, and the last one block.
 struct Levels {
   Int batch, last, leaf, rows;
+  /// No strip has more columns than a block of this level.
+  Int widest;
 
   Int getSize(Int level) const { return leaf << level; }
-  /// The blocks of a level below each other, from element `offset` of `buffer`.
-  Value view(Value buffer, Int offset, Int level) const {
-    Int size = getSize(level);
+  Int getWidth(Int level) const { return getSize(min(level, widest)); }
+  Int countElements(Int width) const { return batch * rows * width; }
+  /// Blocks below each other, from element `offset` of `buffer`.
+  Value view(Value buffer, Int offset, Int width) const {
     return Layout{
-        offset, {batch, rows, size}, {rows * size, size, size.constant(1)}}
+        offset, {batch, rows, width}, {rows * width, width, width.constant(1)}}
         .applyTo(buffer);
   }
-  Int countElements() const { return batch * rows * rows; }
-  /// The vectors of the levels take turns in two parts of a buffer, so that the
-  /// last level has the larger part.
+
+  // The vectors of the levels take turns in two parts of a buffer. The last
+  // level holds only one strip at a time, in the second part.
+
+  Int countFirstPart() const {
+    return countElements(select(last > 0, rows / 2, 0));
+  }
+  Int countBothParts() const {
+    return countFirstPart() + countElements(max(getWidth(last), rows / 4));
+  }
   Value getVectors(Value buffer, Int level) const {
-    return view(buffer, ((last - level) & 1) * countElements(), level);
+    return view(buffer, select(((last - level) & 1) == 0, countFirstPart(), 0),
+                select(level < last, getSize(level), getWidth(last)));
   }
 };
 
 } // namespace
 
 /// It divides by no value, as a workspace's size is exact only without that.
-static Levels cutIntoLevels(Builder &b, Value d) {
+static Levels cutIntoLevels(Builder &b, DiagonalizeOp op) {
+  Value d = op.getD();
   Int order = getSize(b, d, 1), last = b.index(0);
   if (!getColumnRange(d).isAtMost(kMaxLeaf)) {
     // The number of bits in `rest`.
@@ -52,85 +67,127 @@ static Levels cutIntoLevels(Builder &b, Value d) {
   // With an even leaf, the rows of all larger blocks are aligned.
   Int leaf =
       select(last > 0, roundUp(((order - 1) >> last) + 1, 2), max(order, 1));
-  return {getSize(b, d, 0), last, leaf, leaf << last};
+  // With strips of a half, eigh keeps within 4 times its input. An SVD may need
+  // eighths, but cuts a batch into slices first.
+  Int batch = getSize(b, d, 0), rows = leaf << last, widest = last;
+  Int bytes = rows * rows * getElementBytes(getComputeType(d));
+  if (!op.getU())
+    bytes = bytes * batch;
+  for (int cut = 0; cut < (op.getU() ? 3 : 1); ++cut)
+    widest = select(bytes > (kStripBytes << cut), max(widest - 1, 0), widest);
+  return {batch, last, leaf, rows, widest};
 }
 
-/// The packed matrices of a batch, cut into matrices of so many `rows`.
+/// The matrices of a batch, cut into matrices of so many `rows`. Each starts
+/// where the rows of the last one end.
 static Value cutRows(Value matrices, Int rows) {
   auto [offset, sizes, strides] = Layout::of(rows.getBuilder(), matrices);
   return Layout{offset,
                 {sizes[0] * (sizes[1] / rows), rows, sizes[2]},
-                {rows * sizes[2], sizes[2], rows.constant(1)}}
+                {rows * strides[1], strides[1], rows.constant(1)}}
       .applyTo(matrices);
 }
 
-/// Square matrices, all of whose rows are the first of `matrices`.
-static Value repeatFirstRow(Value matrices, Int order) {
-  auto [offset, sizes, strides] = Layout::of(order.getBuilder(), matrices);
+/// Matrices of so many `rows`, each of which is the first of `matrices`.
+static Value repeatFirstRow(Value matrices, Int rows) {
+  auto [offset, sizes, strides] = Layout::of(rows.getBuilder(), matrices);
   return Layout{offset,
-                {sizes[0], order, order},
-                {strides[0], order.constant(0), strides[2]}}
+                {sizes[0], rows, sizes[2]},
+                {strides[0], rows.constant(0), strides[2]}}
       .applyTo(matrices);
 }
 
-/// `vectors` has a buffer for V, and maybe one for U.
-static void mergeLevels(Builder &b, DiagonalizeOp op, const Levels &levels,
-                        Value spectrum, ArrayRef<Value> vectors) {
-  auto buffers = llvm::map_to_vector(vectors, [&](Value) {
-    return allocate(select(levels.last > 0, levels.countElements(), 0),
-                    getComputeType(op.getD()));
+/// Gives the op's V and U their columns from `first` on, which are the first
+/// `width` of the last level's `strips`.
+static void storeStrip(Builder &b, DiagonalizeOp op, Value spectrum,
+                       ArrayRef<Value> strips, Int first, Int width) {
+  Int order = getSize(b, op.getD(), 1);
+  Span all = Span::first(order);
+  Span columns = Span::between(min(first, order), min(first + width, order));
+  auto found = llvm::map_to_vector(strips, [&](Value strip) {
+    return getWindow(strip, {all, Span::first(columns.size)});
   });
-  b.forRange(levels.last, [&](Int level) {
-    auto factors = llvm::map_to_vector(buffers, [&](Value buffer) {
-      return levels.view(buffer, b.index(0), level + 1);
-    });
-    MergeBlocksOp::create(b, op.getD(), op.getE(), spectrum, factors[0],
-                          op.getU() ? factors[1] : Value(), /*room=*/Value(),
-                          op.getBidiagonal(), ArrayAttr());
-    Int half = levels.getSize(level);
-    for (auto [own, factor] : llvm::zip_equal(vectors, factors)) {
-      Value old = cutRows(levels.getVectors(own, level), half);
-      Value right = cutRows(factor, half);
-      createMatmul(b, {old, right},
-                   cutRows(levels.getVectors(own, level + 1), half));
-    }
+  Value signs = repeatFirstRow(found[0], order);
+  Value values = getWindow(repeatFirstRow(spectrum, order), {all, columns});
+  for (auto [own, target] :
+       llvm::zip(found, std::array{op.getV(), op.getU()})) {
+    Type type = getComputeType(target);
+    forEachEntry(
+        b, {own, signs, values}, getWindow(target, {all, columns}),
+        [&](const Entry &entry) {
+          Number x = entry.getNumber(0);
+          // The sum turns -0 into 0.
+          x = select(entry.getNumber(1) < 0, -x, x) + 0;
+          return select(isFinite(entry.getNumber(2)), x, getNaN(x)).to(type);
+        });
+  }
+}
+
+/// Finds the columns of the vectors of `level` from `first` on. `vectors` and
+/// `factors` have a buffer for V, and maybe one for U.
+static void multiplyStrip(Builder &b, DiagonalizeOp op, const Levels &levels,
+                          Value terms, ArrayRef<Value> vectors,
+                          ArrayRef<Value> factors, Int level, Int first) {
+  Int width = levels.getWidth(level), half = levels.getSize(level - 1);
+  auto strips = llvm::map_to_vector(factors, [&](Value buffer) {
+    return levels.view(buffer, b.index(0), width);
   });
-  deallocate(b, buffers);
+  FormFactorsOp::create(b, op.getD(), op.getE(), terms, strips[0],
+                        op.getU() ? strips[1] : Value(),
+                        levels.getSize(level).getValue(), first.getValue(),
+                        /*room=*/Value(), ArrayAttr());
+  Span columns{select(level < levels.last, first, 0), width};
+  for (auto [own, strip] : llvm::zip_equal(vectors, strips)) {
+    Value old = cutRows(levels.getVectors(own, level - 1), half);
+    Value right = cutRows(strip, half);
+    Value product = getWindow(levels.getVectors(own, level),
+                              {Span::first(levels.rows), columns});
+    createMatmul(b, {old, right}, cutRows(product, half));
+  }
 }
 
 static void findVectors(Builder &b, DiagonalizeOp op, Value spectrum) {
-  Levels levels = cutIntoLevels(b, op.getD());
-  SmallVector<Value, 2> targets{op.getV()};
-  if (op.getU())
-    targets.push_back(op.getU());
-  auto vectors = llvm::map_to_vector(targets, [&](Value) {
-    Int whole = levels.countElements();
-    return allocate(whole + select(levels.last > 0, whole / 2, 0),
-                    getComputeType(op.getD()));
-  });
-  auto leaves = llvm::map_to_vector(
-      vectors, [&](Value own) { return levels.getVectors(own, b.index(0)); });
+  Levels levels = cutIntoLevels(b, op);
+  Bool merges = levels.last > 0;
+  SmallVector<Value, 2> vectors, factors;
+  for (int side = 0; side < (op.getU() ? 2 : 1); ++side) {
+    Type real = getComputeType(op.getD());
+    vectors.push_back(allocate(levels.countBothParts(), real));
+    factors.push_back(allocate(
+        levels.countElements(select(merges, levels.getWidth(levels.last), 0)),
+        real));
+  }
+  auto getVectors = [&](Int level) {
+    return llvm::map_to_vector(
+        vectors, [&](Value own) { return levels.getVectors(own, level); });
+  };
+  SmallVector<Value> leaves = getVectors(b.index(0));
   SolveBlocksOp::create(b, op.getD(), op.getE(), spectrum, leaves[0],
                         op.getU() ? leaves[1] : Value(), /*room=*/Value(),
                         op.getBidiagonal(), ArrayAttr());
-  if (!(levels.last > 0).isNever())
-    mergeLevels(b, op, levels, spectrum, vectors);
 
-  Span all = Span::first(getSize(b, op.getD(), 1));
-  auto found = llvm::map_to_vector(vectors, [&](Value own) {
-    return getWindow(levels.getVectors(own, levels.last), {all, all});
-  });
-  Value signs = repeatFirstRow(found[0], all.size);
-  Value values = repeatFirstRow(spectrum, all.size);
-  for (auto [own, target] : llvm::zip_equal(found, targets)) {
-    Type type = getComputeType(target);
-    forEachEntry(b, {own, signs, values}, target, [&](const Entry &entry) {
-      Number x = entry.getNumber(0);
-      // The sum turns -0 into 0.
-      x = select(entry.getNumber(1) < 0, -x, x) + 0;
-      return select(isFinite(entry.getNumber(2)), x, getNaN(x)).to(type);
+  Value terms = allocate({select(merges, levels.batch, 0), b.index(kTermRows),
+                          getSize(b, op.getD(), 1)},
+                         b.getF64Type());
+  // If the leaves are the last level, they only have to be stored.
+  b.forRange(min(levels.last, 1), levels.last + 1, b.index(1), [&](Int level) {
+    Int size = levels.getSize(level), width = levels.getWidth(level);
+    b.when(merges, [&] {
+      MergeBlocksOp::create(b, op.getD(), op.getE(), spectrum, terms,
+                            size.getValue(),
+                            /*room=*/Value(), op.getBidiagonal(), ArrayAttr());
     });
-  }
+    b.forRange(b.index(0), size, width, [&](Int first) {
+      b.when(merges, [&] {
+        multiplyStrip(b, op, levels, terms, vectors, factors, level, first);
+      });
+      b.when(level == levels.last, [&] {
+        storeStrip(b, op, spectrum, getVectors(levels.last), first, width);
+      });
+    });
+  });
+  deallocate(b, terms);
+  deallocate(b, factors);
   deallocate(b, vectors);
 }
 

@@ -203,14 +203,13 @@ static void solveSingular(const Aspect &aspect, Value given, Value givenU,
 static Int countAffordable(const Aspect &aspect, Int batch, Type element) {
   constexpr int64_t kTimesInput = 4, kSpareBytes = 24 << 20;
   // The real square matrices of the levels, for U and V together and with their
-  // padding, and the room of all vectors.
-  constexpr int64_t kSquaresOfLevels = 6, kVectors = 12;
+  // padding, and the room of all vectors for one column.
+  constexpr int64_t kSquaresOfLevels = 6, kBytesOfColumn = 256;
   Int entries = aspect.rows * aspect.order,
       square = aspect.order * aspect.order;
-  Int copies =
-      aspect.order * kVectors + square + select(aspect.needsQr, entries, 0);
+  Int copies = square + select(aspect.needsQr, entries, 0);
   Int bytes =
-      copies * getElementBytes(element) +
+      copies * getElementBytes(element) + aspect.order * kBytesOfColumn +
       square * (kSquaresOfLevels * getElementBytes(getPartType(element)));
   Int allowed =
       batch * entries * (kTimesInput * getElementBytes(element)) + kSpareBytes;

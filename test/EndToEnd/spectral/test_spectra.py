@@ -131,6 +131,7 @@ def test_small_matrices_in_one_kernel(target, job, element, size):
         case(CUDA, "eigh", (300, 300, 300), "f32"),
         case(CUDA, "eigh", (2, 1500, 1500), "c128"),
         case(CUDA, "svd", (1, 2100, 2100), "f32"),
+        case(CUDA, "svd", (1, 2101, 2100), "f64"),
         case(CUDA, "svd", (5000, 20, 20), "f64"),
         case(CUDA, "svd", (1, 20000, 100), "c64"),
     ],
@@ -140,6 +141,12 @@ def test_more_than_the_card_holds_at_once(target, job, shape, element):
     for kind in "dense", "ones":
         a = make_spectra(kind, job, shape, element, numpy_normal(1))
         solve_and_judge(program, job, a)
+
+
+@on(CPU, CUDA)
+def test_levels_that_are_multiplied_in_strips(target):
+    a = make_spectra("mixed", "eigh", (70, 131, 131), "f64", numpy_normal(2))
+    solve_and_judge(target.compile(spectral_text("eigh", ANY, "f64")), "eigh", a)
 
 
 @on(CPU, CUDA)
@@ -270,8 +277,9 @@ def test_16_bits_are_solved_in_f32(target):
 @on(CPU, EMULATED_HOPPER)
 def test_the_workspace_is_a_few_times_the_input(target, job):
     program = target.compile(spectral_text(job, ANY, "f64"))
-    for batch, order in (1, 100), (9000, 33), (300, 520), (1, 4100), (2, 9000):
-        times = 7 if (job, batch) == ("svd", 1) else 4
+    orders = 33, 65, 129, 520, 1020, 1440, 2040, 2049, 8193
+    extra_rows = [0, 1, 500] if job == "svd" else [0]
+    for n, more, entries in product(orders, extra_rows, (1, 2**22, 2**26)):
         # The pages of `a` are never touched.
-        a = np.empty((batch, order, order), np.float64)
-        assert program.query([a])[1] <= times * a.nbytes + 64 * 2**20
+        a = np.empty((max(entries // n**2, 1), n + more, n), np.float64)
+        assert program.query([a])[1] <= 4 * a.nbytes + 64 * 2**20, a.shape

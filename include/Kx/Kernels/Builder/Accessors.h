@@ -44,6 +44,11 @@ struct Matrix {
             [=](Int i, Int j) { return entries(j * stride + i); },
             [=](Int i, Int j, Number x) { entries.store(j * stride + i, x); }};
   }
+  /// A packed row-major matrix.
+  static Matrix ofRows(const Vector &entries, Int rows, Int columns) {
+    return ofColumns(entries, /*rows=*/columns, /*columns=*/rows, columns)
+        .transposed();
+  }
 
   Number operator()(Int i, Int j) const { return load(i, j); }
 
@@ -69,6 +74,7 @@ struct Matrix {
     return {[=, load = load](Int i) { return load(i, j); },
             [=, store = store](Int i, Number x) { store(i, j, x); }};
   }
+  Vector getRow(Int i) const { return transposed().getColumn(i); }
 };
 
 } // namespace mlir::kx::loops

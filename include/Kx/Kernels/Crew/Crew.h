@@ -78,6 +78,7 @@ public:
   /// An operand with one number for each problem has that at index 0.
   virtual Indices getIndices(Value operand) = 0;
   virtual Number getScalar(Value operand) = 0;
+  virtual Int getIndex(Value operand) = 0;
 
   /// Elements of A's type, or indices of kIndexBytes, from a byte of the room.
   virtual Vector getRoom(Int byte) = 0;
