@@ -200,17 +200,24 @@ static void solveSingular(const Aspect &aspect, Value given, Value givenU,
 
 /// How many matrices keep the temporaries of an SVD within four times all of A,
 /// and some more.
-static Int countAffordable(const Aspect &aspect, Int batch, Type element) {
+static Int countAffordable(const Aspect &aspect, Int batch, Type element,
+                           bool hasVectors) {
   constexpr int64_t kTimesInput = 4, kSpareBytes = 24 << 20;
   // The real square matrices of the levels, for U and V together and with their
-  // padding, and the room of all vectors for one column.
-  constexpr int64_t kSquaresOfLevels = 6, kBytesOfColumn = 256;
+  // padding. Those of a block of reflectors, beside its V. All the vectors.
+  constexpr int64_t kSquaresOfLevels = 6, kSquaresOfBlock = 4,
+                    kBytesOfColumn = 256;
   Int entries = aspect.rows * aspect.order,
       square = aspect.order * aspect.order;
-  Int copies = square + select(aspect.needsQr, entries, 0);
-  Int bytes =
-      copies * getElementBytes(element) + aspect.order * kBytesOfColumn +
-      square * (kSquaresOfLevels * getElementBytes(getPartType(element)));
+  Int block = aspect.rows * roundUp(aspect.order, kSplitWidth) +
+              square * kSquaresOfBlock;
+  Int levels = square * (kSquaresOfLevels / countParts(element));
+  // Without vectors, R needs a place of its own, and only a QR has blocks.
+  Int elements = hasVectors
+                     ? select(aspect.needsQr, entries, 0) + max(block, levels)
+                     : select(aspect.needsQr, entries + square + block, 0);
+  Int bytes = (square + elements) * getElementBytes(element) +
+              aspect.order * kBytesOfColumn;
   Int allowed =
       batch * entries * (kTimesInput * getElementBytes(element)) + kSpareBytes;
   return max(select(aspect.isSmall, batch, allowed / max(bytes, 1)), 1);
@@ -234,29 +241,37 @@ bool expand(Builder &b, EigvalshOp op) {
   return true;
 }
 
-bool expand(Builder &b, SvdOp op) {
-  Aspect aspect = getAspect(b, op.getA());
-  auto solve = [&](function_ref<Value(Value)> take) {
-    auto x = llvm::map_to_vector(op->getOperands(), take);
-    solveSingular(aspect, x[0], x[1], x[2], x[3], op.getScheduleAttr());
-  };
-  Int batch = getSize(b, op.getA(), 0);
-  Int most = countAffordable(aspect, batch, getComputeType(op.getA()));
-  if ((aspect.isSmall | (batch <= most) | (batch <= 1)).isAlways()) {
-    solve(std::identity());
-    return true;
-  }
+/// Runs `solve` on the operands of each slice of an SVD's batch.
+static void forEachSlice(Builder &b, Operation *op, const Aspect &aspect,
+                         function_ref<void(ValueRange)> solve) {
+  Int batch = getSize(b, op->getOperand(0), 0);
+  Int most = countAffordable(aspect, batch, getComputeType(op->getOperand(0)),
+                             isa<SvdOp>(op));
+  if ((aspect.isSmall | (batch <= most) | (batch <= 1)).isAlways())
+    return solve(op->getOperands());
   Int size = max(getEvenSlice(batch, most), 1);
   b.forRange(b.index(0), batch, size, [&](Int first) {
     Int count = min(batch - first, size);
-    solve([&](Value whole) { return getSlice(whole, first, count); });
+    solve(llvm::map_to_vector(op->getOperands(), [&](Value whole) {
+      return getSlice(whole, first, count);
+    }));
+  });
+}
+
+bool expand(Builder &b, SvdOp op) {
+  Aspect aspect = getAspect(b, op.getA());
+  forEachSlice(b, op, aspect, [&](ValueRange x) {
+    solveSingular(aspect, x[0], x[1], x[2], x[3], op.getScheduleAttr());
   });
   return true;
 }
 
 bool expand(Builder &b, SvdvalsOp op) {
-  solveSingular(getAspect(b, op.getA()), op.getA(), /*givenU=*/Value(),
-                op.getS(), /*vh=*/Value(), op.getScheduleAttr());
+  Aspect aspect = getAspect(b, op.getA());
+  forEachSlice(b, op, aspect, [&](ValueRange x) {
+    solveSingular(aspect, x[0], /*givenU=*/Value(), x[1], /*vh=*/Value(),
+                  op.getScheduleAttr());
+  });
   return true;
 }
 

@@ -144,9 +144,12 @@ def test_more_than_the_card_holds_at_once(target, job, shape, element):
 
 
 @on(CPU, CUDA)
-def test_levels_that_are_multiplied_in_strips(target):
-    a = make_spectra("mixed", "eigh", (70, 131, 131), "f64", numpy_normal(2))
-    solve_and_judge(target.compile(spectral_text("eigh", ANY, "f64")), "eigh", a)
+@pytest.mark.parametrize(
+    ("job", "shape"), [("eigh", (70, 131, 131)), ("svd", (1, 1025, 1025))]
+)
+def test_levels_that_are_multiplied_in_strips(target, job, shape):
+    a = make_spectra("dense", job, shape, "f64", numpy_normal(2))
+    solve_and_judge(target.compile(spectral_text(job, shape, "f64")), job, a)
 
 
 @on(CPU, CUDA)
@@ -273,12 +276,12 @@ def test_16_bits_are_solved_in_f32(target):
     np.testing.assert_allclose(adjoint(v) @ v, np.stack([np.eye(10)] * 4), atol=4e-3)
 
 
-@jobs
+@pytest.mark.parametrize("job", ["eigh", "svd", "svdvals"])
 @on(CPU, EMULATED_HOPPER)
 def test_the_workspace_is_a_few_times_the_input(target, job):
     program = target.compile(spectral_text(job, ANY, "f64"))
     orders = 33, 65, 129, 520, 1020, 1440, 2040, 2049, 8193
-    extra_rows = [0, 1, 500] if job == "svd" else [0]
+    extra_rows = [0] if job == "eigh" else [0, 1, 500]
     for n, more, entries in product(orders, extra_rows, (1, 2**22, 2**26)):
         # The pages of `a` are never touched.
         a = np.empty((max(entries // n**2, 1), n + more, n), np.float64)
