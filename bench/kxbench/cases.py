@@ -369,5 +369,13 @@ SUITES: dict[str, list[Case]] = {
         for n in _SWEEP_ORDERS
         if b * n * n <= 2**29
     ],
+    "aspects": [
+        QrCase(b, m, n, element)
+        for element in ("f32", "f64")
+        for b in (1, 16, 256)
+        for m in (8, 64, 512, 4096, 2**15, 2**18, 2**22)
+        for n in (8, 64, 512, 4096)
+        if n <= m and b * m * n <= 2**28
+    ],
 }
 DEFAULT_SUITES = ["headline", "shapes", "f64", "matmul", "types"]
