@@ -3,12 +3,14 @@
     python examples/drop_in.py [JOB ...] [--small]
 
 Each job runs on the vendor's kernels and then on Kx, and the results are compared.
-The optimizers are those of the package pytorch_optimizer. Without a GPU, the CPU is
-routed instead, which shows the results but gains no speed.
+The optimizers are those of the package pytorch_optimizer, and the spin chain is that
+of tensornetwork-ng. Without a GPU, the CPU is routed instead, which shows the results
+but gains no speed.
 """
 
 import argparse
 import functools
+import itertools
 import os
 import time
 from collections.abc import Callable
@@ -60,6 +62,37 @@ def soap(small: bool) -> Run:
 def psgd(small: bool) -> Run:
     every_step = {"pre_conditioner_update_probability": 1.0}
     return optimize("Kron", 4 if small else 512, 20, **every_step)
+
+
+def shampoo(small: bool) -> Run:
+    """Each step takes the inverse roots of two matrices for each weight, by SVDs."""
+    return optimize("Shampoo", 4 if small else 256, 3, matrix_eps=1e-3)
+
+
+def tebd(small: bool) -> Run:
+    """A time step of a Heisenberg chain, with a truncated SVD for each bond."""
+    import tensornetwork
+    import torch
+
+    torch.manual_seed(0)
+    sites, rank = (8, 4) if small else (32, 256)
+    options = {"dtype": torch.complex128, "device": torch_device()}
+    bonds = [min(2**i, 2 ** (sites - i), rank) for i in range(sites + 1)]
+    start = [torch.randn(x, 2, y, **options) for x, y in itertools.pairwise(bonds)]
+    swap = torch.eye(4, **options)[[0, 2, 1, 3]]
+    gate = torch.linalg.matrix_exp(-0.1j * swap).reshape(2, 2, 2, 2)
+
+    def run() -> Any:
+        tensors = [each.clone() for each in start]
+        chain = tensornetwork.FiniteMPS(tensors, 0, backend="pytorch")
+        # Unlike the tensors, the singular values that are cut off are unique.
+        lost = [
+            chain.apply_two_site_gate(gate, i, i + 1, rank, center_position=i + 1)
+            for i in range(sites - 1)
+        ]
+        return torch.cat(lost).real
+
+    return run
 
 
 def pca(small: bool) -> Run:
@@ -139,6 +172,8 @@ def least_squares(small: bool) -> Run:
 JOBS = {
     "soap": ("torch", soap),
     "psgd": ("torch", psgd),
+    "shampoo": ("torch", shampoo),
+    "tebd": ("torch", tebd),
     "pca": ("torch", pca),
     "orthogonal": ("torch", orthogonal),
     "kalman": ("jax", kalman),

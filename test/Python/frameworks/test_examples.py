@@ -25,9 +25,9 @@ def test_soap():
 
 
 def test_unchanged_libraries_give_the_same_results(monkeypatch):
-    for package in "pytorch_optimizer", "lineax":
+    for package in "pytorch_optimizer", "lineax", "tensornetwork":
         pytest.importorskip(package)
     monkeypatch.delenv("JAX_ENABLE_X64")
     output = run_example("drop_in.py", "--small")
     differences = re.findall(r"difference (\S+)", output)
-    assert [float(each) < 1000 * F32 for each in differences] == [True] * 6, output
+    assert [float(each) < 1000 * F32 for each in differences] == [True] * 8, output
