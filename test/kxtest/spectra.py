@@ -51,7 +51,7 @@ def spectral_text(
     return main.text(main.call(job, [a], outs, "", "", (), **attributes))
 
 
-def _choose_values(kind: str, count: int, eps: float) -> np.ndarray:
+def _choose_values(kind: str, count: int, eps: float) -> Array:
     at = np.arange(count)
     return {
         "even": (at + 1) / count,
@@ -64,15 +64,16 @@ def _choose_values(kind: str, count: int, eps: float) -> np.ndarray:
     }[kind]
 
 
-def _make_pattern(kind: str, m: int, n: int, eps: float) -> np.ndarray:
+def _make_pattern(kind: str, m: int, n: int, eps: float) -> Array:
     at = np.arange(max(m, n))
     if kind in ("wilkinson", "glued"):
         size = 21 if kind == "glued" else len(at)
         off = np.where(at % size == size - 1, math.sqrt(eps), 1)[:-1]
         middle = abs(at % size - (size - 1) / 2)
         return (np.diag(middle) + np.diag(off, 1) + np.diag(off, -1))[:m, :n]
-    diagonal = {"zeros": 0, "identity": 1, "diagonal": at[:n] * 7 % 11 - 4}
-    return np.ones((m, n)) if kind == "ones" else np.eye(m, n) * diagonal[kind]
+    if kind in ("zeros", "ones"):
+        return np.full((m, n), float(kind == "ones"))
+    return np.eye(m, n) * (at[:n] * 7 % 11 - 4 if kind == "diagonal" else 1)
 
 
 def make_spectra(
