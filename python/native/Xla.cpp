@@ -37,7 +37,8 @@ static ffi::Error run(ffi::RemainingArgs inputs, ffi::RemainingRets outputs,
     }
     for (double scalar : scalars)
       call.add(scalar);
-    for (size_t i = 0; i < outputs.size(); ++i)
+    // On the CPU a call has one more result, which nothing reads.
+    for (size_t i = 0; i + (gpu == kCpu) < outputs.size(); ++i)
       call.add(view(*outputs.get<ffi::AnyBuffer>(i).value()));
 
     std::optional<void *> workspace = nullptr;

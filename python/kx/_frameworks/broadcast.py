@@ -86,7 +86,7 @@ def call_broadcast(
     batches, cores = op.split([each.shape for each in arrays])
     maps = [
         _drop_repeats(framework, array, len(batch))
-        for array, batch in zip(arrays[:-1], batches, strict=False)
+        for array, batch in zip(arrays[:-1], batches[:-1], strict=True)
     ]
     b = arrays[-1]
     own, _ = op.split([each.shape for each in (*maps, b)])
@@ -106,7 +106,7 @@ def call_broadcast(
     xp, folding = framework.xp, _Folding(framework, op.left, kept, folded)
     operands = [
         xp.broadcast_to(array, (*kept, *core))
-        for array, core in zip(maps, cores, strict=False)
+        for array, core in zip(maps, cores[:-1], strict=True)
     ]
     operands.append(folding.fold(xp.broadcast_to(b, (*common, *cores[-1]))))
     x, *reports = call(op, operands)

@@ -33,9 +33,9 @@ class _Group(NamedTuple):
     places: list[int]
     problems: list[Arrays]
 
-    @property
-    def shapes(self) -> list[Shape]:
-        return [tuple(each.shape) for each in self.problems[0]]
+
+def _get_shapes(group: _Group) -> list[Shape]:
+    return [tuple(each.shape) for each in group.problems[0]]
 
 
 def _find_groups(
@@ -78,7 +78,7 @@ def _find_classes(
     groups = _find_groups(framework, problems, gathers)
     if not (gathers and op.takes_padding):
         for group in groups:
-            op.split(group.shapes)
+            op.split(_get_shapes(group))
         return [[group] for group in groups]
     classes: dict[Hashable, list[_Group]] = {}
     for at, group in enumerate(groups):
@@ -117,7 +117,7 @@ def _pad(framework: Framework, op: Operation, groups: Sequence[_Group]) -> Array
     """The operands of `op`, or for least squares those of its masked form."""
     problems = [each for group in groups for each in group.problems]
     counts = [len(group.places) for group in groups]
-    sizes = np.repeat([group.shapes for group in groups], counts, 0)
+    sizes = np.repeat([_get_shapes(group) for group in groups], counts, 0)
     first, *others = (
         _gather(framework, arrays, sizes[:, at])
         for at, arrays in enumerate(zip(*problems, strict=True))
@@ -157,7 +157,7 @@ def call_on_each(
 
     found: dict[int, Arrays] = {}
     # The longest chain of work starts first.
-    stacked.sort(key=lambda group: -math.prod(group.shapes[0]))
+    stacked.sort(key=lambda group: -math.prod(_get_shapes(group)[0]))
     batches = [_stack(framework, group) for group in stacked]
     for group, results in zip(stacked, framework.call_all(op, batches), strict=True):
         is_one = len(group.places) == 1

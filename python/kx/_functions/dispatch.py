@@ -15,8 +15,8 @@ from kx._programs.operation import Operation
 def framework_of(array: object) -> Framework:
     """Imports Kx's part for a framework when it first meets one of its arrays."""
     # torch.compile traces this, so it keeps no state, and asks for a tensor first.
-    # In an older PyTorch it does not see a tensor's `__torch_function__`.
-    if hasattr(array, "__torch_function__") or hasattr(array, "requires_grad_"):
+    # In an older PyTorch it sees only a tensor's plainest attributes.
+    if hasattr(array, "__torch_function__") or hasattr(array, "is_cuda"):
         import kx._frameworks.torch.framework as torch_part
 
         return torch_part.TORCH

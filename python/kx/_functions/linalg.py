@@ -28,6 +28,9 @@ from kx._programs.solvers import (
 
 Precision = Literal["full", "fast"]
 Mode = Literal["reduced", "complete", "r"]
+# A named tuple's own constructor is a Python function, and slow. But it is the only one
+# that an older torch.compile can trace.
+_name_quickly = tuple.__new__
 
 
 @overload
@@ -48,12 +51,11 @@ def geqrf(
     columns is a third result.
     """
     framework, options = framework_of(a), ("geqrf", precision, pivoting)
-    results = framework.repeat(options, (a,)) or call_anew(
-        framework, options, (PivotedGeqrf if pivoting else Geqrf)(precision), a
-    )
-    if pivoting:
-        return PivotedGeqrfResult(*results)
-    return tuple.__new__(GeqrfResult, results)
+    kind = PivotedGeqrfResult if pivoting else GeqrfResult
+    if results := framework.repeat(options, (a,)):
+        return _name_quickly(kind, results)
+    op = (PivotedGeqrf if pivoting else Geqrf)(precision)
+    return kind(*call_anew(framework, options, op, a))
 
 
 @overload
@@ -123,7 +125,10 @@ def qr(
         return [_name_factors(each, pivoting) for each in call_on_list(op, a)]
     framework = framework_of(a)
     options = "qr", mode, positive, precision, pivoting
-    results = framework.repeat(options, (a,)) or call_anew(
+    results = framework.repeat(options, (a,))
+    if results and len(results) == 2 and not pivoting:
+        return _name_quickly(QRResult, results)
+    results = results or call_anew(
         framework, options, _choose_qr(mode, positive, precision, pivoting), a
     )
     return _name_factors(results, pivoting)
@@ -139,8 +144,7 @@ def _choose_qr(mode: str, positive: bool, precision: str, pivoting: bool) -> Ope
 def _name_factors(results: Sequence[Array], pivoting: bool) -> tuple[Any, ...]:
     if pivoting:
         return PivotedQRResult(*(None, *results)[-3:])
-    # The class's own constructor is a Python function, and slow.
-    return tuple.__new__(QRResult, results if len(results) == 2 else (None, *results))
+    return QRResult(*(None, *results)[-2:])
 
 
 def _accept_reflectors(h: Array, tau: Array) -> tuple[Framework, Array, Array]:

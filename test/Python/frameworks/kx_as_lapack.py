@@ -125,8 +125,11 @@ def counted(name, function, dtype=None):
     return call
 
 
-def get_lapack_funcs(names, arrays):
-    found = scipy.linalg.get_lapack_funcs(names, arrays)
+def get_lapack_funcs(names, arrays=(), **options):
+    found = scipy.linalg.get_lapack_funcs(names, arrays, **options)
+    if isinstance(names, str):
+        assert names not in ROUTINES
+        return found
     for at, (name, own) in enumerate(zip(names, found, strict=True)):
         if name in ROUTINES:
             found[at] = counted(name, ROUTINES[name], own.dtype)

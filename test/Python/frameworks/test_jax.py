@@ -292,3 +292,9 @@ def test_errors():
             call(np.ma.masked_array(a))
     with pytest.raises(ValueError, match="cannot be written"):
         kx.matmul(a, a.T, out=array(4, 4))
+
+
+def test_a_call_that_follows_a_product_ends_a_program():
+    a = array(3, 3)
+    for function in kx.geqrf, lambda x: [kx.solve_triangular(a, x)]:
+        assert_all_close(jax.jit(lambda x, f=function: f(x @ x))(a), function(a @ a))

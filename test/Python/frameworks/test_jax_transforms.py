@@ -88,6 +88,9 @@ def run(function, device):
 @pytest.mark.parametrize("inner", TRANSFORMS)
 @pytest.mark.parametrize("outer", TRANSFORMS)
 def test_pair(device, outer, inner):
+    is_old = not jax.config.jax_use_shardy_partitioner
+    if is_old and (outer, inner) == ("shard_map", "grad"):
+        pytest.skip("XLA's older partitioner aborts here, on JAX's own functions too")
     inside = apply(inner, "y" if inner == outer else "x", FUNCTION, plain.with_numpy)
     function, reference = apply(outer, "x", *inside)
     assert_close(run(function, device), reference(POINT), ERROR, 1)

@@ -1,7 +1,7 @@
 """Tensors: values, errors, torch.compile, and the routing of torch.linalg.qr."""
 
 import pytest
-from torch_samples import devices, tensor, torch
+from torch_samples import TRACES_LSTSQ, devices, tensor, torch
 
 import kx
 from samples import F32, SHAPES, assert_all_close, assert_close, normal
@@ -144,7 +144,7 @@ def model(a, b):
 @pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
 def test_compile(device, backend):
     torch.compiler.reset()
-    compiled = torch.compile(model, fullgraph=True, backend=backend)
+    compiled = torch.compile(model, fullgraph=TRACES_LSTSQ, backend=backend)
     # The second size makes the shapes dynamic.
     for m in 6, 9:
         a, b = (tensor(2, m, n, seed=n, device=device, grad=True) for n in (4, 2))
@@ -159,7 +159,7 @@ def test_compile_keeps_the_rank_and_the_pivots():
         return result.rank, result.residuals, kx.qr(a, pivoting=True).P
 
     a, b = tensor(2, 6, 4), tensor(2, 6, 2, seed=1)
-    compiled = torch.compile(fit, fullgraph=True, backend="aot_eager")
+    compiled = torch.compile(fit, fullgraph=TRACES_LSTSQ, backend="aot_eager")
     assert_all_close(compiled(a, b), fit(a, b))
 
 
@@ -177,7 +177,8 @@ def test_compile_may_be_the_first_use(python):
 def test_a_pytorch_without_dlpacks_exchange_interface(python, device):
     script = f"""
     import torch
-    del torch.Tensor.__dlpack_c_exchange_api__
+    if hasattr(torch.Tensor, "__dlpack_c_exchange_api__"):
+        del torch.Tensor.__dlpack_c_exchange_api__
     a = torch.eye(3, 2, dtype=torch.float64, device="{device}").requires_grad_()
     with torch.no_grad():
         print(kx.qr([a, 2 * a.mT])[1].R.tolist(), kx.matmul(a.mT, a).tolist())

@@ -143,7 +143,9 @@ def test_installed_values_and_layouts(dtype, name, monkeypatch):
         is_tuple = isinstance(results, tuple)
         outs = [x.new_empty(0) for x in (results if is_tuple else [results])]
         written = function(a, **options, out=tuple(outs) if is_tuple else outs[0])
-        assert_all_close(outs, results if is_tuple else [results], units=1024)
+        # An older PyTorch keeps the `out=` forms, and so its own choice of vectors.
+        if hasattr(torch.library, "get_kernel"):
+            assert_all_close(outs, results if is_tuple else [results], units=1024)
         invariants = find_invariants(torch.linalg, name, a, **options)
         return describe(results) + describe(written), invariants
 

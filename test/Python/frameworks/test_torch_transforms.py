@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 import transform_samples as plain
-from torch_samples import devices, torch
+from torch_samples import TRACES_LSTSQ, devices, torch
 from transform_samples import DIRECTION, ERROR, POINT, SHIFTS
 
 from samples import assert_close
@@ -106,6 +106,10 @@ def make_function(device):
 @devices
 @pytest.mark.parametrize(("outer", "inner"), PAIRS)
 def test_pair(device, outer, inner):
+    if "compile" in (outer, inner) and not TRACES_LSTSQ:
+        pytest.skip("this PyTorch cannot trace lstsq")
+    if inner == "compile" and outer in _FORWARD and torch.__version__ >= "2.12":
+        pytest.skip("a newer PyTorch compiles nothing for a dual tensor")
     function, reference = make_function(device), plain.with_numpy
     for transform, meaning in TRANSFORMS[inner], TRANSFORMS[outer]:
         function, reference = transform(function), meaning(reference)

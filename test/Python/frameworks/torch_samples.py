@@ -12,6 +12,9 @@ from samples import conditioned
 
 torch = pytest.importorskip("torch")
 
+# The oldest PyTorch cannot trace the class of the results of lstsq.
+TRACES_LSTSQ = torch.__version__ >= "2.7"
+
 devices = pytest.mark.parametrize(
     "device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 )

@@ -17,6 +17,7 @@ from jax._src.numpy.linalg import QRResult as QRResult
 from kx._errors import ArgumentError
 from kx._frameworks.base import Array, refuse, refuse_mask
 from kx._frameworks.derivatives import Calculus
+from kx._frameworks.jax.dense_cotangent import with_dense_cotangent
 from kx._frameworks.jax.primitive import define_primitive
 from kx._frameworks.jax.sharding import count_automatic_devices, shard_alike, vary_alike
 from kx._programs.operation import Operation
@@ -24,8 +25,23 @@ from kx._programs.results import LstsqResult
 from kx._programs.solvers import SolveTriangular
 
 
+class _Namespace:
+    """`jnp`, with triangles that an older JAX can shard explicitly too."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(jnp, name)
+
+    def tril(self, matrices: Array, k: int = 0) -> Array:
+        mask = jnp.tri(*matrices.shape[-2:], k, dtype=bool)
+        return jnp.where(mask, matrices, jnp.zeros((), matrices.dtype))
+
+    def triu(self, matrices: Array, k: int = 0) -> Array:
+        mask = jnp.tri(*matrices.shape[-2:], k - 1, dtype=bool)
+        return jnp.where(mask, jnp.zeros((), matrices.dtype), matrices)
+
+
 class _Jax(Calculus):
-    xp = jnp
+    xp = _Namespace()
 
     def accept(self, array: object, name: str) -> Array:
         if isinstance(array, jax.Array):
@@ -57,7 +73,7 @@ class _Jax(Calculus):
 
     def diagonal(self, triangle: Array) -> Array:
         """`jnp.diagonal` gathers, which an older JAX cannot shard explicitly."""
-        return jnp.tril(jnp.triu(triangle)).sum(-1)
+        return self.xp.tril(self.xp.triu(triangle)).sum(-1)
 
     def take_columns(self, matrices: Array, order: Array) -> Array:
         return jnp.take_along_axis(matrices, order[..., None, :], -1)
@@ -68,13 +84,14 @@ class _Jax(Calculus):
     def spoil(self, tangent: Array, is_lost: Array) -> Array:
         """A solve with the identity is JAX's public way to choose a map's transpose."""
         spoil = super().spoil
-        return jax.lax.custom_linear_solve(
+        spoiled = jax.lax.custom_linear_solve(
             lambda x: x,
-            tangent,
+            with_dense_cotangent(tangent),
             lambda _, x: spoil(x, is_lost),
             lambda _, x: self.spoil_cotangent(x, is_lost),
             symmetric=True,
         )
+        return with_dense_cotangent(spoiled)
 
     def move_to_front(self, array: Array, axis: int) -> Array:
         return jnp.moveaxis(array, axis, 0)

@@ -23,7 +23,9 @@ from kx._programs.matmul import Matmul
 from kx._programs.operation import Operation, find_leader
 from kx._programs.solvers import SolveTriangular
 
-_TARGET = "kx_call"
+# XLA may divide the batch of the second. Under a shard_map, an older XLA can abort if
+# it tries that.
+_TARGET, _DIVISIBLE_TARGET = "kx_call", "kx_call_divisible"
 
 
 def _find_batch(op: Operation, arrays: Sequence[Any]) -> tuple[int, Any]:
@@ -59,6 +61,7 @@ def _write_sharding_rule(
 
 def _lower(
     calculus: Calculus,
+    is_cpu: bool,
     ctx: Any,
     *values: Any,
     op: Operation,
@@ -74,6 +77,9 @@ def _lower(
         return mlir.lower_fun(blocked, multiple_results=True)(ctx, *values)
     platform = ", ".join(ctx.platforms or ctx.module_context.platforms)
     log_call(f"kx.{op.name}", calculus.types(ins), platform, "Kx runs it")
+    # An older XLA aborts on the CPU if a module has a dot, and such a call is its root.
+    # With a spare result, it never is.
+    outs = [*ctx.avals_out, *[jax.core.ShapedArray(leader.shape[:rank], bool)] * is_cpu]
     attributes, shared = {}, []
     if rank and shards > 1:
         # XLA divides every operand, so a shared one is repeated for each shard.
@@ -92,15 +98,17 @@ def _lower(
             {"num_batch_dims": ir.StringAttr.get(str(rank))}
         )
         if jax.config.jax_use_shardy_partitioner:
-            rule = _write_sharding_rule(leader.shape[:rank], ins, ctx.avals_out, shared)
+            rule = _write_sharding_rule(leader.shape[:rank], ins, outs, shared)
             attributes["sdy.sharding_rule"] = ir.Attribute.parse(rule)
-    return jax.ffi.ffi_lowering(_TARGET, extra_attributes=attributes)(
-        ctx.replace(avals_in=ins),
+    target = _DIVISIBLE_TARGET if attributes else _TARGET
+    results = jax.ffi.ffi_lowering(target, extra_attributes=attributes)(
+        ctx.replace(avals_in=ins, avals_out=outs),
         *operands,
         source=source,
         scalars=np.array(scalars, np.float64),
         repeated=np.int64(sum(1 << at for at in shared)),
     )
+    return list(results)[: len(ctx.avals_out)]
 
 
 def define_primitive(calculus: Calculus) -> Primitive:
@@ -161,8 +169,9 @@ def define_primitive(calculus: Calculus) -> Primitive:
     ad.primitive_transposes[primitive] = transpose
     batching.primitive_batchers[primitive] = vmap
     for platform, handler in _native.xla_handlers().items():
-        jax.ffi.register_ffi_target(_TARGET, handler, platform=platform)
-        lower = functools.partial(_lower, calculus)
+        for target in _TARGET, _DIVISIBLE_TARGET:
+            jax.ffi.register_ffi_target(target, handler, platform=platform)
+        lower = functools.partial(_lower, calculus, platform.lower() == "cpu")
         mlir.register_lowering(primitive, lower, platform.lower())
-    jax.ffi.register_ffi_target_as_batch_partitionable(_TARGET)
+    jax.ffi.register_ffi_target_as_batch_partitionable(_DIVISIBLE_TARGET)
     return primitive
