@@ -51,11 +51,13 @@ def geqrf(
     columns is a third result.
     """
     framework, options = framework_of(a), ("geqrf", precision, pivoting)
-    kind = PivotedGeqrfResult if pivoting else GeqrfResult
-    if results := framework.repeat(options, (a,)):
-        return _name_quickly(kind, results)
-    op = (PivotedGeqrf if pivoting else Geqrf)(precision)
-    return kind(*call_anew(framework, options, op, a))
+    repeated = framework.repeat(options, (a,))
+    if repeated and not pivoting:
+        return _name_quickly(GeqrfResult, repeated)
+    results = repeated or call_anew(
+        framework, options, (PivotedGeqrf if pivoting else Geqrf)(precision), a
+    )
+    return PivotedGeqrfResult(*results) if pivoting else GeqrfResult(*results)
 
 
 @overload
@@ -125,10 +127,10 @@ def qr(
         return [_name_factors(each, pivoting) for each in call_on_list(op, a)]
     framework = framework_of(a)
     options = "qr", mode, positive, precision, pivoting
-    results = framework.repeat(options, (a,))
-    if results and len(results) == 2 and not pivoting:
-        return _name_quickly(QRResult, results)
-    results = results or call_anew(
+    repeated = framework.repeat(options, (a,))
+    if repeated and mode != "r" and not pivoting:
+        return _name_quickly(QRResult, repeated)
+    results = repeated or call_anew(
         framework, options, _choose_qr(mode, positive, precision, pivoting), a
     )
     return _name_factors(results, pivoting)
