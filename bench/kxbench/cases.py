@@ -94,11 +94,10 @@ class SpectralCase:
     @property
     def floor_us(self) -> float:
         """Of finding the reflectors, each of which depends on the last."""
-        short, long = sorted((self.m, self.n))
         sides = 1 if self.job.startswith("eig") else 2
-        flops = sides * self.batch * 2 * short**2 * (long - short / 3)
+        flops = sides * QrCase(*self.shape).flops
         streaming = _floor_us(self.element, self.batch * self.m * self.n, flops)
-        return max(streaming, sides * short * DEPENDENT_ROUND_US)
+        return max(streaming, sides * min(self.m, self.n) * DEPENDENT_ROUND_US)
 
     def text(self, schedule: str | None) -> str:
         return spectra.spectral_text(

@@ -11,7 +11,7 @@ inline bool isFloat(KxType type) {
   return isElementType(type) && kElements[type].isFloat();
 }
 inline bool isComplex(KxType type) {
-  return isElementType(type) && kElements[type].part != type;
+  return isElementType(type) && kElements[type].isComplex();
 }
 inline int64_t bytesOf(KxType type) {
   return isElementType(type) ? kElements[type].bytes : 0;

@@ -10,8 +10,7 @@ namespace mlir::kx::loops {
 /// LAPACK's geqr2, in place.
 void factor(LoopBuilder &b, const Matrix &h, const Vector &tau);
 
-/// The steps of `kx.condense`. `rowTau` is
-/// null for a Hermitian matrix.
+/// The steps of `kx.condense`. `rowTau` is null for a Hermitian matrix.
 void condense(LoopBuilder &b, const Matrix &h, Int steps, const Vector &d,
               const Vector &e, const Vector &tau, const Vector *rowTau);
 

@@ -22,18 +22,23 @@ static Job sweepOver(Int effort, Int bytes) {
   return {bytes, effort / kEffortOfWarp, max(effort / kEffortOfBlock, 1)};
 }
 
+/// A thread finds each of `count` values, and the search is long enough for a
+/// block.
+static Job findRoots(Int count, Int bytes) {
+  Int warps = ceilDiv(count, kWarpSize);
+  return {bytes, warps, max(warps / 2, 1)};
+}
+
 static Job describe(Builder &b, CrewOpInterface op) {
   Value a = op->getOperand(0);
   Int m = getSize(b, a, 1);
   int bytes = getElementBytes(getElementTypeOrSelf(a));
-  if (isa<MergeBlocksOp, SolveBlocksOp>(*op)) {
-    // A thread finds each value, and the search is long enough for a block.
-    Int warps = ceilDiv(m, kWarpSize);
-    auto solve = dyn_cast<SolveBlocksOp>(*op);
-    Int size = solve && solve.getV() ? getSize(b, solve.getV(), 2) : b.index(0);
-    return {solve ? countBlocksBytes(m, size, bytes) : b.index(0), warps,
-            max(warps / 2, 1)};
+  if (auto solve = dyn_cast<SolveBlocksOp>(*op)) {
+    Int size = solve.getV() ? getSize(b, solve.getV(), 2) : b.index(0);
+    return findRoots(m, countBlocksBytes(m, size, bytes));
   }
+  if (isa<MergeBlocksOp>(*op))
+    return findRoots(m, b.index(0));
   if (auto factors = dyn_cast<FormFactorsOp>(*op))
     return sweepOver(m * getSize(b, factors.getV(), 2), b.index(0));
   Int n = getSize(b, a, 2), order = min(m, n);

@@ -171,9 +171,10 @@ void formFactors(Crew &crew, CrewMemory &memory, FormFactorsOp op) {
                    .e = memory.getVector(op.getE()),
                    .isBidiagonal = op.getBidiagonal()};
   Int size = memory.getIndex(op.getSize());
+  Int first = memory.getIndex(op.getFirst());
   Merge merge(crew, matrix, terms, size, size / 2);
   for (auto [isLeft, factors] : llvm::enumerate(getVectors(memory, op)))
-    merge.writeVectors(factors, memory.getIndex(op.getFirst()), isLeft);
+    merge.writeVectors(factors, first, isLeft);
 }
 
 } // namespace mlir::kx::loops

@@ -16,6 +16,12 @@ struct Entry {
   /// Of matrices. The upper triangle includes the diagonal.
   Bool isUpper() const { return getIndex(1) <= getIndex(2); }
   Bool isDiagonal() const { return getIndex(1) == getIndex(2); }
+  /// The entry of a Hermitian matrix: `above` or `below` its diagonal, and on
+  /// it the real part of `above`.
+  Number getHermitian(Number above, Number below) const {
+    return select(isDiagonal(), getRealPart(above).to(above.getType()),
+                  select(isUpper(), above, below));
+  }
   Number getNumber(size_t operand) const { return {b, values[operand]}; }
   Int getInt(size_t operand) const { return {b, values[operand]}; }
 

@@ -49,9 +49,7 @@ static void formHermitian(Builder &b, QrGradientOp op, Value s) {
   ofQ.setTransposeA(true);
   ofQ.setConjugateA(isComplex(element));
   forEachEntry(b, {whole, getTranspose(b, whole)}, s, [&](const Entry &entry) {
-    Number own = entry.getNumber(0);
-    return select(entry.isDiagonal(), getRealPart(own).to(element),
-                  select(entry.isUpper(), own, conj(entry.getNumber(1))));
+    return entry.getHermitian(entry.getNumber(0), conj(entry.getNumber(1)));
   });
   deallocate(b, whole);
 }

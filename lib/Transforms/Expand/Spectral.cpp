@@ -83,10 +83,8 @@ static void copyScaled(Builder &b, const SpectralProblem &problem, Value units,
     Number x = entry.getNumber(0), unit = entry.getNumber(1);
     if (problem.triangle != Triangle::Both) {
       Number mirrored = conj(entry.getNumber(2));
-      x = problem.triangle == Triangle::Lower
-              ? select(entry.isUpper(), x, mirrored)
-              : select(entry.isUpper(), mirrored, x);
-      x = select(entry.isDiagonal(), getRealPart(x).to(x.getType()), x);
+      x = problem.triangle == Triangle::Lower ? entry.getHermitian(x, mirrored)
+                                              : entry.getHermitian(mirrored, x);
     }
     return x *
            select(isFinite(unit), ColumnScale::of(unit).forward, getNaN(unit));

@@ -45,8 +45,8 @@ struct GemmOperands {
 
   /// The same complex product as a real one, of twice the depth and the
   /// columns. An entry of A is then the row (re, im), and one of B the rows
-  /// (re, im) and
-  /// (-im, re). It takes a real alpha and beta, and contiguous rows in C and D.
+  /// (re, im) and (-im, re). It takes a real alpha and beta, and contiguous
+  /// rows in C and D.
   GemmOperands embed() const;
   /// The real terms that an entry of A stands for: 2 after `embed`, else 1.
   int getTermsPerEntry() const {

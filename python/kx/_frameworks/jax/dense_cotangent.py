@@ -24,6 +24,6 @@ def _densify(change: Any) -> Array:
 _PRIMITIVE.def_impl(lambda x: x)
 _PRIMITIVE.def_abstract_eval(lambda x: x)
 mlir.register_lowering(_PRIMITIVE, lambda _, x: [x])
-ad.primitive_jvps[_PRIMITIVE] = lambda x, dx: (_densify(*x), _densify(*dx))
+ad.primitive_jvps[_PRIMITIVE] = lambda x, dx: (_PRIMITIVE.bind(*x), _densify(*dx))
 ad.primitive_transposes[_PRIMITIVE] = lambda cotangent, _: [_densify(cotangent)]
-batching.primitive_batchers[_PRIMITIVE] = lambda x, axes: (_densify(*x), *axes)
+batching.primitive_batchers[_PRIMITIVE] = lambda x, axes: (_PRIMITIVE.bind(*x), *axes)
