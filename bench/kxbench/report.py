@@ -42,9 +42,14 @@ def _print_kernels(kernels: list[Record], timeline: bool) -> None:
         for kernel in kernels:
             times = f"{kernel['us']:10.1f} us at {kernel['start_us']:9.1f}"
             print(f"    {times}  {kernel['name'][:90]}")
+    # A dependent launch starts early and waits. So a kernel counts only for the time
+    # after those before it have ended.
     by_name = defaultdict(list)
+    ended = 0
     for kernel in kernels:
-        by_name[kernel["name"]].append(kernel["us"])
+        begin, end = kernel["start_us"], kernel["start_us"] + kernel["us"]
+        by_name[kernel["name"]].append(max(end - max(begin, ended), 0))
+        ended = max(ended, end)
     for name, times_us in sorted(by_name.items(), key=lambda item: -sum(item[1])):
         print(f"    {sum(times_us):10.1f} us in {len(times_us):4} x  {name[:90]}")
 
