@@ -143,12 +143,14 @@ LogicalResult CrewAttr::verify(EmitErrorFn emitError, int warps, int shared,
 }
 
 LogicalResult SharedColumnsAttr::verify(EmitErrorFn emitError, int warps,
-                                        int shared, int blocks, int steps) {
+                                        int shared, int blocks, int steps,
+                                        int runs) {
   return success(
       succeeded(verifyRange(emitError, "warps", warps, 1, 16)) &&
       succeeded(verifyRange(emitError, "shared", shared, 1024, 1 << 20)) &&
       succeeded(verifyRange(emitError, "blocks", blocks, 1, 1024)) &&
-      succeeded(verifyRange(emitError, "steps", steps, 0, 256)));
+      succeeded(verifyRange(emitError, "steps", steps, 0, 256)) &&
+      succeeded(verifyOneOf(emitError, "runs", runs, {2, 4})));
 }
 
 //===----------------------------------------------------------------------===//
@@ -190,7 +192,7 @@ void FusedUpdateAttr::print(AsmPrinter &printer) const {
   printer << "<instruction = " << stringifyInstruction(getInstruction())
           << ", columns = " << getColumns() << ", rows = " << getRows()
           << ", warps = " << getWarps();
-  if (getInstruction() != Instruction::Mma)
+  if (getInstruction() != Instruction::Mma || getBlocks() > 1)
     printer << ", blocks = " << getBlocks();
   if (usesWarpgroups())
     printer << ", strips = " << getStrips();
@@ -210,8 +212,11 @@ int FusedUpdateAttr::getSharedBytes() const {
   // T, and for each group of warps its rows of V and its part of W.
   int sums = getColumns() * kSplitWidth * 4;
   int bytes = 2 * kSplitTile + getGroups() * (2 * kSplitRow * getRows() + sums);
+  // Y. In a cluster also W and the columns' maxima: the block's, and what
+  // arrives.
   if (!usesWarpgroups())
-    return bytes + sums;
+    return bytes + sums +
+           (getBlocks() == 1 ? 0 : 2 * sums + getBlocks() * (128 + 128) + 32);
   // The next strip, the columns' maxima and the mailboxes. Then what arrives
   // from a cluster's other blocks.
   bytes += getGroups() * (getRows() + 1) * getColumns() * 4 + 128;
@@ -238,10 +243,13 @@ LogicalResult FusedUpdateAttr::verify(EmitErrorFn emitError,
         succeeded(verifyOneOf(emitError, "rows", rows, {16, 32, 48, 64})) &&
         succeeded(verifyOneOf(emitError, "warps", warps, {4, 8})));
   }
-  if (instruction == Instruction::Mma && (blocks != 1 || strips != 1))
-    return emitError() << "blocks and strips need wgmma";
+  if (instruction == Instruction::Mma && strips != 1)
+    return emitError() << "strips need wgmma";
   if (instruction == Instruction::Mma)
-    return verifyOneOf(emitError, "rows", rows, {32, 64, 96, 128});
+    return success(
+        succeeded(verifyOneOf(emitError, "rows", rows, {32, 64, 96, 128})) &&
+        (blocks == 1 || succeeded(verifyOneOf(emitError, "a cluster's warps",
+                                              warps, {4, 8}))));
   return success(
       succeeded(verifyOneOf(emitError, "rows", rows, {64, 128, 192, 256})) &&
       succeeded(verifyOneOf(emitError, "warps", warps, {4, 8})) &&

@@ -124,6 +124,18 @@ void ExpandWyOp::writeProperties(DialectBytecodeWriter &writer) {
   write(writer, {getScheduleAttr(), getFormAttr()});
 }
 
+LogicalResult ApplyQOp::readProperties(DialectBytecodeReader &reader,
+                                       OperationState &state) {
+  auto &own = state.getOrAddProperties<Properties>();
+  return read(reader, 3, own.right, own.schedules, own.transpose,
+              own.precision);
+}
+
+void ApplyQOp::writeProperties(DialectBytecodeWriter &writer) {
+  write(writer, {getRightAttr(), getSchedulesAttr(), getTransposeAttr(),
+                 getPrecisionAttr()});
+}
+
 LogicalResult SolveTriangularOp::readProperties(DialectBytecodeReader &reader,
                                                 OperationState &state) {
   auto &own = state.getOrAddProperties<Properties>();

@@ -63,6 +63,7 @@ kx_add_library(KxKernels
   Solve/Triangular.cpp
   Solve/VectorSolve.cpp
   Spectral/Blocks.cpp
+  Spectral/ColumnsPlan.cpp
   Spectral/CondensePanel.cpp
   Spectral/Merge.cpp
   Spectral/Reflection.cpp

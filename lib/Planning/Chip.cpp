@@ -10,16 +10,23 @@ static constexpr int kKiB = 1024;
 /// What every chip from sm_80 on gives a block.
 static constexpr int kLeastSharedBytes = 99 * kKiB;
 
-static constexpr Chip getHopper(StringLiteral name, bool hasWarpgroupMma) {
-  return {.name = name,
-          .multiprocessors = 132,
-          .sharedBytes = 227 * kKiB,
-          .clusterBlocks = kPortableCluster,
-          .maxClusterBlocks = 16,
-          .hasDependentLaunch = true,
-          .hasFastF64 = true,
-          .hasWideF64Mma = true,
-          .hasWarpgroupMma = hasWarpgroupMma};
+/// From Hopper on, chips have clusters and dependent launches.
+static constexpr Chip withClusters(Chip chip, int most = kPortableCluster) {
+  chip.clusterBlocks = kPortableCluster;
+  chip.maxClusterBlocks = most;
+  chip.hasDependentLaunch = true;
+  return chip;
+}
+
+static constexpr Chip getLargest(StringLiteral name, int multiprocessors,
+                                 bool hasWarpgroupMma = false) {
+  return withClusters({.name = name,
+                       .multiprocessors = multiprocessors,
+                       .sharedBytes = 227 * kKiB,
+                       .hasFastF64 = true,
+                       .hasWideF64Mma = true,
+                       .hasWarpgroupMma = hasWarpgroupMma},
+                      /*most=*/16);
 }
 
 // Where cards with one chip differ, the multiprocessors and the f64 rate are
@@ -32,16 +39,17 @@ static constexpr Chip kChips[] = {
     {.name = "sm_86", .multiprocessors = 84, .sharedBytes = 99 * kKiB},
     {.name = "sm_87", .multiprocessors = 16, .sharedBytes = 163 * kKiB},
     {.name = "sm_89", .multiprocessors = 128, .sharedBytes = 99 * kKiB},
-    getHopper("sm_90", /*hasWarpgroupMma=*/false),
-    getHopper("sm_90a", /*hasWarpgroupMma=*/true),
-    {.name = "sm_100",
-     .multiprocessors = 148,
-     .sharedBytes = 227 * kKiB,
-     .hasFastF64 = true},
-    {.name = "sm_103", .multiprocessors = 148, .sharedBytes = 227 * kKiB},
-    {.name = "sm_110", .multiprocessors = 20, .sharedBytes = 227 * kKiB},
-    {.name = "sm_120", .multiprocessors = 170, .sharedBytes = 99 * kKiB},
-    {.name = "sm_121", .multiprocessors = 48, .sharedBytes = 99 * kKiB},
+    getLargest("sm_90", 132),
+    getLargest("sm_90a", 132, /*hasWarpgroupMma=*/true),
+    getLargest("sm_100", 148),
+    withClusters(
+        {.name = "sm_103", .multiprocessors = 148, .sharedBytes = 227 * kKiB}),
+    withClusters(
+        {.name = "sm_110", .multiprocessors = 20, .sharedBytes = 227 * kKiB}),
+    withClusters(
+        {.name = "sm_120", .multiprocessors = 170, .sharedBytes = 99 * kKiB}),
+    withClusters(
+        {.name = "sm_121", .multiprocessors = 48, .sharedBytes = 99 * kKiB}),
     {.name = "cpu", .multiprocessors = 1, .sharedBytes = 227 * kKiB},
 };
 

@@ -7,7 +7,7 @@
 namespace mlir::kx {
 
 static constexpr int kLanes = 32, kCrewWarps = 16, kTileWarps = 8;
-static constexpr int kSpectrumWarps = 4;
+static constexpr int kSpectrumWarps = 4, kLeafWarps = 8;
 /// The registers of a thread: for one column if it can choose, for one at most,
 /// and for all of them.
 static constexpr int kUsualRegisters = 32, kColumnRegisters = 64;
@@ -63,6 +63,8 @@ ArrayAttr planCrews(CrewOpInterface op, const Chip &chip) {
     schedules.push_back(tile ? tile : planShared(kCrewWarps));
   } else if (isa<SolveSpectrumOp>(*op)) {
     schedules.push_back(planShared(kSpectrumWarps));
+  } else if (isa<SolveBlocksOp>(*op)) {
+    schedules.push_back(planShared(kLeafWarps));
   }
   auto last =
       schedules.empty() ? CrewAttr() : dyn_cast<CrewAttr>(schedules.back());
@@ -76,10 +78,10 @@ ArrayAttr planCrews(CrewOpInterface op, const Chip &chip) {
 SharedColumnsAttr planCondensing(MLIRContext *context, const Chip &chip) {
   // Each piece loads and stores the matrix, which costs about as much as a few
   // of its steps.
-  constexpr int kSteps = 64;
+  constexpr int kSteps = 64, kMostRuns = 4;
   return SharedColumnsAttr::get(
       context, kCrewWarps, chip.sharedBytes - CrewAttr::kOwnSharedBytes,
-      std::min(chip.multiprocessors, kMaxGridBlocks), kSteps);
+      std::min(chip.multiprocessors, kMaxGridBlocks), kSteps, kMostRuns);
 }
 
 } // namespace mlir::kx

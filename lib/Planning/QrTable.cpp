@@ -123,6 +123,12 @@ static constexpr UpdateShape wgmma(Spread spread) {
           .strips = spread.strips};
 }
 
+static constexpr UpdateShape mma(Spread spread) {
+  return {.rows = spread.blockRows / spread.warps,
+          .warps = spread.warps,
+          .blocks = spread.blocks};
+}
+
 static constexpr UpdateShape dmma(Spread spread) {
   return {.instruction = Instruction::Dmma,
           .rows = spread.blockRows / spread.warps,
@@ -248,6 +254,15 @@ static constexpr BlockedRow kBlockedMma[] = {
     {.panel = gram({.blockRows = 512, .blocks = 2}),
      .outer = 256,
      .update = {.rows = 128, .warps = 8}},
+    {.maxBatch = 15,
+     .panel = gram({.blockRows = 256, .blocks = 16}),
+     .outer = 256,
+     .update = mma({.blockRows = 1024, .blocks = 4}),
+     .narrowUpdate = mma({.blockRows = 256, .blocks = 16}),
+     .lookAhead = true},
+    {.panel = gram({.blockRows = 512, .blocks = 16}),
+     .outer = 256,
+     .update = mma({.blockRows = 1024, .blocks = 8})},
     {.panel = gram({.blockRows = 512, .blocks = 16}), .outer = 128},
 };
 

@@ -193,8 +193,13 @@
 
 // -----
 
-// expected-error @+1 {{blocks and strips need wgmma}}
-#schedule = #kx.fused_update<rows = 64, warps = 4, blocks = 2>
+// expected-error @+1 {{strips need wgmma}}
+#schedule = #kx.fused_update<rows = 64, warps = 4, strips = 2>
+
+// -----
+
+// expected-error @+1 {{a cluster's warps must be one of 4, 8, but is 1}}
+#schedule = #kx.fused_update<rows = 64, warps = 1, blocks = 2>
 
 // -----
 

@@ -26,9 +26,9 @@ func.func @f(%d: !d, %unit: memref<1xf32>, %v: memref<1x8x8xf32>) {
 // -----
 
 !d = memref<1x8xf32>
-func.func @f(%d: !d, %spectrum: memref<1x2x8xf64>) {
+func.func @f(%d: !d, %spectrum: memref<1x2x8xf64>, %size: index) {
   // expected-error @+1 {{spectrum must have shape [?, 3, ?]}}
-  kx.solve_blocks ins(%d, %d : !d, !d) outs(%spectrum : memref<1x2x8xf64>)
+  kx.solve_blocks ins(%d, %d : !d, !d) outs(%spectrum : memref<1x2x8xf64>) size(%size)
   return
 }
 

@@ -19,8 +19,8 @@ def gram(registers, blocks, outer=128):
     )
 
 
-def update(warps):
-    return f"update = #kx.fused_update<rows = 64, warps = {warps}>"
+def update(warps, blocks=1):
+    return f"update = #kx.fused_update<rows = 64, warps = {warps}, blocks = {blocks}>"
 
 
 def groups(rows, warps, blocks, strips=1):
@@ -48,6 +48,7 @@ LOOK_AHEAD = schedule(
 SCHEDULES = {
     "fused": (schedule(panel(6), update(3), TAIL), 171, 150, "f32"),
     "fused-wide": (schedule(panel(4), update(2)), 101, 190, "f32"),
+    "fused-cluster": (schedule(gram(8, 3), update(4, 3)), 531, 101, "f32"),
     "groups": (schedule(panel(8), groups(128, 8, 1), TAIL), 225, 200, "f32"),
     "groups-cluster": (schedule(panel(2, 4), groups(64, 4, 4), TAIL), 201, 135, "f32"),
     # The 128 rows are one cluster of two, and there are more strips than clusters.

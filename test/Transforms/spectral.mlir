@@ -20,7 +20,7 @@ func.func @tiny(%a: !t, %s: tensor<8x5xf32>) -> tensor<8x5xf32> {
 // CHECK: kx.condense
 // CHECK-NOT: row_tau
 // CHECK: kx.diagonalize
-// CHECK: kx.apply_q {{.*}} memref<8x63x63xf32
+// CHECK: kx.apply_q {{.*}} memref<8x63x63xf32{{.*}} #kx.precision<normwise>
 // CHECK-NOT: kx.apply_q
 
 // STAGES-LABEL: @small
@@ -52,7 +52,7 @@ func.func @small(%a: tensor<8x64x64xf32>, %w: tensor<8x64xf32>, %v: tensor<8x64x
 // STAGES:   else
 // STAGES:   kx.condense_panel
 // STAGES:   kx.matmul
-// STAGES: kx.condense {{.*}} memref<1x116x116xf64
+// STAGES: kx.condense {{.*}} memref<1x64x64xf64
 // STAGES: kx.solve_blocks {{.*}} memref<1x512x64xf64
 // STAGES: scf.for
 // STAGES:   kx.merge_blocks

@@ -83,6 +83,8 @@ inline int getMaxWideGram(Type element) { return 128 / countParts(element); }
 
 /// The rows of the `spectrum` and of the `terms` of a `kx.merge_blocks`.
 inline constexpr int kSpectrumRows = 3, kTermRows = 16;
+/// The largest `size` of a `kx.solve_blocks`.
+inline constexpr int kMaxLeaf = 64;
 /// Up to so many rows, eigh and svd are one `kx.solve_spectrum`.
 inline constexpr int kMaxSmallSpectrum = 32;
 

@@ -15,7 +15,8 @@ class Kx_Enum<string name, string summary, list<I32EnumCase> cases>
 def Kx_Precision : Kx_Enum<"Precision", "accuracy of a computation", [
   I32EnumCase<"Full", 0, "full">,
   I32EnumCase<"Fast", 1, "fast">,
-  I32EnumCase<"Compensated", 2, "compensated">
+  I32EnumCase<"Compensated", 2, "compensated">,
+  I32EnumCase<"Normwise", 3, "normwise">
 ]>;
 def Kx_PrecisionAttr : EnumAttr<Kx_Dialect, Kx_Precision, "precision"> {
   let assemblyFormat = "`<` $value `>`";
@@ -194,10 +195,9 @@ def Kx_FusedUpdateAttr : Kx_Schedule<"FusedUpdate", "fused_update"> {
     | `dmma` | f64 | stacked | 32 | a warp | `cp.async` |
 
     `instruction` or `columns` may be left out, and follows from the other; by
-    default they are `mma` and 32. But for `mma`, a cluster of up to `blocks`
-    blocks shares a strip. With `wgmma`, four more warps do the copying. A
-    cluster then takes up to `strips` strips in turn, and copies one while it
-    updates another.
+    default they are `mma` and 32. A cluster of up to `blocks` blocks shares a
+    strip. With `wgmma`, four more warps do the copying. A cluster then takes up
+    to `strips` strips in turn, and copies one while it updates another.
 
     In f32, `products` is 3 for f32's accuracy, or 1 to leave out the low parts of the
     two large products' operands.
@@ -359,22 +359,27 @@ def Kx_ColumnTileAttr : Kx_Schedule<"ColumnTile", "column_tile"> {
 def Kx_SharedColumnsAttr : Kx_Schedule<"SharedColumns", "shared_columns"> {
   let summary = "A matrix that stays in shared memory while it is condensed";
   let description = [{
-    Up to `blocks` blocks divide the columns of a `kx.condense`. Each has up to
-    `warps` warps, and keeps its columns in `shared` bytes.
+    Blocks on up to `blocks` multiprocessors divide the columns of a `kx.condense`.
+    A multiprocessor runs up to `warps` warps, and keeps its columns in `shared`
+    bytes. Columns for which those do not suffice stay in the op's `room`. A thread
+    has `runs` times 16 bytes of each vector, and the threads of a block must cover
+    a column.
 
-    With `steps`, `--kx-expand-stages` cuts the op into pieces of so many steps, so
-    that a matrix takes fewer blocks as it shrinks. A piece whose matrix the card
-    cannot hold becomes a `kx.condense_panel` and a matmul. Once a single block
-    holds the matrix, one piece takes all the steps that are left. Without `steps`
-    the op is one kernel, whose launch fails unless the matrix fits.
+    With `steps`, `--kx-expand-stages` cuts the op into pieces of up to so many
+    steps, so that a matrix takes fewer blocks as it shrinks. Each piece gets the
+    fewest runs that serve. One whose columns are too long even so becomes a
+    `kx.condense_panel` and a matmul. Without `steps` the op is one kernel, and
+    the call fails unless the matrix fits.
 
     ```mlir
-    #kx.shared_columns<warps = 16, shared = 231936, blocks = 132, steps = 64>
+    #kx.shared_columns<warps = 16, shared = 231936, blocks = 132, steps = 64,
+                       runs = 4>
     ```
   }];
   let parameters = (ins "int":$warps, "int":$shared,
                         DefaultValuedParameter<"int", "1">:$blocks,
-                        DefaultValuedParameter<"int", "0">:$steps);
+                        DefaultValuedParameter<"int", "0">:$steps,
+                        DefaultValuedParameter<"int", "2">:$runs);
   let assemblyFormat = "`<` struct(params) `>`";
   let extraClassDeclaration = [{
     int getSharedBytes() const { return getShared() + CrewAttr::kOwnSharedBytes; }

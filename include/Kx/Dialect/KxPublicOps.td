@@ -77,6 +77,7 @@ def Kx_MatmulOp : Kx_PublicOp<"matmul",
     The `precision` `fast` rounds f32 operands to TF32. With `compensated`, the
     error of an f32 or f64 product does not grow with k, and each term has f32's
     full precision. It then runs as a `#kx.gemm`, whatever its `backend`.
+    `normwise` is `full` here.
 
     The first of the `schedules` that applies at run time is used. Unless the
     `backend` is `generated`, cuBLASLt is asked before a `#kx.gemm`, and runs
@@ -184,7 +185,9 @@ def Kx_QrOp : Kx_PublicOp<"qr",
 
     The `precision` `fast` gives up digits of a large f32 matrix. With
     `compensated`, the error does not grow with m even where a column's entries
-    are all equal, which a test of the rank relies on.
+    are all equal, which a test of the rank relies on. With `normwise`, it is as
+    small beside each column's norm as with `full`, but rows that are far lighter
+    than others may lose digits. That is faster where there are such rows.
 
     The first of the `schedules` that applies at run time is used.
 

@@ -80,6 +80,9 @@ def Kx_ApplyQOp : Kx_PublicOp<"apply_q",
     with `right` from the right. D has C's shape, and may be C itself. Either
     may have 16 bits if H is f32. The `schedules` are as in `kx.form_q`.
 
+    The `precision` is `full` unless it is `compensated` or `normwise`, which mean
+    what they do in `kx.qr`.
+
     ```mlir
     %d = kx.apply_q
         ins(%h, %tau, %c : tensor<64x32xf32>, tensor<32xf32>, tensor<64x4xf32>)
@@ -89,7 +92,9 @@ def Kx_ApplyQOp : Kx_PublicOp<"apply_q",
   let arguments = (ins
     Kx_QrFactor:$h, Kx_QrFactor:$tau, Kx_QrOperand:$c, Kx_QrOperand:$d,
     UnitAttr:$right, UnitAttr:$transpose,
-    OptionalAttr<Kx_QrScheduleListAttr>:$schedules);
+    OptionalAttr<Kx_QrScheduleListAttr>:$schedules,
+    OptionalAttr<Kx_PrecisionAttr>:$precision);
+  let useCustomPropertiesEncoding = 1;
   let assemblyFormat = [{
     `ins` `(` $h `,` $tau `,` $c `:` type($h) `,` type($tau) `,` type($c) `)`
     `outs` `(` $d `:` type($d) `)` attr-dict (`->` type($results)^)?

@@ -14,7 +14,8 @@ def Kx_RealMatrices : MemRefRankOf<[F32, F64], [3]>;
 def Kx_Spectra : MemRefRankOf<[F64], [3]>;
 
 def Kx_CondenseOp : Kx_StageOp<"condense",
-    "-> H(n, n), D(k) real, E(k) real, tau(k), rowTau(k)"> {
+    "-> H(n, n), D(k) real, E(k) real, tau(k), rowTau(k)",
+    [AttrSizedOperandSegments]> {
   let summary = "Makes the first k rows and columns tridiagonal or bidiagonal";
   let details = [{
     Takes k <= n steps on `h`, in place. Step j finds entry j of the real diagonal
@@ -32,8 +33,8 @@ def Kx_CondenseOp : Kx_StageOp<"condense",
     Q^H A conj(P) is upper bidiagonal.
 
     The other entries of the first k rows and columns are undefined. The largest
-    entry of A should be near 1: a column whose norm is below 2^-400 counts as
-    cleared.
+    entry of A should be near 1: a column whose norm is below 2^-40, or in f64
+    2^-400, may count as cleared. `--kx-expand-stages` adds the `room`.
   }];
   let arguments = (ins
     Arg<Kx_Matrices, "", [MemRead, MemWrite]>:$h,
@@ -41,11 +42,12 @@ def Kx_CondenseOp : Kx_StageOp<"condense",
     Arg<Kx_RealVectors, "", [MemWrite]>:$e,
     Arg<Kx_Vectors, "", [MemWrite]>:$tau,
     Arg<Optional<Kx_Vectors>, "", [MemWrite]>:$row_tau,
-    OptionalAttr<Kx_SharedColumnsAttr>:$schedule);
+    Kx_Room:$room, OptionalAttr<Kx_SharedColumnsAttr>:$schedule);
   let assemblyFormat = [{
     `outs` `(` $h `,` $d `,` $e `,` $tau `:` type($h) `,` type($d) `,` type($e) `,`
                type($tau) `)`
-    (`row_tau` `(` $row_tau^ `:` type($row_tau) `)`)? attr-dict
+    (`row_tau` `(` $row_tau^ `:` type($row_tau) `)`)?
+    (`room` `(` $room^ `:` type($room) `)`)? attr-dict
   }];
 }
 
@@ -116,27 +118,30 @@ def Kx_SolveBlocksOp : Kx_BlocksOp<"solve_blocks",
     [AttrSizedOperandSegments]> {
   let summary = "Diagonalizes the blocks of a condensed matrix, each by itself";
   let details = [{
-    The matrix is that of `kx.diagonalize`. It is cut into diagonal blocks with as
-    many columns as `v` has, and the last may be smaller. Without `v` it is one
-    block. A cut in T takes the magnitude of the entry that it crosses off the two
-    diagonal entries beside it. A cut in B leaves out the row that it crosses, so
-    that the block before it has one column more than rows.
+    The matrix is that of `kx.diagonalize`. It is cut into diagonal blocks of
+    `size` columns, which is from 1 to 64. The last may be smaller. A cut in T
+    takes the magnitude of the entry that it crosses off the two diagonal entries
+    beside it. A cut in B leaves out the row that it crosses, so that the block
+    before it has one column more than rows.
 
     The three rows of `spectrum` become the blocks' values, and the first and the
-    last entry of each vector of V. `v` and `u` become the blocks' vectors, each
-    block below the last, with zeros where they are larger than that.
+    last entry of each vector of V. `v` and `u` have `size` columns, and a
+    multiple of so many rows. They become the blocks' vectors, each block below the
+    last, with zeros where they are larger than that.
   }];
   let arguments = (ins
     Arg<Kx_RealVectors, "", [MemRead]>:$d,
     Arg<Kx_RealVectors, "", [MemRead]>:$e,
-    Arg<Kx_Spectra, "", [MemRead, MemWrite]>:$spectrum,
-    Arg<Optional<Kx_RealMatrices>, "", [MemRead, MemWrite]>:$v,
-    Arg<Optional<Kx_RealMatrices>, "", [MemRead, MemWrite]>:$u,
-    Kx_Room:$room, UnitAttr:$bidiagonal, OptionalAttr<Kx_CrewListAttr>:$schedules);
+    Arg<Kx_Spectra, "", [MemWrite]>:$spectrum,
+    Arg<Optional<Kx_RealMatrices>, "", [MemWrite]>:$v,
+    Arg<Optional<Kx_RealMatrices>, "", [MemWrite]>:$u,
+    Index:$size, Kx_Room:$room, UnitAttr:$bidiagonal,
+    OptionalAttr<Kx_CrewListAttr>:$schedules);
   let assemblyFormat = [{
     `ins` `(` $d `,` $e `:` type($d) `,` type($e) `)`
     `outs` `(` $spectrum `:` type($spectrum) `)` (`v` `(` $v^ `:` type($v) `)`)?
-    (`u` `(` $u^ `:` type($u) `)`)? (`room` `(` $room^ `:` type($room) `)`)? attr-dict
+    (`u` `(` $u^ `:` type($u) `)`)? `size` `(` $size `)`
+    (`room` `(` $room^ `:` type($room) `)`)? attr-dict
   }];
 }
 

@@ -149,11 +149,12 @@ def Kx_BuildWyOp : Kx_WyOp<"build_wy",
     - With y = 2^14 x, an entry x of a *narrow* row is high = f16(y) and low =
       f16(y - high). The scale keeps the low parts out of f16's subnormal range.
     - In a *wide* row, high and low are the upper and lower 16 bits of y in f32.
-      Any row may be wide. It must be if f16's range would cost it digits.
+      Any row may be wide. It must be if f16's range would cost it digits, unless
+      it is only small and the `precision` is `normwise`.
     - The last bit of a row's first low part is set if the row is wide.
     - V's columns may be in any order, and T is permuted to match.
 
-    The `precision` is that of the matmul V^H V, where the op expands to one.
+    The `precision` is also that of the matmul V^H V, where the op expands to one.
   }];
   let arguments = (ins
     Arg<Kx_Matrices, "", [MemRead]>:$h,
@@ -180,7 +181,8 @@ def Kx_ApplyWyOp : Kx_WyOp<"apply_wy",
 
     In the other forms the op is one kernel, which applies the blocks of
     reflectors in turn. Block i acts on the rows from 32 i on. Each row of a
-    split `v` or `t` is a block, and is aligned to 16 bytes.
+    split `v` or `t` is a block, and is aligned to 16 bytes. With the `precision`
+    `normwise`, it takes no care of light rows in C.
 
     With `inverse` the op undoes that update: D = Q C = C - V T V^H C.
   }];

@@ -22,6 +22,12 @@ public:
   void deal(Range range, function_ref<void(Int)> body) override {
     loops.forEach(range, body);
   }
+  void dealToLanes(Range items, Int,
+                   function_ref<void(const Lanes &, Int)> body) override {
+    Lanes alone{b.index(0), b.index(1),
+                [](ArrayRef<Number> values, auto) { return Numbers(values); }};
+    loops.forEach(items, [&](Int item) { body(alone, item); });
+  }
   Number invert(Number x) const override { return 1 / x; }
   Number sum(Range range, Type kind, Entries term) override {
     Number total = loops::sum(loops, range, term);
@@ -42,8 +48,8 @@ private:
 
 class HostMemory : public CrewMemory {
 public:
-  HostMemory(LoopBuilder &b, CrewOpInterface op, Value batch)
-      : b(b), room(op.getRoom()), batch(batch),
+  HostMemory(LoopBuilder &b, CrewOpInterface op, Value batch, Int piece)
+      : b(b), room(op.getRoom()), batch(batch), piece(piece),
         element(getElementTypeOrSelf(op->getOperand(0))) {}
 
   Matrix getMatrix(Value operand) override { return b.matrix(operand, batch); }
@@ -53,6 +59,7 @@ public:
   }
   Number getScalar(Value operand) override { return b.widen(operand); }
   Int getIndex(Value operand) override { return {b, operand}; }
+  Int getPiece() override { return piece; }
   Vector getRoom(Int byte) override {
     return b.vector(getRest(byte, element), {});
   }
@@ -73,16 +80,17 @@ private:
 
   LoopBuilder &b;
   Value room, batch;
+  Int piece;
   Type element;
 };
 
 } // namespace
 
 void runAlone(LoopBuilder &b, CrewOpInterface op) {
-  b.forRange(getSize(b, op->getOperand(0), 0), [&](Int problem) {
-    Value batch = problem.getValue();
+  Int pieces = Job::of(b, op).pieces;
+  b.forRange(getSize(b, op->getOperand(0), 0) * pieces, [&](Int problem) {
     SerialCrew crew(b);
-    HostMemory memory(b, op, batch);
+    HostMemory memory(b, op, (problem / pieces).getValue(), problem % pieces);
     runJob(crew, memory, op);
   });
 }

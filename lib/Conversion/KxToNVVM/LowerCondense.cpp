@@ -6,74 +6,45 @@
 
 namespace mlir::kx {
 
-/// The rows of a group that are worth one more warp.
-static constexpr int kRowsOfWarp = 512;
-/// A block with fewer groups is no quicker.
-static constexpr int kLeastGroups = 4;
-static constexpr int kRegistersOfThread = 64;
-
-static std::function<CondenseOperands(Int)> passOperands(KernelLaunch &launch,
-                                                         CondenseOp op) {
+/// Returns the operands of each matrix.
+static std::function<CondenseOperands(Int)>
+passOperands(KernelLaunch &launch, CondenseOp op, const ColumnsPlan &plan) {
   Batch h = launch.passBatch(op.getH()), d = launch.passBatch(op.getD());
   Batch e = launch.passBatch(op.getE()), tau = launch.passBatch(op.getTau());
   std::optional<Batch> rowTau;
   if (op.getRowTau())
     rowTau = launch.passBatch(op.getRowTau());
+  std::optional<Ptr> room;
+  if (op.getRoom())
+    room = launch.passPointer(op.getRoom());
+  Int own = launch.pass(plan.own).toI32();
+  Int spilled =
+      room ? launch.pass(plan.spilled).toI32() : launch.getDevice().i32(0);
   return [=](Int i) {
-    return CondenseOperands{h[i], d[i], e[i], tau[i],
-                            rowTau ? std::optional((*rowTau)[i])
-                                   : std::nullopt};
+    return CondenseOperands{h[i],
+                            d[i],
+                            e[i],
+                            tau[i],
+                            rowTau ? std::optional((*rowTau)[i]) : std::nullopt,
+                            room,
+                            own,
+                            spilled};
   };
 }
 
-/// A block for each matrix.
 static LogicalResult launchBlocks(KernelOp kernel, CondenseOp op,
+                                  const ColumnsShape &shape,
+                                  const ColumnsPlan &plan,
                                   KernelTable &kernels) {
   KernelLaunch launch(kernel, kernels);
-  Builder &host = launch.getHost();
-  int most = op.getSchedule()->getWarps();
-  Team team = Team::ofBlock(launch.getArena(), most, /*blocks=*/1,
-                            /*isTrimmed=*/true);
-  condenseInShared(team, team,
-                   passOperands(launch, op)(getBlockIndex(launch.getDevice())));
-
-  ColumnsRoom room(op);
-  Int order = launch.getSize(op.getH(), 1), one = host.index(1);
-  Int warps = max(min(room.countGroups(order) * order / kRowsOfWarp, most), 1);
-  return launch.finish(
-      {most, countBlocksThatFit(most, countParts(getComputeType(op.getH())) *
-                                          kRegistersOfThread)},
-      {.blocks = launch.getSize(op.getH(), 0),
-       .threads = warps * kWarpSize,
-       .cluster = one,
-       .moreShared = room.countBytes(order, one)});
-}
-
-/// The card takes the matrices in even waves, and blocks that are left over
-/// join the teams.
-static LogicalResult launchTeams(KernelOp kernel, CondenseOp op,
-                                 KernelTable &kernels) {
-  SharedColumnsAttr schedule = op.getScheduleAttr();
-  ColumnsRoom room(op);
-  Builder host(kernel);
-  Int batch = getSize(host, op.getH(), 0), order = getSize(host, op.getH(), 1);
-  Int resident =
-      min(Int(host, MultiprocessorsOp::create(host)), schedule.getBlocks());
-  Int needed = max(min(room.countBlocks(order), resident), 1);
-  Int waves = max(ceilDiv(batch, max(resident / needed, 1)), 1);
-  Int teams = ceilDiv(batch, waves);
-  Int sharers = max(needed, min(resident / max(teams, 1),
-                                room.countGroups(order) / kLeastGroups));
-  return launchInTurns(
-      kernel, kernels,
-      {batch, teams, sharers, schedule.getBlocks(), schedule.getWarps(),
-       room.countPartials(), room.countBytes(order, sharers)},
-      [&](KernelLaunch &launch) {
-        return [getOperands = passOperands(launch, op)](
-                   const Team &block, const Team &team, Int i) {
-          condenseInShared(block, team, getOperands(i));
-        };
-      });
+  int warps = op.getSchedule()->getWarps();
+  condenseInShared(
+      Team::ofBlock(launch.getArena(), warps, /*blocks=*/1, /*isTrimmed=*/true),
+      shape, passOperands(launch, op, plan)(getBlockIndex(launch.getDevice())));
+  return launch.finish({warps}, {.blocks = plan.teams,
+                                 .threads = plan.threads,
+                                 .cluster = launch.getHost().index(1),
+                                 .moreShared = plan.sharedBytes});
 }
 
 LogicalResult lowerCondense(KernelOp kernel, CondenseOp op,
@@ -82,8 +53,30 @@ LogicalResult lowerCondense(KernelOp kernel, CondenseOp op,
   if (!schedule || schedule.getSteps() != 0)
     return op.emitOpError("needs a schedule without steps; run --kx-plan and "
                           "--kx-expand-stages first");
-  return (schedule.getBlocks() == 1 ? launchBlocks : launchTeams)(kernel, op,
-                                                                  kernels);
+  Builder host(kernel);
+  Int batch = getSize(host, op.getH(), 0), order = getSize(host, op.getH(), 1);
+  Int room = op.getRoom() ? getSize(host, op.getRoom(), 0) : host.index(0);
+  ColumnsShape shape(op, schedule.getRuns());
+  bool isAlone = schedule.getBlocks() == 1;
+  ColumnsPlan plan =
+      isAlone ? ColumnsPlan::forBlocks(shape, schedule, batch, order)
+              : ColumnsPlan::forTeams(shape, schedule, batch, order, room);
+  // No card has so much, and so the launch fails.
+  constexpr int64_t kTooManyBytes = 1 << 24;
+  plan.sharedBytes = select(plan.fits, plan.sharedBytes, kTooManyBytes);
+  if (isAlone)
+    return launchBlocks(kernel, op, shape, plan, kernels);
+  return launchInTurns(
+      kernel, kernels,
+      {batch, plan.teams, plan.blocksOfTeam,
+       schedule.getBlocks() * ColumnsPlan::kMaxStack, schedule.getWarps(),
+       kColumnsPartials, plan.sharedBytes, plan.threads},
+      [&](KernelLaunch &launch) {
+        return [&, getOperands = passOperands(launch, op, plan)](
+                   const Team &team, Int i) {
+          condenseInShared(team, shape, getOperands(i));
+        };
+      });
 }
 
 } // namespace mlir::kx

@@ -15,17 +15,24 @@ namespace {
 class DeviceMemory : public loops::CrewMemory {
 public:
   /// Sizes and indices have the type `counter`.
-  DeviceMemory(KernelLaunch &launch, Int problem, Ptr room, Type element,
-               Type counter)
-      : launch(launch), problem(problem), room(room), element(element),
-        counter(counter) {}
+  DeviceMemory(KernelLaunch &launch, const loops::Job &job, Int problem,
+               Ptr room, Type element, Type counter)
+      : launch(launch), room(room), element(element), counter(counter) {
+    Int pieces = (job.pieces == 1).isAlways()
+                     ? problem.constant(1)
+                     : launch.pass(job.pieces).to(problem.getType());
+    matrix = problem / pieces;
+    piece = (problem % pieces).to(counter);
+  }
 
   loops::Matrix getMatrix(Value operand) override {
     Matrix m = locate(operand);
+    // In two steps, so that a sweep along a row finds its start only once.
+    auto at = [=](Int i, Int j) { return m.getRow(i) + j * m.columnStride; };
     return {m.rows.to(counter), m.columns.to(counter),
-            [=](Int i, Int j) { return m.at(i, j).load(); },
+            [=](Int i, Int j) { return at(i, j).load(); },
             [=](Int i, Int j, Number x) {
-              m.at(i, j).store(x.to(m.getElementType()));
+              at(i, j).store(x.to(m.getElementType()));
             }};
   }
   loops::Vector getVector(Value operand) override {
@@ -41,6 +48,7 @@ public:
   Int getIndex(Value operand) override {
     return launch.pass(Int(launch.getHost(), operand)).to(counter);
   }
+  Int getPiece() override { return piece; }
   loops::Vector getRoom(Int byte) override { return getRoom(byte, element); }
   loops::Vector getRoomForF64(Int byte) override {
     return getRoom(byte, room.getBuilder().getF64Type());
@@ -57,7 +65,10 @@ private:
     auto [entry, isNew] = batches.try_emplace(operand);
     if (isNew)
       entry->second = launch.passBatch(operand);
-    return entry->second[problem];
+    Matrix m = entry->second[matrix];
+    if ((launch.getLayout(operand).strides.back() == 1).isAlways())
+      m.columnStride = m.columnStride.constant(1);
+    return m;
   }
   loops::Vector getRoom(Int byte, Type type) const {
     return toVector([at = (room + byte).as(type)](Int i) { return at + i; });
@@ -80,13 +91,19 @@ private:
   }
 
   KernelLaunch &launch;
-  Int problem;
+  Int matrix, piece;
   Ptr room;
   Type element, counter;
   DenseMap<Value, Batch> batches;
 };
 
 } // namespace
+
+/// The secular equations are in f64 for every type, and no index in them
+/// exceeds the order by far.
+static bool solvesRoots(CrewOpInterface op) {
+  return isa<FormFactorsOp, MergeBlocksOp, SolveBlocksOp, SolveSpectrumOp>(*op);
+}
 
 /// A block for each problem, with its room in shared memory.
 static LogicalResult launchInShared(KernelOp kernel, CrewOpInterface op,
@@ -97,17 +114,18 @@ static LogicalResult launchInShared(KernelOp kernel, CrewOpInterface op,
   Type element = getElementTypeOrSelf(op->getOperand(0));
   Team team = Team::ofBlock(launch.getArena(), schedule.getWarps(),
                             /*blocks=*/1, /*isTrimmed=*/true);
+  auto job = loops::Job::of(host, op);
   formCrew(team, element, [&](loops::Crew &crew) {
-    DeviceMemory memory(launch, getBlockIndex(b),
+    DeviceMemory memory(launch, job, getBlockIndex(b),
                         team.allocate(b.getI8Type(), 0), element,
                         b.getI32Type());
     loops::runJob(crew, memory, op);
   });
-  auto job = loops::Job::of(host, op);
-  return launch.finish(info, {.blocks = launch.getSize(op->getOperand(0), 0),
-                              .threads = job.countWarps(schedule) * kWarpSize,
-                              .cluster = host.index(1),
-                              .moreShared = job.bytes});
+  return launch.finish(
+      info, {.blocks = launch.getSize(op->getOperand(0), 0) * job.pieces,
+             .threads = job.countWarps(schedule) * kWarpSize,
+             .cluster = host.index(1),
+             .moreShared = job.bytes});
 }
 
 /// As many crews as the op has room for take the problems in turn. If those are
@@ -117,8 +135,8 @@ static LogicalResult launchInGlobal(KernelOp kernel, CrewOpInterface op,
                                     KernelTable &kernels) {
   Builder outside(kernel);
   auto job = loops::Job::of(outside, op);
-  Int batch = getSize(outside, op->getOperand(0), 0);
-  Int crews = min(getSize(outside, op.getRoom(), 0) / job.bytes, batch);
+  Int count = getSize(outside, op->getOperand(0), 0) * job.pieces;
+  Int crews = min(getSize(outside, op.getRoom(), 0) / job.bytes, count);
   Int resident = min(Int(outside, MultiprocessorsOp::create(outside)),
                      schedule.getBlocks());
   Int sharers = max(min(resident / max(crews, 1), job.blocks), 1);
@@ -141,11 +159,12 @@ static LogicalResult launchInGlobal(KernelOp kernel, CrewOpInterface op,
   Int number = getBlockIndex(b) / share.count;
   Ptr rooms = launch.passPointer(op.getRoom());
   Ptr room = rooms + number * launch.pass(job.bytes);
-  Int problems = launch.pass(batch), step = launch.pass(crews);
+  Int problems = launch.pass(count), step = launch.pass(crews);
   Type element = getElementTypeOrSelf(op->getOperand(0));
   formCrew(team, element, [&](loops::Crew &crew) {
     b.forRange(number, problems, step, [&](Int problem) {
-      DeviceMemory memory(launch, problem, room, element, b.getI64Type());
+      DeviceMemory memory(launch, job, problem, room, element,
+                          b.getIntegerType(solvesRoots(op) ? 32 : 64));
       loops::runJob(crew, memory, op);
     });
   });
@@ -170,9 +189,7 @@ LogicalResult lowerCrew(KernelOp kernel, CrewOpInterface op,
   KernelInfo info{schedule.getWarps()};
   if (!schedule.getShared())
     return launchInGlobal(kernel, op, schedule, info, kernels);
-  // The secular equations are in f64 for every type.
-  int words = std::max(countWords(op->getOperand(0)),
-                       isa<SolveSpectrumOp>(*op) ? 2 : 1);
+  int words = std::max(countWords(op->getOperand(0)), solvesRoots(op) ? 2 : 1);
   info.minBlocks =
       countBlocksThatFit(schedule.getWarps(), words * kRegistersPerWord);
   return launchInShared(kernel, op, schedule, info, kernels);

@@ -26,16 +26,16 @@ static LogicalResult launchShared(KernelOp kernel, PivotColumnsOp op,
   Int resident =
       min(Int(host, MultiprocessorsOp::create(host)), shape.getBlocks());
   Int teams = min(max(resident / sharers, 1), sizes[0]);
-  return launchInTurns(kernel, kernels,
-                       {sizes[0], teams, sharers, shape.getBlocks(),
-                        shape.getWarps(),
-                        countPivotPartials(shape, getComputeType(op.getA()))},
-                       [&](KernelLaunch &launch) {
-                         return [shape, getOperands = passOperands(launch, op)](
-                                    const Team &, const Team &team, Int i) {
-                           pivotInRegisters(team, shape, getOperands(i));
-                         };
-                       });
+  return launchInTurns(
+      kernel, kernels,
+      {sizes[0], teams, sharers, shape.getBlocks(), shape.getWarps(),
+       countPivotPartials(shape, getComputeType(op.getA()))},
+      [&](KernelLaunch &launch) {
+        return [shape, getOperands = passOperands(launch, op)](const Team &team,
+                                                               Int i) {
+          pivotInRegisters(team, shape, getOperands(i));
+        };
+      });
 }
 
 LogicalResult lowerPivotedTile(KernelOp kernel, PivotColumnsOp op,

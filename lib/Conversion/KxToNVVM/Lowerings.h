@@ -45,9 +45,11 @@ struct Turns {
   /// The f64 values of a `GridShare` for each block.
   int partials;
   std::optional<Int> moreShared = std::nullopt;
+  /// Those of a block, if it may have fewer warps.
+  std::optional<Int> threads = std::nullopt;
 };
-/// Emits the work of a `block` and its `team` on one matrix.
-using TurnFn = std::function<void(const Team &block, const Team &team, Int)>;
+/// Emits the work of a team on one matrix.
+using TurnFn = std::function<void(const Team &team, Int matrix)>;
 /// `prepare` passes the operands.
 LogicalResult launchInTurns(KernelOp kernel, KernelTable &kernels,
                             const Turns &turns,

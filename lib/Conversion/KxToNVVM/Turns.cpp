@@ -19,13 +19,15 @@ LogicalResult launchInTurns(KernelOp kernel, KernelTable &kernels,
   Ptr exchange = launch.passPointer(scratch);
   GridShare share =
       layout.getShare(exchange, launch.pass(turns.sharers).toI32());
-  Team block = Team::ofBlock(launch.getArena(), turns.warps);
+  Team block = Team::ofBlock(launch.getArena(), turns.warps, /*blocks=*/1,
+                             /*isTrimmed=*/turns.threads.has_value());
   Int matrices = launch.pass(turns.matrices), step = launch.pass(turns.teams);
   b.forRange((getBlockIndex(b) / share.count).toI64(), matrices, step,
-             [&](Int i) { emit(block, block.joinedWith(share), i); });
+             [&](Int i) { emit(block.joinedWith(share), i); });
   return launch.finish({turns.warps},
                        {.blocks = turns.teams * turns.sharers,
-                        .threads = host.index(int64_t{turns.warps} * kWarpSize),
+                        .threads = turns.threads.value_or(
+                            host.index(int64_t{turns.warps} * kWarpSize)),
                         .cluster = host.index(1),
                         .cooperates = host.boolean(true),
                         .moreShared = turns.moreShared});

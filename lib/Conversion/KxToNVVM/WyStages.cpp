@@ -37,6 +37,7 @@ FailureOr<Stage> prepare(BuildWyOp op, Operands &operands) {
   Batch v = operands.passBatch(op.getV()), t = operands.passBatch(op.getT());
   WyForm form = op.getForm();
   bool isSplit = form == WyForm::Split;
+  bool weighsRows = op.getPrecision() != Precision::Normwise;
   auto emit = [=](const Team &team, Int task) {
     // The tallest panels start first.
     Int matrix = task % h.size.toI32(), panel = task / h.size.toI32();
@@ -45,7 +46,7 @@ FailureOr<Stage> prepare(BuildWyOp op, Operands &operands) {
     buildStoredWy(
         team, form, h[matrix].from(first, first), tau[matrix].from(zero, first),
         isSplit ? v[matrix].from(panel, zero) : v[matrix].from(first, first),
-        t[matrix].from(isSplit ? panel : first, zero));
+        t[matrix].from(isSplit ? panel : first, zero), weighsRows);
   };
   Ints sizes = operands.getLayout(op.getH()).sizes;
   Int tasks = sizes[0] * ceilDiv(sizes[2], kSplitWidth);
@@ -66,6 +67,7 @@ namespace {
 /// What `kx.apply_wy` and `kx.expand_wy` have in common.
 struct Update {
   UpdateKind kind;
+  bool weighsRows;
   FusedUpdateAttr shape;
   Value v, t, c, d;
   /// Null unless it expands.
@@ -103,18 +105,16 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
                  min(ceilDiv(strips, wave * shape.getStrips()) * wave, strips),
                  strips);
     stage.warps += kCopyWarps;
-    stage.blocks = shape.getBlocks();
     stage.joinsLate = true;
     grid.blocks = stage.tasks * grid.cluster;
-    grid.threads = host.index(int64_t{stage.warps} * kWarpSize);
-  } else if (isStacked) {
-    stage.registers = 2 * shape.getRows() + kStackedRegisters;
-    stage.blocks = shape.getBlocks();
-    grid.threads = host.index(int64_t{stage.warps} * kWarpSize);
   } else {
-    stage.registers = shape.getRows() + kSplitRegisters;
-    stage.isTrimmed = true;
+    stage.registers = isStacked ? 2 * shape.getRows() + kStackedRegisters
+                                : shape.getRows() + kSplitRegisters;
+    stage.isTrimmed = !isStacked && shape.getBlocks() == 1;
   }
+  stage.blocks = shape.getBlocks();
+  if (!stage.isTrimmed)
+    grid.threads = host.index(int64_t{stage.warps} * kWarpSize);
   stage.grid = grid;
 
   Batch v = operands.passBatch(update.v), t = operands.passBatch(update.t);
@@ -142,6 +142,7 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
       }
       Int column = place.toI64() * width;
       return StripOperands{update.kind,
+                           update.weighsRows,
                            v[matrix],
                            t[matrix],
                            c[matrix].from(b.i32(0), column),
@@ -165,6 +166,7 @@ static FailureOr<Stage> prepare(Operation *op, const Update &update,
 FailureOr<Stage> prepare(ApplyWyOp op, Operands &operands) {
   return prepare(op,
                  {op.getInverse() ? UpdateKind::Inverse : UpdateKind::Forward,
+                  op.getPrecision() != Precision::Normwise,
                   op.getScheduleAttr(), op.getV(), op.getT(), op.getC(),
                   op.getD(),
                   /*order=*/nullptr},
@@ -172,9 +174,11 @@ FailureOr<Stage> prepare(ApplyWyOp op, Operands &operands) {
 }
 
 FailureOr<Stage> prepare(ExpandWyOp op, Operands &operands) {
+  // Q starts as the identity, and needs no more range than its V has.
   return prepare(op,
-                 {UpdateKind::Expand, op.getScheduleAttr(), op.getV(),
-                  op.getT(), op.getQ(), op.getQ(), op.getOrder()},
+                 {UpdateKind::Expand, /*weighsRows=*/false,
+                  op.getScheduleAttr(), op.getV(), op.getT(), op.getQ(),
+                  op.getQ(), op.getOrder()},
                  operands);
 }
 

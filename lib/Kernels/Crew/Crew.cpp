@@ -10,6 +10,25 @@ static Number getMagnitude(Number x) {
   return select(x == x, getLargerPart(x), INFINITY);
 }
 
+/// Several indices in each turn of a loop let their loads and arithmetic
+/// overlap.
+void Lanes::sweep(Range range, function_ref<void(Int)> body) const {
+  constexpr int64_t kTurn = 4;
+  Builder &b = index.getBuilder();
+  Var<Int> next = range.begin + ((index - range.begin) & (count - 1));
+  b.forRange(next, range.end - count * (kTurn - 1), count * kTurn,
+             [&](Int first) {
+               for (int i = 0; i < kTurn; ++i)
+                 body(first + count * i);
+               next = first + count * kTurn;
+             });
+  b.forRange(next, range.end, count, body);
+}
+
+Numbers Lanes::add(ArrayRef<Number> values) const {
+  return combine(values, kx::add);
+}
+
 void Crew::assign(Range range, const Vector &target, Entries value) {
   forEach(range,
           [&](Int i) { return [&, i, x = value(i)] { target.store(i, x); }; });

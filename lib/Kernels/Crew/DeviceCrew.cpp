@@ -43,6 +43,8 @@ public:
     b.forRange(range.begin + select(spansBlocks(), getSpreadThread(), thread),
                range.end, threads, body);
   }
+  void dealToLanes(Range items, Int length,
+                   function_ref<void(const loops::Lanes &, Int)> body) override;
   Number sum(Range range, Type kind, Entries term) override;
   Number combine(Number value, Combine how) override;
   void once(function_ref<void()> body) override { b.when(thread == 0, body); }
@@ -83,13 +85,16 @@ private:
 
 } // namespace
 
+/// The mask of the thread's group of so many `lanes`, a power of two.
+static Int getMembers(Int lanes) {
+  Builder &b = lanes.getBuilder();
+  return (b.i32(-1) >> (kWarpSize - lanes)) << (getLaneIndex(b) & (0 - lanes));
+}
+
 DeviceCrew::DeviceCrew(Site &site, Type type, Int thread, Int threads)
     : Crew(site.team.getBuilder(), type), site(site), team(site.team),
-      thread(thread), threads(threads) {
-  Int lanes = min(threads, kWarpSize);
-  members = (b.i32(-1) >> (kWarpSize - lanes))
-            << (getLaneIndex(b) & (0 - lanes));
-}
+      thread(thread), threads(threads),
+      members(getMembers(min(threads, kWarpSize))) {}
 
 void DeviceCrew::sweep(Range range, function_ref<void(ArrayRef<Turn>)> body) {
   b.forRange(range.begin + thread, range.end, threads * kLoadsInFlight,
@@ -113,6 +118,29 @@ void DeviceCrew::forEach(Range range, function_ref<Finish(Int)> start) {
   });
 }
 
+void DeviceCrew::dealToLanes(
+    Range items, Int length,
+    function_ref<void(const loops::Lanes &, Int)> body) {
+  Int shift = b.i32(0);
+  for (int more = 1; (1 << more) <= kWarpSize; ++more)
+    shift = select((items.end - items.begin <= threads >> more) &
+                       (length >= loops::kLeastOfLane << more),
+                   b.i32(more), shift);
+  Int count = 1 << shift, group = getMembers(count);
+  auto combineAll = [&](ArrayRef<Number> values, Combine how) {
+    std::vector<Var<Number>> results(values.begin(), values.end());
+    b.forRange(shift, [&](Int level) {
+      for (Var<Number> &result : results)
+        result = how(result, shuffleXor(result, 1 << level, group));
+    });
+    return Numbers(results.begin(), results.end());
+  };
+  Int place = select(spansBlocks(), getSpreadThread(), thread);
+  loops::Lanes lanes{place & (count - 1), count, combineAll};
+  b.forRange(items.begin + (place >> shift), items.end, threads >> shift,
+             [&](Int item) { body(lanes, item); });
+}
+
 /// By Kahan's summation.
 Number DeviceCrew::sum(Range range, Type kind, Entries term) {
   Var<Number> total = b.real(kind, 0), lost = total;
@@ -131,7 +159,7 @@ Number DeviceCrew::combineInWarp(Number value, Combine how) const {
   Var<Number> result = value;
   for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
     b.when(distance < 4 ? b.boolean(true) : threads > distance, [&] {
-      result = how(result, shuffleXor(result, distance, members));
+      result = how(result, shuffleXor(result, b.i32(distance), members));
     });
   return result;
 }

@@ -16,34 +16,51 @@ namespace mlir::kx::loops {
 static constexpr int kEffortOfWarp = 1024, kEffortOfBlock = 16384;
 /// Least squares mostly works on R, and sweeps over A and B only a few times.
 static constexpr int kShareOfRareSweeps = 8;
+/// The most lanes on a column of a matrix in shared memory.
+static constexpr int kSmallLanes = 4;
 
 /// A job whose steps each sweep over `effort` elements.
 static Job sweepOver(Int effort, Int bytes) {
   return {bytes, effort / kEffortOfWarp, max(effort / kEffortOfBlock, 1)};
 }
 
-/// A thread finds each of `count` values, and the search is long enough for a
-/// block.
-static Job findRoots(Int count, Int bytes) {
-  Int warps = ceilDiv(count, kWarpSize);
-  return {bytes, warps, max(warps / 2, 1)};
+/// For each of `count` items in the whole batch, the lanes that make the card
+/// busy, up to `most`.
+static Int countLanes(Int count, Int most) {
+  constexpr int kBusyThreads = 1 << 16;
+  Int lanes = count.constant(1);
+  for (int more = 2; more <= kWarpSize; more *= 2)
+    lanes = select((count <= kBusyThreads / more) & (most >= more),
+                   count.constant(more), lanes);
+  return lanes;
 }
 
 static Job describe(Builder &b, CrewOpInterface op) {
   Value a = op->getOperand(0);
-  Int m = getSize(b, a, 1);
+  Int batch = getSize(b, a, 0), m = getSize(b, a, 1);
   int bytes = getElementBytes(getElementTypeOrSelf(a));
   if (auto solve = dyn_cast<SolveBlocksOp>(*op)) {
-    Int size = solve.getV() ? getSize(b, solve.getV(), 2) : b.index(0);
-    return findRoots(m, countBlocksBytes(m, size, bytes));
+    Int size(b, solve.getSize());
+    int sides = solve.getU() ? 2 : solve.getV() ? 1 : 0;
+    Int lanes = countLanes(batch * m, b.index(kSmallLanes));
+    return {.bytes = countLeafBytes(size, sides, bytes),
+            .warps = ceilDiv(size * lanes, kWarpSize),
+            .blocks = b.index(1),
+            .pieces =
+                max(ceilDiv(sides ? getSize(b, solve.getV(), 1) : m, size), 1),
+            .mostBytes = countLeafBytes(b.index(kMaxLeaf), sides, bytes)};
   }
-  if (isa<MergeBlocksOp>(*op))
-    return findRoots(m, b.index(0));
+  if (auto merge = dyn_cast<MergeBlocksOp>(*op)) {
+    Int lanes = countLanes(batch * m, Int(b, merge.getSize()) / kLeastOfLane);
+    Int warps = ceilDiv(m * lanes, kWarpSize);
+    return {b.index(0), warps, max(warps / 8, 1)};
+  }
   if (auto factors = dyn_cast<FormFactorsOp>(*op))
     return sweepOver(m * getSize(b, factors.getV(), 2), b.index(0));
   Int n = getSize(b, a, 2), order = min(m, n);
   if (auto small = dyn_cast<SolveSpectrumOp>(*op))
-    return {countSpectrumBytes(b, small), ceilDiv(n * kShortLanes, kWarpSize),
+    return {countSpectrumBytes(b, small),
+            ceilDiv(n * countLanes(batch * n, b.index(kSmallLanes)), kWarpSize),
             b.index(1)};
   if (auto panel = dyn_cast<CondensePanelOp>(*op))
     return sweepOver(m * n,
@@ -57,7 +74,8 @@ static Job describe(Builder &b, CrewOpInterface op) {
 
 Job Job::of(Builder &b, CrewOpInterface op) {
   Job job = describe(b, op);
-  job.bytes = roundUp(max(job.bytes, 1), 16);
+  for (Int *bytes : {&job.bytes, &job.mostBytes})
+    *bytes = roundUp(max(*bytes, 1), 16);
   return job;
 }
 

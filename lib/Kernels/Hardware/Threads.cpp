@@ -42,13 +42,13 @@ Number shuffle(Number value, Int sourceLane) {
                        getAllLanes(value.getBuilder()));
 }
 
-Number shuffleXor(Number value, int laneMask, Int members) {
-  return shuffleNumber(value, value.getBuilder().i32(laneMask),
-                       NVVM::ShflKind::bfly, members);
+Number shuffleXor(Number value, Int laneMask, Int members) {
+  return shuffleNumber(value, laneMask, NVVM::ShflKind::bfly, members);
 }
 
 Number shuffleXor(Number value, int laneMask) {
-  return shuffleXor(value, laneMask, getAllLanes(value.getBuilder()));
+  Builder &b = value.getBuilder();
+  return shuffleXor(value, b.i32(laneMask), getAllLanes(b));
 }
 
 Int pinHere(Int number) {

@@ -4,22 +4,29 @@
 #define KX_LIB_KERNELS_SPECTRAL_BLOCKS_H
 
 #include "Kx/Dialect/Kx.h"
-#include "Merge.h"
+#include "Kx/Kernels/Crew/Crew.h"
 
 namespace mlir::kx::loops {
 
-/// The room for a matrix of this `order`. `size` is that of the blocks whose
-/// vectors the crew multiplies itself, or 0.
-Int countBlocksBytes(Int order, Int size, int elementBytes);
+/// A block of a condensed matrix that one crew solves.
+struct Leaf {
+  /// Of the whole matrix. `type` is that of `d`.
+  Vector d, e;
+  Int order;
+  bool isBidiagonal;
+  Type type;
+  Range columns;
+};
 
-/// `spectrum` is that of `kx.solve_blocks`, and `type` that of `d`.
-Condensed getCondensed(const Vector &d, const Vector &e, const Matrix &spectrum,
-                       bool isBidiagonal, Type type);
+/// The room for a leaf of up to `size` columns, with so many `sides` of
+/// vectors.
+Int countLeafBytes(Int size, int sides, int elementBytes);
 
-/// `vectors` are V and then U, as far as they are wanted. It takes the start of
-/// the room, and ends with a `sync`.
-void solveBlocks(Crew &crew, CrewMemory &memory, const Condensed &matrix,
-                 ArrayRef<Matrix> vectors);
+/// Takes the start of the room, and leaves there the spectrum that it returns.
+/// `vectors` are V and then U, as far as they are wanted. It ends with a
+/// `sync`.
+Matrix solveLeaf(Crew &crew, CrewMemory &memory, const Leaf &leaf,
+                 ArrayRef<Matrix> vectors, int elementBytes);
 
 void solveBlocks(Crew &crew, CrewMemory &memory, SolveBlocksOp op);
 void mergeBlocks(Crew &crew, CrewMemory &memory, MergeBlocksOp op);

@@ -3,7 +3,6 @@
 #include "Merge.h"
 
 #include "Kx/Dialect/Kx.h"
-#include "Sweep.h"
 
 #include <cmath>
 
@@ -16,12 +15,9 @@ static constexpr double kNudge = 0x1p-100, kLeastScale = 0x1p-100,
                         kLeastWeight = 0x1p-160;
 /// A singular value below this is the work of those three.
 static constexpr double kLeastSingularValue = 0x1p-80;
-/// The entries of a vector that one thread writes.
-static constexpr int kRowsInTurn = 16;
 
-Merge::Merge(Crew &crew, const Condensed &matrix, const Matrix &terms, Int size,
-             Int half)
-    : crew(crew), b(crew.getBuilder()), matrix(matrix), size(size), half(half) {
+Merge::Merge(Crew &crew, const Condensed &matrix, const Matrix &terms, Int half)
+    : crew(crew), b(crew.getBuilder()), matrix(matrix), half(half) {
   std::array vectors{&couplings, &poles,  &nudges,       &z,
                      &first,     &last,   &originValues, &originNudges,
                      &offsets,   &values, &rightScales,  &leftScales,
@@ -30,10 +26,10 @@ Merge::Merge(Crew &crew, const Condensed &matrix, const Matrix &terms, Int size,
   static_assert(vectors.size() + lists.size() == kTermRows);
   int row = 0;
   for (Vector *vector : vectors)
-    *vector = terms.getRow(size.constant(row++));
+    *vector = terms.getRow(half.constant(row++));
   for (Indices *list : lists) {
-    Vector bits = terms.getRow(size.constant(row++));
-    *list = {[=](Int i) { return bits(i).getBits().to(size.getType()); },
+    Vector bits = terms.getRow(half.constant(row++));
+    *list = {[=](Int i) { return bits(i).getBits().to(half.getType()); },
              [=, f64 = b.getF64Type()](Int i, Int x) {
                bits.store(i, Number::fromBits(x.toI64(), f64));
              }};
@@ -41,10 +37,9 @@ Merge::Merge(Crew &crew, const Condensed &matrix, const Matrix &terms, Int size,
 }
 
 Merge::Pair Merge::getPair(Int column) const {
-  Int base = column - column % size;
-  Int begin = column - (column - base) % (half * 2);
-  Int limit = min(base + size, matrix.order);
-  return {begin, min(begin + half, limit), min(begin + half * 2, limit), base};
+  Int begin = column - column % (half * 2);
+  return {begin, min(begin + half, matrix.order),
+          min(begin + half * 2, matrix.order)};
 }
 
 std::pair<Number, Number> Merge::getJoints(const Pair &pair) const {
@@ -61,13 +56,13 @@ Bool Merge::takesRow(const Pair &pair, Int column) const {
 }
 
 Bool Merge::staysNull(const Pair &pair, Int column) const {
-  return b.boolean(matrix.isBidiagonal) & (pair.end < matrix.order) &
+  return b.boolean(matrix.isBidiagonal) & (pair.end < matrix.extent) &
          (column + 1 == pair.end);
 }
 
 Merge::Rotation Merge::getRotation(const Pair &pair) const {
   Number own = couplings(pair.middle - 1);
-  Number other = select(pair.end < matrix.order, couplings(pair.end - 1), 0);
+  Number other = select(pair.end < matrix.extent, couplings(pair.end - 1), 0);
   // The scale keeps the digits of couplings that are subnormal.
   Number boosted = fromParts({own, other}) * 0x1p200, length = abs(boosted);
   Numbers direction = getParts(select(length > 0, boosted / length, 1));
@@ -92,16 +87,24 @@ Number Merge::getEntry(const SecularEquation &equation, const Root &root,
                 : entry;
 }
 
-std::pair<Int, Int> Merge::sort(const Pair &pair, Int index) const {
+Int Merge::count(const Lanes &lanes, const Pair &pair,
+                 function_ref<Bool(Number, Int)> test) const {
+  Var<Int> own = b.i32(0);
+  lanes.sweep({pair.begin, pair.end},
+              [&](Int k) { own = select(test(keys(k), k), own + 1, own); });
+  // The counts travel in the bits of an f32.
+  auto addBits = [](Number x, Number y) {
+    return Number::fromBits(x.getBits() + y.getBits(), x.getType());
+  };
+  Numbers total = lanes.combine(Number::fromBits(own, b.getF32Type()), addBits);
+  return total.front().getBits().to(half.getType());
+}
+
+Int Merge::sort(const Lanes &lanes, const Pair &pair, Int index) const {
   Number own = keys(index);
-  Var<Int> place = pair.begin, finite = index.constant(0);
-  sweep({pair.begin, pair.end}, [&](Int k, Bool counts) {
-    Number key = keys(k);
-    Bool precedes = (key < own) | ((key == own) & (k < index));
-    place = select(counts & precedes, place + 1, place);
-    finite = select(counts & (key < INFINITY), finite + 1, finite);
-  });
-  return {place, finite};
+  return pair.begin + count(lanes, pair, [&](Number key, Int k) {
+           return (key < own) | ((key == own) & (k < index));
+         });
 }
 
 //===----------------------------------------------------------------------===//
@@ -127,9 +130,11 @@ void Merge::weigh(Int column) {
                             select(isLive, value, INFINITY), -1));
 }
 
-void Merge::assignSlot(Int column) {
+void Merge::assignSlot(const Lanes &lanes, Int column) {
   Pair pair = getPair(column);
-  auto [slot, terms] = sort(pair, column);
+  Int slot = sort(lanes, pair, column);
+  Int terms =
+      count(lanes, pair, [](Number key, Int) { return key < INFINITY; });
   Bool joins = pair.middle < pair.end;
   Number pole = matrix.values(column), weight = couplings(column);
   Number top = select(column < pair.middle, matrix.first(column), 0);
@@ -153,16 +158,18 @@ void Merge::assignSlot(Int column) {
     Number joint = select(isAlone, getJoints(pair).first, 1);
     pole = select(isAlone, pole + weight * (weight / joint), pole);
   }
-  slots.store(column, slot);
-  termsEnd.store(slot, pair.begin + select(terms > 1, terms, 0));
-  poles.store(slot, pole);
-  nudges.store(slot, (slot - pair.begin).toF64() * kNudge);
-  z.store(slot, weight);
-  first.store(slot, top);
-  last.store(slot, bottom);
+  lanes.once([&] {
+    slots.store(column, slot);
+    termsEnd.store(slot, pair.begin + select(terms > 1, terms, 0));
+    poles.store(slot, pole);
+    nudges.store(slot, (slot - pair.begin).toF64() * kNudge);
+    z.store(slot, weight);
+    first.store(slot, top);
+    last.store(slot, bottom);
+  });
 }
 
-void Merge::findValue(Int slot) {
+void Merge::findValue(const Lanes &lanes, Int slot) {
   Pair pair = getPair(slot);
   SecularEquation equation = getEquation(pair, slot);
   Pole pole = equation.getPole(slot);
@@ -172,7 +179,8 @@ void Merge::findValue(Int slot) {
     auto [before, after] = getJoints(pair);
     // The vectors of an f32 matrix need a few more bits than they keep.
     Root root = equation.findRoot(
-        slot, matrix.isBidiagonal ? abs2(before) + abs2(after) : before * 2,
+        lanes, slot,
+        matrix.isBidiagonal ? abs2(before) + abs2(after) : before * 2,
         std::max(matrix.epsilon * 0x1p-11, 0x1p-53));
     origin = root.origin.value;
     nudge = root.origin.nudge;
@@ -183,17 +191,28 @@ void Merge::findValue(Int slot) {
       value = select(size >= kLeastSingularValue, size, 0);
     }
   });
-  originValues.store(slot, origin);
-  originNudges.store(slot, nudge);
-  offsets.store(slot, offset);
-  values.store(slot, value);
   Number key = select(value == value, matrix.isBidiagonal ? -value : value, 0);
   Bool isNull = staysNull(pair, pair.end - 1) & (slot == slots(pair.end - 1));
-  keys.store(slot, select(!isNull, key, INFINITY));
+  lanes.once([&] {
+    originValues.store(slot, origin);
+    originNudges.store(slot, nudge);
+    offsets.store(slot, offset);
+    values.store(slot, value);
+    keys.store(slot, select(!isNull, key, INFINITY));
+  });
+}
+
+void Merge::reweigh(const Lanes &lanes, Int slot) {
+  SecularEquation equation = getEquation(getPair(slot), slot);
+  b.when(slot < equation.terms.end, [&] {
+    Number weight = equation.recomputeWeight(lanes, slot,
+                                             [&](Int k) { return getRoot(k); });
+    lanes.once([&] { z.store(slot, weight); });
+  });
 }
 
 /// Normalizes the vectors of a slot, and gives it its new column.
-void Merge::finish(Int slot) {
+void Merge::finish(const Lanes &lanes, Int slot) {
   Pair pair = getPair(slot);
   SecularEquation equation = getEquation(pair, slot);
   Var<Number> top = first(slot), bottom = last(slot);
@@ -202,99 +221,75 @@ void Merge::finish(Int slot) {
     Root root = getRoot(slot);
     Var<Number> rightSquares = top.constant(0), leftSquares = rightSquares;
     top = bottom = rightSquares;
-    sweep(equation.terms, [&](Int k, Bool counts) {
-      auto get = [&](bool isLeft) {
-        return select(counts, getEntry(equation, root, k, isLeft), 0);
-      };
-      Number entry = get(/*isLeft=*/false);
+    lanes.sweep(equation.terms, [&](Int k) {
+      Number entry = getEntry(equation, root, k, /*isLeft=*/false);
       rightSquares = addSquare(rightSquares, entry);
       top = fma(first(k), entry, top);
       bottom = fma(last(k), entry, bottom);
       if (matrix.isBidiagonal)
-        leftSquares = addSquare(leftSquares, get(/*isLeft=*/true));
+        leftSquares = addSquare(leftSquares,
+                                getEntry(equation, root, k, /*isLeft=*/true));
     });
-    rightScale = 1 / sqrt(rightSquares);
+    Numbers totals = lanes.add({top, bottom, rightSquares, leftSquares});
+    rightScale = 1 / sqrt(totals[2]);
     if (matrix.isBidiagonal)
-      leftScale = 1 / sqrt(leftSquares);
-    top = top * rightScale;
-    bottom = bottom * rightScale;
+      leftScale = 1 / sqrt(totals[3]);
+    top = totals[0] * rightScale;
+    bottom = totals[1] * rightScale;
   });
-  rightScales.store(slot, rightScale);
-  leftScales.store(slot, leftScale);
-
-  Int column = sort(pair, slot).first;
-  sources.store(column, slot);
-  matrix.values.store(column, values(slot));
-  matrix.first.store(column, top);
-  matrix.last.store(column, bottom);
+  Int column = sort(lanes, pair, slot);
+  lanes.once([&] {
+    rightScales.store(slot, rightScale);
+    leftScales.store(slot, leftScale);
+    sources.store(column, slot);
+    matrix.values.store(column, values(slot));
+    matrix.first.store(column, top);
+    matrix.last.store(column, bottom);
+  });
 }
 
 void Merge::findValues() {
-  auto forAll = [&](function_ref<void(Int)> body) {
-    crew.deal(upTo(matrix.order), body);
+  crew.deal(upTo(matrix.order), [&](Int column) { weigh(column); });
+  crew.sync();
+  for (auto phase : {&Merge::assignSlot, &Merge::findValue, &Merge::reweigh,
+                     &Merge::finish}) {
+    crew.dealToLanes(
+        upTo(matrix.order), half * 2,
+        [&](const Lanes &lanes, Int i) { (this->*phase)(lanes, i); });
     crew.sync();
-  };
-  forAll([&](Int column) { weigh(column); });
-  forAll([&](Int column) { assignSlot(column); });
-  forAll([&](Int slot) { findValue(slot); });
-  forAll([&](Int slot) {
-    SecularEquation equation = getEquation(getPair(slot), slot);
-    b.when(slot < equation.terms.end, [&] {
-      z.store(slot, equation.recomputeWeight(
-                        slot, [&](Int k) { return getRoot(k); }));
-    });
-  });
-  forAll([&](Int slot) { finish(slot); });
+  }
 }
 
 //===----------------------------------------------------------------------===//
 // The vectors
 //===----------------------------------------------------------------------===//
 
-void Merge::writeVectors(const Matrix &target, Int firstColumn,
-                         bool isLeft) const {
-  Int width = target.columns, lastColumn = matrix.order - 1;
-  Int columns = ceilDiv(target.rows, size) * width;
-  crew.deal(
-      upTo(ceilDiv(min(half * 2, size), kRowsInTurn) * columns), [&](Int item) {
-        Int j = item % width;
-        Int column = item % columns / width * size + firstColumn + j;
-        Pair place = getPair(column), pair = getPair(min(column, lastColumn));
-        Int own = sources(min(column, lastColumn));
-        SecularEquation equation = getEquation(pair, own);
-        Root root = getRoot(own);
-        Number scale = (isLeft ? leftScales : rightScales)(own);
-        auto getOf = [&](Int row) {
-          Int slot = slots(min(row, lastColumn));
-          return select(max(slot, own) < equation.terms.end,
-                        getEntry(equation, root, slot, isLeft) * scale,
-                        select(slot == own, scale.constant(1), 0));
-        };
+Vector Merge::getFactor(Int column, bool isLeft) const {
+  Pair pair = getPair(column);
+  Int own = sources(column);
+  SecularEquation equation = getEquation(pair, own);
+  Root root = getRoot(own);
+  Number scale = (isLeft ? leftScales : rightScales)(own);
+  auto getPlain = [=, this](Int row) {
+    Int slot = slots(row);
+    return select(max(slot, own) < equation.terms.end,
+                  getEntry(equation, root, slot, isLeft) * scale,
+                  select(slot == own, scale.constant(1), 0));
+  };
+  if (!matrix.isBidiagonal || isLeft)
+    return {getPlain, {}};
 
-        // The rows of the two null vectors undo their rotation.
-        Number ofRow = scale, ofNull = scale;
-        bool rotates = matrix.isBidiagonal && !isLeft;
-        if (rotates) {
-          auto [length, cosine, sine] = getRotation(pair);
-          Number x = getOf(pair.middle - 1), y = getOf(pair.end - 1);
-          ofRow = cosine * x - sine * y;
-          ofNull = sine * x + cosine * y;
-        }
-        Int top = place.begin + item / columns * kRowsInTurn;
-        Int bottom =
-            min(min(place.begin + half * 2, place.base + size), target.rows);
-        b.forRange(
-            top, min(top + kRowsInTurn, bottom), top.constant(1), [&](Int row) {
-              Number entry = getOf(row);
-              if (rotates)
-                entry = select(
-                    takesRow(pair, row), ofRow,
-                    select((pair.middle < pair.end) & staysNull(pair, row),
-                           ofNull, entry));
-              target.store(row, j,
-                           select(max(row, column) <= lastColumn, entry, 0));
-            });
-      });
+  // The rows of the two null vectors undo their rotation.
+  auto [length, cosine, sine] = getRotation(pair);
+  Number x = getPlain(pair.middle - 1), y = getPlain(pair.end - 1);
+  Number ofRow = cosine * x - sine * y, ofNull = sine * x + cosine * y;
+  return {[=, this](Int row) {
+            return select(
+                takesRow(pair, row), ofRow,
+                select((pair.middle < pair.end) & staysNull(pair, row), ofNull,
+                       getPlain(row)));
+          },
+          {}};
 }
 
 } // namespace mlir::kx::loops

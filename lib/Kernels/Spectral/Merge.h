@@ -19,30 +19,28 @@
 
 namespace mlir::kx::loops {
 
-/// The matrix of a `kx.solve_blocks`, and what is known of its blocks. Only
-/// `findValues` needs the latter.
+/// The matrix of a `kx.solve_blocks` or some of its columns, and what is known
+/// of its blocks. Only `findValues` needs the latter.
 struct Condensed {
-  Int order;
+  /// The columns, and one more if the matrix goes on after them.
+  Int order, extent;
   Vector d, e, values, first, last;
   bool isBidiagonal;
   /// Of the type of `d`.
   double epsilon;
 };
 
-/// Joins all pairs of blocks of one size at once, with a thread for each value.
+/// Joins all pairs of blocks of one size at once, with a few lanes for each
+/// value.
 class Merge {
 public:
-  /// The old blocks have `half` columns, and no new one reaches across a
-  /// multiple of `size`. All that the merge finds, it keeps in `terms`:
-  /// kTermRows rows of f64, with an entry for each column.
-  Merge(Crew &crew, const Condensed &matrix, const Matrix &terms, Int size,
-        Int half);
+  /// The old blocks have `half` columns. All that the merge finds, it keeps in
+  /// `terms`: kTermRows rows of f64, with an entry for each column.
+  Merge(Crew &crew, const Condensed &matrix, const Matrix &terms, Int half);
 
   /// Two blocks that are joined. The second may be empty.
   struct Pair {
     Int begin, middle, end;
-    /// The multiple of `size` at or before `begin`.
-    Int base;
   };
   Pair getPair(Int column) const;
 
@@ -50,10 +48,9 @@ public:
   /// `sync`.
   void findValues();
 
-  /// Writes the new V, or with `isLeft` the new U, in terms of the old vectors.
-  /// The columns of `target` count from `firstColumn` after a pair's `base`.
-  /// Rows and columns beyond the order become zeros. A `sync` is due.
-  void writeVectors(const Matrix &target, Int firstColumn, bool isLeft) const;
+  /// A column of the new V, or with `isLeft` of the new U, in terms of the old
+  /// vectors. It is defined for the rows of its pair.
+  Vector getFactor(Int column, bool isLeft) const;
 
 private:
   /// The rotation that leaves one of the two null vectors with all their
@@ -77,19 +74,22 @@ private:
   /// Entry `slot` of the vector of `root`, before it is normalized.
   Number getEntry(const SecularEquation &equation, const Root &root, Int slot,
                   bool isLeft) const;
-  /// The place of `index` if the pair's `keys` are sorted, and the number of
-  /// finite ones.
-  std::pair<Int, Int> sort(const Pair &pair, Int index) const;
+  /// How many of the pair's `keys` pass `test`.
+  Int count(const Lanes &lanes, const Pair &pair,
+            function_ref<Bool(Number key, Int index)> test) const;
+  /// The place of `index` if those keys are sorted.
+  Int sort(const Lanes &lanes, const Pair &pair, Int index) const;
 
   void weigh(Int column);
-  void assignSlot(Int column);
-  void findValue(Int slot);
-  void finish(Int slot);
+  void assignSlot(const Lanes &lanes, Int column);
+  void findValue(const Lanes &lanes, Int slot);
+  void reweigh(const Lanes &lanes, Int slot);
+  void finish(const Lanes &lanes, Int slot);
 
   Crew &crew;
   Builder &b;
   const Condensed &matrix;
-  Int size, half;
+  Int half;
 
   // For each old column. Its *slot* is its place in the secular equation, or
   // after that if it is deflated.

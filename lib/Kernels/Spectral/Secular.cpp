@@ -2,8 +2,6 @@
 
 #include "Secular.h"
 
-#include "Sweep.h"
-
 namespace mlir::kx::loops {
 
 /// No root is nearer to a pole, given the least weight and nudge of a merge.
@@ -27,12 +25,12 @@ Number SecularEquation::subtract(const Pole &p, const Pole &q) const {
 }
 
 /// `place` maps the turns to the terms.
-static Side addTerms(const SecularEquation &equation, const Root &x, Int count,
-                     function_ref<Int(Int)> place) {
+static Side addTerms(const SecularEquation &equation, const Lanes &lanes,
+                     const Root &x, Range turns, function_ref<Int(Int)> place) {
   Var<Number> sum = x.offset.constant(0), slope = sum;
-  sweep(upTo(count), [&](Int turn, Bool counts) {
+  lanes.sweep(turns, [&](Int turn) {
     Int k = place(turn);
-    Number z = select(counts, equation.z(k), 0);
+    Number z = equation.z(k);
     Number ratio =
         z * equation.crew.invert(equation.getDistance(equation.getPole(k), x));
     sum = fma(ratio, z, sum);
@@ -67,7 +65,8 @@ static Number findMiddle(Number low, Number high) {
 /// Each step replaces the terms on either side by one at the nearest pole, with
 /// their sum and slope, and solves that model (Li's "middle way"). The first
 /// step, halfway between the poles, also tells which of them is nearer.
-Root SecularEquation::findRoot(Int i, Number reach, double tolerance) const {
+Root SecularEquation::findRoot(const Lanes &lanes, Int i, Number reach,
+                               double tolerance) const {
   Builder &b = crew.getBuilder();
   Bool isLast = i + 1 == terms.end;
   Pole left = getPole(i), right = getPole(min(i + 1, terms.end - 1));
@@ -85,10 +84,14 @@ Root SecularEquation::findRoot(Int i, Number reach, double tolerance) const {
   b.doWhile([&] {
     // Both sums start with their far terms, which are the small ones.
     Root x = getRoot();
-    Side before = addTerms(*this, x, i + 1 - terms.begin,
-                           [&](Int turn) { return terms.begin + turn; });
-    Side after = addTerms(*this, x, terms.end - 1 - i,
+    Side before =
+        addTerms(*this, lanes, x, {terms.begin, i + 1}, std::identity());
+    Side after = addTerms(*this, lanes, x, upTo(terms.end - 1 - i),
                           [&](Int turn) { return terms.end - 1 - turn; });
+    Numbers totals =
+        lanes.add({before.sum, before.slope, after.sum, after.slope});
+    before = {totals[0], totals[1]};
+    after = {totals[2], totals[3]};
     Number f = (before.sum + after.sum) + constant;
     Number noise = (after.sum - before.sum + constant) * tolerance;
     isFromRight = isFromRight | ((step == 0) & !isLast & (f < 0));
@@ -115,17 +118,18 @@ Root SecularEquation::findRoot(Int i, Number reach, double tolerance) const {
   return getRoot();
 }
 
-Number SecularEquation::recomputeWeight(Int i,
+Number SecularEquation::recomputeWeight(const Lanes &lanes, Int i,
                                         function_ref<Root(Int)> roots) const {
   Pole own = getPole(i);
+  Number sign = z(i);
   Var<Number> square = own.value.constant(1);
-  sweep(terms, [&](Int k, Bool counts) {
+  lanes.sweep(terms, [&](Int k) {
     Number gap = select(k != i, subtract(own, getPole(k)), -1);
     Number ratio = getDistance(own, roots(k)) * crew.invert(gap);
-    square = square * select(counts, ratio, 1);
+    square = square * ratio;
   });
-  Number size = sqrt(square);
-  return copySign(size, z(i));
+  Number size = sqrt(lanes.combine({square}, std::multiplies()).front());
+  return copySign(size, sign);
 }
 
 } // namespace mlir::kx::loops

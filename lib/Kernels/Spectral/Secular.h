@@ -25,7 +25,7 @@ struct Root {
 /// more rising poles p(k) and weights that are not 0. A root lies after each
 /// pole. With `isSquared`, p(k) is the square of the pole that is stored.
 struct SecularEquation {
-  /// Every method runs in one thread, and takes only its divisions from this.
+  /// It gives only the divisions.
   const Crew &crew;
   Range terms;
   Number constant;
@@ -41,12 +41,14 @@ struct SecularEquation {
   /// The root after pole i. `reach` is about the sum of all z(k)^2 over
   /// the constant, or more.
   /// The sum of the terms is left at about `tolerance` times their magnitudes.
-  Root findRoot(Int i, Number reach, double tolerance) const;
+  Root findRoot(const Lanes &lanes, Int i, Number reach,
+                double tolerance) const;
 
   /// Up to a common factor, the z(i) for which the `roots` that were found are
   /// exact. With these the vectors z(k) / (p(k) - x) are orthogonal, however
   /// close the roots are (Gu and Eisenstat).
-  Number recomputeWeight(Int i, function_ref<Root(Int)> roots) const;
+  Number recomputeWeight(const Lanes &lanes, Int i,
+                         function_ref<Root(Int)> roots) const;
 
   Number subtract(const Pole &p, const Pole &q) const;
 };

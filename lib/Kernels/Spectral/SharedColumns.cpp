@@ -1,13 +1,16 @@
 //===- SharedColumns.cpp - kx.condense in shared memory -------------------===//
 //
-// The blocks deal out the columns, and every block has all the vectors. A round
-// finds one reflector, with one sweep and one meeting of the blocks:
+// The blocks deal out the columns. A round finds one reflector, with one sweep
+// and one meeting of the blocks:
 //
 //   1. Each column takes the changes of the earlier reflectors, and is
 //      multiplied by the last one's v. That product and the column's first
 //      entry go to all blocks.
 //   2. From those, each block finds the last reflector's change, the first row
 //      after that change, and so the next reflector.
+//
+// The vectors stay in registers. A thread has their entries for its rows, and
+// for one column of its block. They are zero where the matrix is done.
 //
 // A matrix that is not Hermitian is held twice, once as its transpose. The
 // rounds alternate between the copies, so that rows are cleared as columns are.
@@ -17,311 +20,402 @@
 #include "Kx/Kernels/Spectral/SharedColumns.h"
 
 #include "Kx/Kernels/Collectives/TeamSum.h"
-#include "Kx/Kernels/Crew/DeviceCrew.h"
-#include "Reflection.h"
-
-#include <cmath>
+#include "Kx/Kernels/Qr/Panel/Reflector.h"
 
 namespace mlir::kx {
 
-/// The rows that a lane loads before it waits for any.
-static constexpr int kRowsInFlight = 4;
-
-Int ColumnsRoom::countBlocks(Int order) const {
-  Int groups = countGroups(order);
-  Int free = shared / kGroupBytes - groups * (kOwnVectors + kExchangedVectors);
-  return ceilDiv(groups, max(max(free, 0) / max(order * copies, 1), 1));
-}
-
-int64_t ColumnsRoom::getMaxOrder() const {
-  int64_t order = 0;
-  while (countBytes<int64_t>(order + 1, 1) <= shared)
-    ++order;
-  return order;
-}
-
-/// A block has no more groups than the matrix has rows. It exchanges its share
-/// of two sets of vectors.
-int ColumnsRoom::countPartials() const {
-  int groups = static_cast<int>(std::sqrt(shared / kGroupBytes)) + 1;
-  return groups * 2 * kExchangedVectors * (kGroupBytes / 8);
-}
+static constexpr int64_t kPartLanes = ColumnsShape::kPartLanes;
+/// The sums of chunks that a thread loads at a time.
+static constexpr int kChunksInFlight = ColumnsShape::kMaxChunks / kPartLanes;
 
 namespace {
 
-/// A change of rank 2 that the columns have yet to take: entry (i, j) loses
-/// `down[0]`(i) `across[0]`(j), and the same for the second pair.
-struct Pending {
-  std::array<Ptr, 2> down, across;
-};
-
 class ColumnsKernel {
 public:
-  ColumnsKernel(loops::Crew &crew, const Team &block, const Team &team,
+  ColumnsKernel(const Team &team, const ColumnsShape &shape,
                 const CondenseOperands &operands);
   void run();
 
 private:
-  // Vectors take turns in a few places, by the number of their reflector. They
-  // start as zeros, which stand for the reflectors before the first.
-  Ptr getV(Int reflector) const { return vs + (reflector + 3) % 3 * length; }
-  Ptr getW(Int reflector) const { return ws + (reflector & 1) * length; }
-  Pending getPending(Int round) const;
-  /// The factors of `across` for the columns from `first` on.
-  std::array<Numbers, 2> loadAcross(const Pending &pending, Int first) const;
-  /// A warp's groups of one copy that have a column from `firstColumn` on.
-  void forEachGroup(Int copy, Int firstColumn,
-                    function_ref<void(Ptr group, Int column)> body) const;
+  /// What entry `e` of the thread's vectors stands for. The lanes take rows in
+  /// turn, so that their accesses to H fill whole sectors.
+  Int getIndex(int e) const {
+    return e < rows ? firstRow + e * kPartLanes : ownColumn;
+  }
+  /// Where a row is stored in a column, or in an exchanged vector.
+  Int locate(Int row) const;
+  Numbers loadRows(Ptr column) const;
+  void storeRows(Ptr column, ArrayRef<Number> entries) const;
+  /// Gives `body` one copy of the block's column `place`, wherever that lies.
+  void withColumn(Int place, Int copy, function_ref<void(Ptr)> body) const;
+  Ptr getLater(Ptr column, int count) const {
+    return column + stride * (int64_t{count} * shape.copies);
+  }
+  Int getColumn(Int place) const { return place * blocks + rank; }
+  /// Gives each part the first place of a turn, if one `exists`, until all
+  /// columns from `firstColumn` on have had theirs.
+  void forEachTurn(Int firstColumn,
+                   function_ref<void(Int place, Bool exists)> body) const;
+  /// The columns of a turn, with the pending change.
+  SmallVector<Numbers> loadChanged(Ptr first, Int place) const;
+  /// Of a value from each row's thread. It is a barrier of the block.
+  Number sumOverRows(Number value, int which) const;
 
   void load() const;
-  void sweepColumns(Int round, Int copy, Int firstRow, Int firstColumn) const;
-  void finishHermitian(Int round);
-  void finishBidiagonal(Int round);
-  /// Finds reflector `round`, and stores it as `column` of `target` unless it
-  /// is beyond the last.
-  void reflect(Int round, Int firstRow, loops::Crew::Entries entries,
-               const Matrix &target, Int column, Ptr beta, Ptr tau);
+  void sweep(Int copy, Int firstColumn) const;
+  std::array<Numbers, 2> exchange(Int copy, Int top, Int firstColumn);
+  void setPending(ArrayRef<Number> older, ArrayRef<Number> w,
+                  std::array<Number, 2> ofColumn);
+  Number reflect(Int first, ArrayRef<Number> x);
+  void storeReflector(const Matrix &target, Int step, Int first, Number beta,
+                      Ptr betas, Ptr taus) const;
+  void takeHermitianRound(Int round);
+  void takeBidiagonalRound(Int round);
   void storeRest() const;
 
-  loops::Crew &crew;
   Builder &b;
-  const Team &block, &team;
+  const Team &team;
+  const ColumnsShape &shape;
   const CondenseOperands &operands;
-  bool isHermitian;
   Type element;
-  int width;
-  /// The rounds that find reflectors, and the elements of a vector.
-  Int order, steps, rounds, length, groups;
-  Ptr vs, ws, columns;
-  /// For each column: its product with v, and its entry in the first row.
-  Ptr dots, heads;
-  Var<Number> lastTau;
+  /// Those of a thread.
+  int rows;
+  Int order, steps, chunks, height, stride, blocks, rank, thread;
+  /// The parts form `groups`, each of which covers a column.
+  Int lane, chunk, group, groups;
+  Int firstRow, ownColumn;
+  Ptr alpha, chunkSums, held, exchanged;
+  /// For each column: the factors of the pending change, and for each chunk its
+  /// product with v.
+  Ptr across, products;
+  /// The change that the columns have yet to take: entry (i, j) gains `down`(k,
+  /// i) `across`(j, k), for k = 0 and 1.
+  Registers<Number> down;
+  /// Of the last reflector, and of the one before.
+  Registers<Number> v, olderV;
+  Var<Number> tau;
+  /// Where this round's products have been exchanged.
+  Ptr dots;
 };
 
 } // namespace
 
-ColumnsKernel::ColumnsKernel(loops::Crew &crew, const Team &block,
-                             const Team &team, const CondenseOperands &operands)
-    : crew(crew), b(crew.getBuilder()), block(block), team(team),
-      operands(operands), isHermitian(!operands.rowTau),
-      element(crew.getType()),
-      width(ColumnsRoom::kGroupBytes / getElementBytes(element)),
+ColumnsKernel::ColumnsKernel(const Team &team, const ColumnsShape &shape,
+                             const CondenseOperands &operands)
+    : b(team.getBuilder()), team(team), shape(shape), operands(operands),
+      element(operands.h.getElementType()), rows(shape.runs * shape.width),
       order(operands.h.rows.toI32()), steps(operands.d.columns.toI32()),
-      rounds(steps * (isHermitian ? 1 : 2)), length(roundUp(order, width)),
-      groups(ceilDiv(length / width, team.getBlocks())),
-      vs(block.allocate(element, 0)), ws(vs + length * 3),
-      columns(vs + length * (ColumnsRoom::kOwnVectors +
-                             ColumnsRoom::kExchangedVectors)),
-      lastTau(b.real(getWideType(element), 0)) {}
+      chunks(max(shape.countChunks(order), 1)), height(shape.getHeight(order)),
+      stride(shape.getStride(order)), blocks(team.getBlocks()),
+      rank(team.getRank()), thread(team.getThread()), lane(thread % kPartLanes),
+      chunk(thread / kPartLanes % chunks), group(thread / kPartLanes / chunks),
+      groups(team.getThreads() / kPartLanes / chunks),
+      firstRow(chunk * shape.getChunkRows() + lane),
+      ownColumn(getColumn(thread)), alpha(team.allocate(element, 0)),
+      chunkSums((alpha + shape.width).as(getPartType(element))),
+      held(alpha + shape.countFixedBytes() / shape.bytes),
+      exchanged(held +
+                (operands.own - operands.spilled) * stride * shape.copies),
+      across(team.getShare() ? exchanged
+                             : exchanged + height * ColumnsShape::kExchanged),
+      products(across + operands.own * 2),
+      down(2, rows + 1, b.real(element, 0)), v(rows + 1, 1, down(0)), olderV(v),
+      tau(down(0)) {}
 
-Pending ColumnsKernel::getPending(Int round) const {
-  if (isHermitian)
-    return {{getV(round - 2), getW(round - 2)},
-            {getW(round - 2), getV(round - 2)}};
-  return {{getV(round - 3), getW(round - 2)},
-          {getW(round - 3), getV(round - 2)}};
+//===----------------------------------------------------------------------===//
+// The columns
+//===----------------------------------------------------------------------===//
+
+Int ColumnsKernel::locate(Int row) const {
+  Int within = row % (kPartLanes * shape.width);
+  return row - within + within % kPartLanes * shape.width + within / kPartLanes;
 }
 
-std::array<Numbers, 2> ColumnsKernel::loadAcross(const Pending &pending,
-                                                 Int first) const {
-  std::array<Numbers, 2> factors;
-  for (auto [own, vector] : llvm::zip_equal(factors, pending.across))
-    for (Number x : (vector + first).loadVector(width))
-      own.push_back(-conjIf(isHermitian, x));
-  return factors;
+Numbers ColumnsKernel::loadRows(Ptr column) const {
+  Ptr first = column + (firstRow + lane * (shape.width - 1));
+  Numbers entries;
+  for (int e = 0; e < rows; e += shape.width)
+    entries.append((first + e * kPartLanes).loadVector(shape.width));
+  return entries;
 }
 
-void ColumnsKernel::forEachGroup(Int copy, Int firstColumn,
-                                 function_ref<void(Ptr, Int)> body) const {
-  Int blocks = team.getBlocks(), rank = team.getRank();
-  auto countBefore = [&](Int group) {
-    return (group + (blocks - 1 - rank)) / blocks;
+void ColumnsKernel::storeRows(Ptr column, ArrayRef<Number> entries) const {
+  Ptr first = column + (firstRow + lane * (shape.width - 1));
+  for (int e = 0; e < rows; e += shape.width)
+    (first + e * kPartLanes).storeVector(entries.slice(e, shape.width));
+}
+
+/// The spilled columns come first, as those are done first.
+void ColumnsKernel::withColumn(Int place, Int copy,
+                               function_ref<void(Ptr)> body) const {
+  auto getOffset = [&](Int column) {
+    return (column * shape.copies + copy) * stride;
   };
-  b.forRange(countBefore(firstColumn / width) + block.getWarp(),
-             countBefore(length / width), block.getWarps(), [&](Int own) {
-               body(columns + (copy * groups + own) * order * width,
-                    (own * blocks + rank) * width);
+  b.when(
+      operands.room ? place < operands.spilled : b.boolean(false),
+      [&] {
+        body(operands.room->as(element) +
+             getOffset(getBlockIndex(b) * operands.spilled + place));
+      },
+      [&] { body(held + getOffset(place - operands.spilled)); });
+}
+
+void ColumnsKernel::forEachTurn(Int firstColumn,
+                                function_ref<void(Int, Bool)> body) const {
+  Int done = (firstColumn + (blocks - 1 - rank)) / blocks;
+  b.forRange(done / shape.turn * shape.turn, operands.own, groups * shape.turn,
+             [&](Int first) {
+               Int place = first + group * shape.turn;
+               body(place, (group < groups) & (place < operands.own));
              });
 }
 
+SmallVector<Numbers> ColumnsKernel::loadChanged(Ptr first, Int place) const {
+  SmallVector<Numbers> columns;
+  for (int c = 0; c < shape.turn; ++c)
+    columns.push_back(loadRows(getLater(first, c)));
+  Numbers factors = (across + place * 2).loadVector(2 * shape.turn);
+  for (auto [c, column] : llvm::enumerate(columns))
+    for (int e = 0; e < rows; ++e)
+      for (int k = 0; k < 2; ++k)
+        column[e] = fma(down(k, e), factors[2 * c + k], column[e]);
+  return columns;
+}
+
 void ColumnsKernel::load() const {
-  crew.deal(loops::upTo(length * ColumnsRoom::kOwnVectors),
-            [&](Int i) { (vs + i).store(b.real(element, 0)); });
-  b.forRange(b.i32(isHermitian ? 1 : 2), [&](Int copy) {
+  auto clear = [&](Ptr first, Int count) {
+    b.forRange(thread, count, team.getThreads(),
+               [&](Int i) { (first + i).store(first.getZero()); });
+  };
+  clear(across, operands.own * 2);
+  clear(chunkSums,
+        b.i32(int64_t{ColumnsShape::kSums} * ColumnsShape::kMaxChunks));
+  b.forRange(b.i32(shape.copies), [&](Int copy) {
     Matrix source = operands.h.transposedIf(copy == 1);
-    forEachGroup(copy, b.i32(0), [&](Ptr group, Int column) {
-      b.forRange(getLaneIndex(b), order, b.i32(kWarpSize), [&](Int i) {
-        Numbers row;
-        for (int c = 0; c < width; ++c)
-          row.push_back(source.at(i, column + c).loadIf(column + c < order));
-        (group + i * width).storeVector(row);
+    forEachTurn(b.i32(0), [&](Int place, Bool exists) {
+      b.when(exists, [&] {
+        SmallVector<Numbers> columns(shape.turn);
+        for (auto [c, entries] : llvm::enumerate(columns)) {
+          Int column = getColumn(place + static_cast<int64_t>(c));
+          Ptr entry = source.at(firstRow, column);
+          Int end = select(column < order, order, 0);
+          for (int e = 0; e < rows; ++e) {
+            entries.push_back(entry.loadIf(getIndex(e) < end));
+            entry = entry + source.rowStride * kPartLanes;
+          }
+        }
+        withColumn(place, copy, [&](Ptr first) {
+          for (int c = 0; c < shape.turn; ++c)
+            storeRows(getLater(first, c), columns[c]);
+        });
       });
     });
   });
-  block.sync();
+  team.sync();
 }
 
-/// Brings the columns up to date, and posts what the next reflector needs.
-void ColumnsKernel::sweepColumns(Int round, Int copy, Int firstRow,
-                                 Int firstColumn) const {
-  Pending pending = getPending(round);
-  Ptr v = getV(round - 1);
-  Int lane = getLaneIndex(b);
-  forEachGroup(copy, firstColumn, [&](Ptr group, Int column) {
-    std::array<Numbers, 2> across = loadAcross(pending, column);
-    Registers<Number> sums(width, 1, b.real(element, 0));
-    auto update = [&](Int first, int count) {
-      SmallVector<Numbers> rows, factors;
-      for (int r = 0; r < count; ++r) {
-        Int i = first + r * kWarpSize;
-        rows.push_back((group + i * width).loadVector(width));
-        factors.push_back({(pending.down[0] + i).load(),
-                           (pending.down[1] + i).load(), conj((v + i).load())});
-      }
-      for (int r = 0; r < count; ++r) {
-        for (int c = 0; c < width; ++c) {
-          Number &x = rows[r][c];
-          x = fma(factors[r][1], across[1][c],
-                  fma(factors[r][0], across[0][c], x));
-          sums(c) = fma(factors[r][2], x, sums(c));
+void ColumnsKernel::sweep(Int copy, Int firstColumn) const {
+  forEachTurn(firstColumn, [&](Int place, Bool exists) {
+    Registers<Number> sums(shape.turn, 1, b.real(element, 0));
+    b.when(exists, [&] {
+      withColumn(place, copy, [&](Ptr first) {
+        SmallVector<Numbers> columns = loadChanged(first, place);
+        for (int c = 0; c < shape.turn; ++c) {
+          storeRows(getLater(first, c), columns[c]);
+          for (int e = 0; e < rows; ++e)
+            sums(c) = fma(conj(v(e)), columns[c][e], sums(c));
         }
-        (group + (first + r * kWarpSize) * width).storeVector(rows[r]);
-      }
-    };
-    constexpr int kTurn = kRowsInFlight * kWarpSize;
-    Int rest = order - (order - firstRow) % kTurn;
-    b.forRange(firstRow + lane, rest, b.i32(kTurn),
-               [&](Int i) { update(i, kRowsInFlight); });
-    b.forRange(rest + lane, order, b.i32(kWarpSize),
-               [&](Int i) { update(i, 1); });
+      });
+    });
+    Number sum = scatterLanes(sums.read(), kPartLanes, 1, add);
+    int64_t sharers = kPartLanes / shape.turn;
+    (products + (chunk * operands.own + place + lane / sharers))
+        .storeIf(exists & (lane % sharers == 0), sum);
+  });
+  team.sync();
+}
 
-    Number dot = scatterLanes(sums.read(), kWarpSize, 1, add);
-    syncWarp(b);
-    int sharers = kWarpSize / width;
-    b.when(lane % sharers == 0, [&] {
-      Int c = lane / sharers;
-      (dots + (column + c)).store(dot);
-      (heads + (column + c))
-          .store((group + (firstRow * width + c)).loadIf(firstRow < order));
+void ColumnsKernel::storeRest() const {
+  forEachTurn(steps, [&](Int place, Bool exists) {
+    b.when(exists & (steps < order), [&] {
+      Registers<Number> changed(shape.turn, rows, b.real(element, 0));
+      withColumn(place, b.i32(0), [&](Ptr first) {
+        Numbers all;
+        for (const Numbers &column : loadChanged(first, place))
+          all.append(column);
+        changed.assign(all);
+      });
+      for (int c = 0; c < shape.turn; ++c) {
+        Int column = getColumn(place + c);
+        Ptr entry = operands.h.at(firstRow, column);
+        Int end = select((column >= steps) & (column < order), order, 0);
+        for (int e = 0; e < rows; ++e) {
+          entry.storeIf((getIndex(e) >= steps) & (getIndex(e) < end),
+                        changed(c, e));
+          entry = entry + operands.h.rowStride * kPartLanes;
+        }
+      }
     });
   });
+  team.sync();
 }
 
-void ColumnsKernel::reflect(Int round, Int firstRow,
-                            loops::Crew::Entries entries, const Matrix &target,
-                            Int column, Ptr beta, Ptr tau) {
-  Bool stores = (team.getRank() == 0) & (round < rounds);
-  Ptr v = getV(round);
-  loops::Reflection found = loops::findReflection(
-      crew, {firstRow, order}, entries,
-      {[&](Int i) { return (v + i).load(); },
-       [&](Int i, Number x) { (v + i).store(x); }},
-      [&](Int i, Number x) { target.at(i, column).storeIf(stores, x); });
-  b.when(stores & (block.getThread() == 0), [&] {
-    beta.store(found.beta.to(getPartType(element)));
-    tau.store(found.tau.to(element));
+//===----------------------------------------------------------------------===//
+// The vectors
+//===----------------------------------------------------------------------===//
+
+Number ColumnsKernel::sumOverRows(Number value, int which) const {
+  Ptr sums = chunkSums + int64_t{which} * ColumnsShape::kMaxChunks;
+  (sums + chunk)
+      .storeIf((lane == 0) & (group == 0), combineLanes(value, kPartLanes));
+  team.sync();
+  Bool isLong = chunks > kChunksInFlight;
+  Var<Number> total = sum((sums + select(isLong, lane * kChunksInFlight, 0))
+                              .loadVector(kChunksInFlight));
+  b.when(isLong, [&] { total = combineLanes(total, kPartLanes); });
+  return total;
+}
+
+/// Returns two vectors: each column's product with v, and its entry in the row
+/// `top`.
+std::array<Numbers, 2> ColumnsKernel::exchange(Int copy, Int top,
+                                               Int firstColumn) {
+  Var<Number> dot = b.real(element, 0), head = dot;
+  b.when((ownColumn >= firstColumn) & (ownColumn < order), [&] {
+    withColumn(thread, copy,
+               [&](Ptr column) { head = (column + locate(top)).load(); });
+    b.forRange(b.i32(0), chunks, b.i32(kChunksInFlight), [&](Int first) {
+      Numbers terms;
+      for (int i = 0; i < kChunksInFlight; ++i)
+        terms.push_back((products + ((first + i) * operands.own + thread))
+                            .loadIf(first + i < chunks));
+      dot = dot + sum(terms);
+    });
   });
-  lastTau = found.tau;
+
+  // A block may be one round ahead of another.
+  GridShare *share = team.getShare();
+  dots = share ? share->partials.as(element) +
+                     (share->barriers & 1) * ColumnsShape::kExchanged * height
+               : exchanged;
+  Ptr heads = dots + height;
+  b.when(ownColumn < height, [&] {
+    (dots + locate(ownColumn)).store(dot);
+    (heads + locate(ownColumn)).store(head);
+  });
+  share ? team.syncShare() : team.sync();
+  std::array vectors{loadRows(dots), loadRows(heads)};
+  vectors[0].push_back(dot);
+  vectors[1].push_back(head);
+  return vectors;
 }
 
-/// With x = tau A v and w = x - tau (x^H v) v / 2, a reflector takes
+/// The change is minus `older` and `w` down, times `ofColumn` across. A barrier
+/// is due.
+void ColumnsKernel::setPending(ArrayRef<Number> older, ArrayRef<Number> w,
+                               std::array<Number, 2> ofColumn) {
+  b.when(thread < operands.own, [&] {
+    (across + thread * 2).storeVector({-ofColumn[0], -ofColumn[1]});
+  });
+  for (int e = 0; e <= rows; ++e) {
+    down(0, e) = older[e];
+    down(1, e) = w[e];
+  }
+}
+
+/// Sets v and tau to the reflector of `x` from row `first` down, and returns
+/// beta. The matrix has entries near 1, so squares that underflow are nothing.
+Number ColumnsKernel::reflect(Int first, ArrayRef<Number> x) {
+  Numbers below;
+  for (int e = 0; e <= rows; ++e)
+    below.push_back(select(getIndex(e) > first, x[e], 0));
+  Number squares = tau.constant(0), own = x[0];
+  Bool hasFirst = b.boolean(false);
+  for (int e = 0; e < rows; ++e) {
+    squares = addSquare(squares, below[e]);
+    own = select(getIndex(e) == first, x[e], own);
+    hasFirst = hasFirst | (getIndex(e) == first);
+  }
+  alpha.storeIf(hasFirst & (group == 0), own);
+  squares = sumOverRows(squares, 0);
+
+  Number top = select(first < order, alpha.load(), 0);
+  Bool isNeeded = needsReflector(top, squares) &
+                  (addSquare(squares, top) >= getSafeSquares(element));
+  Reflector h = Reflector::from(top, squares, isNeeded, /*matchesV=*/true);
+  for (int e = 0; e <= rows; ++e)
+    v(e) = select(getIndex(e) != first, below[e] * h.scale, 1);
+  tau = h.tau;
+  return h.beta;
+}
+
+/// As column `step` of `target`, unless that is beyond the last.
+void ColumnsKernel::storeReflector(const Matrix &target, Int step, Int first,
+                                   Number beta, Ptr betas, Ptr taus) const {
+  target.at(ownColumn, step)
+      .storeIf((step < steps) & (ownColumn > first) & (ownColumn < order),
+               v(rows));
+  b.when((step < steps) & (ownColumn == step), [&] {
+    betas.store(beta);
+    taus.store(tau);
+  });
+}
+
+/// With y = tau A v and w = y - tau (y^H v) v / 2, a reflector takes
 /// v w^H + w v^H from the matrix. The next column is the conjugate of the row.
-void ColumnsKernel::finishHermitian(Int round) {
-  Ptr v = getV(round - 1);
-  loops::Range rows{round, order};
-  Var<Number> own = lastTau.constant(0);
-  crew.deal(rows, [&](Int i) {
-    Number dot = (dots + i).load();
-    own = own + getRealPart(dot * (v + i).load()).widen();
-  });
-  Number shift = abs2(lastTau) * crew.combine(own, add) * -0.5;
-  shift = shift.to(getPartType(element));
-  Number tau = lastTau.to(element);
-  auto findW = [&](Int i) {
-    Number x = tau * conj((dots + i).load());
-    return fma(shift, (v + i).load(), x);
-  };
-  crew.deal(rows, [&](Int i) { (getW(round - 1) + i).store(findW(i)); });
-
-  Int top = min(round, order - 1);
-  Number across = -conj(findW(top));
-  auto getEntry = [&](Int i) {
-    Number x = conj((heads + i).load());
-    x = fma((v + i).load(), across, x);
-    return x - findW(i);
-  };
-  b.when((team.getRank() == 0) & (round < rounds) & (block.getThread() == 0),
-         [&] { operands.d[round].store(getRealPart(getEntry(top))); });
-  reflect(round, round + 1, getEntry, operands.h, round, operands.e[round],
-          operands.tau[round]);
+void ColumnsKernel::takeHermitianRound(Int round) {
+  sweep(b.i32(0), round);
+  auto [w, x] = exchange(b.i32(0), round, round);
+  Number firstDot = (dots + locate(round)).load(), overlap = tau.constant(0);
+  for (int e = 0; e < rows; ++e)
+    for (auto [y, z] : llvm::zip(getParts(conj(w[e])), getParts(v(e))))
+      overlap = fma(y, z, overlap);
+  Number shift = abs2(tau) * -0.5 * sumOverRows(overlap, 1);
+  Number firstW = tau * conj(firstDot) + shift.to(element);
+  for (int e = 0; e <= rows; ++e) {
+    w[e] = fma(shift, v(e), tau * conj(w[e]));
+    x[e] = fma(v(e), -conj(firstW), conj(x[e])) - w[e];
+  }
+  setPending(v.read(), w, {conj(w[rows]), conj(v(rows))});
+  Number beta = reflect(round + 1, x);
+  storeReflector(operands.h, round, round + 1, beta, operands.e[round],
+                 operands.tau[round]);
+  operands.d[round].storeIf((round < steps) & (ownColumn == round),
+                            getRealPart(x[rows]));
 }
 
 /// A reflector takes v w^T from its copy, with w = conj(tau) A^T conj(v). The
 /// row that it leaves is the other copy's next column.
-void ColumnsKernel::finishBidiagonal(Int round) {
-  Int firstRow = (round + 1) / 2, step = round / 2;
-  Number tau = conj(lastTau).to(element);
-  auto findW = [&](Int i) { return tau * (dots + i).load(); };
-  crew.deal({firstRow, order},
-            [&](Int i) { (getW(round - 1) + i).store(findW(i)); });
-  Bool isRow = (round & 1) == 1;
-  reflect(
-      round, firstRow,
-      [&](Int i) {
-        Number head = (heads + i).load();
-        return head - findW(i);
-      },
-      operands.h.transposedIf(isRow), step,
-      select(isRow, operands.e[step], operands.d[step]),
-      select(isRow, (*operands.rowTau)[step], operands.tau[step]));
-}
-
-void ColumnsKernel::storeRest() const {
-  Pending pending = getPending(rounds + 1);
-  forEachGroup(b.i32(0), steps, [&](Ptr group, Int column) {
-    std::array<Numbers, 2> across = loadAcross(pending, column);
-    b.forRange(steps + getLaneIndex(b), order, b.i32(kWarpSize), [&](Int i) {
-      Numbers row = (group + i * width).loadVector(width);
-      for (int pair = 0; pair < 2; ++pair) {
-        Number down = (pending.down[pair] + i).load();
-        for (int c = 0; c < width; ++c)
-          row[c] = fma(down, across[pair][c], row[c]);
-      }
-      for (int c = 0; c < width; ++c)
-        operands.h.at(i, column + c)
-            .storeIf((column + c >= steps) & (column + c < order), row[c]);
-    });
-  });
-  block.sync();
+void ColumnsKernel::takeBidiagonalRound(Int round) {
+  Int step = round / 2, first = (round + 1) / 2, copy = (round + 1) & 1;
+  sweep(copy, first);
+  auto [w, x] = exchange(copy, step, first);
+  for (int e = 0; e <= rows; ++e) {
+    w[e] = conj(tau) * w[e];
+    x[e] = x[e] - w[e];
+  }
+  setPending(olderV.read(), w, {down(1, rows), v(rows)});
+  olderV.assign(v.read());
+  Number beta = reflect(first, x);
+  Bool isRow = copy == 0;
+  storeReflector(operands.h.transposedIf(isRow), step, first, beta,
+                 select(isRow, operands.e[step], operands.d[step]),
+                 select(isRow, (*operands.rowTau)[step], operands.tau[step]));
 }
 
 void ColumnsKernel::run() {
   load();
   // One more round finds the last reflector's w, unless no column is left.
+  Int rounds = steps * shape.copies;
   b.forRange(select(steps < order, rounds + 1, rounds), [&](Int round) {
-    GridShare *share = team.getShare();
-    // A block may be one round ahead of another.
-    dots = share ? share->partials.as(element) +
-                       (share->barriers & 1) * ColumnsRoom::kExchangedVectors *
-                           length
-                 : vs + length * ColumnsRoom::kOwnVectors;
-    heads = dots + length;
-    if (isHermitian)
-      sweepColumns(round, b.i32(0), round, round);
-    else
-      sweepColumns(round, (round + 1) & 1, round / 2, (round + 1) / 2);
-    share ? team.syncShare() : block.sync();
-    isHermitian ? finishHermitian(round) : finishBidiagonal(round);
-    block.sync();
+    operands.rowTau ? takeBidiagonalRound(round) : takeHermitianRound(round);
   });
   storeRest();
 }
 
-void condenseInShared(const Team &block, const Team &team,
+void condenseInShared(const Team &team, const ColumnsShape &shape,
                       const CondenseOperands &operands) {
-  formCrew(block, operands.h.getElementType(), [&](loops::Crew &crew) {
-    ColumnsKernel(crew, block, team, operands).run();
-  });
+  ColumnsKernel(team, shape, operands).run();
 }
 
 } // namespace mlir::kx

@@ -18,44 +18,46 @@ namespace mlir::kx::loops {
 
 namespace {
 
-/// The first byte of each part of the room. `solveBlocks` takes its start.
+/// The first byte of each part of the room. `solveLeaf` takes its start.
 struct SpectrumRoom {
   /// `leftColumns` are those of U, or 0.
   SpectrumRoom(SolveSpectrumOp op, Int rows, Int order, Int leftColumns);
 
-  Int spectrum, d, e, tau, rowTau, direction, h, v, u, end;
+  Int d, e, tau, rowTau, h, v, u, end;
 };
 
 /// Reflector j lies in column j of `stored`. It starts `shift` rows under the
-/// diagonal, with a 1 that is not stored.
+/// diagonal, with its 1.
 struct Reflectors {
   Matrix stored;
   Vector tau;
   int shift;
 
   /// Multiplies `column` by reflector j, or by its conjugate transpose.
-  void apply(Crew &part, Int j, const Vector &column, bool isAdjoint) const;
+  void apply(const Lanes &lanes, Int j, const Vector &column,
+             bool isAdjoint) const;
   /// Multiplies `vectors` by the first `count` of them.
   void transformBack(Crew &crew, Int count, const Matrix &vectors) const;
 };
 
 } // namespace
 
+/// Being odd, it spreads a row over the banks.
+static Int getOddStride(Int rows) { return rows / 2 * 2 + 1; }
+
 SpectrumRoom::SpectrumRoom(SolveSpectrumOp op, Int rows, Int order,
                            Int leftColumns) {
   int bytes = getElementBytes(op.getA().getType().getElementType());
   Int rightColumns = op.getV() ? order : order.constant(0);
-  spectrum = countBlocksBytes(order, rightColumns, bytes);
-  end = roundUp(spectrum + order * (int64_t{kSpectrumRows} * 8), 16);
+  end = countLeafBytes(order, op.getU() ? 2 : op.getV() ? 1 : 0, bytes);
   auto take = [&](Int count) {
     return std::exchange(end, end + count * bytes);
   };
   for (Int *vector : {&d, &e, &tau, &rowTau})
     *vector = take(order);
-  direction = take(rows);
-  h = take(getColumnStride(rows) * order);
-  v = take(getColumnStride(order) * rightColumns);
-  u = take(getColumnStride(rows) * leftColumns);
+  h = take(getOddStride(rows) * order);
+  v = take(getOddStride(order) * rightColumns);
+  u = take(getOddStride(rows) * leftColumns);
 }
 
 Int countSpectrumBytes(Builder &b, SolveSpectrumOp op) {
@@ -66,7 +68,7 @@ Int countSpectrumBytes(Builder &b, SolveSpectrumOp op) {
 }
 
 static Matrix asColumns(const Vector &room, Int rows, Int columns) {
-  return Matrix::ofColumns(room, rows, columns, getColumnStride(rows));
+  return Matrix::ofColumns(room, rows, columns, getOddStride(rows));
 }
 
 static void fill(Crew &crew, const Matrix &target,
@@ -77,27 +79,33 @@ static void fill(Crew &crew, const Matrix &target,
   });
 }
 
-void Reflectors::apply(Crew &part, Int j, const Vector &column,
+void Reflectors::apply(const Lanes &lanes, Int j, const Vector &column,
                        bool isAdjoint) const {
   Range rows{j + shift, stored.rows};
-  Vector v{[&](Int i) { return select(i > rows.begin, stored(i, j), 1); }, {}};
   Number weight = -conjIf(isAdjoint, tau(j));
-  weight = weight * part.dot(rows, v, column);
-  part.assign(rows, column, [&](Int i) {
-    Number direction = v(i);
-    return fma(weight, direction, column(i));
+  Var<Number> dot = weight.getBuilder().real(weight.getType(), 0);
+  lanes.sweep(rows, [&](Int i) {
+    Number direction = conj(stored(i, j));
+    dot = fma(direction, column(i), dot);
+  });
+  weight = weight * lanes.add({dot}).front();
+  lanes.sweep(rows, [&](Int i) {
+    Number direction = stored(i, j);
+    column.store(i, fma(weight, direction, column(i)));
   });
 }
 
+/// A lane keeps its rows from step to step, so none waits for another.
 void Reflectors::transformBack(Crew &crew, Int count,
                                const Matrix &vectors) const {
-  crew.divide(upTo(vectors.columns), vectors.rows, [&](Crew &part, Int column) {
-    part.getBuilder().forRange(count, [&](Int step) {
-      apply(part, count - 1 - step, vectors.getColumn(column),
-            /*isAdjoint=*/false);
-      part.sync();
-    });
-  });
+  crew.dealToLanes(upTo(vectors.columns), vectors.rows,
+                   [&](const Lanes &lanes, Int column) {
+                     crew.getBuilder().forRange(count, [&](Int step) {
+                       apply(lanes, count - 1 - step, vectors.getColumn(column),
+                             /*isAdjoint=*/false);
+                     });
+                   });
+  crew.sync();
 }
 
 /// Copies A over its unit to `h`, and returns that. For a matrix that is not
@@ -126,21 +134,23 @@ static Number loadScaled(Crew &crew, const Matrix &given, SolveSpectrumOp op,
 /// Finds reflector j, and applies it to the later columns of each of `sides`.
 /// `beta` gets the entry that it leaves.
 static void clearColumn(Crew &crew, const Reflectors &reflectors, Int j,
-                        const Vector &beta, const Vector &scratch,
-                        ArrayRef<Matrix> sides) {
+                        const Vector &beta, ArrayRef<Matrix> sides) {
   const Matrix &h = reflectors.stored;
   Vector column = h.getColumn(j);
   Reflection found = findReflection(crew, {j + reflectors.shift, h.rows},
-                                    column, scratch, column.store);
+                                    column, column, [](Int, Number) {});
   crew.once([&] {
     beta.store(j, found.beta);
     reflectors.tau.store(j, found.tau);
   });
   crew.sync();
-  for (const Matrix &side : sides)
-    crew.divide({j + 1, h.columns}, h.rows - j, [&](Crew &part, Int later) {
-      reflectors.apply(part, j, side.getColumn(later), /*isAdjoint=*/true);
-    });
+  for (const Matrix &side : sides) {
+    crew.dealToLanes(
+        {j + 1, h.columns}, h.rows - j, [&](const Lanes &lanes, Int later) {
+          reflectors.apply(lanes, j, side.getColumn(later), /*isAdjoint=*/true);
+        });
+    crew.sync();
+  }
 }
 
 void solveSpectrum(Crew &crew, CrewMemory &memory, SolveSpectrumOp op) {
@@ -156,17 +166,16 @@ void solveSpectrum(Crew &crew, CrewMemory &memory, SolveSpectrumOp op) {
   Matrix h = asColumns(memory.getRoom(room.h), rows, order);
   Number unit = loadScaled(crew, given, op, h);
   Vector d = memory.getRoomForReals(room.d), e = memory.getRoomForReals(room.e);
-  Vector scratch = memory.getRoom(room.direction);
   Reflectors left{h, memory.getRoom(room.tau), /*shift=*/0};
   Reflectors right{op.getSingular() ? h.transposed() : h,
                    memory.getRoom(room.rowTau), /*shift=*/1};
   b.forRange(order, [&](Int j) {
     if (op.getSingular()) {
-      clearColumn(crew, left, j, d, scratch, h);
-      clearColumn(crew, right, j, e, scratch, right.stored);
+      clearColumn(crew, left, j, d, h);
+      clearColumn(crew, right, j, e, right.stored);
     } else {
       crew.once([&] { d.store(j, getRealPart(h(j, j))); });
-      clearColumn(crew, right, j, e, scratch, {h, h.adjoint()});
+      clearColumn(crew, right, j, e, {h, h.adjoint()});
     }
   });
 
@@ -184,15 +193,14 @@ void solveSpectrum(Crew &crew, CrewMemory &memory, SolveSpectrumOp op) {
          [&](Int i, Int j) { return select(i == j, crew.getReal(1), 0); });
     crew.sync();
   }
-  Matrix spectrum = Matrix::ofRows(memory.getRoomForF64(room.spectrum),
-                                   rows.constant(kSpectrumRows), order);
-  Condensed matrix =
-      getCondensed(d, e, spectrum, op.getSingular(), op.getW().getType());
-  solveBlocks(crew, memory, matrix, squares);
+  Matrix spectrum = solveLeaf(
+      crew, memory,
+      {d, e, order, op.getSingular(), op.getW().getType(), upTo(order)},
+      squares, getElementBytes(op.getA().getType().getElementType()));
 
   Vector w = memory.getVector(op.getW());
   crew.deal(upTo(order),
-            [&](Int j) { w.store(j, matrix.values(j) * unit.widen()); });
+            [&](Int j) { w.store(j, spectrum(zero, j) * unit.widen()); });
   for (auto [isLeft, own] : llvm::enumerate(vectors)) {
     (isLeft ? left : right).transformBack(crew, order, own);
     // No reflector changes the first row of V, which decides the signs.

@@ -2,11 +2,14 @@
 
 #include "Expansions.h"
 #include "Kx/Dialect/SizeBounds.h"
-#include "Kx/Kernels/Spectral/SharedColumns.h"
+#include "Kx/Kernels/Spectral/ColumnsPlan.h"
 #include "Tile/Products.h"
 #include "Tile/Views.h"
 
 namespace mlir::kx {
+
+/// A thread with more runs has fewer columns in flight.
+static constexpr int kLeastRuns = 2;
 
 /// The matrix that is left before `steps`.
 static Value getRest(CondenseOp op, Span steps, Int order) {
@@ -18,15 +21,16 @@ static Value getSteps(Value vectors, Span steps) {
   return vectors ? getWindow(vectors, steps) : Value();
 }
 
+/// Without `room`, a block takes each matrix.
 static void createPiece(Builder &b, CondenseOp op, Span steps, Int order,
-                        int blocks) {
+                        int runs, Value room) {
   SharedColumnsAttr whole = op.getScheduleAttr();
   CondenseOp::create(b, getRest(op, steps, order), getSteps(op.getD(), steps),
                      getSteps(op.getE(), steps), getSteps(op.getTau(), steps),
-                     getSteps(op.getRowTau(), steps),
-                     SharedColumnsAttr::get(b.getContext(), whole.getWarps(),
-                                            whole.getShared(), blocks,
-                                            /*steps=*/0));
+                     getSteps(op.getRowTau(), steps), room,
+                     SharedColumnsAttr::get(
+                         b.getContext(), whole.getWarps(), whole.getShared(),
+                         room ? whole.getBlocks() : 1, /*steps=*/0, runs));
 }
 
 /// `changes` has room for the transposes of L and R.
@@ -51,32 +55,68 @@ static void createPanel(Builder &b, CondenseOp op, Span steps, Int order,
       .setTransposeA(true);
 }
 
+/// Visits the pieces from `begin` to `end`. All but the first leave a multiple
+/// of `stride` rows, which wastes no part of a chunk.
+static void forEachPiece(Int begin, Int end, Int order, int64_t stride,
+                         function_ref<void(Span)> body) {
+  Builder &b = order.getBuilder();
+  Int first = order - roundUp(order - begin, stride);
+  b.forRange(ceilDiv(select(begin < end, end - first, 0), stride), [&](Int i) {
+    Int start = first + i * stride;
+    body(Span::between(max(start, begin), min(start + stride, end)));
+  });
+}
+
+/// Takes the first `count` steps with several blocks on each matrix.
+static void createWidePieces(Builder &b, CondenseOp op, Int count) {
+  SharedColumnsAttr schedule = op.getScheduleAttr();
+  Int batch = getSize(b, op.getH(), 0), order = getSize(b, op.getH(), 1);
+  Int used = select(count > 0, order, 0), roomBytes = b.index(0);
+  SmallVector<ColumnsShape> shapes;
+  for (int runs = kLeastRuns;
+       schedule.getBlocks() > 1 && runs <= schedule.getRuns(); runs *= 2) {
+    shapes.emplace_back(op, runs);
+    roomBytes = max(roomBytes,
+                    ColumnsPlan::countRoomBytes(shapes.back(), schedule, used));
+    if (getRowRange(op.getH()).isAtMost(
+            shapes.back().getMaxOrder(schedule.getWarps())))
+      break;
+  }
+  Value room = allocate(min(batch, 1) * roomBytes, b.getI8Type());
+  Value changes =
+      allocate({batch, b.index(4 * int64_t{schedule.getSteps()}), used},
+               getComputeType(op.getH()));
+  std::function<void(Span, ArrayRef<ColumnsShape>)> createFirstFit =
+      [&](Span steps, ArrayRef<ColumnsShape> rest) {
+        if (rest.empty())
+          return createPanel(b, op, steps, order, changes);
+        b.when(
+            ColumnsPlan::forTeams(rest.front(), schedule, batch,
+                                  order - steps.offset, roomBytes)
+                .fits,
+            [&] { createPiece(b, op, steps, order, rest.front().runs, room); },
+            [&] { createFirstFit(steps, rest.drop_front()); });
+      };
+  forEachPiece(b.index(0), count, order, schedule.getSteps(),
+               [&](Span steps) { createFirstFit(steps, shapes); });
+  deallocate(b, {changes, room});
+}
+
 bool expand(Builder &b, CondenseOp op) {
   SharedColumnsAttr schedule = op.getScheduleAttr();
   if (!schedule || schedule.getSteps() == 0)
     return false;
-  ColumnsRoom room(op);
   Int order = getSize(b, op.getH(), 1), count = getSize(b, op.getD(), 1);
-  int64_t most = room.getMaxOrder(), stride = schedule.getSteps();
+  int64_t stride = schedule.getSteps();
+  int64_t most =
+      ColumnsPlan::getMaxOrderOfBlock(ColumnsShape(op, kLeastRuns), schedule);
   Int tail = b.index(0);
   if (!getRowRange(op.getH()).isAtMost(most)) {
-    tail = min(roundUp(max(order - most, 0), stride), count);
-    Value changes = allocate({getSize(b, op.getH(), 0), b.index(4 * stride),
-                              select(tail > 0, order, 0)},
-                             getComputeType(op.getH()));
-    b.forRange(b.index(0), tail, b.index(stride), [&](Int first) {
-      Span steps{first, min(tail - first, stride)};
-      Int blocks = max(
-          min(Int(b, MultiprocessorsOp::create(b)), schedule.getBlocks()), 1);
-      b.when(
-          room.countBytes(order - first, blocks) <= schedule.getShared(),
-          [&] { createPiece(b, op, steps, order, schedule.getBlocks()); },
-          [&] { createPanel(b, op, steps, order, changes); });
-    });
-    deallocate(b, changes);
+    tail = select(order > most, min(order - most / stride * stride, count), 0);
+    createWidePieces(b, op, tail);
   }
-  b.when(tail < count, [&] {
-    createPiece(b, op, Span::between(tail, count), order, /*blocks=*/1);
+  forEachPiece(tail, count, order, stride, [&](Span steps) {
+    createPiece(b, op, steps, order, kLeastRuns, /*room=*/Value());
   });
   return true;
 }

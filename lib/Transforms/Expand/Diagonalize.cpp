@@ -8,8 +8,6 @@
 
 namespace mlir::kx {
 
-/// Up to blocks of this size, a crew multiplies the vectors itself.
-static constexpr int64_t kMaxLeaf = 64;
 /// The last levels are multiplied in strips of columns, if whole ones take
 /// more.
 static constexpr int64_t kStripBytes = 8 << 20;
@@ -146,11 +144,11 @@ static void multiplyStrip(Builder &b, DiagonalizeOp op, const Levels &levels,
   }
 }
 
-static void findVectors(Builder &b, DiagonalizeOp op, Value spectrum) {
+static void solveLevels(Builder &b, DiagonalizeOp op, Value spectrum) {
   Levels levels = cutIntoLevels(b, op);
   Bool merges = levels.last > 0;
   SmallVector<Value, 2> vectors, factors;
-  for (int side = 0; side < (op.getU() ? 2 : 1); ++side) {
+  for (int side = 0; side < (op.getU() ? 2 : op.getV() ? 1 : 0); ++side) {
     Type real = getComputeType(op.getD());
     vectors.push_back(allocate(levels.countBothParts(), real));
     factors.push_back(allocate(
@@ -162,8 +160,9 @@ static void findVectors(Builder &b, DiagonalizeOp op, Value spectrum) {
         vectors, [&](Value own) { return levels.getVectors(own, level); });
   };
   SmallVector<Value> leaves = getVectors(b.index(0));
-  SolveBlocksOp::create(b, op.getD(), op.getE(), spectrum, leaves[0],
-                        op.getU() ? leaves[1] : Value(), /*room=*/Value(),
+  leaves.resize(2);
+  SolveBlocksOp::create(b, op.getD(), op.getE(), spectrum, leaves[0], leaves[1],
+                        levels.leaf.getValue(), /*room=*/Value(),
                         op.getBidiagonal(), ArrayAttr());
 
   Value terms = allocate({select(merges, levels.batch, 0), b.index(kTermRows),
@@ -177,6 +176,8 @@ static void findVectors(Builder &b, DiagonalizeOp op, Value spectrum) {
                             size.getValue(),
                             /*room=*/Value(), op.getBidiagonal(), ArrayAttr());
     });
+    if (vectors.empty())
+      return;
     b.forRange(b.index(0), size, width, [&](Int first) {
       b.when(merges, [&] {
         multiplyStrip(b, op, levels, terms, vectors, factors, level, first);
@@ -195,12 +196,7 @@ bool expand(Builder &b, DiagonalizeOp op) {
   Int batch = getSize(b, op.getD(), 0), order = getSize(b, op.getD(), 1);
   Value spectrum =
       allocate({batch, b.index(kSpectrumRows), order}, b.getF64Type());
-  if (op.getV())
-    findVectors(b, op, spectrum);
-  else
-    SolveBlocksOp::create(b, op.getD(), op.getE(), spectrum, /*v=*/Value(),
-                          /*u=*/Value(), /*room=*/Value(), op.getBidiagonal(),
-                          ArrayAttr());
+  solveLevels(b, op, spectrum);
   Value values =
       Layout{b.index(0), {batch, order}, {order * kSpectrumRows, b.index(1)}}
           .applyTo(spectrum);

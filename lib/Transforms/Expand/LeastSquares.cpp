@@ -105,7 +105,7 @@ void LeastSquares::solveWide() {
   linalg::FillOp::create(b, b.real(element, 0).getValue(),
                          getWindow(x, {Span::between(m, n), sides}));
   ApplyQOp::create(b, TypeRange(), h, tau, x, x, /*right=*/false,
-                   /*transpose=*/false, ArrayAttr());
+                   /*transpose=*/false, ArrayAttr(), PrecisionAttr());
   testRank(r, m);
   Value d = allocate({batch, m, sides.size}, element);
   // The op does not read its R. So H is dead, and its memory is free.

@@ -15,7 +15,8 @@ bool expand(Builder &b, ApplyQOp op) {
   if (conjugates)
     ConjugateOp::create(b, std::exchange(c, d), d);
   ApplyQOp::create(b, TypeRange(), op.getH(), op.getTau(), c, d,
-                   /*right=*/false, !op.getTranspose(), op.getSchedulesAttr());
+                   /*right=*/false, !op.getTranspose(), op.getSchedulesAttr(),
+                   op.getPrecisionAttr());
   if (conjugates)
     ConjugateOp::create(b, d, d);
   return true;

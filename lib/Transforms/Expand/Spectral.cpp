@@ -91,9 +91,12 @@ static void copyScaled(Builder &b, const SpectralProblem &problem, Value units,
   });
 }
 
+/// The vectors of a condensed matrix have entries of every magnitude, of which
+/// the small ones do not matter.
 static void applyInPlace(Builder &b, Value h, Value tau, Value vectors) {
   ApplyQOp::create(b, TypeRange(), h, tau, vectors, vectors, /*right=*/false,
-                   /*transpose=*/false, ArrayAttr());
+                   /*transpose=*/false, ArrayAttr(), PrecisionAttr())
+      .setPrecision(Precision::Normwise);
 }
 
 static void solveInStages(Builder &b, const SpectralProblem &problem,
@@ -109,7 +112,8 @@ static void solveInStages(Builder &b, const SpectralProblem &problem,
   Value d = allocate({batch, order}, real), e = allocate({batch, order}, real);
   Value tau = allocate({batch, order}, element);
   Value rowTau = isGeneral ? allocate({batch, order}, element) : Value();
-  CondenseOp::create(b, h, d, e, tau, rowTau, problem.schedule);
+  CondenseOp::create(b, h, d, e, tau, rowTau, /*room=*/Value(),
+                     problem.schedule);
   DiagonalizeOp::create(b, d, e, units, problem.values, problem.v, problem.u,
                         isGeneral);
   if (problem.u)
@@ -175,7 +179,7 @@ static void solveSingular(const Aspect &aspect, Value given, Value givenU,
   Value r = v ? getTranspose(b, v) : allocate({batch, order, columns}, element);
   b.when(needsQr, [&] {
     QrOp::create(b, TypeRange(), a, h, tau, PrecisionAttr(), ArrayAttr())
-        .setPrecision(Precision::Full);
+        .setPrecision(Precision::Normwise);
     ExtractROp::create(b, TypeRange(), h, r, /*complete=*/false,
                        /*positive=*/false);
     if (u)

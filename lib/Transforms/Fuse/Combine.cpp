@@ -44,7 +44,7 @@ bool Readers::admits(Operation *op) {
     return (!reader.getComplete() || isWide(reader.getH())) &&
            ((!form && !extract) || reader.getPositive() == isPositive());
   };
-  if (op->hasAttr("schedules"))
+  if (op->hasAttr("schedules") || op->hasAttr("precision"))
     return false;
   if (auto reader = dyn_cast<FormQOp>(op))
     return !form && fits(reader);

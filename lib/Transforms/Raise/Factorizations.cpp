@@ -104,7 +104,7 @@ Value createOrmqr(ImplicitLocOpBuilder &b, Value h, Value tau, Value c,
   h = dropPadding(b, h, tau);
   Value d = createEmpty(b, getSizes(b, c), c);
   return ApplyQOp::create(b, d.getType(), h, tau, c, d, right, transpose,
-                          ArrayAttr())
+                          ArrayAttr(), PrecisionAttr())
       .getResult(0);
 }
 

@@ -8,9 +8,10 @@
 namespace mlir::kx {
 
 PrecisionAttr getSumPrecision(PrecisionAttr precision) {
-  bool compensates =
-      precision && precision.getValue() == Precision::Compensated;
-  return compensates ? precision : PrecisionAttr();
+  bool isSpecial =
+      precision && (precision.getValue() == Precision::Compensated ||
+                    precision.getValue() == Precision::Normwise);
+  return isSpecial ? precision : PrecisionAttr();
 }
 
 static int getOuterOfQ(QrScheduleAttr schedule) {

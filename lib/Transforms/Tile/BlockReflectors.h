@@ -50,8 +50,8 @@ private:
   WyStorage storage;
 };
 
-/// What the stages that become matmuls take from an op's `precision`, which may
-/// be null. They are never `fast`.
+/// What the stages on V and T take from an op's `precision`, which may be null.
+/// They are never `fast`.
 PrecisionAttr getSumPrecision(PrecisionAttr precision);
 
 } // namespace mlir::kx

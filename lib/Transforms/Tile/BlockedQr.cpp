@@ -265,7 +265,8 @@ void Tiling::factorTail() {
   b.when(rest.size > 0, [&] {
     ApplyQOp::create(b, TypeRange(), h, tau, getSource(end, rest),
                      getTrailing(qr.h, end, rest), /*right=*/false,
-                     /*transpose=*/true, b.getArrayAttr(alone));
+                     /*transpose=*/true, b.getArrayAttr(alone),
+                     PrecisionAttr());
   });
 }
 

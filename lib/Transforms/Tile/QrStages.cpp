@@ -63,6 +63,7 @@ void emitStages(QrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
 /// An op that multiplies `columns` columns by the reflectors of its H.
 template <typename OpTy>
 static void useReflectors(OpTy op, QrScheduleAttr schedule, Int columns,
+                          PrecisionAttr precision,
                           function_ref<void(OpTy, BlockReflectors &)> use) {
   Builder &b = columns.getBuilder();
   if (!schedule.getPanel())
@@ -71,14 +72,15 @@ static void useReflectors(OpTy op, QrScheduleAttr schedule, Int columns,
   Int bytes = BlockReflectors::countBytes(schedule, getComputeType(op.getH()),
                                           sizes[1], sizes[2], columns);
   forEachSlice<OpTy>(op, schedule.getBudget(), bytes, [&](OpTy part) {
-    BlockReflectors reflectors(part.getH(), part.getTau(), schedule, columns);
+    BlockReflectors reflectors(part.getH(), part.getTau(), schedule, columns,
+                               precision);
     reflectors.build(b.index(0));
     use(part, reflectors);
   });
 }
 
 void emitStages(FormQOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
-  useReflectors<FormQOp>(op, schedule, sizes.n,
+  useReflectors<FormQOp>(op, schedule, sizes.n, PrecisionAttr(),
                          [](FormQOp part, BlockReflectors &reflectors) {
                            reflectors.form(part.getQ(), part.getPositive());
                          });
@@ -87,7 +89,7 @@ void emitStages(FormQOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
 void emitStages(ApplyQOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   useReflectors<ApplyQOp>(
       op, schedule, getSize(sizes.m.getBuilder(), op.getC(), 2),
-      [](ApplyQOp part, BlockReflectors &reflectors) {
+      op.getPrecisionAttr(), [](ApplyQOp part, BlockReflectors &reflectors) {
         reflectors.apply(part.getC(), part.getD(), part.getTranspose());
       });
 }
@@ -161,7 +163,7 @@ static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
     kept->apply(op.getC(), d, op.getTranspose());
   else if (d)
     ApplyQOp::create(b, TypeRange(), h, tau, op.getC(), d, /*right=*/false,
-                     op.getTranspose(), listAlone(schedule));
+                     op.getTranspose(), listAlone(schedule), PrecisionAttr());
   if (q && kept)
     kept->form(q, op.getPositive());
   else if (q)

@@ -22,8 +22,8 @@ static void emitWith(Builder &b, CrewOpInterface op, CrewAttr schedule,
     // Smaller blocks are resident in greater numbers.
     Int crews =
         schedule.getBlocks() * (schedule.getWarps() / job.countWarps(schedule));
-    Int batch = getSize(b, op->getOperand(0), 0);
-    room = allocate(min(batch, crews) * job.bytes, b.getI8Type());
+    Int problems = getSize(b, op->getOperand(0), 0) * job.pieces;
+    room = allocate(min(problems, crews) * job.bytes, b.getI8Type());
   }
   auto copy = cast<CrewOpInterface>(b.clone(*op));
   copy.setSchedulesAttr(b.getArrayAttr(schedule));
@@ -60,7 +60,8 @@ static void emitChoice(Builder &b, CrewOpInterface op,
   auto schedule = cast<CrewAttr>(schedules.front());
   int64_t limit = schedule.getShared();
   b.when(
-      limit ? job.bytes <= limit : b.boolean(true),
+      limit && !(job.mostBytes <= limit).isAlways() ? job.bytes <= limit
+                                                    : b.boolean(true),
       [&] { emitWith(b, op, schedule, job); },
       [&] { emitChoice(b, op, schedules.drop_front(), job); });
 }

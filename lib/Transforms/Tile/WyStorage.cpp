@@ -113,14 +113,13 @@ void WyFactors::use(Builder &b, function_ref<void()> body) const {
 
 void WyFactors::build(Builder &b, Value h, Value tau,
                       PrecisionAttr precision) const {
-  BuildWyOp::create(b, square ? v : h, tau, v, t, work ? precision : nullptr,
-                    form);
+  BuildWyOp::create(b, square ? v : h, tau, v, t, precision, form);
 }
 
 void WyFactors::apply(Builder &b, Value c, Value d, FusedUpdateAttr kernel,
                       bool inverse, PrecisionAttr precision) const {
   ApplyWyOp::create(b, v, t, c, d, getWork(b, *this, d), kernel, inverse,
-                    work ? precision : nullptr, form);
+                    precision, form);
 }
 
 /// With V1 the top square, V's own columns become I - V T V1^H. A matmul cannot

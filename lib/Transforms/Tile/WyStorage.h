@@ -21,7 +21,6 @@ struct WyFactors {
   /// Runs `body`, in which `v` can be built and applied.
   void use(Builder &b, function_ref<void()> body) const;
 
-  // Only the plain form sums by matmuls, and so takes a `precision`.
   void build(Builder &b, Value h, Value tau, PrecisionAttr precision) const;
   void apply(Builder &b, Value c, Value d, FusedUpdateAttr kernel, bool inverse,
              PrecisionAttr precision) const;

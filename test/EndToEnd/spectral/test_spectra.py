@@ -26,7 +26,7 @@ from targets import (
 ANY = None, None, None
 TYPES = "f32", "f64", "c64", "c128"
 # So small that an order of 50 takes panels, then several blocks, and then one.
-CRAMPED = "#kx.shared_columns<warps = 2, shared = 4096, blocks = 3, steps = 8>"
+CRAMPED = "#kx.shared_columns<warps = 2, shared = 5120, blocks = 3, steps = 8>"
 FEW = "dense", "repeated", "rankone", "glued"
 jobs = pytest.mark.parametrize("job", ["eigh", "svd"])
 # One kernel takes the first, and the stages the second.

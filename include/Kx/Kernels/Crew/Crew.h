@@ -17,6 +17,24 @@
 
 namespace mlir::kx::loops {
 
+/// One lane of a warp, or a few that share the sweeps of an item. Their sums
+/// are plain ones, for work in which every instruction counts.
+struct Lanes {
+  /// This lane's place among `count`, a power of two.
+  Int index, count;
+  /// Combines each of some values over the lanes.
+  std::function<Numbers(ArrayRef<Number>, function_ref<Number(Number, Number)>)>
+      combine;
+
+  /// Visits the indices that equal the lane's place, modulo `count`.
+  void sweep(Range range, function_ref<void(Int)> body) const;
+  Numbers add(ArrayRef<Number> values) const;
+  /// Runs `body` in one lane.
+  void once(function_ref<void()> body) const {
+    index.getBuilder().when(index == 0, body);
+  }
+};
+
 class Crew {
 public:
   using Finish = std::function<void()>;
@@ -37,6 +55,11 @@ public:
   /// The same for long work, whose code is not repeated. The indices spread
   /// over all the crew's blocks, even if they are few.
   virtual void deal(Range range, function_ref<void(Int)> body) = 0;
+  /// Deals the items out to the fewest lanes that keep the crew busy. The work
+  /// on an item sweeps over about `length` indices.
+  virtual void
+  dealToLanes(Range items, Int length,
+              function_ref<void(const Lanes &, Int item)> body) = 0;
   /// Of terms of the type `kind`. The error does not grow with their number.
   virtual Number sum(Range range, Type kind, Entries term) = 0;
   /// Combines one value from each thread. Zero must be neutral.
@@ -79,6 +102,8 @@ public:
   virtual Indices getIndices(Value operand) = 0;
   virtual Number getScalar(Value operand) = 0;
   virtual Int getIndex(Value operand) = 0;
+  /// Which of a matrix's `Job::pieces` the problem is.
+  virtual Int getPiece() = 0;
 
   /// Elements of A's type, or indices of kIndexBytes, from a byte of the room.
   virtual Vector getRoom(Int byte) = 0;
@@ -88,6 +113,9 @@ public:
   Vector getRoomForReals(Int byte);
   static constexpr int kIndexBytes = 8;
 };
+
+/// An item gets more `Lanes` only while each has so many indices.
+inline constexpr int kLeastOfLane = 4;
 
 /// The fewest lanes that share a column, unless it is short.
 inline constexpr int kLeastLanes = 8, kShortColumn = 32, kShortLanes = 4;

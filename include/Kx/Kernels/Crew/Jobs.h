@@ -14,6 +14,10 @@ struct Job {
   Int bytes;
   /// The warps that it could keep busy, and the blocks.
   Int warps, blocks;
+  /// The problems that each matrix consists of.
+  Int pieces = bytes.constant(1);
+  /// The room at any sizes that the op allows, or else `bytes`.
+  Int mostBytes = bytes;
 
   static Job of(Builder &b, CrewOpInterface op);
   /// Of a block.

@@ -40,7 +40,7 @@ Bool anyOfWarps(Int id, int count, Bool condition);
 void syncBlocks(Ptr counter, Int blocks, Int round);
 
 /// Only the lanes of the mask `members` take part.
-Number shuffleXor(Number value, int laneMask, Int members);
+Number shuffleXor(Number value, Int laneMask, Int members);
 
 // Every lane of the warp takes part in these.
 Number shuffle(Number value, Int sourceLane);

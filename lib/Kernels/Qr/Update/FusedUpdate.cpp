@@ -2,7 +2,7 @@
 //
 // For each block of 32 reflectors, with the strip transposed:
 //
-//   W = C V        each warp over its rows, then summed over the warps
+//   W = C V        each warp over its rows, then summed over the team
 //   Y = W T        once for each 16 columns of C
 //   C = C - Y V^T  each warp over its rows
 //
@@ -51,6 +51,8 @@ private:
 
   SmallVector<ColumnScale> equilibrate(Strip &strip);
   Int project(const Strip &strip, Fragment &w) const;
+  Ints getVectorsOfPart(Int part) const;
+  void multiplyByT(Int part, ArrayRef<Number> sum, Bool isWide) const;
   Fragment shareCoefficients(Bool isWide);
   void subtract(Strip &strip, const Fragment &y, Int nextStep);
   void applyBlocks(Strip &strip);
@@ -62,7 +64,9 @@ private:
   int chunks, bytesPerWarp;
   Int lane, warp, firstRow, rows;
   Ptr sharedT, sharedY, perWarp, myV;
+  /// Within the block, and then across a cluster.
   TeamSum sums;
+  std::optional<TeamSum> clusterSums, clusterMaxima;
 };
 
 } // namespace
@@ -73,7 +77,8 @@ StripUpdate::StripUpdate(const Team &team, FusedUpdateAttr shape,
       chunks(shape.getRows() / kArrivingRows),
       bytesPerWarp(kSumBytes + chunks * SplitBlock::kElements * 2),
       lane(getLaneIndex(b)), warp(team.getWarp()),
-      firstRow(warp * shape.getRows()), rows(operands.c.rows.toI32()),
+      firstRow((team.getRank() * team.getWarps() + warp) * shape.getRows()),
+      rows(operands.c.rows.toI32()),
       sharedT(
           team.allocate(b.getF16Type(), SplitBlock::kElements, kStripRowBytes)),
       sharedY(team.allocate(b.getF32Type(), kSums)),
@@ -85,7 +90,18 @@ StripUpdate::StripUpdate(const Team &team, FusedUpdateAttr shape,
             .length = kSums,
             .width = kQuad,
             .parts = shape.getWarps()},
-           perWarp.as(b.getF32Type()), bytesPerWarp / 4) {}
+           perWarp.as(b.getF32Type()), bytesPerWarp / 4) {
+  if (team.getMaxCluster() == 1)
+    return;
+  auto getShape = [&](int length) {
+    return TeamSum::Shape{.element = b.getF32Type(),
+                          .length = length,
+                          .width = kQuad,
+                          .parts = 1};
+  };
+  clusterSums.emplace(team, getShape(kSums));
+  clusterMaxima.emplace(team, getShape(kSplitWidth));
+}
 
 void StripUpdate::fetchT(Int step) {
   b.when(step < operands.blocks, [&] {
@@ -118,7 +134,13 @@ SmallVector<ColumnScale> StripUpdate::equilibrate(Strip &strip) {
   post(largest);
   team.sync();
   largest = sums.read(lane, larger);
-  team.sync();
+  if (clusterMaxima) {
+    b.when((warp == 0) & (lane % kQuad == 0),
+           [&] { clusterMaxima->post(b.i32(0), lane, largest); });
+    largest = clusterMaxima->combine(lane / kQuad, larger);
+  } else {
+    team.sync();
+  }
 
   auto scales = llvm::map_to_vector(
       largest, [&](Number entry) { return getStripScale(entry, rows); });
@@ -144,33 +166,52 @@ Int StripUpdate::project(const Strip &strip, Fragment &w) const {
   return marks;
 }
 
-/// One warp for each 16 rows finishes W and multiplies it by T. All receive Y:
-/// itself if `isWide`, and otherwise the words of its high and low parts.
+/// Those of 16 rows of W or Y.
+Ints StripUpdate::getVectorsOfPart(Int part) const {
+  Ints vectors;
+  for (int quad = 0; quad < kQuadsPerMma; ++quad)
+    vectors.push_back(getVector(part * kQuadsPerMma + quad));
+  return vectors;
+}
+
+/// Stores a part of Y: itself if `isWide`, and otherwise the words of its high
+/// and low parts.
+void StripUpdate::multiplyByT(Int part, ArrayRef<Number> sum,
+                              Bool isWide) const {
+  SplitBlock t(sharedT);
+  bool transpose = operands.kind != UpdateKind::Forward;
+  Bool hasWideT = anyLane(SplitBlock::isWide(t.loadMark(lane)));
+  Fragment w = removeScale({kMmaRows, sum});
+  FragmentVar y(kMmaRows, kSplitWidth, b.f32(0));
+  b.when(
+      isWide | hasWideT, [&] { y.assign(t.multiplyWide(w, transpose).read()); },
+      [&] { y.assign(t.multiply(SplitFragment::from(w), transpose).read()); });
+  y.assign(removeScale(y.get()).read());
+  b.when(!isWide, [&] {
+    y.assign(SplitFragment::from(y.get()).toWords(kMmaRows).read());
+  });
+  for (auto [quad, vector] : llvm::enumerate(getVectorsOfPart(part)))
+    (sharedY + vector * kQuad)
+        .storeVector(ArrayRef<Number>(y.read()).slice(kQuad * quad, kQuad));
+}
+
+/// One warp for each 16 rows finishes W and multiplies it by T. All receive Y.
 Fragment StripUpdate::shareCoefficients(Bool isWide) {
   constexpr int kParts = kSplitWidth / kMmaRows;
-  b.forRange(warp, b.i32(kParts), team.getWarps(), [&](Int part) {
-    SplitBlock t(sharedT);
-    bool transpose = operands.kind != UpdateKind::Forward;
-    Bool hasWideT = anyLane(SplitBlock::isWide(t.loadMark(lane)));
-    Ints vectors;
-    for (int quad = 0; quad < kQuadsPerMma; ++quad)
-      vectors.push_back(getVector(part * kQuadsPerMma + quad));
-    Fragment w = removeScale({kMmaRows, sums.read(vectors)});
-    FragmentVar y(kMmaRows, kSplitWidth, b.f32(0));
-    b.when(
-        isWide | hasWideT,
-        [&] { y.assign(t.multiplyWide(w, transpose).read()); },
-        [&] {
-          y.assign(t.multiply(SplitFragment::from(w), transpose).read());
-        });
-    y.assign(removeScale(y.get()).read());
-    b.when(!isWide, [&] {
-      y.assign(SplitFragment::from(y.get()).toWords(kMmaRows).read());
+  if (clusterSums) {
+    b.forRange(warp, b.i32(int64_t{kParts} * kQuadsPerMma), team.getWarps(),
+               [&](Int quad) {
+                 clusterSums->post(b.i32(0), getVector(quad) * kQuad,
+                                   sums.read(getVector(quad)));
+               });
+    Numbers sum =
+        clusterSums->combineFor(warp < kParts, getVectorsOfPart(warp));
+    b.when(warp < kParts, [&] { multiplyByT(warp, sum, isWide); });
+  } else {
+    b.forRange(warp, b.i32(kParts), team.getWarps(), [&](Int part) {
+      multiplyByT(part, sums.read(getVectorsOfPart(part)), isWide);
     });
-    for (auto [quad, vector] : llvm::enumerate(vectors))
-      (sharedY + vector * kQuad)
-          .storeVector(ArrayRef<Number>(y.read()).slice(kQuad * quad, kQuad));
-  });
+  }
   team.sync();
 
   Numbers y;
@@ -236,6 +277,8 @@ void StripUpdate::run() {
       x = operands.getInitial(x, firstRow + strip.getSourceRow(j),
                               strip.getSourceColumn(i));
     });
+  if (clusterSums)
+    team.open();
   SmallVector<ColumnScale> scales = equilibrate(strip);
   applyBlocks(strip);
   strip.forEach(

@@ -21,7 +21,7 @@ static constexpr double kSmallestPair = 0x1p-15;
 WideUpdate::WideUpdate(FragmentVar &strip, Bands bands,
                        const StripOperands &operands)
     : b(operands.blocks.getBuilder()), strip(strip), bands(std::move(bands)),
-      weighsRows(operands.kind != UpdateKind::Expand),
+      weighsRows(operands.weighsRows),
       ownMark(select(weighsRows ? findLightRow() : b.boolean(false),
                      b.i32(kWideMark), 0)) {}
 

@@ -44,7 +44,6 @@ private:
   Builder &b;
   FragmentVar &strip;
   Bands bands;
-  /// Q starts as the identity, and needs no more range than its V has.
   bool weighsRows;
   /// `kWideMark` once C may have a light row. As one more predicate, it would
   /// make ptxas spill the others.

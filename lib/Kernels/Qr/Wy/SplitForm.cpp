@@ -46,13 +46,15 @@ Number getLargestMagnitude(ArrayRef<Number> entries) {
                     [](Number x, Number y) { return max(x, y); });
 }
 
-Bool needsWideV(ArrayRef<Numbers> rows, Int height) {
+Bool needsWideV(ArrayRef<Numbers> rows, Int height, bool weighsRows) {
   Numbers entries, runs;
   for (const Numbers &row : rows) {
     entries.append(row);
     runs.push_back(getLargestMagnitude(row));
   }
   Number largest = getLargestMagnitude(runs);
+  if (!weighsRows)
+    return anyLane(largest > kLargestNarrow);
   for (size_t top = 0; top + kSplitRun <= rows.size(); top += kSplitRun)
     for (size_t column = 0; column < rows.front().size(); ++column)
       runs.push_back(getLargestMagnitude(llvm::map_to_vector(
@@ -66,9 +68,11 @@ Bool needsWideV(ArrayRef<Numbers> rows, Int height) {
   return anyLane(isTiny | (largest > kLargestNarrow));
 }
 
-Bool needsWideT(ArrayRef<Number> entries) {
-  return anyLane(isAnyBelow(getMagnitudes(entries), kSmallestOfT) |
-                 (getLargestMagnitude(entries) > kLargestNarrow));
+Bool needsWideT(ArrayRef<Number> entries, bool weighsRows) {
+  Bool isLarge = getLargestMagnitude(entries) > kLargestNarrow;
+  return anyLane(weighsRows ? isAnyBelow(getMagnitudes(entries), kSmallestOfT) |
+                                  isLarge
+                            : isLarge);
 }
 
 /// The upper halves of two f32 values as `high`, and the lower ones as `low`.

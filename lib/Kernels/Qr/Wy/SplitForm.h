@@ -13,9 +13,10 @@ Bool isAnyBelow(ArrayRef<Number> magnitudes, double limit);
 
 /// Whether the rows of V that a warp stores together must be wide. The thread
 /// has some entries of each of `rows`, from the top down. V has `height` rows.
-Bool needsWideV(ArrayRef<Numbers> rows, Int height);
+/// Small entries count only if it `weighsRows`.
+Bool needsWideV(ArrayRef<Numbers> rows, Int height, bool weighsRows = true);
 /// Likewise for T.
-Bool needsWideT(ArrayRef<Number> entries);
+Bool needsWideT(ArrayRef<Number> entries, bool weighsRows = true);
 
 /// Stores 4 or 8 `entries` from `position` on, a multiple of their number.
 /// `rows` is any row whose index is a multiple of 8, and `row` counts from it.

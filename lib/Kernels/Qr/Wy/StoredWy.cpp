@@ -52,7 +52,7 @@ static Numbers multiplyTile(Ptr tile) {
 }
 
 /// V has `height` rows.
-static void storeSplitRows(Ptr tile, Ptr target, Int height) {
+static void storeSplitRows(Ptr tile, Ptr target, Int height, bool weighsRows) {
   Int lane = getLaneIndex(tile.getBuilder());
   Int top = lane / (kOrder / kLaneRun),
       position = lane % (kOrder / kLaneRun) * kLaneRun;
@@ -60,7 +60,7 @@ static void storeSplitRows(Ptr tile, Ptr target, Int height) {
   for (int first = 0; first < kOrder; first += kLaneRun)
     rows.push_back(
         (tile + ((top + first) * kStride + position)).loadVector(kLaneRun));
-  storeSplit(needsWideV(rows, height), [&](StoreRun store) {
+  storeSplit(needsWideV(rows, height, weighsRows), [&](StoreRun store) {
     for (auto [i, entries] : llvm::enumerate(rows))
       store(target, top + i * kLaneRun, position, entries);
   });
@@ -96,7 +96,8 @@ static Numbers addAcrossBlocks(const Team &team, ArrayRef<Number> row) {
 }
 
 void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
-                   const Matrix &tau, const Matrix &v, const Matrix &t) {
+                   const Matrix &tau, const Matrix &v, const Matrix &t,
+                   bool weighsRows) {
   Builder &b = team.getBuilder();
   Int lane = getLaneIndex(b), warp = team.getWarp();
   Int count = min(h.columns, kOrder).toI32();
@@ -116,7 +117,8 @@ void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
     loadRows(tile, h, first, count);
     syncWarp(b);
     if (form == WyForm::Split)
-      storeSplitRows(tile, v.data + kSplitTile + first * kSplitRow, h.rows);
+      storeSplitRows(tile, v.data + kSplitTile + first * kSplitRow, h.rows,
+                     weighsRows);
     else
       storePlainRows(tile, v.from(first, b.i32(0)));
     for (auto [j, term] : llvm::enumerate(multiplyTile(tile)))
@@ -151,7 +153,7 @@ void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
         kOrder, count, [&](int i, int j) { return tiles + (i * kStride + j); });
     if (form != WyForm::Split)
       return storeRowOfT(t, count, row);
-    storeSplit(needsWideT(row), [&](StoreRun store) {
+    storeSplit(needsWideT(row, weighsRows), [&](StoreRun store) {
       for (int first = 0; first < kOrder; first += kLaneRun)
         store(t.data, lane, b.i32(first), ArrayRef(row).slice(first, kLaneRun));
     });

@@ -15,6 +15,8 @@ enum class UpdateKind { Forward, Inverse, Expand };
 /// A strip is the first columns of `c`, and goes to `d`. The numbers are i32.
 struct StripOperands {
   UpdateKind kind;
+  /// Whether light rows of the strip keep their digits.
+  bool weighsRows;
   Matrix v, t, c, d;
   /// The blocks of reflectors that change the strip.
   Int blocks;

@@ -14,9 +14,10 @@ inline constexpr int kStoredWyMaxWarps = 8;
 inline constexpr int kStoredWySums = 1024;
 
 /// Builds the block of the first 32 columns of `h`. `v` and `t` start with that
-/// block.
+/// block. Unless it `weighsRows`, small entries may lose digits.
 void buildStoredWy(const Team &team, WyForm form, const Matrix &h,
-                   const Matrix &tau, const Matrix &v, const Matrix &t);
+                   const Matrix &tau, const Matrix &v, const Matrix &t,
+                   bool weighsRows = true);
 
 } // namespace mlir::kx
 
