@@ -291,6 +291,12 @@ _EIGH_CONTEST += [
 _EIGH_CONTEST += [(60, 1024, x) for x in ("graded", "mixed", "halfrank", "geometric")]
 _EIGH_CONTEST += [(8, 2048, "graded")]
 _SVD = [(4096, 32, 32), (512, 64, 64), (40, 176, 176), (16, 512, 512), (1, 2048, 2048)]
+# Where a vendor's call might be faster: the least, the most and the narrowest.
+_CORNERS = [(1, n, n, "f32") for n in (2, 4, 8, 16, 32, 33, 64, 128, 256)]
+_CORNERS += [(4096, n, n, "f32") for n in (3, 8, 16)]
+_CORNERS += [
+    (b, n, n, x) for b, n in [(1, 4), (1, 32), (4096, 8)] for x in ("f64", "c128")
+]
 _SWEEP_ORDERS = [8, 17, 32, 33, 64, 65, 100, 128, 129, 200, 256, 257, 384, 512, 513]
 _SWEEP_ORDERS += [777, 1024, 1025, 1500, 2048, 2049, 3000, 4096, 4100]
 # The first eight are GPU MODE's matmul_v2 shapes.
@@ -347,6 +353,18 @@ SUITES: dict[str, list[Case]] = {
         SpectralCase(job, 40, 352, 352, "f32", kind)
         for job in ("eigh", "svd")
         for kind in spectra.KINDS
+    ],
+    "corners": [
+        *(SpectralCase(job, *each) for job in ("eigh", "svd") for each in _CORNERS),
+        *(
+            SpectralCase("svd", *x)
+            for x in [(1, 32, 4), (1, 10000, 8), (1000, 100, 10)]
+        ),
+        *(
+            SpectralCase(job, 1, n, n)
+            for job in ("eigvalsh", "svdvals")
+            for n in (8, 1024)
+        ),
     ],
     "small": [
         MatmulCase(batch, n, n, n, "f32")

@@ -1,5 +1,6 @@
 """The host's time in a call of `import kx`: when warm, and the first in a process."""
 
+import math
 import os
 import statistics
 import subprocess
@@ -64,6 +65,15 @@ def warm_microseconds(call: Callable[[], object], count: int = 200) -> float:
     return 1e6 * statistics.median(times) / count
 
 
+def microseconds_at_new_addresses(shape: tuple[int, ...], count: int) -> float:
+    """Of `kx.geqrf` on matrices that start ever later in one buffer."""
+    size = math.prod(shape)
+    starts = range(0, 64 * ROUNDS * count, 64)
+    buffer = torch.randn(size + starts.stop, device="cuda")
+    views = iter([buffer[start : start + size].view(shape) for start in starts])
+    return warm_microseconds(lambda: kx.geqrf(next(views)), count)
+
+
 def run_anew(script: str, cache: str) -> str:
     """In a new process, which times itself from before the import."""
     environment = os.environ | {"KX_CACHE_DIR": cache}
@@ -89,11 +99,13 @@ def main() -> None:
     for shape, count in CALLS_IN_A_ROUND.items():
         a = torch.randn(shape, device="cuda")
         geqrf, qr = (warm_microseconds(partial(f, a), count) for f in (kx.geqrf, kx.qr))
+        moved = microseconds_at_new_addresses(shape, count)
         with tempfile.TemporaryDirectory() as cache:
             script = FIRST_CALL.format(shape)
             new, stored = (float(run_anew(script, cache)) for _ in range(2))
         print(
             f"{shape}: warm geqrf {geqrf:.1f} us, warm qr {qr:.1f} us, "
+            f"geqrf at new addresses {moved:.1f} us, "
             f"first qr {new:.2f} s, or {stored:.2f} s from the disk cache"
         )
     a = torch.randn(256, 256, device="cuda", dtype=torch.float16)

@@ -342,9 +342,10 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
                                      WideGramAttr gram) {
   if (maxBatch < 0)
     return emitError() << "max_batch must be positive, but is " << maxBatch;
-  if (!update && (narrowUpdate || lookAhead || qUpdate || qOuter))
-    return emitError() << "narrow_update, look_ahead, q_update and q_outer "
-                       << "need an update";
+  if (!update && (narrowUpdate || qUpdate || qOuter))
+    return emitError() << "narrow_update, q_update and q_outer need an update";
+  if (lookAhead && !update && !gram)
+    return emitError() << "look_ahead needs an update or a gram";
   if (qOuter < 0 || qOuter % kSplitWidth != 0)
     return emitError() << "q_outer must be a multiple of " << kSplitWidth
                        << ", but is " << qOuter;

@@ -53,6 +53,7 @@ kx_add_library(KxKernels
   Qr/Update/Strip.cpp
   Qr/Update/StripFeed.cpp
   Qr/Update/WarpgroupUpdate.cpp
+  Qr/Update/WideProduct.cpp
   Qr/Update/WideUpdate.cpp
   Qr/Wy/BuildT.cpp
   Qr/Wy/ResidentWy.cpp

@@ -30,6 +30,7 @@ GemmProblem GemmProblem::of(MatmulOp op) {
   problem.backend = matchLibraryForm(op)
                         ? op.getBackend().value_or(Backend::Auto)
                         : Backend::Generated;
+  problem.isOverlapped = static_cast<bool>(op->getParentOfType<OverlapOp>());
   problem.precision = op.getPrecision().value_or(Precision::Full);
   ArrayRef<int64_t> batch = d.getShape().drop_back(2);
   if (ShapedType::isStaticShape(batch))

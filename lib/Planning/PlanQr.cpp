@@ -4,6 +4,7 @@
 
 #include "Kx/Dialect/Fusion.h"
 #include "Kx/Dialect/SizeBounds.h"
+#include "Kx/Planning/GemmProblem.h"
 #include "QrTable.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -183,9 +184,15 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
       (isa<StreamedAttr>(panel) || isComplex(problem.element) ||
        problem.rows.value_or(INT64_MAX) > kMaxRowsOfNarrowPanels))
     gram = getGram(std::min<int64_t>(problem.columns.value_or(outer), outer));
-  return QrScheduleAttr::get(context, panel, outer, {}, {}, false, getTail(0),
-                             movesOn ? *limit : 0, {}, 0, mayBeWide(), {},
-                             gram);
+  // It takes a second V, which is small beside so many columns.
+  constexpr int64_t kMinBlocksAhead = 5;
+  bool looksAhead =
+      gram && problem.batch.value_or(INT64_MAX) <= kSpareMultiprocessors &&
+      problem.minRows > kMinRowsAhead &&
+      std::min(problem.minRows, problem.minColumns) >= kMinBlocksAhead * outer;
+  return QrScheduleAttr::get(context, panel, outer, {}, {}, looksAhead,
+                             getTail(0), movesOn ? *limit : 0, {}, 0,
+                             mayBeWide(), {}, gram);
 }
 
 /// Null if the row does not suit the chip or the problem.
@@ -419,7 +426,9 @@ std::string describeSchedule(QrScheduleAttr schedule,
   os << "; blocks of " << schedule.getOuter() << " columns update the rest by "
      << means;
   if (schedule.getLookAhead())
-    os << ", while the next block is factored";
+    os << (schedule.getUpdate()
+               ? ", while the next block is factored"
+               : ", while the next block's Gram matrices are factored");
   if (schedule.getTail())
     os << "; one kernel finishes the last " << describeTile(schedule.getTail());
   if (schedule.getWide())

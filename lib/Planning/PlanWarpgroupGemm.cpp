@@ -287,9 +287,11 @@ static SmallVector<WarpgroupGemmAttr>
 planWithoutCopies(const GemmProblem &problem, const Chip &chip) {
   const WarpgroupShape &shape = kLargestInside;
   bool isLong = problem.backend == Backend::Generated;
-  WarpgroupGemmAttr schedule =
-      build(shape, problem, chip, isLong ? chip.multiprocessors : 0,
-            isLong ? 1 : chip.multiprocessors / 4);
+  int blocks = isLong ? chip.multiprocessors : 0;
+  if (problem.isOverlapped)
+    blocks = std::max(chip.multiprocessors - kSpareMultiprocessors, 1);
+  WarpgroupGemmAttr schedule = build(shape, problem, chip, blocks,
+                                     isLong ? 1 : chip.multiprocessors / 4);
   for (std::optional<int64_t> size : {problem.m, problem.n, problem.k})
     if (!schedule ||
         size.value_or(shape.m) * countParts(problem.input) < shape.m)

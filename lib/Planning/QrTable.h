@@ -102,6 +102,8 @@ inline constexpr int64_t kBudgetOfQ = int64_t{220} << 20;
 /// A wide Gram panel pays on more rows than the first. Up to the second, the
 /// narrow panels of a real matrix are as fast.
 inline constexpr int kMinGramRows = 256, kMaxRowsOfNarrowPanels = 1024;
+/// With fewer rows, the update that could run beside a wide panel is too short.
+inline constexpr int kMinRowsAhead = 4096;
 inline constexpr int kMaxGramBlocks = 256;
 /// The most blocks that share a matrix through global memory.
 inline constexpr int kMaxGridBlocks = 1024;

@@ -8,6 +8,7 @@ add_library(KxRuntime SHARED
   Runtime.cpp
   Status.cpp
   Types.cpp
+  Cuda/CallGraph.cpp
   Cuda/Capture.cpp
   Cuda/CodeTarget.cpp
   Cuda/CudaBackend.cpp

@@ -228,7 +228,7 @@
 
 // -----
 
-// expected-error @+1 {{narrow_update, look_ahead, q_update and q_outer need an update}}
+// expected-error @+1 {{look_ahead needs an update or a gram}}
 #schedule = #kx.qr_schedule<panel = #kx.streamed<columns = 8, warps = 4, blocks = 1>, outer = 8, look_ahead = true>
 
 // -----

@@ -62,6 +62,17 @@ SCHEDULES = {
     "gram-streamed": (schedule(STREAMED_GRAM), 1100, 43, "f32"),
     "gram-streamed-f64": (schedule(STREAMED_GRAM), 2100, 43, "f64"),
     "look-ahead": (LOOK_AHEAD, 271, 250, "f32"),
+    "look-ahead-gram": (
+        schedule(
+            panel(6, 2),
+            "look_ahead = true",
+            "gram = #kx.wide_gram<columns = 32, blocks = 4>",
+            TAIL,
+        ),
+        301,
+        290,
+        "f32",
+    ),
     "wide": (schedule(*WIDE), 47, 301, "f32"),
     "wide-tail": (schedule(panel(4), update(2), *WIDE), 101, 190, "f32"),
     "matmuls-deep": (schedule(panel(6, 2).replace("= 64", "= 288")), 310, 330, "f32"),

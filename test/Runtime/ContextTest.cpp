@@ -158,5 +158,5 @@ TEST_F(Context, MayBeDestroyedBeforeItsGraphsAndSideStreams) {
     fake::destroyContext(own);
   }
   kxReleaseKernels(&kernel, 1);
-  EXPECT_EQ(std::exchange(state.graphs, 0), 300);
+  EXPECT_EQ(std::exchange(state.graphs, 0), 2 * 300);
 }

@@ -113,8 +113,11 @@ struct State {
   std::map<void *, void *> eventStreams;
   Descriptor preference;
   int libraries = 0, events = 0, descriptors = 0, allocations = 0, streams = 0;
+  /// A graph that can be launched and its source are two.
   int graphs = 0;
   std::vector<Graph> replays;
+  /// The first argument of each node that was rewritten.
+  std::vector<void *> moves;
   int callCount = 0;
   std::string failedFunction;
   /// Those that threads have begun with `capture`.

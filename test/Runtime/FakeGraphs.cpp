@@ -16,6 +16,7 @@ struct Exec {
   Recording graph;
   /// That of its nodes, as it was when the graph was instantiated.
   Context context;
+  const Recording *source;
 };
 } // namespace
 
@@ -32,6 +33,7 @@ static thread_local Recording *growing;
 static thread_local Recording *captured;
 /// The runtime must abandon those of destroyed contexts.
 static auto &execs = *new std::list<Exec>;
+static auto &sources = *new std::list<Recording>;
 
 Recording *fake::getCapture() {
   return captured ? captured : state.capturing ? &state.capture : nullptr;
@@ -66,12 +68,15 @@ extern "C" {
 Result cuGraphCreate(Recording **graph, unsigned) {
   FAKE_CALL(Result);
   ++state.graphs;
-  return give(graph, growing = new Recording);
+  return give(graph, growing = &sources.emplace_back());
 }
 Result cuGraphDestroy(Recording *graph) {
   Call call(__func__);
+  for (Exec &exec : execs)
+    if (exec.source == graph)
+      exec.source = nullptr;
   --state.graphs;
-  delete graph;
+  sources.remove_if([&](const Recording &each) { return &each == graph; });
   return static_cast<Result>(call.failure);
 }
 
@@ -110,8 +115,19 @@ Result cuGraphInstantiateWithFlags(Exec **exec, Recording *graph,
   FAKE_CALL(Result);
   call.markUnsafe();
   ++state.graphs;
-  return give(exec,
-              &execs.emplace_back(*graph, *graph->launches.at(0).context));
+  return give(
+      exec, &execs.emplace_back(*graph, *graph->launches.at(0).context, graph));
+}
+/// It notes the first argument, as a pointer.
+Result cuGraphExecKernelNodeSetParams_v2(Exec *exec, void *node,
+                                         const cu::KernelNode *kernel) {
+  FAKE_CALL(Result);
+  if (!exec->source ||
+      exec->graph.launches.at(getIndex(node)).handle != kernel->kernel)
+    state.violations.emplace_back("a node is gone, or has another kernel");
+  if (kernel->arguments)
+    state.moves.push_back(*static_cast<void **>(kernel->arguments[0]));
+  return Result::Success;
 }
 Result cuGraphExecDestroy(Exec *exec) {
   Call call(__func__);

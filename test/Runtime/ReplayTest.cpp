@@ -41,6 +41,17 @@ static KxStatus withConstant(KxContext *context, const KxBuffer *inputs,
   return chain(context, inputs, outputs);
 }
 
+/// Its kernels take the input's address, whose alignment decides what it
+/// enqueues.
+static KxStatus reading(KxContext *context, const KxBuffer *inputs,
+                        const KxBuffer *outputs) {
+  void *data = inputs->data, *arguments[] = {static_cast<void *>(&data)};
+  uintptr_t rest = reinterpret_cast<uintptr_t>(data) % 8;
+  for (int i = 0; i < (rest == 1 ? 4 : rest == 2 ? 2 : 3); ++i)
+    kxLaunch(context, &kernel, rest == 3 ? 4 : 2, 32, 1, 0, 0, arguments);
+  return rest == 4 ? withConstant(context, inputs, outputs) : context->status;
+}
+
 namespace {
 class Replay : public RuntimeTest {
 protected:
@@ -74,18 +85,64 @@ TEST_F(Replay, TheThirdCallIsOneGraphWithTheOrderOfTheStreams) {
             (fake::Graph{"k", "k<1/2!", "k~1", "k<2<3/2!", "k<2<4~3"}));
 }
 
-TEST_F(Replay, AnyChangeIsAnotherCall) {
+TEST_F(Replay, NewAddressesShareOneGraph) {
+  int64_t places[6] = {};
+  for (int64_t &place : places) {
+    buffers[0].data = &place;
+    EXPECT_EQ(call(reading), &place >= places + 2 ? 1U : 0U);
+    context.workspace = &place;
+  }
+  EXPECT_EQ(state.launches.size(), 6U);
+  EXPECT_EQ(state.calls["cuGraphCreate"], 1);
+  EXPECT_EQ(state.moves.size(), 12U);
+  EXPECT_EQ(state.moves.back(), &places[5]);
+
+  // Addresses that repeat get their own, which needs no rewriting.
+  EXPECT_EQ(call(reading, 5), 4U);
+  EXPECT_EQ(state.moves.size(), 15U);
+}
+
+TEST_F(Replay, ASharedGraphKeepsItsSideStream) {
+  char places[4] = {};
+  for (char &place : places) {
+    buffers[1].data = &place;
+    call(lookAhead);
+  }
+  EXPECT_EQ(state.launches.size(), 10U);
+  EXPECT_EQ(state.replays.back(),
+            (fake::Graph{"k", "k<1/2!", "k~1", "k<2<3/2!", "k<2<4~3"}));
+}
+
+TEST_F(Replay, ACallThatDiffersFromTheSharedGraphRunsOnce) {
+  alignas(8) char places[40] = {};
+  auto countLaunches = [&](int offset) {
+    state.launches.clear();
+    buffers[0].data = places + offset;
+    call(reading);
+    return state.launches.size();
+  };
+  for (auto [offset, launches] : {std::pair(0, 3U),
+                                  {8, 3U},
+                                  {1, 4U},
+                                  {2, 2U},
+                                  {3, 3U},
+                                  {4, 6U},
+                                  {16, 0U}})
+    EXPECT_EQ(countLaunches(offset), launches) << offset;
+  EXPECT_EQ(state.calls["cuMemcpyHtoDAsync_v2"], 1);
+  state.failures = {{"cuGraphExecKernelNodeSetParams_v2", 2}};
+  EXPECT_EQ(countLaunches(24), 3U);
+  EXPECT_EQ(context.status, KX_SUCCESS);
+  EXPECT_EQ(state.replays.size(), 1U);
+}
+
+TEST_F(Replay, AnyOtherChangeIsAnotherCall) {
   char place = 0;
-  std::function<void()> changes[] = {[&] { buffers[0].data = &place; },
-                                     [&] { buffers[1].data = &place; },
-                                     [&] { buffers[0].sizes[0] = 4; },
-                                     [&] { buffers[1].strides[0] = 2; },
-                                     [&] { buffers[0].type = KX_F64; },
-                                     [&] { context.stream = &place; },
-                                     [&] { context.workspace = &place; },
-                                     [&] { context.workspaceBytes = 1; },
-                                     [&] { fake::setDevice(1); },
-                                     [&] { kxReleaseKernels(&kernel, 1); }};
+  std::function<void()> changes[] = {
+      [&] { buffers[0].sizes[0] = 4; },     [&] { buffers[1].strides[0] = 2; },
+      [&] { buffers[0].type = KX_F64; },    [&] { context.stream = &place; },
+      [&] { context.workspaceBytes = 1; },  [&] { fake::setDevice(1); },
+      [&] { kxReleaseKernels(&kernel, 1); }};
   EXPECT_EQ(call(chain, 3), 1U);
   for (const auto &change : changes) {
     change();
@@ -121,7 +178,8 @@ TEST_F(Replay, AGraphThatCannotBeBuiltIsNotMissed) {
     EXPECT_EQ(call(lookAhead, 4), 0U) << function;
     EXPECT_EQ(context.status, KX_SUCCESS);
     EXPECT_EQ(state.launches.size(), 20U);
-    EXPECT_EQ(state.calls["cuGraphCreate"], 1);
+    // One for its addresses, and one for any.
+    EXPECT_EQ(state.calls["cuGraphCreate"], 2);
     EXPECT_EQ(state.graphs, 0);
   }
 }
@@ -132,7 +190,9 @@ TEST_F(Replay, FaultsArriveAndLeaveNoHalfGraph) {
   call(chain);
   expectFailure(KX_OUT_OF_MEMORY, "cannot launch k");
   state.failures = {};
-  EXPECT_EQ(call(chain, 2), 0U);
+  EXPECT_EQ(call(chain), 0U);
+  EXPECT_EQ(call(chain), 1U);
+  EXPECT_EQ(state.replays.back().size(), 3U);
 
   ++context.workspaceBytes;
   state.failures = {{"cuGraphLaunch", 2}};
@@ -162,7 +222,7 @@ TEST_F(Replay, ALongLoopKeepsSomeGraphsAndANewOneTakesTheirPlace) {
   for (int round = 0; round < 500; ++round)
     loop(20000, 10);
   EXPECT_EQ(loop(20000, 10), 10U);
-  EXPECT_EQ(state.graphs, 10);
+  EXPECT_EQ(state.graphs, 2 * 10);
 }
 
 TEST_F(Replay, ThreadsMayMakeTheSameCall) {
@@ -173,5 +233,7 @@ TEST_F(Replay, ThreadsMayMakeTheSameCall) {
       EXPECT_EQ(kxReplay(&own, chain, buffers, 1, buffers, 1, &futile), 0);
   });
   EXPECT_EQ(state.launches.size() / 3 + state.replays.size(), 800U);
-  EXPECT_EQ(state.graphs, 1);
+  // While one thread builds the call's own graph, another may build the shared
+  // one.
+  EXPECT_LE(state.calls["cuGraphCreate"], 2);
 }

@@ -105,7 +105,7 @@ TEST_F(Unload, OnlyTheProgramsOwnGraphsGoEvenDuringACapture) {
       kxSetIdleModuleCapacity(0);
     });
   });
-  EXPECT_EQ(state.graphs, 1);
+  EXPECT_EQ(state.graphs, 2);
   EXPECT_EQ(call(0), "ptx 7");
   EXPECT_EQ(call(1), "ptx 1");
   EXPECT_EQ(state.replays.size(), 3U);

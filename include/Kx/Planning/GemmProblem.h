@@ -7,6 +7,10 @@
 
 namespace mlir::kx {
 
+/// What a matmul whose blocks stay resident leaves to the other region of a
+/// `kx.overlap`.
+inline constexpr int kSpareMultiprocessors = 4;
+
 struct GemmProblem {
   /// The element types of A, and of C and D.
   Type input, output;
@@ -21,6 +25,7 @@ struct GemmProblem {
   Backend backend = Backend::Auto;
   /// Whether the workspace may hold copies of A and B.
   bool mayCopy = true;
+  bool isOverlapped = false;
 
   /// The problem of `op`, bounded by the static sizes of its operands.
   static GemmProblem of(MatmulOp op);

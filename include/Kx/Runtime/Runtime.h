@@ -67,7 +67,8 @@ void kxSetFailureHandler(void (*handler)(const KxContext *context));
 /*===- Replay -------------------------------------------------------------===*/
 
 /* Does what `entry` does, to the bit. From the third call with the same stream,
- * buffers and workspace on, it launches one CUDA graph in place of the kernels.
+ * sizes and strides on, it launches one CUDA graph in place of the kernels. If
+ * the addresses are new, `entry` still runs, but only to give it its arguments.
  *
  * `*isFutile` starts as 0, and is set if a call of these sizes never makes a
  * graph. Passing it again with them spares the search. */

@@ -41,7 +41,8 @@ Value GridScratch::allocate(Builder &host) const {
 GridShare GridScratch::getShare(Ptr scratch, Int count) const {
   Builder &b = scratch.getBuilder();
   Int block = getBlockIndex(b), rank = block % count;
-  return {rank, count, scratch.as(b.getI32Type()) + block / count, b.i32(0),
+  return {rank, count,
+          scratch.as(b.getI32Type()) + block / count * kCounterWords, b.i32(0),
           (scratch + counterBytes).as(b.getF64Type()) +
               (block - rank) * partialsPerBlock};
 }

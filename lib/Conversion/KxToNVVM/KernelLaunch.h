@@ -38,14 +38,20 @@ struct LaunchGrid {
 };
 
 /// The scratch of `GridShare`s of up to `blocks` blocks in all: a counter for
-/// each, which `clearWords` zeroes, and then the partial sums of each block.
+/// each, and then the partial sums of each block.
 class GridScratch {
 public:
+  /// A counter has a line of the cache to itself, or its team would queue
+  /// behind the others.
+  static constexpr int64_t kCounterWords = 32;
+
   GridScratch(int64_t blocks, int64_t partialsPerBlock)
       : blocks(blocks), partialsPerBlock(partialsPerBlock),
-        counterBytes(llvm::alignToPowerOf2(4 * blocks, 256)) {}
+        counterBytes(llvm::alignToPowerOf2(4 * kCounterWords * blocks, 256)) {}
 
   Value allocate(Builder &host) const;
+  /// What `clearWords` must zero for so many teams.
+  static Int countWords(Int teams) { return teams * kCounterWords; }
   /// This block's part, when each `count` consecutive blocks share a matrix.
   GridShare getShare(Ptr scratch, Int count) const;
 

@@ -145,7 +145,9 @@ static LogicalResult launchInGlobal(KernelOp kernel, CrewOpInterface op,
   sharers = select(isShared, sharers, 1);
   GridScratch layout(schedule.getBlocks(), kCrewPartials);
   Value scratch = layout.allocate(outside);
-  if (failed(clearWords(kernel, scratch, select(isShared, crews, 0), kernels)))
+  if (failed(clearWords(kernel, scratch,
+                        GridScratch::countWords(select(isShared, crews, 0)),
+                        kernels)))
     return failure();
 
   KernelLaunch launch(kernel, kernels);

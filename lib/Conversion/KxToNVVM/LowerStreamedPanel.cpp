@@ -122,8 +122,9 @@ LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
   Bool isShared = (passes > kPassesPerExchange) &
                   (2 * batch <= schedule.getBlocks()) & (sharers > 1);
   Value scratch = getScratch(op).allocate(host);
-  if (failed(
-          clearWords(kernel, scratch, select(isShared, matrices, 0), kernels)))
+  if (failed(clearWords(kernel, scratch,
+                        GridScratch::countWords(select(isShared, matrices, 0)),
+                        kernels)))
     return failure();
   return launchPanel(kernel, op, scratch, matrices,
                      select(isShared, sharers, 1), isShared, kernels);

@@ -10,7 +10,8 @@ LogicalResult launchInTurns(KernelOp kernel, KernelTable &kernels,
   Builder &host = turns.teams.getBuilder();
   GridScratch layout(turns.maxBlocks, turns.partials);
   Value scratch = layout.allocate(host);
-  if (failed(clearWords(kernel, scratch, turns.teams, kernels)))
+  if (failed(clearWords(kernel, scratch, GridScratch::countWords(turns.teams),
+                        kernels)))
     return failure();
 
   KernelLaunch launch(kernel, kernels);

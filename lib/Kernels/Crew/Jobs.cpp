@@ -16,8 +16,6 @@ namespace mlir::kx::loops {
 static constexpr int kEffortOfWarp = 1024, kEffortOfBlock = 16384;
 /// Least squares mostly works on R, and sweeps over A and B only a few times.
 static constexpr int kShareOfRareSweeps = 8;
-/// The most lanes on a column of a matrix in shared memory.
-static constexpr int kSmallLanes = 4;
 
 /// A job whose steps each sweep over `effort` elements.
 static Job sweepOver(Int effort, Int bytes) {
@@ -35,6 +33,14 @@ static Int countLanes(Int count, Int most) {
   return lanes;
 }
 
+/// For a problem in shared memory, which has so many of `all` columns. Where
+/// its `bytes` let few blocks share a multiprocessor, each needs more warps.
+static Int countSmallWarps(Int all, Int columns, Int bytes) {
+  constexpr int kMostLanes = 4, kBytesOfWarp = 12 << 10;
+  Int lanes = countLanes(all, all.constant(kMostLanes));
+  return max(ceilDiv(columns * lanes, kWarpSize), bytes / kBytesOfWarp);
+}
+
 static Job describe(Builder &b, CrewOpInterface op) {
   Value a = op->getOperand(0);
   Int batch = getSize(b, a, 0), m = getSize(b, a, 1);
@@ -42,9 +48,9 @@ static Job describe(Builder &b, CrewOpInterface op) {
   if (auto solve = dyn_cast<SolveBlocksOp>(*op)) {
     Int size(b, solve.getSize());
     int sides = solve.getU() ? 2 : solve.getV() ? 1 : 0;
-    Int lanes = countLanes(batch * m, b.index(kSmallLanes));
-    return {.bytes = countLeafBytes(size, sides, bytes),
-            .warps = ceilDiv(size * lanes, kWarpSize),
+    Int room = countLeafBytes(size, sides, bytes);
+    return {.bytes = room,
+            .warps = countSmallWarps(batch * m, size, room),
             .blocks = b.index(1),
             .pieces =
                 max(ceilDiv(sides ? getSize(b, solve.getV(), 1) : m, size), 1),
@@ -58,10 +64,10 @@ static Job describe(Builder &b, CrewOpInterface op) {
   if (auto factors = dyn_cast<FormFactorsOp>(*op))
     return sweepOver(m * getSize(b, factors.getV(), 2), b.index(0));
   Int n = getSize(b, a, 2), order = min(m, n);
-  if (auto small = dyn_cast<SolveSpectrumOp>(*op))
-    return {countSpectrumBytes(b, small),
-            ceilDiv(n * countLanes(batch * n, b.index(kSmallLanes)), kWarpSize),
-            b.index(1)};
+  if (auto small = dyn_cast<SolveSpectrumOp>(*op)) {
+    Int room = countSpectrumBytes(b, small);
+    return {room, countSmallWarps(batch * n, n, room), b.index(1)};
+  }
   if (auto panel = dyn_cast<CondensePanelOp>(*op))
     return sweepOver(m * n,
                      countPanelBytes(n, getSize(b, panel.getL(), 2), bytes));

@@ -135,13 +135,14 @@ void syncBlocks(Ptr counter, Int blocks, Int round) {
   constexpr StringLiteral kScope = "device";
   syncBlock(b);
   b.when(getThreadIndex(b) == 0, [&] {
-    NVVM::MembarOp::create(b, NVVM::MemScopeKind::GPU);
+    LLVM::FenceOp::create(b, LLVM::AtomicOrdering::acq_rel, kScope);
     LLVM::AtomicRMWOp::create(b, LLVM::AtomicBinOp::add, counter.getValue(),
                               b.i32(1).getValue(),
                               LLVM::AtomicOrdering::monotonic, kScope);
     Int everyone = blocks * round;
     b.doWhile([&] {
-      NVVM::NanosleepOp::create(b, b.i32(0).getValue());
+      if (getenv("KX_SLEEP"))
+        NVVM::NanosleepOp::create(b, b.i32(0).getValue());
       auto arrived = LLVM::LoadOp::create(b, b.getI32Type(), counter.getValue(),
                                           /*alignment=*/4);
       arrived.setOrdering(LLVM::AtomicOrdering::acquire);

@@ -47,8 +47,8 @@ KxStatus CudaBackend::deallocate(KxContext &context, void *pointer) {
 
 KxStatus CudaBackend::upload(KxContext &context, void *destination,
                              const void *source, int64_t bytes) {
-  if (Recorder *recorder = Recorder::getActive())
-    recorder->spoil();
+  if (!admitOtherWork())
+    return KX_SUCCESS;
   bool capturing = false;
   if (enterDevice(context) || isCapturing(context, capturing))
     return context.status;

@@ -179,6 +179,8 @@ struct alignas(8) Resource {
     const GraphNode *, const GraphEdge *, size_t)                              \
   X(instantiate, cuGraphInstantiateWithFlags, GraphExec *, Graph,              \
     unsigned long long)                                                        \
+  X(setKernel, cuGraphExecKernelNodeSetParams_v2, GraphExec, GraphNode,        \
+    const KernelNode *)                                                        \
   X(launch, cuGraphLaunch, GraphExec, Stream)                                  \
   X(destroyExec, cuGraphExecDestroy, GraphExec)                                \
   X(getCapture, cuStreamGetCaptureInfo_v3, Stream, CaptureStatus *,            \

@@ -46,6 +46,10 @@ failLaunch(KxContext &context, const KxKernel &kernel, const Launch &launch,
 
 KxStatus CudaBackend::launch(KxContext &context, KxKernel &kernel,
                              const Launch &launch) {
+  if (Rehearsal *rehearsal = Rehearsal::getActive()) {
+    rehearsal->take({&kernel, launch});
+    return KX_SUCCESS;
+  }
   StreamContext where;
   bool capturing = false;
   if (findStreamContext(context, where) || isCapturing(context, capturing))
@@ -81,7 +85,7 @@ KxStatus CudaBackend::launch(KxContext &context, KxKernel &kernel,
   if (capturing)
     keepWithCapture(context.stream, loaded->module);
   if (Recorder *recorder = Recorder::getActive())
-    recorder->addLaunch(kernel, config, loaded->handle, launch.arguments);
+    recorder->addLaunch(kernel, launch, config, loaded->handle);
   return KX_SUCCESS;
 }
 

@@ -158,8 +158,8 @@ private:
 KxStatus CudaBackend::matmul(KxContext &context, const Gemm &gemm,
                              const char *&declined) {
   // Even a product that is declined now may not be after the next database.
-  if (Recorder *recorder = Recorder::getActive())
-    recorder->spoil();
+  if (!admitOtherWork())
+    return KX_SUCCESS;
   Dispatch dispatch(context, gemm, declined);
   if (dispatch.open())
     if (Choice choice = dispatch.chooseFirst())

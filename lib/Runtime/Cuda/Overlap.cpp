@@ -113,10 +113,21 @@ static KxStatus follow(KxContext &context, cu::Stream waiter, cu::Stream source,
   return check(context, result, "order two streams");
 }
 
+/// Notes that a region begins or ends. Returns whether nothing is to be
+/// enqueued.
+static bool passEdge() {
+  if (Recorder *recorder = Recorder::getActive())
+    recorder->addEdge();
+  Rehearsal *rehearsal = Rehearsal::getActive();
+  if (rehearsal)
+    rehearsal->take({});
+  return rehearsal;
+}
+
 bool CudaBackend::enterRegion(KxContext &context, KxOverlap &overlap,
                               bool isFirst) {
   context.stream = overlap.stream;
-  if (!isFirst || context.status)
+  if (passEdge() || !isFirst || context.status)
     return isFirst;
   Side *side = takeSide(context);
   if (!side)
@@ -132,6 +143,7 @@ bool CudaBackend::enterRegion(KxContext &context, KxOverlap &overlap,
 
 void CudaBackend::joinRegions(KxContext &context, KxOverlap &overlap) {
   context.stream = overlap.stream;
+  passEdge();
   if (auto *side = static_cast<Side *>(overlap.side)) {
     follow(context, overlap.stream, side->stream, side->event);
     --side->users;

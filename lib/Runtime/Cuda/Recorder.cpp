@@ -3,10 +3,11 @@
 #include "Cuda/Recorder.h"
 
 #include <algorithm>
+#include <utility>
 
 using namespace kx::runtime;
 
-Recorder::Recorder(cu::Stream stream, cu::Context context, bool builds)
+Recorder::Recorder(cu::Stream stream, ContextId context, bool builds)
     : stream(stream), context(context) {
   if (builds && !succeeds(graphs().create(&graph, 0)))
     graph = nullptr;
@@ -24,8 +25,8 @@ bool Recorder::succeeds(cu::Result result) {
   return !isSpoiled;
 }
 
-void Recorder::addLaunch(const KxKernel &kernel, const cu::LaunchConfig &config,
-                         cu::Kernel handle, void **arguments) {
+void Recorder::addLaunch(const KxKernel &kernel, const Launch &launch,
+                         const cu::LaunchConfig &config, cu::Kernel handle) {
   ++launches;
   kernels.insert(&kernel);
   if (!graph || isSpoiled)
@@ -47,9 +48,9 @@ void Recorder::addLaunch(const KxKernel &kernel, const cu::LaunchConfig &config,
     tail.awaited.push_back(tail.last);
   // A node runs in its own context, whichever stream launches the graph.
   cu::KernelNode parameters{.sharedBytes = config.sharedBytes,
-                            .arguments = arguments,
+                            .arguments = launch.arguments,
                             .kernel = handle,
-                            .context = context};
+                            .context = context.handle};
   std::ranges::copy(config.grid, parameters.grid);
   std::ranges::copy(config.block, parameters.block);
   cu::GraphNode node = nullptr;
@@ -62,6 +63,7 @@ void Recorder::addLaunch(const KxKernel &kernel, const cu::LaunchConfig &config,
     succeeds(
         graphs().addEdges(graph, &tail.last, &node, &cu::programmaticEdge, 1));
   tail = {node};
+  steps.push_back({&kernel, launch, node, parameters});
 }
 
 void Recorder::addWait(cu::Stream waiter, cu::Stream source) {
@@ -78,11 +80,21 @@ void Recorder::addWait(cu::Stream waiter, cu::Stream source) {
   }
 }
 
-cu::GraphExec Recorder::instantiate() {
+std::shared_ptr<CallGraph> Recorder::instantiate() {
   // Without a side stream, the graph takes the priority of the caller's.
   unsigned long long flags = tails.size() > 1 ? cu::graphUsesNodePriority : 0;
   cu::GraphExec exec = nullptr;
-  return !isSpoiled && succeeds(graphs().instantiate(&exec, graph, flags))
-             ? exec
-             : nullptr;
+  if (isSpoiled || !succeeds(graphs().instantiate(&exec, graph, flags)))
+    return nullptr;
+  return std::make_shared<CallGraph>(std::exchange(graph, nullptr), exec,
+                                     std::move(steps), context);
+}
+
+bool kx::runtime::admitOtherWork() {
+  if (Recorder *recorder = Recorder::getActive())
+    recorder->spoil();
+  Rehearsal *rehearsal = Rehearsal::getActive();
+  if (rehearsal)
+    rehearsal->spoil();
+  return !rehearsal;
 }

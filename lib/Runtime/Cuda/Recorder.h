@@ -9,10 +9,10 @@
 #ifndef KX_LIB_RUNTIME_CUDA_RECORDER_H
 #define KX_LIB_RUNTIME_CUDA_RECORDER_H
 
-#include "Cuda/Loader.h"
-#include "Kx/Runtime/Calls.h"
+#include "Cuda/CallGraph.h"
 
 #include <map>
+#include <memory>
 #include <set>
 #include <vector>
 
@@ -26,13 +26,15 @@ public:
   static Recorder *getActive() { return active; }
 
   /// Unless it `builds`, it only counts. `context` is the stream's.
-  Recorder(cu::Stream stream, cu::Context context, bool builds);
+  Recorder(cu::Stream stream, ContextId context, bool builds);
   ~Recorder();
   Recorder(const Recorder &) = delete;
   Recorder &operator=(const Recorder &) = delete;
 
-  void addLaunch(const KxKernel &kernel, const cu::LaunchConfig &config,
-                 cu::Kernel handle, void **arguments);
+  void addLaunch(const KxKernel &kernel, const Launch &launch,
+                 const cu::LaunchConfig &config, cu::Kernel handle);
+  /// A region of a `kx.overlap` begins or ends.
+  void addEdge() { steps.emplace_back(); }
   /// `waiter` waits for what `source` holds now.
   void addWait(cu::Stream waiter, cu::Stream source);
   /// Something other than a kernel was enqueued.
@@ -41,8 +43,8 @@ public:
   /// 0 if it is spoiled.
   size_t getLaunches() const { return isSpoiled ? 0 : launches; }
   const std::set<const KxKernel *> &getKernels() const { return kernels; }
-  /// Null if it is spoiled. The caller destroys the result.
-  cu::GraphExec instantiate();
+  /// Null if it is spoiled.
+  std::shared_ptr<CallGraph> instantiate();
 
 private:
   /// What the next launch on a stream comes after.
@@ -55,13 +57,18 @@ private:
 
   static inline thread_local Recorder *active = nullptr;
   cu::Stream stream;
-  cu::Context context;
+  ContextId context;
   cu::Graph graph = nullptr;
+  std::vector<Step> steps;
   std::map<cu::Stream, Tail> tails;
   std::set<const KxKernel *> kernels;
   size_t launches = 0;
   bool isSpoiled = false;
 };
+
+/// Tells the thread's recorder or rehearsal that the call enqueues something
+/// other than a kernel. Returns whether that is to be done.
+bool admitOtherWork();
 
 } // namespace kx::runtime
 

@@ -1,4 +1,10 @@
 //===- Replay.cpp - The graphs of calls that repeat -----------------------===//
+//
+// A call that repeats with its addresses has a graph of its own. One that
+// repeats without them shares a graph, whose arguments are rewritten each time.
+// That takes an eighth as long as the launches would.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Cuda/Replay.h"
 #include "Cuda/Capture.h"
@@ -25,23 +31,6 @@ constexpr uint64_t idleCalls = 4096;
 
 namespace {
 
-struct Graph {
-  Graph(cu::GraphExec exec, ContextId context) : exec(exec), context(context) {}
-  ~Graph() {
-    RelaxedCapture relaxed;
-    // The driver hangs on a graph whose context has been destroyed.
-    if (context.isAlive())
-      graphs().destroyExec(exec);
-  }
-  Graph(const Graph &) = delete;
-  Graph &operator=(const Graph &) = delete;
-
-  const cu::GraphExec exec;
-  const ContextId context;
-  /// The driver does not guard a graph.
-  std::mutex inUse;
-};
-
 /// The calls that were seen, by all that their launches depend on.
 class Calls {
 public:
@@ -50,11 +39,19 @@ public:
     return calls;
   }
 
-  /// Returns the call's graph. If it has none, but has been seen and there is
-  /// room for one, sets `shouldBuild` for one thread.
-  std::shared_ptr<Graph> find(const std::string &key, bool &shouldBuild);
-  void note(const std::string &key, const Recorder &recorder,
-            std::shared_ptr<Graph> graph);
+  struct Found {
+    std::shared_ptr<CallGraph> graph;
+    /// The length of the key that it was found by, or is to be built for; or 0.
+    size_t length = 0;
+  };
+
+  /// Returns the graph of the key, or else that of its first `common` bytes.
+  /// One thread is told to build a graph that is missing, if its call has been
+  /// seen and there is room.
+  Found find(std::string_view key, size_t common);
+  /// `graph` may be null.
+  void note(std::string_view key, const Recorder &recorder,
+            std::shared_ptr<CallGraph> graph);
   void forget(std::span<const KxKernel> kernels);
 
 private:
@@ -65,11 +62,13 @@ private:
     uint64_t lastUse;
     /// Its launches count against `maxNodes`, even if its graph has failed.
     bool wasBuilt = false;
-    std::shared_ptr<Graph> graph;
+    std::shared_ptr<CallGraph> graph;
   };
 
   /// Whether that many more fit, after idle calls have gone.
   bool makeRoom(size_t moreCalls, size_t moreNodes);
+  void add(std::string_view key, const std::set<const KxKernel *> &kernels,
+           size_t launches);
   std::list<Call>::iterator erase(std::list<Call>::iterator call);
 
   std::mutex mutex;
@@ -96,34 +95,49 @@ bool Calls::makeRoom(size_t moreCalls, size_t moreNodes) {
   return true;
 }
 
-std::shared_ptr<Graph> Calls::find(const std::string &key, bool &shouldBuild) {
+Calls::Found Calls::find(std::string_view key, size_t common) {
   std::lock_guard lock(mutex);
   ++clock;
-  auto found = index.find(key);
-  if (found == index.end())
-    return nullptr;
-  Call &call = *found->second;
-  calls.splice(calls.end(), calls, found->second);
-  call.lastUse = clock;
-  shouldBuild = !call.wasBuilt && makeRoom(0, call.launches);
-  if (shouldBuild) {
-    call.wasBuilt = true;
-    nodes += call.launches;
+  bool isNew = !index.contains(key);
+  for (size_t length : {key.size(), common}) {
+    auto found = index.find(key.substr(0, length));
+    if (found == index.end())
+      continue;
+    Call &call = *found->second;
+    calls.splice(calls.end(), calls, found->second);
+    call.lastUse = clock;
+    if (call.graph) {
+      std::shared_ptr<CallGraph> graph = call.graph;
+      if (isNew)
+        add(key, call.kernels, call.launches);
+      return {graph, length};
+    }
+    if (!call.wasBuilt && makeRoom(0, call.launches)) {
+      call.wasBuilt = true;
+      nodes += call.launches;
+      return {nullptr, length};
+    }
   }
-  return call.graph;
+  return {};
 }
 
-void Calls::note(const std::string &key, const Recorder &recorder,
-                 std::shared_ptr<Graph> graph) {
+void Calls::add(std::string_view key, const std::set<const KxKernel *> &kernels,
+                size_t launches) {
+  if (!makeRoom(1, 0))
+    return;
+  auto call =
+      calls.insert(calls.end(), {std::string(key), kernels, launches, clock});
+  index.emplace(call->key, call);
+}
+
+void Calls::note(std::string_view key, const Recorder &recorder,
+                 std::shared_ptr<CallGraph> graph) {
   std::lock_guard lock(mutex);
-  if (auto found = index.find(key); found != index.end()) {
-    if (graph && found->second->wasBuilt)
-      found->second->graph = std::move(graph);
-  } else if (makeRoom(1, 0)) {
-    auto call = calls.insert(calls.end(), {key, recorder.getKernels(),
-                                           recorder.getLaunches(), clock});
-    index.emplace(call->key, call);
-  }
+  auto found = index.find(key);
+  if (found == index.end())
+    add(key, recorder.getKernels(), recorder.getLaunches());
+  else if (graph && found->second->wasBuilt)
+    found->second->graph = std::move(graph);
 }
 
 void Calls::forget(std::span<const KxKernel> kernels) {
@@ -140,30 +154,43 @@ void kx::runtime::forgetReplays(std::span<const KxKernel> kernels) {
   Calls::get().forget(kernels);
 }
 
-/// False if the call cannot be told from its key, or belongs to a capture.
-static bool describe(KxContext &context, KxEntry entry,
-                     std::span<const KxBuffer> inputs,
-                     std::span<const KxBuffer> outputs, StreamContext &where,
-                     std::string &key) {
+/// Returns the length of `key` without the addresses, which come last. It is 0
+/// if the call cannot be told from its key, or belongs to a capture.
+static size_t describe(KxContext &context, KxEntry entry,
+                       std::span<const KxBuffer> inputs,
+                       std::span<const KxBuffer> outputs, StreamContext &where,
+                       std::string &key) {
   bool capturing = false;
   if (std::ranges::count(inputs, 0, &KxBuffer::rank) ||
       findStreamContext(context, where) || !graphs().error.empty() ||
       isCapturing(context, capturing) || capturing)
-    return false;
+    return 0;
 
   key.clear();
   auto append = [&](const auto &...values) {
     (key.append(reinterpret_cast<const char *>(&values), sizeof values), ...);
   };
-  append(entry, where.id.number, context.stream, context.workspace,
-         context.workspaceBytes);
+  append(entry, where.id.number, context.stream, context.workspaceBytes);
   for (std::span<const KxBuffer> buffers : {inputs, outputs})
     for (const KxBuffer &buffer : buffers) {
-      append(buffer.data, buffer.type, buffer.rank);
+      append(buffer.type, buffer.rank);
       for (int i = 0; i < std::min(buffer.rank, KX_MAX_RANK); ++i)
         append(buffer.sizes[i], buffer.strides[i]);
     }
-  return true;
+  size_t common = key.size();
+  append(context.workspace);
+  for (std::span<const KxBuffer> buffers : {inputs, outputs})
+    for (const KxBuffer &buffer : buffers)
+      append(buffer.data);
+  return common;
+}
+
+/// Whether `graph` has taken the call's arguments.
+static bool rehearse(const CallGraph &graph, KxContext *context, KxEntry entry,
+                     const KxBuffer *inputs, const KxBuffer *outputs) {
+  RelaxedCapture relaxed;
+  Rehearsal rehearsal(graph);
+  return !entry(context, inputs, outputs) && rehearsal.isComplete();
 }
 
 KxStatus kxReplay(KxContext *context, KxEntry entry, const KxBuffer *inputs,
@@ -173,27 +200,33 @@ KxStatus kxReplay(KxContext *context, KxEntry entry, const KxBuffer *inputs,
   StreamContext where;
   if (kxBegin(context, KX_ABI_VERSION, context->device))
     return context->status;
-  if (*isFutile || context->device != KX_DEVICE_CUDA ||
-      !describe(*context, entry, std::span(inputs, numInputs),
-                std::span(outputs, numOutputs), where, key))
+  size_t common = *isFutile || context->device != KX_DEVICE_CUDA
+                      ? 0
+                      : describe(*context, entry, std::span(inputs, numInputs),
+                                 std::span(outputs, numOutputs), where, key);
+  if (!common)
     return context->status ? context->status : entry(context, inputs, outputs);
 
-  bool shouldBuild = false;
-  if (std::shared_ptr<Graph> graph = Calls::get().find(key, shouldBuild)) {
+  auto [graph, length] = Calls::get().find(key, common);
+  if (graph) {
     std::lock_guard lock(graph->inUse);
-    return check(*context, graphs().launch(graph->exec, context->stream),
-                 "launch a graph");
+    if (length == key.size() ||
+        rehearse(*graph, context, entry, inputs, outputs))
+      return check(*context, graphs().launch(graph->exec, context->stream),
+                   "launch a graph");
+    return context->status ? context->status : entry(context, inputs, outputs);
   }
 
-  Recorder recorder(context->stream, where.id.handle, shouldBuild);
+  Recorder recorder(context->stream, where.id, /*builds=*/length != 0);
   if (entry(context, inputs, outputs))
     return context->status;
-  *isFutile = !shouldBuild && recorder.getLaunches() < minLaunches;
+  *isFutile = !length && recorder.getLaunches() < minLaunches;
   if (*isFutile)
     return KX_SUCCESS;
   RelaxedCapture relaxed;
-  cu::GraphExec exec = shouldBuild ? recorder.instantiate() : nullptr;
-  Calls::get().note(key, recorder,
-                    exec ? std::make_shared<Graph>(exec, where.id) : nullptr);
+  graph = length ? recorder.instantiate() : nullptr;
+  for (size_t each : {key.size(), common})
+    Calls::get().note(std::string_view(key).substr(0, each), recorder,
+                      each == length ? graph : nullptr);
   return KX_SUCCESS;
 }

@@ -45,7 +45,8 @@ private:
   void factorBlock(Span block);
   void factorInSteps(Span block, int most, int step,
                      function_ref<void(Span)> factor);
-  void factorWidePanel(Span panel);
+  void factorWidePanel(Span panel, Span block);
+  void catchUp(Span panel, Span block, function_ref<void()> urgent);
   void factorPanel(Span panel);
   void updateWithinBlock(Span panel, Span block, int most, int step);
   void updateBeyondBlock(Span block, Span columns);
@@ -58,6 +59,8 @@ private:
   Value getSource(Int top, Span columns);
   WyFactors getFactors(Span reflectors) const;
   void completeWy(Span reflectors);
+  void apply(const WyFactors &factors, Int top, Span columns,
+             FusedUpdateAttr kernel);
   void update(Span reflectors, Span columns, FusedUpdateAttr kernel);
 
   Builder &b;
@@ -69,6 +72,9 @@ private:
   WideGramAttr gram;
   /// Whether a panel's own kernel builds V and T, which costs it little.
   bool buildsInPanel;
+  /// Whether a block's update waits, beyond the next block, for that one's wide
+  /// panels.
+  bool defersUpdates = gram && !isFused && schedule.getLookAhead();
   bool isInFallback = false;
   /// The columns before the tail, and those that the first block lacks.
   Int end, lead;
@@ -130,19 +136,16 @@ Value Tiling::getSource(Int top, Span columns) {
              : selectMatrices(top == 0, getTrailing(qr.a, top, columns), h);
 }
 
-/// A fused update's factors are kept for each panel of a block, or with
-/// look-ahead of two. A block's plain factors are built anew, so each panel
-/// overwrites the last one's.
+/// A fused update's factors are kept for each panel of a block. A block's plain
+/// factors are built anew, so each panel overwrites the last one's. With
+/// look-ahead, two blocks take turns.
 WyFactors Tiling::getFactors(Span reflectors) const {
   if (kept)
     return kept->getFactors(reflectors);
-  Int place = b.index(0);
-  if (isFused) {
-    Int index = (reflectors.offset + lead) / schedule.getOuter();
-    place = reflectors.offset - getBlock(index).offset;
-    if (schedule.getLookAhead())
-      place = place + index % 2 * roundUp(width, kSplitWidth);
-  }
+  Int index = (reflectors.offset + lead) / schedule.getOuter();
+  Int place = isFused ? reflectors.offset - getBlock(index).offset : b.index(0);
+  if (schedule.getLookAhead())
+    place = place + index % 2 * roundUp(width, kSplitWidth);
   return own->get({place, reflectors.size}, reflectors.offset);
 }
 
@@ -160,14 +163,18 @@ void Tiling::completeWy(Span reflectors) {
   });
 }
 
+void Tiling::apply(const WyFactors &factors, Int top, Span columns,
+                   FusedUpdateAttr kernel) {
+  Value c = getSource(top, columns), d = getTrailing(qr.h, top, columns);
+  factors.apply(b, c, d, kernel, /*inverse=*/false,
+                getSumPrecision(qr.precision));
+}
+
 void Tiling::update(Span reflectors, Span columns, FusedUpdateAttr kernel) {
   WyFactors factors = getFactors(reflectors);
   factors.use(b, [&] {
     completeWy(reflectors);
-    Value c = getSource(reflectors.offset, columns);
-    Value d = getTrailing(qr.h, reflectors.offset, columns);
-    factors.apply(b, c, d, kernel, /*inverse=*/false,
-                  getSumPrecision(qr.precision));
+    apply(factors, reflectors.offset, columns, kernel);
   });
 }
 
@@ -182,15 +189,35 @@ void Tiling::factorPanel(Span panel) {
     factors.build(b, h, tau, PrecisionAttr());
 }
 
-void Tiling::factorWidePanel(Span panel) {
-  tryGram(b, gram, getSource(panel.offset, panel),
-          {.h = getTrailing(qr.h, panel.offset, panel),
-           .tau = getWindow(qr.tau, panel)},
-          [&] {
-            llvm::SaveAndRestore inside(isInFallback, true);
-            factorInSteps(panel, gram.getColumns(), schedule.getInner(),
-                          [&](Span narrow) { factorPanel(narrow); });
-          });
+/// Runs `urgent` beside the panel's share of the update that the block before
+/// has left.
+void Tiling::catchUp(Span panel, Span block, function_ref<void()> urgent) {
+  int step = gram.getColumns(), outer = schedule.getOuter();
+  Int left = select(block.offset > 0, qr.n - block.getEnd(), 0);
+  Int share = roundUp(ceilDiv(left, max(ceilDiv(block.size, step), 1)), step);
+  Int first = min((panel.offset - block.offset) / step * share, left);
+  Span columns{block.getEnd() + first, min(share, left - first)};
+  auto updateShare = [&] {
+    Span reflectors{block.offset - outer, b.index(outer)};
+    WyFactors factors = getFactors(reflectors);
+    factors.use(b, [&] { apply(factors, reflectors.offset, columns, {}); });
+  };
+  b.when(columns.size > 0, [&] { overlap(urgent, updateShare); }, urgent);
+}
+
+void Tiling::factorWidePanel(Span panel, Span block) {
+  tryGram(
+      b, gram, getSource(panel.offset, panel),
+      {.h = getTrailing(qr.h, panel.offset, panel),
+       .tau = getWindow(qr.tau, panel)},
+      [&] {
+        llvm::SaveAndRestore inside(isInFallback, true);
+        factorInSteps(panel, gram.getColumns(), schedule.getInner(),
+                      [&](Span narrow) { factorPanel(narrow); });
+      },
+      [&](function_ref<void()> factor) {
+        defersUpdates ? catchUp(panel, block, factor) : factor();
+      });
 }
 
 /// `block` has at most `most` columns, in panels of `step`.
@@ -239,10 +266,11 @@ void Tiling::factorInSteps(Span block, int most, int step,
 }
 
 void Tiling::factorBlock(Span block) {
-  factorInSteps(
-      block, schedule.getOuter(),
-      gram ? gram.getColumns() : schedule.getInner(),
-      [&](Span panel) { gram ? factorWidePanel(panel) : factorPanel(panel); });
+  factorInSteps(block, schedule.getOuter(),
+                gram ? gram.getColumns() : schedule.getInner(),
+                [&](Span panel) {
+                  gram ? factorWidePanel(panel, block) : factorPanel(panel);
+                });
 }
 
 void Tiling::updateBeyondBlock(Span block, Span columns) {
@@ -271,7 +299,8 @@ void Tiling::factorTail() {
 }
 
 void Tiling::factorBlocks() {
-  if (schedule.getLookAhead())
+  bool factorsAhead = isFused && schedule.getLookAhead();
+  if (factorsAhead)
     b.when(end > 0, [&] { factorBlock(getBlock(b.index(0))); });
   Int count = select(end > 0, ceilDiv(end + lead, schedule.getOuter()), 0);
   b.forRange(count, [&](Int index) {
@@ -279,11 +308,13 @@ void Tiling::factorBlocks() {
     auto updateRest = [&](Int first) {
       updateBeyondBlock(block, Span::between(first, qr.n));
     };
-    if (!schedule.getLookAhead()) {
-      factorBlock(block);
-      return updateRest(block.getEnd());
-    }
     Span next = getBlock(index + 1);
+    if (!factorsAhead) {
+      factorBlock(block);
+      Int last =
+          defersUpdates ? select(next.size > 0, next.getEnd(), qr.n) : qr.n;
+      return updateBeyondBlock(block, Span::between(block.getEnd(), last));
+    }
     auto advance = [&] {
       updateBeyondBlock(block, next);
       factorBlock(next);

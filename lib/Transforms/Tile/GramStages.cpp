@@ -15,7 +15,8 @@ static void emitWhere(Builder &b, Value flags, int value,
 }
 
 void tryGram(Builder &b, WideGramAttr schedule, Value a,
-             const GramTargets &targets, function_ref<void()> fallBack) {
+             const GramTargets &targets, function_ref<void()> fallBack,
+             function_ref<void(function_ref<void()>)> around) {
   Int batch = getSize(b, a, 0), m = getSize(b, a, 1), n = getSize(b, a, 2);
   Span top = Span::first(n), rest = Span::between(n, m);
   Type element = getComputeType(a);
@@ -25,9 +26,12 @@ void tryGram(Builder &b, WideGramAttr schedule, Value a,
       targets.h || targets.r ? Value() : allocate({batch, n, n}, element);
   Value square = targets.h ? targets.h : ownR ? ownR : targets.r;
   FormGramOp::create(b, a, g, schedule);
-  FactorGramOp::create(b, getWindow(a, {top, top}), g,
-                       getWindow(square, {top, top}), failed, targets.tau,
-                       targets.positive, schedule);
+  auto factor = [&] {
+    FactorGramOp::create(b, getWindow(a, {top, top}), g,
+                         getWindow(square, {top, top}), failed, targets.tau,
+                         targets.positive, schedule);
+  };
+  around ? around(factor) : factor();
   if (targets.h || targets.q)
     emitWhere(b, failed, 0, [&] {
       Span rows = targets.h ? rest : Span::first(m);

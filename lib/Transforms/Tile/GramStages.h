@@ -16,9 +16,11 @@ struct GramTargets {
 };
 
 /// Emits the stages that factor `a`, which is not wide, through its Gram
-/// matrix. Then emits `fallBack`, for only the matrices that fail.
+/// matrix. Then emits `fallBack`, for only the matrices that fail. If `around`
+/// is given, it places the stage that takes only one block for each matrix.
 void tryGram(Builder &b, WideGramAttr schedule, Value a,
-             const GramTargets &targets, function_ref<void()> fallBack);
+             const GramTargets &targets, function_ref<void()> fallBack,
+             function_ref<void(function_ref<void()>)> around = nullptr);
 
 /// The temporaries of that, for each matrix of `columns` columns.
 Int countGramBytes(Type element, Int columns);

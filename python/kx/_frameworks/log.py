@@ -8,9 +8,6 @@ from kx._programs.operation import ArrayType
 
 _said: set[str] = set()
 
-# Why a framework keeps a call: `install()` must never slow a program down.
-UNTIMED = "Kx is not known to be faster on a GPU"
-
 
 def log_call(name: str, types: Sequence[ArrayType], device: object, who: str) -> None:
     """`who` runs the call, and why."""

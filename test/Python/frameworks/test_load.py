@@ -121,7 +121,7 @@ def test_a_tensor_on_another_gpu():
     ids=str,
 )
 def test_a_replayed_call_has_the_same_bits_on_new_data(shape):
-    """The allocator hands out the same addresses again, so later calls are graphs."""
+    """Later calls are graphs: at the same addresses, and then at ever new ones."""
     sources = [torch.randn(shape, device="cuda") for _ in range(2)]
     sources[1][..., 1] = 1
     sources[1][..., 2] = 1
@@ -132,3 +132,6 @@ def test_a_replayed_call_has_the_same_bits_on_new_data(shape):
         assert_same(results, expected[turn % 2])
         for each in results:
             each.fill_(-7)
+    inputs = [sources[turn % 2].clone() for turn in range(8)]
+    for turn, results in enumerate([kx.qr(each) for each in inputs]):
+        assert_same(results, expected[turn % 2])

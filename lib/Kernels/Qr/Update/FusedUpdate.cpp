@@ -17,6 +17,7 @@
 #include "Kx/Kernels/Hardware/AsyncCopy.h"
 #include "Qr/Wy/SplitForm.h"
 #include "Strip.h"
+#include "WideProduct.h"
 #include "WideUpdate.h"
 
 namespace mlir::kx {
@@ -184,7 +185,8 @@ void StripUpdate::multiplyByT(Int part, ArrayRef<Number> sum,
   Fragment w = removeScale({kMmaRows, sum});
   FragmentVar y(kMmaRows, kSplitWidth, b.f32(0));
   b.when(
-      isWide | hasWideT, [&] { y.assign(t.multiplyWide(w, transpose).read()); },
+      isWide | hasWideT,
+      [&] { y.assign(multiplyWide(w, t, transpose).read()); },
       [&] { y.assign(t.multiply(SplitFragment::from(w), transpose).read()); });
   y.assign(removeScale(y.get()).read());
   b.when(!isWide, [&] {

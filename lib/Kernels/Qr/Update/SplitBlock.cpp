@@ -2,7 +2,6 @@
 
 #include "SplitBlock.h"
 
-#include "Kx/Kernels/Collectives/TeamSum.h"
 #include "Kx/Kernels/Hardware/AsyncCopy.h"
 #include "Kx/Kernels/Hardware/Math.h"
 #include "Kx/Kernels/Hardware/Mma.h"
@@ -112,61 +111,6 @@ Fragment SplitBlock::multiply(const SplitFragment &left, bool transpose,
 Int SplitBlock::loadMark(Int row) const {
   Builder &b = shared.getBuilder();
   return getPiece(row, b.i32(kLowPiece)).as(b.getF32Type()).load().getBits();
-}
-
-Number SplitBlock::loadEntry(Int row, Int position) const {
-  Builder &b = shared.getBuilder();
-  Type single = b.getF32Type();
-  Int piece = position / kPieceElements, place = position % kPieceElements;
-  Number high = (getPiece(row, piece) + place).load();
-  Number low = (getPiece(row, piece + kLowPiece) + place).load();
-  return select(isWide(loadMark(row)),
-                Number(b, packVector({low, high}, single)),
-                high.to(single) + low.to(single));
-}
-
-namespace {
-/// An operand of a TF32 mma, as its rounding and the rest.
-struct Tf32Parts {
-  explicit Tf32Parts(ArrayRef<Number> entries) {
-    constexpr int kUnit = 1 << 13;
-    // A NaN may lose its high part to the carry, but keeps its low part.
-    for (Number entry : entries) {
-      high.push_back((entry.getBits() + kUnit / 2) & -kUnit);
-      Number kept = Number::fromBits(high.back(), entry.getType());
-      low.push_back((entry - kept).getBits());
-    }
-  }
-  Ints high, low;
-};
-} // namespace
-
-Fragment SplitBlock::multiplyWide(const Fragment &left, bool transpose) const {
-  Builder &b = shared.getBuilder();
-  Int lane = pinHere(getLaneIndex(b)) % kWarpSize;
-  FragmentVar product(left.getHeight(), kSplitWidth, b.f32(0));
-  b.forRange(b.i32(kTiles), [&](Int step) {
-    Fragment run = left.pick(step, 8);
-    SmallVector<Tf32Parts> lefts;
-    for (int row = 0; row < left.getHeight(); row += kMmaRows)
-      lefts.emplace_back(run.getAsLeft(row, 0));
-    for (int tile = 0; tile < kTiles; ++tile) {
-      Int term = step * 8 + lane % 4 * 2, column = lane / 4 + tile * 8;
-      auto load = [&](Int k) {
-        return transpose ? loadEntry(column, k) : loadEntry(k, column);
-      };
-      Tf32Parts right(Numbers{load(term), load(term + 1)});
-      for (auto [band, parts] : llvm::enumerate(lefts)) {
-        Numbers sums(4, b.f32(0));
-        sums = mma(MmaType::TF32, parts.low, right.high, sums);
-        sums = mma(MmaType::TF32, parts.high, right.low, sums);
-        sums = mma(MmaType::TF32, parts.high, right.high, sums);
-        product.update(kMmaRows * static_cast<int>(band), 8 * tile,
-                       {kMmaRows, sums}, add);
-      }
-    }
-  });
-  return product.get();
 }
 
 } // namespace mlir::kx

@@ -45,7 +45,7 @@ ColumnScale getStripScale(Number largest, Int rows);
 /// is eight 16-byte pieces, swizzled so that ldmatrix meets no bank twice.
 class SplitBlock {
 public:
-  static constexpr int kPieces = 8;
+  static constexpr int kPieces = 8, kLowPiece = 4;
   static constexpr int kPieceElements = 8;
   static constexpr int kElements = 32 * kPieces * kPieceElements;
 
@@ -64,18 +64,13 @@ public:
   Fragment multiply(const SplitFragment &left, bool transpose,
                     int terms = 3) const;
 
-  /// The same with f32's range, for narrow and wide rows alike. It is several
-  /// times slower.
-  Fragment multiplyWide(const Fragment &left, bool transpose) const;
-
   /// A word that holds the row's `kWideMark`. Words of several rows may be
   /// joined by `|`. The row may lie in a block that follows this one in memory.
   Int loadMark(Int row) const;
   static Bool isWide(Int mark) { return (mark & kWideMark) != 0; }
 
 private:
-  static constexpr int kTiles = 4, kLowPiece = 4;
-  Number loadEntry(Int row, Int position) const;
+  static constexpr int kTiles = 4;
 
   Ptr shared;
 };

@@ -17,6 +17,7 @@
 #include "Kx/Kernels/Collectives/TeamSum.h"
 #include "Qr/Wy/SplitForm.h"
 #include "StripFeed.h"
+#include "WideProduct.h"
 #include "WideUpdate.h"
 
 namespace mlir::kx {
@@ -295,7 +296,7 @@ void WarpgroupUpdate::applyBlocks(FragmentVar &strip,
   };
   auto finishWideStep = [&] {
     b.when(isWide, [&] { post(wide.project()); });
-    Fragment y = removeScale(t.multiplyWide(sumOverGroups(), transposesT));
+    Fragment y = removeScale(multiplyWide(sumOverGroups(), t, transposesT));
     b.when(
         isWide,
         [&] {

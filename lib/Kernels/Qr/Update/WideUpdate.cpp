@@ -8,6 +8,7 @@
 
 #include "Kx/Kernels/Collectives/TeamSum.h"
 #include "Qr/Wy/SplitForm.h"
+#include "WideProduct.h"
 
 namespace mlir::kx {
 
@@ -49,29 +50,49 @@ Bool WideUpdate::isNeeded(const Team &team, Int marks) {
   return isWide;
 }
 
-void WideUpdate::forEachBand(function_ref<void(Int)> body) const {
-  b.forRange(b.i32(strip.getWidth() / kSplitWidth), [&](Int band) {
-    b.when(bands.isReflected(band), [&] { body(band); });
+void WideUpdate::forEachHalfBand(function_ref<void(Int)> body) const {
+  b.forRange(b.i32(strip.getWidth() / kHalfBlock), [&](Int half) {
+    b.when(bands.isReflected(half / 2), [&] { body(half); });
   });
+}
+
+/// Registers have no run-time index. So branches find the one of `count`
+/// numbers from `first` on that equals `index`.
+static void branchOn(Int index, int first, int count,
+                     function_ref<void(int)> body) {
+  if (count == 1)
+    return body(first);
+  int lower = count / 2;
+  index.getBuilder().when(
+      index < first + lower, [&] { branchOn(index, first, lower, body); },
+      [&] { branchOn(index, first + lower, count - lower, body); });
 }
 
 Fragment WideUpdate::project() const {
   FragmentVar w(strip.getHeight(), kSplitWidth, b.f32(0));
-  forEachBand([&](Int band) {
-    Fragment c = strip.pick(band, kSplitWidth);
-    w.update(0, 0, bands.getV(band).multiplyWide(c, /*transpose=*/false), add);
+  Int lane = pinLane(b);
+  forEachHalfBand([&](Int half) {
+    FragmentVar c(strip.getHeight(), kHalfBlock, b.f32(0));
+    branchOn(half, 0, strip.getWidth() / kHalfBlock, [&](int known) {
+      c.assign(strip.get({0, known * kHalfBlock, strip.getHeight(), kHalfBlock})
+                   .read());
+    });
+    w.update(0, 0,
+             multiplyHalfWide(c.get(), bands.getV(half / 2), half % 2,
+                              /*transpose=*/false, lane),
+             add);
   });
   return w.get();
 }
 
 void WideUpdate::subtract(const Fragment &y) const {
-  forEachBand([&](Int band) {
-    Fragment product = bands.getV(band).multiplyWide(y, /*transpose=*/true);
-    for (int column = 0; column < strip.getWidth(); column += kSplitWidth)
-      strip.update(0, column, product, [&](Number entry, Number term) {
-        return select(band == column / kSplitWidth, subtractScaled(entry, term),
-                      entry);
-      });
+  Int lane = pinLane(b);
+  forEachHalfBand([&](Int half) {
+    Fragment product = multiplyHalfWide(y, bands.getV(half / 2), half % 2,
+                                        /*transpose=*/true, lane);
+    branchOn(half, 0, strip.getWidth() / kHalfBlock, [&](int known) {
+      strip.update(0, known * kHalfBlock, product, subtractScaled);
+    });
   });
 }
 

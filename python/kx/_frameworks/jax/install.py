@@ -19,7 +19,7 @@ from kx._frameworks.base import Array
 from kx._frameworks.jax.framework import JAX
 from kx._frameworks.jax.sharding import count_shards
 from kx._frameworks.jax.tsqr import suits_tsqr
-from kx._frameworks.log import UNTIMED, log_call
+from kx._frameworks.log import log_call
 from kx._programs.operation import FLOATS
 from kx._programs.solvers import (
     Eigh,
@@ -100,7 +100,7 @@ _ROUTES: dict[str, Callable[..., Sequence[Array]]] = {
 
 
 def _find_obstacle(
-    name: str, platform: str, types: Sequence[Any], parameters: dict[str, Any]
+    name: str, types: Sequence[Any], parameters: dict[str, Any]
 ) -> str | None:
     """Why JAX keeps a call."""
     sizes = [size for each in types for size in each.shape]
@@ -117,15 +117,13 @@ def _find_obstacle(
             return "it asks for some of the values"
         if getattr(parameters.get("algorithm"), "name", "DEFAULT") != "DEFAULT":
             return "it names an algorithm"
-        if platform == "cuda":
-            return UNTIMED
     return None
 
 
 def _lower(
     name: str, platform: str, original: Any, ctx: Any, *values: Any, **parameters: Any
 ) -> Any:
-    obstacle = _find_obstacle(name, platform, ctx.avals_in, parameters)
+    obstacle = _find_obstacle(name, ctx.avals_in, parameters)
     who = (
         f"JAX runs it, as {obstacle}" if obstacle else "Kx takes it, as install() asks"
     )

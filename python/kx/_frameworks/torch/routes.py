@@ -13,7 +13,6 @@ import torch
 from torch import Tensor
 
 from kx._frameworks.broadcast import call_broadcast
-from kx._frameworks.log import UNTIMED
 from kx._frameworks.torch.framework import TORCH
 from kx._programs.operation import Operation
 from kx._programs.solvers import (
@@ -141,8 +140,6 @@ def _lstsq(
 def _eigh(a: Tensor, triangle: str = "L", compute_v: bool = True) -> Runner | str:
     if a.ndim < 2 or a.shape[-2] != a.shape[-1] or triangle not in tuple("LUlu"):
         return INVALID
-    if a.is_cuda:
-        return UNTIMED
     op = (Eigh if compute_v else Eigvalsh)(triangle in "Uu")
 
     def solve(a: Tensor) -> list[Tensor] | None:
@@ -163,14 +160,13 @@ def _svd(
         return INVALID
     if driver:
         return "it names a driver"
-    if a.is_cuda:
-        return UNTIMED
     op = Svd(full_matrices) if compute_uv else Svdvals()
 
     def solve(a: Tensor) -> list[Tensor] | None:
         results = _run(op, [a])
         u, s, vh = results if compute_uv else (a.new_empty(0), *results, a.new_empty(0))
-        return None if s.isnan().any() else [u, s, vh]
+        # cuSOLVER gives V column by column, and LAPACK its transpose.
+        return None if s.isnan().any() else [u, s, vh.contiguous() if a.is_cuda else vh]
 
     return solve
 

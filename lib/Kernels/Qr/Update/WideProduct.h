@@ -1,0 +1,30 @@
+//===- WideProduct.h - Products with V and T in f32's range -----*- C++ -*-===//
+//
+// These are `SplitBlock::multiply` on TF32, for narrow and wide rows alike.
+// They are slower. The whole warp calls them.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KX_LIB_KERNELS_QR_UPDATE_WIDEPRODUCT_H
+#define KX_LIB_KERNELS_QR_UPDATE_WIDEPRODUCT_H
+
+#include "SplitBlock.h"
+
+namespace mlir::kx {
+
+inline constexpr int kHalfBlock = kSplitWidth / 2;
+
+/// The lane's index, in a form that keeps a rare path's addresses out of the
+/// registers of a common one.
+Int pinLane(Builder &b);
+
+/// `left` times the 16 rows of `block` that are its `half` 0 or 1, or times
+/// their transpose.
+Fragment multiplyHalfWide(const Fragment &left, const SplitBlock &block,
+                          Int half, bool transpose, Int lane);
+Fragment multiplyWide(const Fragment &left, const SplitBlock &block,
+                      bool transpose);
+
+} // namespace mlir::kx
+
+#endif // KX_LIB_KERNELS_QR_UPDATE_WIDEPRODUCT_H
