@@ -144,9 +144,15 @@ LogicalResult CrewAttr::verify(EmitErrorFn emitError, int warps, int shared,
 
 LogicalResult SharedColumnsAttr::verify(EmitErrorFn emitError, int warps,
                                         int shared, int blocks, int steps,
-                                        int runs) {
+                                        int runs, int cluster, int registers) {
+  if (!steps && blocks > 1 && cluster > 1)
+    return emitError() << "without steps, it takes either blocks or a cluster";
   return success(
-      succeeded(verifyRange(emitError, "warps", warps, 1, 16)) &&
+      succeeded(verifyRange(emitError, "warps", warps, 1,
+                            registers && !steps ? kWarpsWithRegisters : 16)) &&
+      succeeded(verifyRange(emitError, "cluster", cluster, 1, 16)) &&
+      succeeded(verifyOneOf(emitError, "registers", registers,
+                            {0, 32, 64, 96, 128, 160})) &&
       succeeded(verifyRange(emitError, "shared", shared, 1024, 1 << 20)) &&
       succeeded(verifyRange(emitError, "blocks", blocks, 1, 1024)) &&
       succeeded(verifyRange(emitError, "steps", steps, 0, 256)) &&

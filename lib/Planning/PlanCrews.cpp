@@ -78,10 +78,11 @@ ArrayAttr planCrews(CrewOpInterface op, const Chip &chip) {
 SharedColumnsAttr planCondensing(MLIRContext *context, const Chip &chip) {
   // Each piece loads and stores the matrix, which costs about as much as a few
   // of its steps.
-  constexpr int kSteps = 64, kMostRuns = 4;
+  constexpr int kSteps = 64, kMostRuns = 4, kRegisters = 160;
   return SharedColumnsAttr::get(
       context, kCrewWarps, chip.sharedBytes - CrewAttr::kOwnSharedBytes,
-      std::min(chip.multiprocessors, kMaxGridBlocks), kSteps, kMostRuns);
+      std::min(chip.multiprocessors, kMaxGridBlocks), kSteps, kMostRuns,
+      std::min(chip.clusterBlocks, kPortableCluster), kRegisters);
 }
 
 } // namespace mlir::kx

@@ -300,3 +300,13 @@
 
 // expected-error @+1 {{columns must be one of 16, 32, 48, 64, 80, 96, 112, 128, but is 40}}
 #bad = #kx.wide_gram<columns = 40, blocks = 4>
+
+// -----
+
+// expected-error @+1 {{without steps, it takes either blocks or a cluster}}
+#a = #kx.shared_columns<warps = 8, shared = 4096, blocks = 4, cluster = 2>
+
+// -----
+
+// expected-error @+1 {{warps}}
+#a = #kx.shared_columns<warps = 16, shared = 4096, registers = 128>

@@ -97,9 +97,16 @@ TEST_F(Replay, NewAddressesShareOneGraph) {
   EXPECT_EQ(state.moves.size(), 12U);
   EXPECT_EQ(state.moves.back(), &places[5]);
 
-  // Addresses that repeat get their own, which needs no rewriting.
-  EXPECT_EQ(call(reading, 5), 4U);
+  // Addresses that stay need no rewriting, and nor do those that come often.
+  EXPECT_EQ(call(reading, 5), 5U);
   EXPECT_EQ(state.moves.size(), 15U);
+  for (int round = 0; round < 40; ++round) {
+    buffers[0].data = places + round % 2;
+    state.moves.clear();
+    call(reading);
+    EXPECT_TRUE(round < 32 || state.moves.empty()) << round;
+  }
+  EXPECT_EQ(state.calls["cuGraphCreate"], 3);
 }
 
 TEST_F(Replay, ASharedGraphKeepsItsSideStream) {
@@ -178,8 +185,7 @@ TEST_F(Replay, AGraphThatCannotBeBuiltIsNotMissed) {
     EXPECT_EQ(call(lookAhead, 4), 0U) << function;
     EXPECT_EQ(context.status, KX_SUCCESS);
     EXPECT_EQ(state.launches.size(), 20U);
-    // One for its addresses, and one for any.
-    EXPECT_EQ(state.calls["cuGraphCreate"], 2);
+    EXPECT_EQ(state.calls["cuGraphCreate"], 1);
     EXPECT_EQ(state.graphs, 0);
   }
 }
@@ -190,9 +196,7 @@ TEST_F(Replay, FaultsArriveAndLeaveNoHalfGraph) {
   call(chain);
   expectFailure(KX_OUT_OF_MEMORY, "cannot launch k");
   state.failures = {};
-  EXPECT_EQ(call(chain), 0U);
-  EXPECT_EQ(call(chain), 1U);
-  EXPECT_EQ(state.replays.back().size(), 3U);
+  EXPECT_EQ(call(chain, 2), 0U);
 
   ++context.workspaceBytes;
   state.failures = {{"cuGraphLaunch", 2}};
@@ -222,7 +226,7 @@ TEST_F(Replay, ALongLoopKeepsSomeGraphsAndANewOneTakesTheirPlace) {
   for (int round = 0; round < 500; ++round)
     loop(20000, 10);
   EXPECT_EQ(loop(20000, 10), 10U);
-  EXPECT_EQ(state.graphs, 2 * 10);
+  EXPECT_EQ(state.graphs, 2 * 2 * 10);
 }
 
 TEST_F(Replay, ThreadsMayMakeTheSameCall) {
@@ -233,7 +237,6 @@ TEST_F(Replay, ThreadsMayMakeTheSameCall) {
       EXPECT_EQ(kxReplay(&own, chain, buffers, 1, buffers, 1, &futile), 0);
   });
   EXPECT_EQ(state.launches.size() / 3 + state.replays.size(), 800U);
-  // While one thread builds the call's own graph, another may build the shared
-  // one.
-  EXPECT_LE(state.calls["cuGraphCreate"], 2);
+  // The shared one, and the call's own.
+  EXPECT_EQ(state.calls["cuGraphCreate"], 2);
 }

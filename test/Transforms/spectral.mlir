@@ -1,12 +1,12 @@
 // RUN: kx-opt %s --kx-bufferize --kx-normalize-operands --kx-decompose --canonicalize | FileCheck %s
-// RUN: kx-opt %s --kx-bufferize --kx-normalize-operands --kx-decompose --kx-plan=chip=sm_90a \
+// RUN: kx-opt %s --kx-bufferize --kx-normalize-operands --kx-decompose --kx-plan=chip=sm_90a:cluster=16 \
 // RUN:   --kx-expand-stages --canonicalize | FileCheck %s --check-prefix=STAGES
 
-!t = tensor<8x5x32xf32>
+!t = tensor<8x5x24xf32>
 
 // CHECK-LABEL: @tiny
 // CHECK-NOT: memref.alloc
-// CHECK: kx.solve_spectrum ins({{.*}} memref<8x32x5xf32{{.*}} {singular}
+// CHECK: kx.solve_spectrum ins({{.*}} memref<8x24x5xf32{{.*}} {singular}
 // CHECK-NEXT: return
 
 // STAGES-LABEL: @tiny
@@ -47,12 +47,15 @@ func.func @small(%a: tensor<8x64x64xf32>, %w: tensor<8x64xf32>, %v: tensor<8x64x
 
 // STAGES-LABEL: @wide
 // STAGES: scf.for
+// STAGES:   kx.condense {{.*}} shared = 231936>}
+// STAGES:   else
+// STAGES:   kx.condense {{.*}} cluster = 8>}
+// STAGES:   else
 // STAGES:   kx.multiprocessors
 // STAGES:   kx.condense {{.*}} blocks = 132>}
 // STAGES:   else
 // STAGES:   kx.condense_panel
 // STAGES:   kx.matmul
-// STAGES: kx.condense {{.*}} memref<1x64x64xf64
 // STAGES: kx.solve_blocks {{.*}} memref<1x512x64xf64
 // STAGES: scf.for
 // STAGES:   kx.merge_blocks

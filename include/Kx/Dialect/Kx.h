@@ -86,7 +86,7 @@ inline constexpr int kSpectrumRows = 3, kTermRows = 16;
 /// The largest `size` of a `kx.solve_blocks`.
 inline constexpr int kMaxLeaf = 64;
 /// Up to so many rows, eigh and svd are one `kx.solve_spectrum`.
-inline constexpr int kMaxSmallSpectrum = 32;
+inline constexpr int kMaxSmallSpectrum = 24;
 
 /// The most reflectors that a generated `kx.build_t` takes.
 inline int getMaxOrderOfT(Type element) {

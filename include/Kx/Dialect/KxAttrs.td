@@ -250,7 +250,8 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     what is left, and the columns after that take its reflectors one at a time.
 
     With `look_ahead = true`, a `kx.overlap` updates and factors the next block
-    while the columns beyond it are updated.
+    while the columns beyond it are updated. Without an `update`, only the
+    `kx.factor_gram` of each wide panel runs beside a share of those columns.
 
     With `gram`, so many columns at once are first tried by `kx.factor_gram`, and
     only the matrices that fail take the panels. With an `update` too, the
@@ -359,30 +360,40 @@ def Kx_ColumnTileAttr : Kx_Schedule<"ColumnTile", "column_tile"> {
 def Kx_SharedColumnsAttr : Kx_Schedule<"SharedColumns", "shared_columns"> {
   let summary = "A matrix that stays in shared memory while it is condensed";
   let description = [{
-    Blocks on up to `blocks` multiprocessors divide the columns of a `kx.condense`.
-    A multiprocessor runs up to `warps` warps, and keeps its columns in `shared`
-    bytes. Columns for which those do not suffice stay in the op's `room`. A thread
-    has `runs` times 16 bytes of each vector, and the threads of a block must cover
-    a column.
+    The columns of a `kx.condense` are divided among the blocks of a `cluster`, or
+    among up to `blocks` blocks that meet in global memory. A block has up to
+    `warps` warps. A thread has `runs` times 16 bytes of each vector, and a block's
+    threads must cover a column.
+
+    The columns lie in `shared` bytes of each block, and those of a Hermitian matrix
+    also in `registers` registers of each thread. With `blocks`, any others stay in
+    the op's `room`.
 
     With `steps`, `--kx-expand-stages` cuts the op into pieces of up to so many
-    steps, so that a matrix takes fewer blocks as it shrinks. Each piece gets the
-    fewest runs that serve. One whose columns are too long even so becomes a
-    `kx.condense_panel` and a matmul. Without `steps` the op is one kernel, and
-    the call fails unless the matrix fits.
+    steps, so that a matrix takes fewer blocks as it shrinks. The other numbers are
+    then limits. Each piece gets the first that fits of one block, a cluster, and
+    `blocks` with ever more runs. Where it uses `registers`, it has up to 8 warps. A
+    piece that nothing fits becomes a `kx.condense_panel` and a matmul.
+
+    Without `steps` the op is one kernel, and the call fails unless the matrix fits.
 
     ```mlir
     #kx.shared_columns<warps = 16, shared = 231936, blocks = 132, steps = 64,
-                       runs = 4>
+                       runs = 4, cluster = 8, registers = 128>
     ```
   }];
   let parameters = (ins "int":$warps, "int":$shared,
                         DefaultValuedParameter<"int", "1">:$blocks,
                         DefaultValuedParameter<"int", "0">:$steps,
-                        DefaultValuedParameter<"int", "2">:$runs);
+                        DefaultValuedParameter<"int", "2">:$runs,
+                        DefaultValuedParameter<"int", "1">:$cluster,
+                        DefaultValuedParameter<"int", "0">:$registers);
   let assemblyFormat = "`<` struct(params) `>`";
   let extraClassDeclaration = [{
+    /// The most warps whose threads can have all the registers.
+    static constexpr int kWarpsWithRegisters = 8;
     int getSharedBytes() const { return getShared() + CrewAttr::kOwnSharedBytes; }
+    int getClusterBlocks() const { return getCluster(); }
   }];
 }
 

@@ -261,7 +261,7 @@ def KxDecomposePass : Pass<"kx-decompose", "::mlir::func::FuncOp"> {
     and a `kx.mask` an op of linalg.
     A `kx.eigh` becomes a scaled copy, `kx.condense`, `kx.diagonalize` and an
     application of Q. So does a `kx.svd`, after a QR unless the matrix is square.
-    Up to 32 rows, a `kx.solve_spectrum` stands for all of that.
+    Up to 24 rows, a `kx.solve_spectrum` stands for all of that.
     A `kx.apply_q` from the right becomes one from the left, on transposed views.
   }];
   let dependentDialects = [

@@ -17,7 +17,7 @@ passOperands(KernelLaunch &launch, CondenseOp op, const ColumnsPlan &plan) {
   std::optional<Ptr> room;
   if (op.getRoom())
     room = launch.passPointer(op.getRoom());
-  Int own = launch.pass(plan.own).toI32();
+  Int stored = launch.pass(plan.stored).toI32();
   Int spilled =
       room ? launch.pass(plan.spilled).toI32() : launch.getDevice().i32(0);
   return [=](Int i) {
@@ -27,24 +27,28 @@ passOperands(KernelLaunch &launch, CondenseOp op, const ColumnsPlan &plan) {
                             tau[i],
                             rowTau ? std::optional((*rowTau)[i]) : std::nullopt,
                             room,
-                            own,
+                            stored,
                             spilled};
   };
 }
 
-static LogicalResult launchBlocks(KernelOp kernel, CondenseOp op,
-                                  const ColumnsShape &shape,
-                                  const ColumnsPlan &plan,
-                                  KernelTable &kernels) {
+/// A block or a cluster for each matrix.
+static LogicalResult launchClusters(KernelOp kernel, CondenseOp op,
+                                    const ColumnsShape &shape,
+                                    const ColumnsPlan &plan,
+                                    KernelTable &kernels) {
   KernelLaunch launch(kernel, kernels);
-  int warps = op.getSchedule()->getWarps();
-  condenseInShared(
-      Team::ofBlock(launch.getArena(), warps, /*blocks=*/1, /*isTrimmed=*/true),
-      shape, passOperands(launch, op, plan)(getBlockIndex(launch.getDevice())));
-  return launch.finish({warps}, {.blocks = plan.teams,
-                                 .threads = plan.threads,
-                                 .cluster = launch.getHost().index(1),
-                                 .moreShared = plan.sharedBytes});
+  int warps = shape.schedule.getWarps();
+  Team team =
+      Team::ofBlock(launch.getArena(), warps, shape.schedule.getCluster(),
+                    /*isTrimmed=*/true);
+  Int matrix = getBlockIndex(launch.getDevice()) / team.getBlocks();
+  condenseInShared(team, shape, passOperands(launch, op, plan)(matrix));
+  return launch.finish(
+      {warps}, {.blocks = launch.getSize(op.getH(), 0) * plan.blocksOfTeam,
+                .threads = plan.threads,
+                .cluster = plan.blocksOfTeam,
+                .moreShared = plan.sharedBytes});
 }
 
 LogicalResult lowerCondense(KernelOp kernel, CondenseOp op,
@@ -56,21 +60,17 @@ LogicalResult lowerCondense(KernelOp kernel, CondenseOp op,
   Builder host(kernel);
   Int batch = getSize(host, op.getH(), 0), order = getSize(host, op.getH(), 1);
   Int room = op.getRoom() ? getSize(host, op.getRoom(), 0) : host.index(0);
-  ColumnsShape shape(op, schedule.getRuns());
-  bool isAlone = schedule.getBlocks() == 1;
-  ColumnsPlan plan =
-      isAlone ? ColumnsPlan::forBlocks(shape, schedule, batch, order)
-              : ColumnsPlan::forTeams(shape, schedule, batch, order, room);
+  ColumnsShape shape(op, schedule);
+  ColumnsPlan plan = ColumnsPlan::of(shape, batch, order, room);
   // No card has so much, and so the launch fails.
   constexpr int64_t kTooManyBytes = 1 << 24;
   plan.sharedBytes = select(plan.fits, plan.sharedBytes, kTooManyBytes);
-  if (isAlone)
-    return launchBlocks(kernel, op, shape, plan, kernels);
+  if (!shape.meetsInGlobal())
+    return launchClusters(kernel, op, shape, plan, kernels);
   return launchInTurns(
       kernel, kernels,
-      {batch, plan.teams, plan.blocksOfTeam,
-       schedule.getBlocks() * ColumnsPlan::kMaxStack, schedule.getWarps(),
-       kColumnsPartials, plan.sharedBytes, plan.threads},
+      {batch, plan.teams, plan.blocksOfTeam, schedule.getBlocks(),
+       schedule.getWarps(), kColumnsPartials, plan.sharedBytes, plan.threads},
       [&](KernelLaunch &launch) {
         return [&, getOperands = passOperands(launch, op, plan)](
                    const Team &team, Int i) {

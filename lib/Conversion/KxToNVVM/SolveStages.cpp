@@ -86,12 +86,12 @@ static Stage prepareVectors(SolveTriangularOp op, int maxOrder,
 Stage prepare(SolveTriangularOp op, Operands &operands) {
   bool isAlone = operands.owner == Owner::Grid;
   int64_t order = findSizeBound(op.getA(), 1).value_or(INT32_MAX);
-  if (isAlone && hasFewSides(op) && order <= getMaxVectorOrder(op))
+  if (hasFewSides(op) && order <= (isAlone ? getMaxVectorOrder(op) : kWarpSize))
     return prepareVectors(op, static_cast<int>(order), operands);
   Stage stage = takeRuns(operands, op.getX(), op.getRight() ? 1 : 2,
-                         [getSystem = passSystems(op, operands)](
+                         [order, getSystem = passSystems(op, operands)](
                              const Team &team, Int matrix, Int first) {
-                           solveForSides(team, getSystem(matrix), first);
+                           solveForSides(team, getSystem(matrix), first, order);
                          });
   if (isAlone && order > kWarpSize && order <= getMaxBlockOrder(op)) {
     stage.warps = order > 2 * kWarpSize ? kMaxSolveWarps : 2;

@@ -101,6 +101,18 @@ void Builder::when(Bool condition, function_ref<void()> body,
     *variable = result;
 }
 
+void Builder::switchOn(Int index, int count, function_ref<void(int)> body) {
+  std::function<void(int, int)> search = [&](int begin, int end) {
+    int middle = (begin + end) / 2;
+    if (middle == begin)
+      return body(begin);
+    when(
+        index < middle, [&] { search(begin, middle); },
+        [&] { search(middle, end); });
+  };
+  search(0, count);
+}
+
 /// The block of a loop. Its arguments are `leading`, and then the variables
 /// that it assigns.
 class Builder::LoopBody {

@@ -141,8 +141,7 @@ void syncBlocks(Ptr counter, Int blocks, Int round) {
                               LLVM::AtomicOrdering::monotonic, kScope);
     Int everyone = blocks * round;
     b.doWhile([&] {
-      if (getenv("KX_SLEEP"))
-        NVVM::NanosleepOp::create(b, b.i32(0).getValue());
+      NVVM::NanosleepOp::create(b, b.i32(0).getValue());
       auto arrived = LLVM::LoadOp::create(b, b.getI32Type(), counter.getValue(),
                                           /*alignment=*/4);
       arrived.setOrdering(LLVM::AtomicOrdering::acquire);

@@ -25,7 +25,8 @@ namespace {
 
 class Substitution {
 public:
-  Substitution(const Team &team, const TriangularSystem &system, Int first);
+  Substitution(const Team &team, const TriangularSystem &system, Int first,
+               int64_t maxOrder);
   void run();
 
 private:
@@ -43,6 +44,9 @@ private:
   Builder &b;
   const Team &team;
   TriangularSystem system;
+  bool hasOneBlock;
+  /// The unknowns that a lane holds.
+  int held;
   Int lane, order, side;
   Bool hasSide;
   /// One of several warps has its diagonal block ready before its turn.
@@ -61,9 +65,12 @@ Numbers TriangularSystem::getDivisor(Int row, Bool exists) const {
 }
 
 Substitution::Substitution(const Team &team, const TriangularSystem &given,
-                           Int first)
-    : b(first.getBuilder()), team(team), system(given), lane(getLaneIndex(b)),
-      order(given.a.rows.toI32()), side(first + lane),
+                           Int first, int64_t maxOrder)
+    : b(first.getBuilder()), team(team), system(given),
+      hasOneBlock(maxOrder <= kOrder),
+      held(static_cast<int>(
+          llvm::alignTo(std::clamp<int64_t>(maxOrder, 1, kOrder), kStepGroup))),
+      lane(getLaneIndex(b)), order(given.a.rows.toI32()), side(first + lane),
       hasSide(side < given.x.columns) {
   int count = isAlone() ? 1 : 2;
   buffers =
@@ -85,7 +92,7 @@ void Substitution::stage(Ptr staged, Int top, Int left) const {
   Ptr first = lanesAreRows ? a.at(top + lane, left) : a.at(top, left + lane);
   Int step = lanesAreRows ? a.columnStride : a.rowStride;
   Numbers entries;
-  for (int i = 0; i < kOrder; ++i) {
+  for (int i = 0; i < held; ++i) {
     Int row = lanesAreRows ? top + lane : top + i;
     Int column = lanesAreRows ? left + i : left + lane;
     entries.push_back(
@@ -95,7 +102,7 @@ void Substitution::stage(Ptr staged, Int top, Int left) const {
   syncWarp(b);
   if (!lanesAreRows)
     return (staged + lane * kStride).storeVector(entries);
-  for (int i = 0; i < kOrder; ++i)
+  for (int i = 0; i < held; ++i)
     (staged + lane + i * kStride).store(entries[i]);
 }
 
@@ -121,16 +128,15 @@ void Substitution::solveDiagonal(Registers<Number> &x, Int top) const {
       Numbers divisor = (column + kOrder).loadVector(2);
       x(j) = x(j) * divisor[0] * getRealPart(divisor[1]);
     }
-    system.x.at(top + j, side).storeIf(hasSide & (top + j < order), x(j));
     if (!isAlone())
       locateUnknown(top, b.i32(j)).store(x(j));
-    for (int first = (j + 1) / 4 * 4; first < kOrder; first += 4) {
+    for (int first = (j + 1) / 4 * 4; first < held; first += 4) {
       Numbers entries = (column + first).loadVector(4);
       for (int i = std::max(first, j + 1); i < first + 4; ++i)
         x(i) = fma(entries[i - first], -x(j), x(i));
     }
   };
-  for (int first = 0; first < kOrder; first += kStepGroup)
+  for (int first = 0; first < held; first += kStepGroup)
     b.when(top + first < order, [&] {
       for (int j = first; j < first + kStepGroup; ++j)
         solveFor(j);
@@ -141,9 +147,9 @@ void Substitution::run() {
   Int step = b.i32(kOrder), height = team.getWarps() * kOrder;
   b.forRange(b.i32(0), order, height, [&](Int first) {
     Int top = first + team.getWarp() * kOrder;
-    Registers<Number> x(kOrder, 1, beside.getZero());
+    Registers<Number> x(held, 1, beside.getZero());
     Ptr given = system.b.at(top, side);
-    for (int i = 0; i < kOrder; ++i)
+    for (int i = 0; i < held; ++i)
       x(i) =
           (given + system.b.rowStride * i).loadIf(hasSide & (top + i < order));
     auto stageDiagonal = [&] {
@@ -156,7 +162,8 @@ void Substitution::run() {
     if (!isAlone())
       stageDiagonal();
     b.forRange(b.i32(0), min(first + height, order), step, [&](Int left) {
-      Bool subtracts = (left < top) & (top < order);
+      Bool subtracts =
+          hasOneBlock ? b.boolean(false) : (left < top) & (top < order);
       b.when(subtracts, [&] { stage(beside, top, left); });
       b.when(left == top, [&] {
         if (isAlone())
@@ -168,12 +175,18 @@ void Substitution::run() {
       team.sync();
       b.when(subtracts, [&] { subtractSolved(x, left); });
     });
+    // No other warp waits for these.
+    Ptr target = system.x.at(top, side);
+    for (int i = 0; i < held; ++i) {
+      target.storeIf(hasSide & (top + i < order), x(i));
+      target = target + system.x.rowStride;
+    }
   });
 }
 
-void solveForSides(const Team &team, const TriangularSystem &system,
-                   Int first) {
-  Substitution(team, system, first).run();
+void solveForSides(const Team &team, const TriangularSystem &system, Int first,
+                   int64_t maxOrder) {
+  Substitution(team, system, first, maxOrder).run();
 }
 
 } // namespace mlir::kx

@@ -11,6 +11,9 @@
 //
 // The vectors stay in registers. A thread has their entries for its rows, and
 // for one column of its block. They are zero where the matrix is done.
+// A block's columns have *places*: first those in the room, then those in
+// shared memory, and last those in registers. That is the order in which they
+// are done.
 //
 // A matrix that is not Hermitian is held twice, once as its transpose. The
 // rounds alternate between the copies, so that rows are cleared as columns are.
@@ -29,6 +32,13 @@ static constexpr int64_t kPartLanes = ColumnsShape::kPartLanes;
 static constexpr int kChunksInFlight = ColumnsShape::kMaxChunks / kPartLanes;
 
 namespace {
+
+/// Two vectors: each column's product with v, and its entry in the first row
+/// that is left. `firstDot` is the product of the column with that row's index.
+struct Exchanged {
+  Numbers dots, heads;
+  Number firstDot;
+};
 
 class ColumnsKernel {
 public:
@@ -56,14 +66,31 @@ private:
   /// columns from `firstColumn` on have had theirs.
   void forEachTurn(Int firstColumn,
                    function_ref<void(Int place, Bool exists)> body) const;
-  /// The columns of a turn, with the pending change.
-  SmallVector<Numbers> loadChanged(Ptr first, Int place) const;
+  /// The first place that the thread keeps in registers.
+  Int getFirstKept() const {
+    return operands.stored + min(group, groups - 1) * shape.kept;
+  }
+  // These take the thread's rows of the columns from `place` on.
+  using Columns = SmallVector<Numbers>;
+  Columns loadGiven(const Matrix &source, Int place, int count) const;
+  Columns loadTurn(Ptr first) const;
+  Columns readKept() const;
+  /// Applies the pending change.
+  Columns change(Columns columns, Int place) const;
+  Numbers multiplyByV(const Columns &columns) const;
+  /// Adds `sums` over the part, and stores them if the part `exists`.
+  void postProducts(ArrayRef<Number> sums, Int place, Bool exists) const;
+  void storeChanged(const Columns &columns, Int place) const;
   /// Of a value from each row's thread. It is a barrier of the block.
   Number sumOverRows(Number value, int which) const;
 
-  void load() const;
-  void sweep(Int copy, Int firstColumn) const;
-  std::array<Numbers, 2> exchange(Int copy, Int top, Int firstColumn);
+  void load();
+  void sweepStored(Int copy, Int firstColumn) const;
+  void sweepKept(Int top);
+  void sweep(Int copy, Int top, Int firstColumn);
+  Exchanged storeForAll(Number dot, Number head, Int top) const;
+  Exchanged sendToAll(Number dot, Number head, Int top, Int round) const;
+  Exchanged exchange(Int round, Int copy, Int top, Int firstColumn);
   void setPending(ArrayRef<Number> older, ArrayRef<Number> w,
                   std::array<Number, 2> ofColumn);
   Number reflect(Int first, ArrayRef<Number> x);
@@ -83,19 +110,18 @@ private:
   Int order, steps, chunks, height, stride, blocks, rank, thread;
   /// The parts form `groups`, each of which covers a column.
   Int lane, chunk, group, groups;
-  Int firstRow, ownColumn;
-  Ptr alpha, chunkSums, held, exchanged;
-  /// For each column: the factors of the pending change, and for each chunk its
-  /// product with v.
+  Int firstRow, ownColumn, places;
+  Ptr mailboxes, alpha, chunkSums, exchanged, held;
+  /// For each place: the factors of the pending change; and for each chunk its
+  /// product with v, and then for one in registers its first entry.
   Ptr across, products;
+  Registers<Number> kept;
   /// The change that the columns have yet to take: entry (i, j) gains `down`(k,
   /// i) `across`(j, k), for k = 0 and 1.
   Registers<Number> down;
   /// Of the last reflector, and of the one before.
   Registers<Number> v, olderV;
   Var<Number> tau;
-  /// Where this round's products have been exchanged.
-  Ptr dots;
 };
 
 } // namespace
@@ -103,22 +129,25 @@ private:
 ColumnsKernel::ColumnsKernel(const Team &team, const ColumnsShape &shape,
                              const CondenseOperands &operands)
     : b(team.getBuilder()), team(team), shape(shape), operands(operands),
-      element(operands.h.getElementType()), rows(shape.runs * shape.width),
+      element(operands.h.getElementType()),
+      rows(shape.schedule.getRuns() * shape.width),
       order(operands.h.rows.toI32()), steps(operands.d.columns.toI32()),
-      chunks(max(shape.countChunks(order), 1)), height(shape.getHeight(order)),
+      chunks(shape.countChunks(order)), height(shape.getHeight(order)),
       stride(shape.getStride(order)), blocks(team.getBlocks()),
       rank(team.getRank()), thread(team.getThread()), lane(thread % kPartLanes),
       chunk(thread / kPartLanes % chunks), group(thread / kPartLanes / chunks),
       groups(team.getThreads() / kPartLanes / chunks),
       firstRow(chunk * shape.getChunkRows() + lane),
-      ownColumn(getColumn(thread)), alpha(team.allocate(element, 0)),
+      ownColumn(getColumn(thread)),
+      places(operands.stored + groups * shape.kept),
+      mailboxes(team.allocate(b.getI64Type(), 0)),
+      alpha((mailboxes + 2).as(element)),
       chunkSums((alpha + shape.width).as(getPartType(element))),
-      held(alpha + shape.countFixedBytes() / shape.bytes),
-      exchanged(held +
-                (operands.own - operands.spilled) * stride * shape.copies),
-      across(team.getShare() ? exchanged
-                             : exchanged + height * ColumnsShape::kExchanged),
-      products(across + operands.own * 2),
+      exchanged(mailboxes.as(element) + shape.countFixedBytes() / shape.bytes),
+      held(exchanged + shape.countExchanged(order)),
+      across(held +
+             (operands.stored - operands.spilled) * stride * shape.copies),
+      products(across + places * 2), kept(shape.kept, rows, b.real(element, 0)),
       down(2, rows + 1, b.real(element, 0)), v(rows + 1, 1, down(0)), olderV(v),
       tau(down(0)) {}
 
@@ -163,18 +192,41 @@ void ColumnsKernel::withColumn(Int place, Int copy,
 void ColumnsKernel::forEachTurn(Int firstColumn,
                                 function_ref<void(Int, Bool)> body) const {
   Int done = (firstColumn + (blocks - 1 - rank)) / blocks;
-  b.forRange(done / shape.turn * shape.turn, operands.own, groups * shape.turn,
-             [&](Int first) {
+  b.forRange(done / shape.turn * shape.turn, operands.stored,
+             groups * shape.turn, [&](Int first) {
                Int place = first + group * shape.turn;
-               body(place, (group < groups) & (place < operands.own));
+               body(place, (group < groups) & (place < operands.stored));
              });
 }
 
-SmallVector<Numbers> ColumnsKernel::loadChanged(Ptr first, Int place) const {
-  SmallVector<Numbers> columns;
-  for (int c = 0; c < shape.turn; ++c)
-    columns.push_back(loadRows(getLater(first, c)));
-  Numbers factors = (across + place * 2).loadVector(2 * shape.turn);
+auto ColumnsKernel::loadGiven(const Matrix &source, Int place, int count) const
+    -> Columns {
+  Columns columns(count);
+  for (int c = 0; c < count; ++c) {
+    Int column = getColumn(place + c), end = select(column < order, order, 0);
+    Ptr entry = source.at(firstRow, column);
+    for (int e = 0; e < rows; ++e) {
+      columns[c].push_back(entry.loadIf(getIndex(e) < end));
+      entry = entry + source.rowStride * kPartLanes;
+    }
+  }
+  return columns;
+}
+
+auto ColumnsKernel::loadTurn(Ptr first) const -> Columns {
+  return llvm::map_to_vector(llvm::seq(shape.turn), [&](int c) {
+    return loadRows(getLater(first, c));
+  });
+}
+
+auto ColumnsKernel::readKept() const -> Columns {
+  return llvm::map_to_vector(llvm::seq(shape.kept),
+                             [&](int c) { return kept.getRow(c); });
+}
+
+auto ColumnsKernel::change(Columns columns, Int place) const -> Columns {
+  Numbers factors =
+      (across + place * 2).loadVector(2 * static_cast<int>(columns.size()));
   for (auto [c, column] : llvm::enumerate(columns))
     for (int e = 0; e < rows; ++e)
       for (int k = 0; k < 2; ++k)
@@ -182,28 +234,60 @@ SmallVector<Numbers> ColumnsKernel::loadChanged(Ptr first, Int place) const {
   return columns;
 }
 
-void ColumnsKernel::load() const {
+Numbers ColumnsKernel::multiplyByV(const Columns &columns) const {
+  return llvm::map_to_vector(columns, [&](const Numbers &column) {
+    Number sum = conj(v(0)) * column[0];
+    for (int e = 1; e < rows; ++e)
+      sum = fma(conj(v(e)), column[e], sum);
+    return sum;
+  });
+}
+
+void ColumnsKernel::postProducts(ArrayRef<Number> sums, Int place,
+                                 Bool exists) const {
+  for (int64_t first = 0, count = 0; first < std::ssize(sums); first += count) {
+    count = std::min<int64_t>(llvm::bit_floor(sums.size() - first), kPartLanes);
+    int64_t sharers = kPartLanes / count;
+    Number sum = scatterLanes(sums.slice(first, count), kPartLanes, 1, add);
+    (products + (chunk * places + place + lane / sharers) + first)
+        .storeIf(exists & (lane % sharers == 0), sum);
+  }
+}
+
+void ColumnsKernel::storeChanged(const Columns &columns, Int place) const {
+  for (auto [c, entries] : llvm::enumerate(change(columns, place))) {
+    Int column = getColumn(place + static_cast<int64_t>(c));
+    Int end = select((column >= steps) & (column < order), order, 0);
+    Ptr entry = operands.h.at(firstRow, column);
+    for (int e = 0; e < rows; ++e) {
+      entry.storeIf((getIndex(e) >= steps) & (getIndex(e) < end), entries[e]);
+      entry = entry + operands.h.rowStride * kPartLanes;
+    }
+  }
+}
+
+static Numbers join(ArrayRef<Numbers> columns) {
+  Numbers all;
+  for (const Numbers &column : columns)
+    all.append(column);
+  return all;
+}
+
+void ColumnsKernel::load() {
   auto clear = [&](Ptr first, Int count) {
     b.forRange(thread, count, team.getThreads(),
                [&](Int i) { (first + i).store(first.getZero()); });
   };
-  clear(across, operands.own * 2);
+  clear(across, places * 2);
   clear(chunkSums,
         b.i32(int64_t{ColumnsShape::kSums} * ColumnsShape::kMaxChunks));
+  if (team.getMaxCluster() > 1)
+    b.when(thread < 2, [&] { Mailbox(mailboxes + thread).initialize(); });
   b.forRange(b.i32(shape.copies), [&](Int copy) {
-    Matrix source = operands.h.transposedIf(copy == 1);
     forEachTurn(b.i32(0), [&](Int place, Bool exists) {
       b.when(exists, [&] {
-        SmallVector<Numbers> columns(shape.turn);
-        for (auto [c, entries] : llvm::enumerate(columns)) {
-          Int column = getColumn(place + static_cast<int64_t>(c));
-          Ptr entry = source.at(firstRow, column);
-          Int end = select(column < order, order, 0);
-          for (int e = 0; e < rows; ++e) {
-            entries.push_back(entry.loadIf(getIndex(e) < end));
-            entry = entry + source.rowStride * kPartLanes;
-          }
-        }
+        Columns columns =
+            loadGiven(operands.h.transposedIf(copy == 1), place, shape.turn);
         withColumn(place, copy, [&](Ptr first) {
           for (int c = 0; c < shape.turn; ++c)
             storeRows(getLater(first, c), columns[c]);
@@ -211,52 +295,67 @@ void ColumnsKernel::load() const {
       });
     });
   });
-  team.sync();
+  kept.assign(join(loadGiven(operands.h, getFirstKept(), shape.kept)));
+  team.getShare() ? team.sync() : team.open();
 }
 
-void ColumnsKernel::sweep(Int copy, Int firstColumn) const {
+void ColumnsKernel::sweepStored(Int copy, Int firstColumn) const {
   forEachTurn(firstColumn, [&](Int place, Bool exists) {
     Registers<Number> sums(shape.turn, 1, b.real(element, 0));
     b.when(exists, [&] {
       withColumn(place, copy, [&](Ptr first) {
-        SmallVector<Numbers> columns = loadChanged(first, place);
-        for (int c = 0; c < shape.turn; ++c) {
+        Columns columns = change(loadTurn(first), place);
+        for (int c = 0; c < shape.turn; ++c)
           storeRows(getLater(first, c), columns[c]);
-          for (int e = 0; e < rows; ++e)
-            sums(c) = fma(conj(v(e)), columns[c][e], sums(c));
-        }
+        sums.assign(multiplyByV(columns));
       });
     });
-    Number sum = scatterLanes(sums.read(), kPartLanes, 1, add);
-    int64_t sharers = kPartLanes / shape.turn;
-    (products + (chunk * operands.own + place + lane / sharers))
-        .storeIf(exists & (lane % sharers == 0), sum);
+    postProducts(sums.read(), place, exists);
+  });
+}
+
+void ColumnsKernel::sweepKept(Int top) {
+  Int place = getFirstKept();
+  Columns columns = change(readKept(), place);
+  kept.assign(join(columns));
+  postProducts(multiplyByV(columns), place, group < groups);
+  Int below = top - firstRow;
+  b.when((group < groups) & (below >= 0) & (below < shape.getChunkRows()) &
+             (below % kPartLanes == 0),
+         [&] {
+           b.switchOn(below / kPartLanes, rows, [&](int e) {
+             for (int c = 0; c < shape.kept; ++c)
+               (products + (chunks * places + place) + c).store(columns[c][e]);
+           });
+         });
+}
+
+/// Half of the warps start with their registers, so that arithmetic and shared
+/// memory are busy together.
+void ColumnsKernel::sweep(Int copy, Int top, Int firstColumn) {
+  b.forRange(b.i32(shape.kept ? 2 : 1), [&](Int half) {
+    b.when(
+        shape.kept ? team.getWarp() / 4 == half : b.boolean(false),
+        [&] { sweepKept(top); }, [&] { sweepStored(copy, firstColumn); });
   });
   team.sync();
 }
 
 void ColumnsKernel::storeRest() const {
+  Bool hasRest = steps < order;
   forEachTurn(steps, [&](Int place, Bool exists) {
-    b.when(exists & (steps < order), [&] {
-      Registers<Number> changed(shape.turn, rows, b.real(element, 0));
-      withColumn(place, b.i32(0), [&](Ptr first) {
-        Numbers all;
-        for (const Numbers &column : loadChanged(first, place))
-          all.append(column);
-        changed.assign(all);
-      });
-      for (int c = 0; c < shape.turn; ++c) {
-        Int column = getColumn(place + c);
-        Ptr entry = operands.h.at(firstRow, column);
-        Int end = select((column >= steps) & (column < order), order, 0);
-        for (int e = 0; e < rows; ++e) {
-          entry.storeIf((getIndex(e) >= steps) & (getIndex(e) < end),
-                        changed(c, e));
-          entry = entry + operands.h.rowStride * kPartLanes;
-        }
-      }
+    b.when(exists & hasRest, [&] {
+      Registers<Number> turn(shape.turn, rows, b.real(element, 0));
+      withColumn(place, b.i32(0),
+                 [&](Ptr first) { turn.assign(join(loadTurn(first))); });
+      storeChanged(llvm::map_to_vector(llvm::seq(shape.turn),
+                                       [&](int c) { return turn.getRow(c); }),
+                   place);
     });
   });
+  // Otherwise every address would be kept from the load, and spilled.
+  Int place = pinHere(getFirstKept());
+  b.when((group < groups) & hasRest, [&] { storeChanged(readKept(), place); });
   team.sync();
 }
 
@@ -276,37 +375,88 @@ Number ColumnsKernel::sumOverRows(Number value, int which) const {
   return total;
 }
 
-/// Returns two vectors: each column's product with v, and its entry in the row
-/// `top`.
-std::array<Numbers, 2> ColumnsKernel::exchange(Int copy, Int top,
-                                               Int firstColumn) {
+/// In the order of the rows. A block may be one round ahead of another.
+Exchanged ColumnsKernel::storeForAll(Number dot, Number head, Int top) const {
+  GridShare *share = team.getShare();
+  Ptr dots = share
+                 ? share->partials.as(element) +
+                       (share->barriers & 1) * ColumnsShape::kExchanged * height
+                 : exchanged;
+  b.when(ownColumn < height, [&] {
+    (dots + locate(ownColumn)).store(dot);
+    (dots + height + locate(ownColumn)).store(head);
+  });
+  share ? team.syncShare() : team.sync();
+  return {loadRows(dots), loadRows(dots + height), (dots + locate(top)).load()};
+}
+
+/// In the order of the blocks and their places, as a cluster is slow to take
+/// scattered stores. Each is a whole run.
+Exchanged ColumnsKernel::sendToAll(Number dot, Number head, Int top,
+                                   Int round) const {
+  constexpr int kFractionBits = 16;
+  Int offered = roundUp(ceilDiv(height, blocks), 2), all = blocks * offered;
+  Ptr pairs = exchanged + (round & 1) * all * 2;
+  Ptr mine = pairs + (rank * offered + thread) * 2;
+  auto send = [&] {
+    Mailbox mailbox(mailboxes + (round & 1));
+    b.when(thread == 0, [&] { mailbox.expect(all * 2 * shape.bytes); });
+    Numbers entries{dot, head};
+    if (shape.width > 2)
+      entries.append({shuffleXor(dot, 1), shuffleXor(head, 1)});
+    Bool sends =
+        (thread < offered) & (thread % std::max(shape.width / 2, 1) == 0);
+    b.forRange(select(sends, blocks, 0), [&](Int block) {
+      for (int64_t i = 0; i < std::ssize(entries); i += shape.width)
+        mailbox.send(ArrayRef(entries).slice(i, shape.width), mine + i, block);
+    });
+    mailbox.receive(round >> 1 & 1);
+  };
+  b.when(blocks > 1, send, [&] {
+    b.when(thread < offered, [&] { mine.storeVector({dot, head}); });
+    team.sync();
+  });
+
+  // The rows are few enough for this division. Its results are not worth
+  // registers.
+  Int inverse = makeUniform(ceilDiv(1 << kFractionBits, blocks));
+  auto load = [&](Int row) {
+    Int place = row * inverse >> kFractionBits;
+    return (pairs + (row * offered - place * (all - 1)) * 2).loadVector(2);
+  };
+  Exchanged vectors{.firstDot = load(top).front()};
+  for (int e = 0; e < rows; ++e) {
+    Numbers pair = load(getIndex(e));
+    vectors.dots.push_back(pair[0]);
+    vectors.heads.push_back(pair[1]);
+  }
+  return vectors;
+}
+
+Exchanged ColumnsKernel::exchange(Int round, Int copy, Int top,
+                                  Int firstColumn) {
   Var<Number> dot = b.real(element, 0), head = dot;
   b.when((ownColumn >= firstColumn) & (ownColumn < order), [&] {
-    withColumn(thread, copy,
-               [&](Ptr column) { head = (column + locate(top)).load(); });
+    b.when(
+        shape.kept ? thread >= operands.stored : b.boolean(false),
+        [&] { head = (products + (chunks * places + thread)).load(); },
+        [&] {
+          withColumn(thread, copy,
+                     [&](Ptr column) { head = (column + locate(top)).load(); });
+        });
     b.forRange(b.i32(0), chunks, b.i32(kChunksInFlight), [&](Int first) {
       Numbers terms;
       for (int i = 0; i < kChunksInFlight; ++i)
-        terms.push_back((products + ((first + i) * operands.own + thread))
+        terms.push_back((products + ((first + i) * places + thread))
                             .loadIf(first + i < chunks));
       dot = dot + sum(terms);
     });
   });
-
-  // A block may be one round ahead of another.
-  GridShare *share = team.getShare();
-  dots = share ? share->partials.as(element) +
-                     (share->barriers & 1) * ColumnsShape::kExchanged * height
-               : exchanged;
-  Ptr heads = dots + height;
-  b.when(ownColumn < height, [&] {
-    (dots + locate(ownColumn)).store(dot);
-    (heads + locate(ownColumn)).store(head);
-  });
-  share ? team.syncShare() : team.sync();
-  std::array vectors{loadRows(dots), loadRows(heads)};
-  vectors[0].push_back(dot);
-  vectors[1].push_back(head);
+  Exchanged vectors = team.getMaxCluster() > 1
+                          ? sendToAll(dot, head, top, round)
+                          : storeForAll(dot, head, top);
+  vectors.dots.push_back(dot);
+  vectors.heads.push_back(head);
   return vectors;
 }
 
@@ -314,7 +464,7 @@ std::array<Numbers, 2> ColumnsKernel::exchange(Int copy, Int top,
 /// is due.
 void ColumnsKernel::setPending(ArrayRef<Number> older, ArrayRef<Number> w,
                                std::array<Number, 2> ofColumn) {
-  b.when(thread < operands.own, [&] {
+  b.when(thread < places, [&] {
     (across + thread * 2).storeVector({-ofColumn[0], -ofColumn[1]});
   });
   for (int e = 0; e <= rows; ++e) {
@@ -364,9 +514,9 @@ void ColumnsKernel::storeReflector(const Matrix &target, Int step, Int first,
 /// With y = tau A v and w = y - tau (y^H v) v / 2, a reflector takes
 /// v w^H + w v^H from the matrix. The next column is the conjugate of the row.
 void ColumnsKernel::takeHermitianRound(Int round) {
-  sweep(b.i32(0), round);
-  auto [w, x] = exchange(b.i32(0), round, round);
-  Number firstDot = (dots + locate(round)).load(), overlap = tau.constant(0);
+  sweep(b.i32(0), round, round);
+  auto [w, x, firstDot] = exchange(round, b.i32(0), round, round);
+  Number overlap = tau.constant(0);
   for (int e = 0; e < rows; ++e)
     for (auto [y, z] : llvm::zip(getParts(conj(w[e])), getParts(v(e))))
       overlap = fma(y, z, overlap);
@@ -388,8 +538,8 @@ void ColumnsKernel::takeHermitianRound(Int round) {
 /// row that it leaves is the other copy's next column.
 void ColumnsKernel::takeBidiagonalRound(Int round) {
   Int step = round / 2, first = (round + 1) / 2, copy = (round + 1) & 1;
-  sweep(copy, first);
-  auto [w, x] = exchange(copy, step, first);
+  sweep(copy, step, first);
+  auto [w, x, firstDot] = exchange(round, copy, step, first);
   for (int e = 0; e <= rows; ++e) {
     w[e] = conj(tau) * w[e];
     x[e] = x[e] - w[e];

@@ -7,6 +7,7 @@
 #include "Cuda/StreamContext.h"
 
 #include <mutex>
+#include <string>
 #include <vector>
 
 namespace kx::runtime {
@@ -35,6 +36,8 @@ struct CallGraph {
   const ContextId context;
   /// The driver does not guard a graph.
   std::mutex inUse;
+  /// Names the call whose arguments it has now.
+  std::string key;
 };
 
 /// While it lives, its thread enqueues nothing. Each launch gives its arguments

@@ -1,8 +1,8 @@
 //===- Replay.cpp - The graphs of calls that repeat -----------------------===//
 //
-// A call that repeats with its addresses has a graph of its own. One that
-// repeats without them shares a graph, whose arguments are rewritten each time.
-// That takes an eighth as long as the launches would.
+// Calls that differ only in their addresses share a graph, whose arguments are
+// rewritten when those change. That takes a quarter as long as the launches
+// would. Addresses that come very often get a graph of their own.
 //
 //===----------------------------------------------------------------------===//
 
@@ -23,6 +23,8 @@ using namespace kx::runtime;
 
 /// Fewer launches are no slower than a graph.
 constexpr size_t minLaunches = 3;
+/// Building a graph takes about as long as rewriting it so many times.
+constexpr uint64_t usesForOwnGraph = 16;
 constexpr size_t maxCalls = 1024;
 constexpr size_t maxNodes = 16384;
 /// A call gives way to a new one only after this many others. So a loop of more
@@ -59,7 +61,7 @@ private:
     std::string key;
     std::set<const KxKernel *> kernels;
     size_t launches;
-    uint64_t lastUse;
+    uint64_t lastUse, uses = 1;
     /// Its launches count against `maxNodes`, even if its graph has failed.
     bool wasBuilt = false;
     std::shared_ptr<CallGraph> graph;
@@ -112,7 +114,8 @@ Calls::Found Calls::find(std::string_view key, size_t common) {
         add(key, call.kernels, call.launches);
       return {graph, length};
     }
-    if (!call.wasBuilt && makeRoom(0, call.launches)) {
+    bool isWorth = length == common || ++call.uses >= usesForOwnGraph;
+    if (isWorth && !call.wasBuilt && makeRoom(0, call.launches)) {
       call.wasBuilt = true;
       nodes += call.launches;
       return {nullptr, length};
@@ -186,11 +189,14 @@ static size_t describe(KxContext &context, KxEntry entry,
 }
 
 /// Whether `graph` has taken the call's arguments.
-static bool rehearse(const CallGraph &graph, KxContext *context, KxEntry entry,
-                     const KxBuffer *inputs, const KxBuffer *outputs) {
+static bool rehearse(CallGraph &graph, const std::string &key,
+                     KxContext *context, KxEntry entry, const KxBuffer *inputs,
+                     const KxBuffer *outputs) {
   RelaxedCapture relaxed;
   Rehearsal rehearsal(graph);
-  return !entry(context, inputs, outputs) && rehearsal.isComplete();
+  bool hasTaken = !entry(context, inputs, outputs) && rehearsal.isComplete();
+  graph.key = hasTaken ? key : std::string();
+  return hasTaken;
 }
 
 KxStatus kxReplay(KxContext *context, KxEntry entry, const KxBuffer *inputs,
@@ -210,8 +216,8 @@ KxStatus kxReplay(KxContext *context, KxEntry entry, const KxBuffer *inputs,
   auto [graph, length] = Calls::get().find(key, common);
   if (graph) {
     std::lock_guard lock(graph->inUse);
-    if (length == key.size() ||
-        rehearse(*graph, context, entry, inputs, outputs))
+    if (graph->key == key ||
+        rehearse(*graph, key, context, entry, inputs, outputs))
       return check(*context, graphs().launch(graph->exec, context->stream),
                    "launch a graph");
     return context->status ? context->status : entry(context, inputs, outputs);
@@ -225,6 +231,8 @@ KxStatus kxReplay(KxContext *context, KxEntry entry, const KxBuffer *inputs,
     return KX_SUCCESS;
   RelaxedCapture relaxed;
   graph = length ? recorder.instantiate() : nullptr;
+  if (graph)
+    graph->key = key;
   for (size_t each : {key.size(), common})
     Calls::get().note(std::string_view(key).substr(0, each), recorder,
                       each == length ? graph : nullptr);

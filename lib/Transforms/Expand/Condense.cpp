@@ -10,6 +10,8 @@ namespace mlir::kx {
 
 /// A thread with more runs has fewer columns in flight.
 static constexpr int kLeastRuns = 2;
+/// What the addresses of the room and of the exchange take from the columns.
+static constexpr int kRegistersOfRoom = 32;
 
 /// The matrix that is left before `steps`.
 static Value getRest(CondenseOp op, Span steps, Int order) {
@@ -21,16 +23,12 @@ static Value getSteps(Value vectors, Span steps) {
   return vectors ? getWindow(vectors, steps) : Value();
 }
 
-/// Without `room`, a block takes each matrix.
 static void createPiece(Builder &b, CondenseOp op, Span steps, Int order,
-                        int runs, Value room) {
-  SharedColumnsAttr whole = op.getScheduleAttr();
+                        const ColumnsShape &shape, Value room) {
   CondenseOp::create(b, getRest(op, steps, order), getSteps(op.getD(), steps),
                      getSteps(op.getE(), steps), getSteps(op.getTau(), steps),
-                     getSteps(op.getRowTau(), steps), room,
-                     SharedColumnsAttr::get(
-                         b.getContext(), whole.getWarps(), whole.getShared(),
-                         room ? whole.getBlocks() : 1, /*steps=*/0, runs));
+                     getSteps(op.getRowTau(), steps),
+                     shape.meetsInGlobal() ? room : Value(), shape.schedule);
 }
 
 /// `changes` has room for the transposes of L and R.
@@ -55,69 +53,111 @@ static void createPanel(Builder &b, CondenseOp op, Span steps, Int order,
       .setTransposeA(true);
 }
 
-/// Visits the pieces from `begin` to `end`. All but the first leave a multiple
-/// of `stride` rows, which wastes no part of a chunk.
-static void forEachPiece(Int begin, Int end, Int order, int64_t stride,
-                         function_ref<void(Span)> body) {
-  Builder &b = order.getBuilder();
-  Int first = order - roundUp(order - begin, stride);
-  b.forRange(ceilDiv(select(begin < end, end - first, 0), stride), [&](Int i) {
-    Int start = first + i * stride;
-    body(Span::between(max(start, begin), min(start + stride, end)));
-  });
+/// The kernels for ever larger matrices.
+static SmallVector<ColumnsShape> listShapes(CondenseOp op) {
+  SharedColumnsAttr limits = op.getScheduleAttr();
+  int registers = op.getRowTau() ? 0 : limits.getRegisters();
+  SmallVector<ColumnsShape> shapes;
+  auto add = [&](int blocks, int cluster, int runs, int kept) {
+    int warps = kept ? std::min(limits.getWarps(),
+                                SharedColumnsAttr::kWarpsWithRegisters)
+                     : limits.getWarps();
+    shapes.emplace_back(
+        op, SharedColumnsAttr::get(op.getContext(), warps, limits.getShared(),
+                                   blocks, /*steps=*/0, runs, cluster, kept));
+  };
+  add(/*blocks=*/1, /*cluster=*/1, kLeastRuns, /*kept=*/0);
+  if (limits.getCluster() > 1 || registers)
+    add(/*blocks=*/1, limits.getCluster(), kLeastRuns, registers);
+  if (limits.getBlocks() == 1)
+    return shapes;
+  for (int runs = kLeastRuns; runs <= limits.getRuns(); runs *= 2)
+    add(limits.getBlocks(), /*cluster=*/1, runs,
+        std::max(registers - kRegistersOfRoom, 0));
+  if (shapes.back().schedule.getWarps() < limits.getWarps())
+    add(limits.getBlocks(), /*cluster=*/1, limits.getRuns(), /*kept=*/0);
+  return shapes;
 }
 
-/// Takes the first `count` steps with several blocks on each matrix.
-static void createWidePieces(Builder &b, CondenseOp op, Int count) {
-  SharedColumnsAttr schedule = op.getScheduleAttr();
-  Int batch = getSize(b, op.getH(), 0), order = getSize(b, op.getH(), 1);
-  Int used = select(count > 0, order, 0), roomBytes = b.index(0);
-  SmallVector<ColumnsShape> shapes;
-  for (int runs = kLeastRuns;
-       schedule.getBlocks() > 1 && runs <= schedule.getRuns(); runs *= 2) {
-    shapes.emplace_back(op, runs);
-    roomBytes = max(roomBytes,
-                    ColumnsPlan::countRoomBytes(shapes.back(), schedule, used));
-    if (getRowRange(op.getH()).isAtMost(
-            shapes.back().getMaxOrder(schedule.getWarps())))
-      break;
+/// Whether `shape` fits every order up to `most` on any card. The last order of
+/// each chunk is the hardest.
+static bool alwaysFits(Builder &b, const ColumnsShape &shape, int64_t most) {
+  for (int64_t order = 0; !shape.meetsInGlobal() && order < most;) {
+    order = std::min(order + shape.getChunkRows(), most);
+    if (!ColumnsPlan::of(shape, b.index(1), b.index(order), b.index(0))
+             .fits.isAlways())
+      return false;
   }
-  Value room = allocate(min(batch, 1) * roomBytes, b.getI8Type());
-  Value changes =
-      allocate({batch, b.index(4 * int64_t{schedule.getSteps()}), used},
-               getComputeType(op.getH()));
-  std::function<void(Span, ArrayRef<ColumnsShape>)> createFirstFit =
-      [&](Span steps, ArrayRef<ColumnsShape> rest) {
-        if (rest.empty())
-          return createPanel(b, op, steps, order, changes);
-        b.when(
-            ColumnsPlan::forTeams(rest.front(), schedule, batch,
-                                  order - steps.offset, roomBytes)
-                .fits,
-            [&] { createPiece(b, op, steps, order, rest.front().runs, room); },
-            [&] { createFirstFit(steps, rest.drop_front()); });
-      };
-  forEachPiece(b.index(0), count, order, schedule.getSteps(),
-               [&](Span steps) { createFirstFit(steps, shapes); });
-  deallocate(b, {changes, room});
+  return !shape.meetsInGlobal();
+}
+
+/// The largest order up to which `shape` always fits. A workspace's size is
+/// exact only if it follows from such a constant, and not from a plan.
+static int64_t findSureOrder(Builder &b, const ColumnsShape &shape) {
+  return *llvm::partition_point(
+      llvm::seq(shape.getMaxOrder()),
+      [&](int64_t order) { return alwaysFits(b, shape, order + 1); });
+}
+
+/// Drops the shapes that no order up to `most` needs. Returns whether the last
+/// one that is left always fits.
+static bool dropNeedless(Builder &b, SmallVector<ColumnsShape> &shapes,
+                         int64_t most) {
+  for (auto [i, shape] : llvm::enumerate(shapes)) {
+    bool isSure = alwaysFits(b, shape, most);
+    if (isSure || (shape.meetsInGlobal() && most <= shape.getMaxOrder())) {
+      shapes.truncate(i + 1);
+      return isSure;
+    }
+  }
+  return false;
 }
 
 bool expand(Builder &b, CondenseOp op) {
   SharedColumnsAttr schedule = op.getScheduleAttr();
   if (!schedule || schedule.getSteps() == 0)
     return false;
-  Int order = getSize(b, op.getH(), 1), count = getSize(b, op.getD(), 1);
+  Int batch = getSize(b, op.getH(), 0), order = getSize(b, op.getH(), 1);
   int64_t stride = schedule.getSteps();
-  int64_t most =
-      ColumnsPlan::getMaxOrderOfBlock(ColumnsShape(op, kLeastRuns), schedule);
-  Int tail = b.index(0);
-  if (!getRowRange(op.getH()).isAtMost(most)) {
-    tail = select(order > most, min(order - most / stride * stride, count), 0);
-    createWidePieces(b, op, tail);
+  SmallVector<ColumnsShape> shapes = listShapes(op);
+  bool isSure =
+      dropNeedless(b, shapes, getRowRange(op.getH()).max.value_or(INT32_MAX));
+
+  Int roomBytes = b.index(0);
+  Value room, changes;
+  if (!isSure) {
+    Int used = select(order > findSureOrder(b, shapes.front()), order, 0);
+    for (const ColumnsShape &shape : shapes)
+      if (shape.meetsInGlobal())
+        roomBytes = max(roomBytes, ColumnsPlan::countRoomBytes(shape, used));
+    room = allocate(min(batch, 1) * roomBytes, b.getI8Type());
+    changes =
+        allocate({batch, b.index(4 * stride), used}, getComputeType(op.getH()));
   }
-  forEachPiece(tail, count, order, stride, [&](Span steps) {
-    createPiece(b, op, steps, order, kLeastRuns, /*room=*/Value());
-  });
+  std::function<void(Span, ArrayRef<ColumnsShape>)> createFirstFit =
+      [&](Span steps, ArrayRef<ColumnsShape> rest) {
+        if (rest.empty())
+          return createPanel(b, op, steps, order, changes);
+        b.when(
+            isSure && rest.size() == 1
+                ? b.boolean(true)
+                : ColumnsPlan::of(rest.front(), batch, order - steps.offset,
+                                  roomBytes)
+                      .fits,
+            [&] { createPiece(b, op, steps, order, rest.front(), room); },
+            [&] { createFirstFit(steps, rest.drop_front()); });
+      };
+
+  // Each piece leaves a multiple of `stride` rows, which wastes no part of a
+  // chunk.
+  Int count = getSize(b, op.getD(), 1), lead = roundUp(order, stride) - order;
+  b.forRange(
+      select(count > 0, ceilDiv(count + lead, stride), 0), [&](Int piece) {
+        Int start = piece * stride - lead;
+        createFirstFit(Span::between(max(start, 0), min(start + stride, count)),
+                       shapes);
+      });
+  deallocate(b, {changes, room});
   return true;
 }
 

@@ -46,7 +46,7 @@ private:
   void factorInSteps(Span block, int most, int step,
                      function_ref<void(Span)> factor);
   void factorWidePanel(Span panel, Span block);
-  void catchUp(Span panel, Span block, function_ref<void()> urgent);
+  void catchUp(Span panel, Span block, function_ref<void()> factor);
   void factorPanel(Span panel);
   void updateWithinBlock(Span panel, Span block, int most, int step);
   void updateBeyondBlock(Span block, Span columns);
@@ -189,9 +189,10 @@ void Tiling::factorPanel(Span panel) {
     factors.build(b, h, tau, PrecisionAttr());
 }
 
-/// Runs `urgent` beside the panel's share of the update that the block before
-/// has left.
-void Tiling::catchUp(Span panel, Span block, function_ref<void()> urgent) {
+/// Runs `factor` beside the panel's share of the update that the block before
+/// has left. It needs a whole multiprocessor, and gets one by staying on the
+/// stream, where it starts early.
+void Tiling::catchUp(Span panel, Span block, function_ref<void()> factor) {
   int step = gram.getColumns(), outer = schedule.getOuter();
   Int left = select(block.offset > 0, qr.n - block.getEnd(), 0);
   Int share = roundUp(ceilDiv(left, max(ceilDiv(block.size, step), 1)), step);
@@ -202,7 +203,7 @@ void Tiling::catchUp(Span panel, Span block, function_ref<void()> urgent) {
     WyFactors factors = getFactors(reflectors);
     factors.use(b, [&] { apply(factors, reflectors.offset, columns, {}); });
   };
-  b.when(columns.size > 0, [&] { overlap(urgent, updateShare); }, urgent);
+  b.when(columns.size > 0, [&] { overlap(updateShare, factor); }, factor);
 }
 
 void Tiling::factorWidePanel(Span panel, Span block) {

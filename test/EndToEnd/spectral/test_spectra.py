@@ -25,8 +25,13 @@ from targets import (
 
 ANY = None, None, None
 TYPES = "f32", "f64", "c64", "c128"
-# So small that an order of 50 takes panels, then several blocks, and then one.
-CRAMPED = "#kx.shared_columns<warps = 2, shared = 5120, blocks = 3, steps = 8>"
+# So small that a modest order ends in a cluster and then in one block. It starts with
+# panels, or with blocks that meet in global memory and spill their columns.
+LIMITS = "warps = 2, shared = 6144, steps = 8, runs = 4, cluster = 2, registers = 32"
+CRAMPED = {
+    "panels": f"#kx.shared_columns<{LIMITS}>",
+    "teams": f"#kx.shared_columns<{LIMITS}, blocks = 3>",
+}
 FEW = "dense", "repeated", "rankone", "glued"
 jobs = pytest.mark.parametrize("job", ["eigh", "svd"])
 # One kernel takes the first, and the stages the second.
@@ -55,7 +60,7 @@ def solve_and_judge(program, job, a):
 
 
 def sizes_of(job, squares):
-    others = [(5, 9), (32, 31), (33, 4), (70, 34)] if job == "svd" else []
+    others = [(5, 9), (24, 23), (25, 4), (70, 34)] if job == "svd" else []
     return [(n, n) for n in squares] + others
 
 
@@ -65,7 +70,7 @@ def sizes_of(job, squares):
 )
 def test_every_kind_and_size(target, element, job):
     program = target.compile(spectral_text(job, ANY, element))
-    squares = [1, 2, 3, 8, 32, 33, 64, 65, 131] + [257, 520] * (target != CPU)
+    squares = [1, 2, 3, 8, 24, 25, 33, 64, 65, 131] + [257, 520] * (target != CPU)
     for size in sizes_of(job, squares):
         solve_and_judge(program, job, draw(job, size, element))
 
@@ -94,14 +99,16 @@ def test_fixed_sizes(target, job, element, size):
         case(CPU, "eigh", "c128"),
         case(CPU, "svd", "c64"),
         case(EMULATED_HOPPER, "eigh", "f32"),
+        case(EMULATED_HOPPER, "eigh", "c64"),
         case(EMULATED_HOPPER, "svd", "c128"),
         *(case(CUDA_GENERATED, x, y) for x in ("eigh", "svd") for y in TYPES),
     ],
 )
-def test_panels_teams_and_blocks_in_turn(target, job, element):
-    order = {"f32": 70, "c128": 33}.get(element, 50)
+@pytest.mark.parametrize("start", CRAMPED)
+def test_each_place_of_the_columns_in_turn(target, job, element, start):
+    order = {"f32": 90, "c128": 35}.get(element, 50)
     a = draw(job, (order, order), element, FEW)
-    text = spectral_text(job, a.shape, element, schedule=CRAMPED)
+    text = spectral_text(job, a.shape, element, schedule=CRAMPED[start])
     solve_and_judge(target.compile(text), job, a)
 
 
@@ -109,11 +116,11 @@ def test_panels_teams_and_blocks_in_turn(target, job, element):
 @pytest.mark.parametrize(
     ("target", "job", "element", "size"),
     [
-        case(EMULATED_HOPPER, "eigh", "c64", (32, 32)),
+        case(EMULATED_HOPPER, "eigh", "c64", (24, 24)),
         case(EMULATED_HOPPER, "svd", "f32", (21, 9)),
-        case(EMULATED_AMPERE, "svd", "c128", (31, 32)),
-        *(case(CUDA, "eigh", x, (27, 27)) for x in TYPES),
-        *(case(CUDA, "svd", x, (32, 19)) for x in TYPES),
+        case(EMULATED_AMPERE, "svd", "c128", (23, 24)),
+        *(case(CUDA, "eigh", x, (21, 21)) for x in TYPES),
+        *(case(CUDA, "svd", x, (24, 19)) for x in TYPES),
     ],
 )
 def test_small_matrices_in_one_kernel(target, job, element, size):

@@ -49,6 +49,10 @@ public:
   void when(Bool condition, function_ref<void()> body,
             function_ref<void()> otherwise = nullptr);
 
+  /// Runs `body` on the number from 0 below `count` that equals `index`. That
+  /// is how a run-time index reaches registers.
+  void switchOn(Int index, int count, function_ref<void(int)> body);
+
   /// Runs `body` for begin, begin + step, ... below end. Unless it counts in
   /// `index`, as the host does, the loop is marked to stay rolled.
   void forRange(Int begin, Int end, Int step, function_ref<void(Int)> body);

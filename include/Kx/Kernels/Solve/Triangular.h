@@ -23,8 +23,9 @@ struct TriangularSystem {
 };
 
 /// Solves for the 32 columns of X from `first` on. A team of several warps has
-/// a thread for each row.
-void solveForSides(const Team &team, const TriangularSystem &system, Int first);
+/// a thread for each row. A has at most `maxOrder` rows.
+void solveForSides(const Team &team, const TriangularSystem &system, Int first,
+                   int64_t maxOrder);
 
 } // namespace mlir::kx
 

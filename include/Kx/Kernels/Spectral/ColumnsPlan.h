@@ -8,82 +8,73 @@
 
 namespace mlir::kx {
 
-/// What the kernel's code fixes. A *run* is 16 bytes of a column. Eight lanes
-/// are a *part*, and with all their runs cover a *chunk* of rows. Sizes are
-/// numbers or values.
+/// What the code of one kernel fixes. A *run* is 16 bytes of a column. Eight
+/// lanes are a *part*, and with all their runs cover a *chunk* of rows. The
+/// parts that cover a column are a *group*.
 struct ColumnsShape {
   static constexpr int kRunBytes = 16, kPartLanes = 8;
   /// The most chunks of a column, and the sums over them that a round takes.
   static constexpr int kMaxChunks = 64, kSums = 2;
-  /// The vectors that the blocks exchange, and the most bytes of each that one
-  /// block of several gives.
+  /// The vectors that the blocks exchange, and the most bytes of each that a
+  /// block writes to global memory.
   static constexpr int kExchanged = 2, kMaxOfferedBytes = 1024;
 
-  ColumnsShape(CondenseOp op, int runs);
+  /// `schedule` has no steps.
+  ColumnsShape(CondenseOp op, SharedColumnsAttr schedule);
 
-  int getChunkRows() const { return kPartLanes * runs * width; }
-  template <typename T>
-  T countChunks(T order) const {
-    return (order + (getChunkRows() - 1)) / getChunkRows();
+  bool meetsInGlobal() const { return schedule.getBlocks() > 1; }
+  int getChunkRows() const { return kPartLanes * schedule.getRuns() * width; }
+  /// The largest order whose columns a block's threads cover.
+  int64_t getMaxOrder() const;
+  Int countChunks(Int order) const {
+    return max(ceilDiv(order, getChunkRows()), 1);
   }
-  template <typename T>
-  T getHeight(T order) const {
-    return countChunks(order) * getChunkRows();
-  }
+  Int getHeight(Int order) const { return countChunks(order) * getChunkRows(); }
   /// The padding spreads a row over the banks.
-  template <typename T>
-  T getStride(T order) const {
-    return getHeight(order) + width;
+  Int getStride(Int order) const { return getHeight(order) + width; }
+  /// The columns in the registers of a block.
+  Int countKept(Int order) const;
+
+  // Shared memory has these in order: two mailboxes, one entry, the sums of the
+  // chunks, the exchanged vectors, the columns, and what each column has
+  // besides.
+  int countFixedBytes() const {
+    return 2 * kRunBytes + kSums * kMaxChunks * partBytes;
   }
+  /// In a cluster, two sets of them take turns, and each block's share is
+  /// padded.
+  Int countExchanged(Int order) const;
   /// Of a column and its copy.
-  template <typename T>
-  T countColumnBytes(T order) const {
+  Int countColumnBytes(Int order) const {
     return getStride(order) * (int64_t{copies} * bytes);
   }
-  /// The shared memory that a column takes wherever it lies, and that a block
-  /// takes without any.
-  template <typename T>
-  T countSideBytes(T order) const {
-    return (countChunks(order) + 2) * bytes;
+  Int countSideBytes(Int order) const {
+    return (countChunks(order) + 3) * bytes;
   }
-  int countFixedBytes() const {
-    return kRunBytes + kSums * kMaxChunks * partBytes;
-  }
-  /// The largest order whose columns so many `warps` cover.
-  int64_t getMaxOrder(int warps) const;
 
-  int bytes, partBytes, runs, copies;
-  /// The entries of a run, and the columns that a part takes at a time.
-  int width, turn;
+  SharedColumnsAttr schedule;
+  int bytes, partBytes, copies;
+  /// The entries of a run, the columns that a part takes at a time, and those
+  /// that it keeps in registers.
+  int width, turn, kept;
 };
 
 /// One launch, in values of the host.
 struct ColumnsPlan {
-  /// The most blocks on a multiprocessor.
-  static constexpr int kMaxStack = 4;
+  static ColumnsPlan of(const ColumnsShape &shape, Int batch, Int order,
+                        Int roomBytes);
+  /// For a shape that meets in global memory: the room with which it fits up to
+  /// this order, if the card has the schedule's multiprocessors.
+  static Int countRoomBytes(const ColumnsShape &shape, Int order);
 
-  /// A block for each matrix.
-  static ColumnsPlan forBlocks(const ColumnsShape &shape,
-                               SharedColumnsAttr schedule, Int batch,
-                               Int order);
-  /// The largest order that this plan fits.
-  static int64_t getMaxOrderOfBlock(const ColumnsShape &shape,
-                                    SharedColumnsAttr schedule);
-
-  /// Teams of blocks, which take the matrices in turn.
-  static ColumnsPlan forTeams(const ColumnsShape &shape,
-                              SharedColumnsAttr schedule, Int batch, Int order,
-                              Int roomBytes);
-  /// The room with which that fits up to this order, if the card has the
-  /// schedule's multiprocessors.
-  static Int countRoomBytes(const ColumnsShape &shape,
-                            SharedColumnsAttr schedule, Int order);
-
+  /// It depends on the card only if the shape meets in global memory.
   Bool fits;
-  Int teams, blocksOfTeam, threads, sharedBytes;
-  /// The columns of a block, and those of them that lie in the room. Both are
-  /// whole turns.
-  Int own, spilled;
+  /// The teams that run at once, if they meet there.
+  Int teams;
+  Int blocksOfTeam, threads, sharedBytes;
+  /// The columns of a block that are not in registers, and those of them that
+  /// lie in the room. Both are whole turns.
+  Int stored, spilled;
 };
 
 } // namespace mlir::kx

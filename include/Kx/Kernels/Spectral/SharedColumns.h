@@ -16,7 +16,7 @@ struct CondenseOperands {
   /// The bytes of the room, for all blocks.
   std::optional<Ptr> room;
   /// As in `ColumnsPlan`, and i32.
-  Int own, spilled;
+  Int stored, spilled;
 };
 
 /// The f64 values of a `GridShare` that each block takes. Two sets of vectors
@@ -24,8 +24,8 @@ struct CondenseOperands {
 inline constexpr int kColumnsPartials =
     2 * ColumnsShape::kExchanged * ColumnsShape::kMaxOfferedBytes / 8;
 
-/// The team is a block, or has a `GridShare`. It is the last to allocate shared
-/// memory.
+/// The team is a block or a cluster, or has a `GridShare`. It is the last to
+/// allocate shared memory.
 void condenseInShared(const Team &team, const ColumnsShape &shape,
                       const CondenseOperands &operands);
 

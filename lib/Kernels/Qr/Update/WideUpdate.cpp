@@ -56,24 +56,12 @@ void WideUpdate::forEachHalfBand(function_ref<void(Int)> body) const {
   });
 }
 
-/// Registers have no run-time index. So branches find the one of `count`
-/// numbers from `first` on that equals `index`.
-static void branchOn(Int index, int first, int count,
-                     function_ref<void(int)> body) {
-  if (count == 1)
-    return body(first);
-  int lower = count / 2;
-  index.getBuilder().when(
-      index < first + lower, [&] { branchOn(index, first, lower, body); },
-      [&] { branchOn(index, first + lower, count - lower, body); });
-}
-
 Fragment WideUpdate::project() const {
   FragmentVar w(strip.getHeight(), kSplitWidth, b.f32(0));
   Int lane = pinLane(b);
   forEachHalfBand([&](Int half) {
     FragmentVar c(strip.getHeight(), kHalfBlock, b.f32(0));
-    branchOn(half, 0, strip.getWidth() / kHalfBlock, [&](int known) {
+    b.switchOn(half, strip.getWidth() / kHalfBlock, [&](int known) {
       c.assign(strip.get({0, known * kHalfBlock, strip.getHeight(), kHalfBlock})
                    .read());
     });
@@ -90,7 +78,7 @@ void WideUpdate::subtract(const Fragment &y) const {
   forEachHalfBand([&](Int half) {
     Fragment product = multiplyHalfWide(y, bands.getV(half / 2), half % 2,
                                         /*transpose=*/true, lane);
-    branchOn(half, 0, strip.getWidth() / kHalfBlock, [&](int known) {
+    b.switchOn(half, strip.getWidth() / kHalfBlock, [&](int known) {
       strip.update(0, known * kHalfBlock, product, subtractScaled);
     });
   });
