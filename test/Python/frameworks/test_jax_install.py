@@ -128,6 +128,18 @@ def test_what_stays_with_jax():
         assert r.as_text().count('custom_call_target="kx_call"') == 1
 
 
+@pytest.mark.parametrize(("dtype", "most"), [("float32", 8192), ("complex64", 4096)])
+@pytest.mark.gpu
+def test_the_largest_eigh_stays_with_the_vendor(dtype, most):
+    def takes(order):
+        a = jax.ShapeDtypeStruct((order, order), dtype)
+        return "kx_call" in jax.jit(jnp.linalg.eigh).lower(a).as_text()
+
+    with installed("cuda"):
+        assert takes(most)
+        assert not takes(most + 1)
+
+
 def find_gathered(compiled):
     """The entries of each array that moves between devices."""
     moves = r"\[([\d,]+)\]\S* (?:all-\w+|collective-permute)(?:-start)?\("

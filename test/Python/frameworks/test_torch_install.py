@@ -244,6 +244,22 @@ def test_results_may_be_changed_in_place(device, installed):
         assert each.mul_(a[0]).requires_grad
 
 
+@devices
+def test_eigh_and_svd_have_pytorchs_layouts(device, installed):
+    a = tensor(2, 40, 30).to(device)
+
+    def solve():
+        return [torch.linalg.eigh(a.mT @ a), torch.linalg.svd(a, full_matrices=False)]
+
+    expected = solve()
+    with installed() as calls:
+        results = solve()
+    assert calls == ["eigh", "svd"]
+    assert [*map(describe, results)] == [*map(describe, expected)]
+    assert_close(results[0].eigenvalues, expected[0].eigenvalues)
+    assert_close(results[1].U * results[1].S[:, None] @ results[1].Vh, a)
+
+
 def test_the_cpu_is_left_to_pytorch(monkeypatch):
     monkeypatch.setattr(kx.torch.TORCH, "run", lambda *_: pytest.fail("Kx ran"))
     a = tensor(9, 5)

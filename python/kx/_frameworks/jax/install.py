@@ -16,6 +16,7 @@ from jax._src.lax import linalg
 from jax.interpreters import mlir
 
 from kx._frameworks.base import Array
+from kx._frameworks.crossovers import VENDOR_IS_FASTER, vendor_wins_eigh
 from kx._frameworks.jax.framework import JAX
 from kx._frameworks.jax.sharding import count_shards
 from kx._frameworks.jax.tsqr import suits_tsqr
@@ -100,7 +101,7 @@ _ROUTES: dict[str, Callable[..., Sequence[Array]]] = {
 
 
 def _find_obstacle(
-    name: str, types: Sequence[Any], parameters: dict[str, Any]
+    name: str, platform: str, types: Sequence[Any], parameters: dict[str, Any]
 ) -> str | None:
     """Why JAX keeps a call."""
     sizes = [size for each in types for size in each.shape]
@@ -117,13 +118,16 @@ def _find_obstacle(
             return "it asks for some of the values"
         if getattr(parameters.get("algorithm"), "name", "DEFAULT") != "DEFAULT":
             return "it names an algorithm"
+    is_on_gpu, element_bytes = platform != "cpu", types[0].dtype.itemsize
+    if name == "eigh" and is_on_gpu and vendor_wins_eigh(sizes[-1], element_bytes):
+        return VENDOR_IS_FASTER
     return None
 
 
 def _lower(
     name: str, platform: str, original: Any, ctx: Any, *values: Any, **parameters: Any
 ) -> Any:
-    obstacle = _find_obstacle(name, ctx.avals_in, parameters)
+    obstacle = _find_obstacle(name, platform, ctx.avals_in, parameters)
     who = (
         f"JAX runs it, as {obstacle}" if obstacle else "Kx takes it, as install() asks"
     )

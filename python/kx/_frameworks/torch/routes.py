@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from kx._frameworks.broadcast import call_broadcast
+from kx._frameworks.crossovers import VENDOR_IS_FASTER, vendor_wins_eigh
 from kx._frameworks.torch.framework import TORCH
 from kx._programs.operation import Operation
 from kx._programs.solvers import (
@@ -140,6 +141,8 @@ def _lstsq(
 def _eigh(a: Tensor, triangle: str = "L", compute_v: bool = True) -> Runner | str:
     if a.ndim < 2 or a.shape[-2] != a.shape[-1] or triangle not in tuple("LUlu"):
         return INVALID
+    if a.is_cuda and vendor_wins_eigh(a.shape[-1], a.element_size()):
+        return VENDOR_IS_FASTER
     op = (Eigh if compute_v else Eigvalsh)(triangle in "Uu")
 
     def solve(a: Tensor) -> list[Tensor] | None:
