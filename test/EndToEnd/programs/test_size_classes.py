@@ -120,7 +120,8 @@ def test_the_programs_that_ship_serve_every_shape():
 def test_a_call_is_within_the_bounds_of_its_class(op):
     """With fixed sizes, a bound that holds folds away."""
     draw, texts = random.Random(3), []
-    edges = [x + y for x in (8, 32, 64, 128, 192, 1024, 8192) for y in (-1, 0, 1, 2)]
+    ends = 8, 24, 32, 64, 128, 192, 1024, 8192
+    edges = [x + y for x in ends for y in (-1, 0, 1, 2)]
     for _ in range(150):
         m, n, sides = (draw.choice([*edges, 1, 10**5]) for _ in range(3))
         shapes = SHAPES[type(op)](m, n)
@@ -197,7 +198,7 @@ def test_the_matmuls_of_a_tall_class_have_the_tiles_of_its_shape():
 
 @pytest.mark.parametrize("op", [Eigh(), Svd(), Svd(complete=True)], ids=str)
 def test_small_spectra_share_one_kernel(op):
-    sizes = (1, 1), (32, 32), (3, 20), (32, 7)
+    sizes = (1, 1), (24, 24), (3, 20), (24, 7)
     (text,) = {narrowed(op, SHAPES[type(op)](*x), "complex128") for x in sizes}
     (lowered,) = optimize([text], "--kx-lower-to-cuda=chip=sm_86")
     assert set(re.findall(r"\.entry (\w+?)_\d*\(", lowered)) == {"kx_solve_spectrum"}
