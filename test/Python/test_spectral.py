@@ -14,12 +14,16 @@ shapes = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 @pytest.mark.parametrize("batch", [(), (2, 1, 3)], ids=str)
 @pytest.mark.parametrize("triangle", ["L", "U", "u"])
 def test_eigh(batch, triangle):
+    """Close values leave their vectors ill-conditioned, so NumPy's are no reference."""
     a = complex_normal(*batch, 6, 6)
-    result, expected = kx.eigh(a, triangle), np.linalg.eigh(a, triangle)
-    assert_close(result.eigenvalues, expected.eigenvalues)
-    phases = np.sign(expected.eigenvectors[..., :1, :])
-    assert_close(result.eigenvectors, expected.eigenvectors / phases)
-    assert_close(kx.eigvalsh(a, UPLO=triangle), expected.eigenvalues)
+    (w, v), expected = kx.eigh(a, triangle), np.linalg.eigvalsh(a, triangle)
+    assert_close(w, expected)
+    assert_close(kx.eigvalsh(a, UPLO=triangle), expected)
+    half = np.tril(a, -1) if triangle == "L" else np.triu(a, 1)
+    whole = half + half.conj().mT + a.real * np.eye(6)
+    assert_close(whole @ v, v * w[..., None, :], units=16)
+    assert_close(v.conj().mT @ v, np.broadcast_to(np.eye(6) + 0j, a.shape), units=16)
+    assert (v[..., 0, :] == abs(v[..., 0, :])).all()
 
 
 @shapes
