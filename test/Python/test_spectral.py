@@ -16,7 +16,8 @@ shapes = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 def test_eigh(batch, triangle):
     """Close values leave their vectors ill-conditioned, so NumPy's are no reference."""
     a = complex_normal(*batch, 6, 6)
-    (w, v), expected = kx.eigh(a, triangle), np.linalg.eigvalsh(a, triangle)
+    result, expected = kx.eigh(a, triangle), np.linalg.eigvalsh(a, triangle)
+    w, v = result.eigenvalues, result.eigenvectors
     assert_close(w, expected)
     assert_close(kx.eigvalsh(a, UPLO=triangle), expected)
     half = np.tril(a, -1) if triangle == "L" else np.triu(a, 1)
