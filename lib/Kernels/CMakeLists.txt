@@ -11,6 +11,7 @@ kx_add_library(KxKernels
   Crew/DeviceCrew.cpp
   Crew/Jobs.cpp
   Crew/Pivoting.cpp
+  Crew/SetAside.cpp
   Elementwise/Elementwise.cpp
   Gemm/Accumulator.cpp
   Gemm/Activation.cpp

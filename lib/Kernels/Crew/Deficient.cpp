@@ -9,12 +9,15 @@
 //   A = F G^H:  w minimises F w - b, and x is the shortest with G^H x = w.
 //   A = G F^H:  the same, with F and G exchanged.
 //
+// If A is tall and lacks few columns, its *null space* is smaller than G, and
+// takes G's place: x is any solution, less its projection on that space.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Deficient.h"
 
 #include "Kx/Kernels/Qr/Panel/Reflector.h"
-#include "Pivoting.h"
+#include "SetAside.h"
 
 namespace mlir::kx::loops {
 
@@ -28,6 +31,12 @@ static constexpr double kNoise = 32;
 /// allows, as its later reflectors are nearly parallel. So R cannot vouch for a
 /// column of which less than this is left.
 static constexpr double kNoiseOfR = 512;
+/// The columns may keep their order only if the rank is beyond doubt: each one
+/// of the basis passes the test by this factor.
+static constexpr double kGap = 64;
+/// The others' coefficients also have at most this norm. Pivoting would find a
+/// better basis, if they were larger.
+static constexpr double kMostCoefficients = 16;
 
 namespace {
 
@@ -36,10 +45,14 @@ enum Pass : uint8_t {
   /// Of S with its heavy rows scaled down, if it has any, and with no pivots.
   /// It finds the first dependent column.
   kSecondLook,
-  /// Of that matrix or else of S, with pivots. It finds the rank and the basis.
+  /// Of R, with no pivots but with the columns that seem dependent set aside.
+  /// It takes few steps, and often finds the rank and the basis.
+  kInOrder,
+  /// Otherwise these are found with pivots: on the first matrix, or else on S.
   kRanking,
   /// The same on S itself, if R has stood for it and has left a doubt.
   kRankingAgain,
+  /// Of G, or of the null space.
   kDependence,
   /// Of the basis with its heavy rows as they are, if it has any.
   kWeightedBasis,
@@ -77,9 +90,12 @@ private:
   Pivoted getFactors(Bool isDependence, Int columns) const;
   void weighRows();
   Number getLightened(Int i, Int j) const;
+  Bool prefersNullSpace();
   void load(Int pass, const Pivoted &factors);
-  Int findDependent(const Pivoted &f);
+  void loadDependence(const Pivoted &factors);
+  Int findDependent(const Pivoted &f, Int count, Number clear);
   void takeBasis(const Pivoted &f);
+  void judge(Int pass, const Pivoted &f, Int steps);
   void factor(Int pass);
   void solveSide(Crew &part, Int side);
 
@@ -99,8 +115,11 @@ private:
   Number median;
   Bool isWeighted;
   /// Otherwise R and Q^H B stand for A and B.
-  Var<Bool> readsA, isInDoubt;
-  Var<Int> info, rank;
+  Var<Bool> readsA;
+  Var<Bool> isInDoubt, isInOrder, hasNullSpace;
+  Number rcond;
+  /// The last one is the number of steps in the factors of the dependence.
+  Var<Int> info, rank, dependenceSteps;
   Var<Bool> isFinite;
 };
 
@@ -130,9 +149,10 @@ Deficient::Deficient(Crew &crew, CrewMemory &memory, CompleteLstsqOp op,
       chosen(memory.getIndexRoom(layout.chosen)),
       norms(memory.getRoomForReals(layout.norms)),
       weights(memory.getRoomForReals(layout.weights)), readsA(b.boolean(false)),
-      isInDoubt(readsA),
+      isInDoubt(readsA), isInOrder(readsA), hasNullSpace(readsA),
+      rcond(memory.getScalar(op.getRcond())),
       info(memory.getIndices(op.getInfo())(s.rows.constant(0))),
-      rank(s.columns), isFinite(b.boolean(true)) {}
+      rank(s.columns), dependenceSteps(rank), isFinite(b.boolean(true)) {}
 
 Pivoted Deficient::getFactors(Bool isDependence, Int columns) const {
   return {memory,
@@ -141,6 +161,12 @@ Pivoted Deficient::getFactors(Bool isDependence, Int columns) const {
           s.columns,
           select(readsA & !isDependence, s.rows, s.columns),
           columns};
+}
+
+static Number findLargest(Crew &crew, const Matrix &x) {
+  return crew.findLargest(upTo(x.rows * x.columns), [&](Int i) {
+    return x(i / x.columns, i % x.columns);
+  });
 }
 
 /// The median of the rows that are not zero is found by bisecting its exponent.
@@ -189,15 +215,43 @@ void Deficient::load(Int pass, const Pivoted &factors) {
   b.when(pass == kWeightedBasis, [&] {
     factors.load(crew, [&](Int i, Int j) { return s(i, chosen(j)); });
   });
-  b.when(pass == kDependence, [&] {
-    Pivoted f = getFactors(b.boolean(false), s.columns);
-    crew.divide(upTo(rank), s.columns, [&](Crew &part, Int j) {
-      part.forEach(upTo(s.columns), [&](Int c) {
-        Number share =
-            select(c >= rank, f[c](j), select(c == j, crew.getReal(1), 0));
-        Number entry = conj(share) * norms(c);
-        return [&, entry, row = chosen(c)] { factors[j].store(row, entry); };
-      });
+  b.when(pass == kDependence, [&] { loadDependence(factors); });
+}
+
+/// Its entries are ratios of the columns' norms, and the solution that it
+/// shortens has B over such a norm. Those must be far from overflow.
+Bool Deficient::prefersNullSpace() {
+  if (op.getWide())
+    return b.boolean(false);
+  Number largest = crew.findLargest(upTo(s.columns), norms);
+  largest = max(largest, findLargest(crew, problem.b));
+  Number inverse =
+      crew.findLargest(upTo(rank), [&](Int j) { return 1 / norms(j); });
+  return (s.columns - rank < rank) &
+         (largest * inverse < std::ldexp(1.0, element.bias / 2));
+}
+
+/// A column of zeros gives the null space nothing, as its unknown is 0 anyway.
+void Deficient::loadDependence(const Pivoted &factors) {
+  Pivoted f = getFactors(b.boolean(false), s.columns);
+  Number one = crew.getReal(1);
+  auto getShare = [&](Int j, Int c) {
+    return conj(select(c >= rank, f[c](j), select(c == j, one, 0))) * norms(c);
+  };
+  auto getNull = [&](Int j, Int c) {
+    Number norm = norms(rank + j), share = f[rank + j](c);
+    return select(c < rank, share * (norm / norms(c)),
+                  select((c == rank + j) & (norm != 0), -one, 0));
+  };
+  crew.divide(upTo(factors.columns), s.columns, [&](Crew &part, Int j) {
+    part.forEach(upTo(s.columns), [&](Int c) {
+      Var<Number> entry = b.real(crew.getType(), 0);
+      b.when(
+          hasNullSpace, [&] { entry = getNull(j, c); },
+          [&] { entry = getShare(j, c); });
+      return [&, value = Number(entry), row = chosen(c)] {
+        factors[j].store(row, value);
+      };
     });
   });
 }
@@ -212,31 +266,31 @@ static Number express(Crew &part, const Pivoted &f, Int count,
 
 /// The rule of `kx.lstsq`, with exact norms: column j of R^-1 is the column's
 /// coefficients and a 1, over its diagonal entry. Returns the number of columns
-/// before the first dependent one.
-Int Deficient::findDependent(const Pivoted &f) {
+/// before the first dependent one, of the first `count`. Those that would fail
+/// with `clear` for rcond leave a doubt.
+Int Deficient::findDependent(const Pivoted &f, Int count, Number clear) {
   constexpr double kDoubtful = 1, kDependent = 2;
-  Number rcond = memory.getScalar(op.getRcond());
   Pivoted spare = getFactors(b.boolean(true), s.columns);
-  crew.divide(upTo(s.columns), s.columns, [&](Crew &part, Int j) {
+  crew.divide(upTo(count), s.columns, [&](Crew &part, Int j) {
     part.assign(upTo(j), spare[j], f[j]);
     part.sync();
     Number size = select(rcond > 0, express(part, f, j, spare[j]), 0);
     part.once([&] {
       Number left = abs(f.diagonal(j));
-      Bool isClear = left > size * (kNoiseOfR * element.getEpsilon());
-      f.keys.store(j, select(left > size * rcond,
-                             select(!isClear, crew.getReal(kDoubtful), 0),
-                             kDependent));
+      f.keys.store(
+          j, select(left > size * rcond,
+                    select(!(left > size * clear), crew.getReal(kDoubtful), 0),
+                    kDependent));
     });
   });
-  Int first = crew.findPlaceOfLargest(upTo(s.columns), f.keys);
-  Int sound = select(f.keys(first) == kDependent, first, s.columns);
+  Int first = crew.findPlaceOfLargest(upTo(max(count, 1)), f.keys);
+  Int sound = select(f.keys(first) == kDependent, first, count);
   isInDoubt = !readsA & (crew.findLargest(upTo(sound), f.keys) > 0);
   return sound;
 }
 
 /// Leaves `f` as the factorization of F, with the coefficients of the other
-/// columns beside it.
+/// columns beside it. Their `keys` are 0 if they allow the order to be kept.
 void Deficient::takeBasis(const Pivoted &f) {
   crew.forEach(upTo(s.columns), [&](Int j) {
     Int column = f.order(j);
@@ -249,8 +303,11 @@ void Deficient::takeBasis(const Pivoted &f) {
   isFinite = crew.findLargest(upTo(s.columns), norms) < INFINITY;
   crew.divide({rank, s.columns}, rank, [&](Crew &part, Int j) {
     Vector column = f[j];
-    Number noise =
-        express(part, f, rank, column) * (kNoise * element.getEpsilon());
+    Number left = sqrt(part.sumSquares({rank, s.columns}, column));
+    Number size = express(part, f, rank, column);
+    Number noise = size * (kNoise * element.getEpsilon());
+    Bool isPlain = (left < size * rcond) & (size <= kMostCoefficients);
+    part.once([&] { f.keys.store(j, select(!isPlain, crew.getReal(1), 0)); });
     part.assign(upTo(rank), column, [&](Int i) {
       Number coefficient = column(i);
       return select(abs(coefficient) > noise, coefficient, 0);
@@ -258,21 +315,45 @@ void Deficient::takeBasis(const Pivoted &f) {
   });
 }
 
+void Deficient::judge(Int pass, const Pivoted &f, Int steps) {
+  Number clear = max(select(pass == kInOrder, rcond * kGap, 0),
+                     kNoiseOfR * element.getEpsilon());
+  Int sound = findDependent(f, steps, clear);
+  info = select(pass != kSecondLook, info, (sound + 1) % (s.columns + 1));
+  // A matrix that is reported lacks a column, even if it is on the border.
+  rank = select(info > 0, min(sound, s.columns - 1), sound);
+  takeBasis(f);
+  b.when((pass == kInOrder) & (rank == steps) & !isInDoubt,
+         [&] { isInOrder = crew.findLargest({rank, s.columns}, f.keys) == 0; });
+}
+
 void Deficient::factor(Int pass) {
-  Bool judges = pass <= kRankingAgain;
-  Pivoted factors =
-      getFactors(pass == kDependence, select(judges, s.columns, rank));
+  Bool judges = pass <= kRankingAgain, keepsOrder = pass == kInOrder;
+  b.when(pass == kDependence, [&] { hasNullSpace = prefersNullSpace(); });
+  Bool isNullSpace = (pass == kDependence) & hasNullSpace;
+  Pivoted factors = getFactors(
+      (pass == kDependence) | keepsOrder,
+      select(judges, s.columns, select(isNullSpace, s.columns - rank, rank)));
   load(pass, factors);
-  factors.factor(crew, {.normalizes = judges,
-                        .pivotsColumns = pass != kSecondLook,
-                        .pivotsRows = !judges});
-  b.when(judges, [&] {
-    Int sound = findDependent(factors);
-    info = select(pass != kSecondLook, info, (sound + 1) % (s.columns + 1));
-    // A matrix that is reported lacks a column, even if it is on the border.
-    rank = select(info > 0, min(sound, s.columns - 1), sound);
-    takeBasis(factors);
-  });
+  factors.scale(crew, /*normalizes=*/judges);
+
+  Pivoted basis = getFactors(b.boolean(false), s.columns);
+  Var<Int> steps = rank;
+  b.when(
+      keepsOrder & b.boolean(!op.getWide()),
+      [&] {
+        Number limit = max(rcond, element.getEpsilon()) * kMostCoefficients;
+        steps = setAside(crew, {factors, problem.d}, limit, basis, problem.x);
+      },
+      [&] {
+        Number floor = select(!isNullSpace, crew.getReal(-1), 0);
+        steps = factors.factor(crew, {.normalizes = judges,
+                                      .pivotsColumns = pass != kSecondLook,
+                                      .pivotsRows = !judges,
+                                      .floor = select(judges, rcond, floor)});
+      });
+  dependenceSteps = select(pass == kDependence, steps, dependenceSteps);
+  b.when(judges, [&] { judge(pass, basis, steps); });
 }
 
 /// The rows of D from the rank on end up as the residual, rotated.
@@ -280,10 +361,10 @@ void Deficient::solveSide(Crew &part, Int side) {
   const Matrix &sides = problem.b, &all = problem.x;
   Vector d = problem.d.getColumn(side);
   Vector x = all.getColumn(side);
-  b.when(readsA, [&] {
-    part.assign(upTo(sides.rows), d, sides.getColumn(side));
-    part.sync();
-  });
+  b.when(readsA,
+         [&] { part.assign(upTo(sides.rows), d, sides.getColumn(side)); });
+  b.when(isInOrder, [&] { part.assign(upTo(all.rows), d, x); });
+  part.sync();
 
   Pivoted first = getFactors(b.boolean(op.getWide()), rank);
   Pivoted second = getFactors(b.boolean(!op.getWide()), rank);
@@ -292,7 +373,7 @@ void Deficient::solveSide(Crew &part, Int side) {
     bool isBasis = (&f == &first) != op.getWide();
     return isBasis ? unit / norms(f.order(j)) : unit;
   };
-  // Moves w between the two orders of the columns.
+  // Moves w between the orders of the columns.
   auto scatter = [&](const Vector &target, function_ref<Int(Int)> place,
                      Crew::Entries value) {
     part.forEach(upTo(rank), [&](Int j) {
@@ -301,23 +382,41 @@ void Deficient::solveSide(Crew &part, Int side) {
     });
     part.sync();
   };
+  auto clear = [&](Int count) {
+    part.assign(upTo(count), x, [&](Int) { return part.getReal(0); });
+    part.sync();
+  };
+  auto project = [&] {
+    clear(all.rows);
+    scatter(
+        x, [&](Int j) { return chosen(first.order(j)); },
+        [&](Int j) {
+          Number entry = d(j);
+          return entry / first.units(j);
+        });
+    second.applySteps(part, dependenceSteps, x);
+    clear(dependenceSteps);
+  };
+  auto solveExactly = [&] {
+    scatter(x, first.order, [&](Int j) {
+      Number entry = d(j);
+      return entry / getUnit(first, j);
+    });
+    scatter(d, std::identity(), [&](Int j) {
+      Number entry = x(second.order(j));
+      return entry / getUnit(second, j);
+    });
+    second.solveTransposed(part, rank, d);
+    part.assign(upTo(all.rows), x, [&](Int i) {
+      return select(i < rank, d(min(i, s.columns - 1)), 0);
+    });
+    part.sync();
+  };
 
-  first.applySteps(part, rank, d);
+  first.applySteps(part, select(!isInOrder, rank, 0), d);
   first.solve(part, rank, d);
-  scatter(x, first.order, [&](Int j) {
-    Number entry = d(j);
-    return entry / getUnit(first, j);
-  });
-  scatter(d, std::identity(), [&](Int j) {
-    Number entry = x(second.order(j));
-    return entry / getUnit(second, j);
-  });
-  second.solveTransposed(part, rank, d);
-  part.assign(upTo(all.rows), x, [&](Int i) {
-    return select(i < rank, d(min(i, s.columns - 1)), 0);
-  });
-  part.sync();
-  second.undoSteps(part, rank, x);
+  b.when(hasNullSpace, project, solveExactly);
+  second.undoSteps(part, select(hasNullSpace, dependenceSteps, rank), x);
 }
 
 Int Deficient::solve() {
@@ -326,7 +425,8 @@ Int Deficient::solve() {
   b.forRange(b.i32(kPasses), [&](Int pass) {
     Bool isRepeated = (pass == kRankingAgain) & isInDoubt;
     Bool isWanted =
-        (pass == kDependence) | ((pass == kRanking) & (info > 0)) | isRepeated |
+        ((pass == kInOrder) & !readsA) | (pass == kDependence) |
+        ((pass == kRanking) & (info > 0) & !isInOrder) | isRepeated |
         (((pass == kSecondLook) | (pass == kWeightedBasis)) & isWeighted);
     readsA = readsA | isRepeated;
     b.when(isWanted & isFinite, [&] { factor(pass); });
@@ -335,9 +435,7 @@ Int Deficient::solve() {
     const Matrix &x = problem.x;
     crew.divide(upTo(x.columns), select(readsA, s.rows, s.columns),
                 [&](Crew &part, Int side) { solveSide(part, side); });
-    Number largest = crew.findLargest(upTo(x.rows * x.columns), [&](Int i) {
-      return x(i / x.columns, i % x.columns);
-    });
+    Number largest = findLargest(crew, x);
     crew.once([&] {
       memory.getIndices(op.getInfo())
           .store(info.constant(0),

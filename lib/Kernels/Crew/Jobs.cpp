@@ -92,9 +92,11 @@ static void pivotColumns(Crew &crew, CrewMemory &memory, PivotColumnsOp op) {
             getElementBytes(op.getA().getType().getElementType()), a.columns,
             a.rows, a.columns);
   f.load(crew, a);
+  f.scale(crew, /*normalizes=*/b.boolean(false));
   f.factor(crew, {.normalizes = b.boolean(false),
                   .pivotsColumns = b.boolean(true),
-                  .pivotsRows = b.boolean(false)});
+                  .pivotsRows = b.boolean(false),
+                  .floor = crew.getReal(-1)});
 
   Vector tau = memory.getVector(op.getTau());
   Indices permutation = memory.getIndices(op.getP());

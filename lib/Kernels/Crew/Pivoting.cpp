@@ -80,6 +80,11 @@ void Pivoted::scaleColumn(Crew &crew, Int j, Bool normalizes) const {
   });
 }
 
+void Pivoted::scale(Crew &crew, Bool normalizes) const {
+  crew.divide(upTo(columns), rows,
+              [&](Crew &part, Int j) { scaleColumn(part, j, normalizes); });
+}
+
 void Pivoted::choosePivot(Crew &crew, Int j, const Options &options) const {
   Builder &b = crew.getBuilder();
   Var<Int> column = j, row = j;
@@ -162,7 +167,7 @@ Number Pivoted::reflect(Crew &crew, Int j, const Vector &c,
   return squares;
 }
 
-void Pivoted::factor(Crew &crew, const Options &options) const {
+Int Pivoted::factor(Crew &crew, const Options &options) const {
   Builder &b = crew.getBuilder();
   auto update = [&](Crew &part, Int j, Int column) {
     Vector c = (*this)[column];
@@ -182,17 +187,21 @@ void Pivoted::factor(Crew &crew, const Options &options) const {
     });
   };
 
-  crew.divide(upTo(columns), rows, [&](Crew &part, Int j) {
-    scaleColumn(part, j, options.normalizes);
-  });
-  b.forRange(min(rows, columns), [&](Int j) {
-    crew.divide({j, j + 1}, max(rows, columns - j), [&](Crew &part, Int) {
-      choosePivot(part, j, options);
-      makeReflector(part, j);
+  Var<Int> steps = min(rows, columns), j = steps.constant(0);
+  b.when(steps > 0, [&] {
+    b.doWhile([&] {
+      crew.divide({j, j + 1}, max(rows, columns - j), [&](Crew &part, Int) {
+        choosePivot(part, j, options);
+        makeReflector(part, j);
+      });
+      steps = select(abs(diagonal(j)) <= options.floor, j, steps);
+      crew.divide({j + 1, select(j < steps, columns, j + 1)}, rows - j,
+                  [&](Crew &part, Int column) { update(part, j, column); });
+      j = j + 1;
+      return j < steps;
     });
-    crew.divide({j + 1, columns}, rows - j,
-                [&](Crew &part, Int column) { update(part, j, column); });
   });
+  return steps;
 }
 
 //===----------------------------------------------------------------------===//
@@ -216,23 +225,34 @@ void Pivoted::undoSteps(Crew &crew, Int count, const Vector &c) const {
   });
 }
 
-/// The divisions are stored last, so that a step needs only one `sync`.
+/// Every thread finds a band's unknowns for itself, so they take one `sync`.
 void Pivoted::solve(Crew &crew, Int count, const Vector &c) const {
-  auto getUnknown = [&](Int j) {
-    Number rest = c(j);
-    return rest / diagonal(j);
-  };
-  crew.getBuilder().forRange(count, [&](Int step) {
-    Int j = count - 1 - step;
-    Number weight = -getUnknown(j);
-    Vector column = (*this)[j];
-    crew.assign(upTo(j), c, [&](Int i) {
-      Number entry = column(i);
-      return fma(weight, entry, c(i));
-    });
+  Builder &b = crew.getBuilder();
+  int band = getBand(crew.getType());
+  b.forRange(ceilDiv(count, band), [&](Int step) {
+    Int end = count - step * band;
+    Ints places;
+    Numbers unknowns;
+    auto getRest = [&](Int i) {
+      Number rest = c(i);
+      for (auto [j, unknown] : llvm::zip(places, unknowns))
+        rest = fma(-unknown, (*this)[j](i), rest);
+      return rest;
+    };
+    for (int k = 1; k <= band; ++k) {
+      Int j = max(end - k, 0);
+      Number rest = getRest(j);
+      unknowns.push_back(rest / diagonal(j));
+      places.push_back(j);
+    }
+    crew.assign(upTo(end - band), c, getRest);
     crew.sync();
+    // Backwards, as the places beyond the first row repeat it.
+    crew.once([&] {
+      for (auto [j, unknown] : llvm::reverse(llvm::zip(places, unknowns)))
+        c.store(j, unknown);
+    });
   });
-  crew.assign(upTo(count), c, getUnknown);
   crew.sync();
 }
 

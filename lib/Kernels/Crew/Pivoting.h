@@ -13,6 +13,9 @@ public:
   /// The room for matrices of up to these sizes.
   static Int countBytes(Int rows, Int columns, int elementBytes);
 
+  /// The rows or columns of a triangle that a thread works on in its registers.
+  static int getBand(Type element) { return 32 / getElementBytes(element); }
+
   /// The room from `byte` on has been counted for `maxColumns`.
   Pivoted(CrewMemory &memory, Int byte, int elementBytes, Int maxColumns,
           Int rows, Int columns);
@@ -23,14 +26,20 @@ public:
 
   void load(Crew &crew, function_ref<Number(Int, Int)> entry) const;
 
+  /// Brings the columns to norm 1, or else near it by powers of two.
+  void scale(Crew &crew, Bool normalizes) const;
+
   struct Options {
-    /// Whether the columns are compared at norm 1, or at their own scales.
+    /// As for `scale`. If not, the columns are compared at their own scales.
     Bool normalizes;
     /// Whether each step takes the largest column, and that column's largest
     /// entry. With both, every row keeps its digits (Powell and Reid).
     Bool pivotsColumns, pivotsRows;
+    /// It ends before the first column of which no more than this is left.
+    Number floor;
   };
-  void factor(Crew &crew, const Options &options) const;
+  /// Follows `scale`, and returns the number of steps.
+  Int factor(Crew &crew, const Options &options) const;
 
   // These take a vector `c` of `rows` entries, and end with a `sync`.
 

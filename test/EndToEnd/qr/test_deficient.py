@@ -79,6 +79,58 @@ def test_the_shortest_solution_at_every_rank(target, size, element):
     assert_as_good_as_gelsd(a, b, ranks, results)
 
 
+def with_dependent_columns(m, n, count, seed):
+    """Zeros, twins and sums of two, at random places among small integers."""
+    rng = np.random.default_rng(seed)
+    a = rng.integers(-9, 10, (m, n)).astype(np.float64)
+    for at in range(count):
+        a[:, at] = a[:, rng.integers(count, n, at % 3)].sum(1)
+    return a[:, rng.permutation(n)]
+
+
+@pytest.mark.parametrize(
+    ("target", "size", "element"),
+    [case(EMULATED_HOPPER, (50, 21), "f32")]
+    + [
+        case(target, size, element)
+        for target in (CPU, CUDA)
+        for size, element in [((50, 21), "f64"), ((90, 70), "f32"), ((600, 333), "f32")]
+    ],
+)
+@pytest.mark.sanitize
+def test_dependent_columns_stand_anywhere(target, size, element):
+    m, n = size
+    counts = [1, 2, n // 4, 2 * n // 3]
+    a = np.stack([with_dependent_columns(m, n, count, count) for count in counts])
+    a, b = cast(a, element), cast(normal(4, m, 2), element)
+    ranks = [n - count for count in counts]
+    assert_as_good_as_gelsd(a, b, ranks, solve(target, a, b))
+
+
+@on(CPU, CUDA)
+def test_the_null_space_of_complex_columns(target):
+    a, b = (normal(2, 50, n) + 1j * normal(3, 50, n)[1:] for n in (21, 2))
+    a[:, :, 3], a[:, :, 9] = 2j * a[:, :, 1], a[:, :, 5] - 1j * a[:, :, 17]
+    x, info, rank, _ = solve(target, a, b)
+    assert (info.tolist(), rank.tolist()) == ([4, 4], [19, 19])
+    np.testing.assert_allclose(x, np.linalg.pinv(a, 1e-12) @ b, atol=1e-14)
+
+
+@on(*DEVICES)
+def test_a_zero_on_the_diagonal_need_not_be_a_dependent_column(target):
+    a, b = np.zeros((1, 40, 8), np.float32), cast(normal(1, 40, 2), "f32")
+    a[0, :7, 1:] = np.triu(np.ones((7, 7)))
+    assert_as_good_as_gelsd(a, b, [7], solve(target, a, b))
+
+
+@on(*DEVICES)
+def test_a_tiny_twin_does_not_overflow(target):
+    a, b = normal(1, 40, 8), 1e10 * normal(1, 40, 2)
+    a[0, :, 5], a[0, :, 2] = a[0, :, 2], 2.0**-110 * a[0, :, 2]
+    a, b = cast(a, "f32"), cast(b, "f32")
+    assert_as_good_as_gelsd(a, b, [7], solve(target, a, b))
+
+
 @on(*DEVICES)
 def test_a_sound_matrix_is_not_touched_by_its_neighbours(target):
     a, b = cast(normal(3, 40, 8), "f32"), cast(normal(3, 40, 2), "f32")
