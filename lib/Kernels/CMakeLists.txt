@@ -3,6 +3,7 @@ kx_add_library(KxKernels
   Builder/MemRefs.cpp
   Builder/Memory.cpp
   Builder/Values.cpp
+  Collectives/Offers.cpp
   Collectives/SharedArena.cpp
   Collectives/Team.cpp
   Collectives/TeamSum.cpp

@@ -52,6 +52,10 @@ public:
   Value allocate(Builder &host) const;
   /// What `clearWords` must zero for so many teams.
   static Int countWords(Int teams) { return teams * kCounterWords; }
+  /// The same with the partial sums of so many blocks.
+  Int countWordsWithPartials(Int used) const {
+    return (used * (8 * partialsPerBlock) + counterBytes) / 4;
+  }
   /// This block's part, when each `count` consecutive blocks share a matrix.
   GridShare getShare(Ptr scratch, Int count) const;
 

@@ -28,8 +28,13 @@ static LogicalResult launchShared(KernelOp kernel, PivotColumnsOp op,
   Int teams = min(max(resident / sharers, 1), sizes[0]);
   return launchInTurns(
       kernel, kernels,
-      {sizes[0], teams, sharers, shape.getBlocks(), shape.getWarps(),
-       countPivotPartials(shape, getComputeType(op.getA()))},
+      {.matrices = sizes[0],
+       .teams = teams,
+       .sharers = sharers,
+       .maxBlocks = shape.getBlocks(),
+       .warps = shape.getWarps(),
+       .partials = countPivotPartials(shape, getComputeType(op.getA())),
+       .clearsPartials = true},
       [&](KernelLaunch &launch) {
         return [shape, getOperands = passOperands(launch, op)](const Team &team,
                                                                Int i) {

@@ -47,6 +47,8 @@ struct Turns {
   std::optional<Int> moreShared = std::nullopt;
   /// Those of a block, if it may have fewer warps.
   std::optional<Int> threads = std::nullopt;
+  /// Whether the `partials` start as 0.
+  bool clearsPartials = false;
 };
 /// Emits the work of a team on one matrix.
 using TurnFn = std::function<void(const Team &team, Int matrix)>;

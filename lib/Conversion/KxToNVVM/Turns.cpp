@@ -10,8 +10,10 @@ LogicalResult launchInTurns(KernelOp kernel, KernelTable &kernels,
   Builder &host = turns.teams.getBuilder();
   GridScratch layout(turns.maxBlocks, turns.partials);
   Value scratch = layout.allocate(host);
-  if (failed(clearWords(kernel, scratch, GridScratch::countWords(turns.teams),
-                        kernels)))
+  Int words = turns.clearsPartials
+                  ? layout.countWordsWithPartials(turns.teams * turns.sharers)
+                  : GridScratch::countWords(turns.teams);
+  if (failed(clearWords(kernel, scratch, words, kernels)))
     return failure();
 
   KernelLaunch launch(kernel, kernels);

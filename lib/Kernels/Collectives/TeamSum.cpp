@@ -19,9 +19,16 @@ static constexpr int kFractionBits = 16;
 static constexpr int kLoadsInFlight = 8;
 
 Number combineLanes(Number value, int count, int stride, Combine combine) {
+  return combineLanes(ArrayRef(value), count, stride, combine).front();
+}
+
+Numbers combineLanes(ArrayRef<Number> values, int count, int stride,
+                     Combine combine) {
+  Numbers results(values);
   for (int distance = count / 2; distance > 0; distance /= 2)
-    value = combine(value, shuffleXor(value, distance * stride));
-  return value;
+    for (Number &result : results)
+      result = combine(result, shuffleXor(result, distance * stride));
+  return results;
 }
 
 Number scatterLanes(ArrayRef<Number> values, int count, int stride,

@@ -28,6 +28,9 @@ inline Number largerByBits(Number x, Number y) {
 /// powers of two.
 Number combineLanes(Number value, int count, int stride = 1,
                     Combine combine = add);
+/// The same for several values, whose shuffles overlap.
+Numbers combineLanes(ArrayRef<Number> values, int count, int stride = 1,
+                     Combine combine = add);
 /// The same for a power of two of `values`, at most `count`, with fewer
 /// shuffles. Those lanes divide the results in order, so each gets only one.
 Number scatterLanes(ArrayRef<Number> values, int count, int stride,

@@ -1,14 +1,15 @@
 //===- PivotedTile.cpp - Pivoted QR in registers --------------------------===//
 //
 // A column never leaves its lanes: a swap changes only the *position* at which
-// it will be stored. In each step the warp with the largest column writes its
-// reflector as a *message*, and all apply that to their own columns. Norms are
-// summed anew in every step, and never downdated.
+// it will be stored. In each step the lanes with the largest column write it as
+// a *message*. All threads together make that a reflector, and then apply it to
+// their own columns. Norms are summed anew in every step, and never downdated.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Kx/Kernels/Qr/Panel/PivotedTile.h"
 
+#include "Kx/Kernels/Collectives/Offers.h"
 #include "Kx/Kernels/Collectives/TeamSum.h"
 #include "Kx/Kernels/Hardware/Math.h"
 #include "Kx/Kernels/Hardware/Threads.h"
@@ -27,9 +28,6 @@ static constexpr int kVectorBytes = 16;
 static constexpr int kBand = 8;
 
 namespace {
-
-/// What follows v in a message.
-enum Field : uint8_t { kTau, kScale, kBeta, kFields = 4 };
 
 /// What a thread knows of one of its columns.
 struct Column {
@@ -67,24 +65,20 @@ private:
   Number combineRows(Number value, Combine how = add) const {
     return combineLanes(value, shape.getLanes(), groups, how);
   }
-  /// The thread's registers from `r` on in a message, 16 bytes of them.
-  Ptr locate(Ptr message, int r) const {
-    return message + rowLane * run + int64_t{r} * shape.getLanes();
+  /// Where a message has a row. A lane's runs of registers are 16 bytes each.
+  Int locate(Int lane, Int r) const {
+    return (r / run * shape.getLanes() + lane) * run + r % run;
   }
-  Ptr locate(Ptr message, Field field) const {
-    return message + (shape.getMaxRows() + field);
-  }
+  Int locate(int r) const { return locate(rowLane, b.i32(r)); }
   /// Visits the first register and the count of each band that reaches row j.
   void forEachBand(Int j, function_ref<void(int, int)> visit) const;
-  Numbers loadReflector(int first, int count) const;
   Number sumSquares(const Column &column, Int first) const;
   void rescale(Int j);
+  void rescale(Int j, Column &column, Bool isSmall);
   Number findLargestKey(Int j) const;
-  void writeReflector(Int j, Int position, Ptr target) const;
-  void writeReflector(Int j, const Column &column, Bool isMine,
-                      Ptr target) const;
-  Int shareReflector(Int j);
-  void reflect(Int j, Int chosen);
+  Int shareColumn(Int j) const;
+  Reflector makeReflector(Int j) const;
+  void reflect(Int j, Int chosen, const Reflector &h);
   void store() const;
 
   Builder &b;
@@ -95,18 +89,19 @@ private:
   int groups, run;
   Int lane, rowLane, firstColumn, rows, columns;
   std::vector<Column> mine;
-  Ptr keys, message;
+  /// `reflector` has v, in the order of a message.
+  Ptr keys, message, reflector;
 };
 
 } // namespace
 
+/// A last run has the column's squares.
 static int countMessageBytes(ColumnTileAttr shape, Type element) {
-  return (shape.getMaxRows() + kFields) * getElementBytes(element);
+  return shape.getMaxRows() * getElementBytes(element) + kVectorBytes;
 }
 
-/// Two keys and two messages, which take turns.
 int countPivotPartials(ColumnTileAttr shape, Type element) {
-  return 2 + 2 * countMessageBytes(shape, element) / 8;
+  return countOfferPartials(countMessageBytes(shape, element));
 }
 
 PivotedTile::PivotedTile(const Team &team, ColumnTileAttr shape,
@@ -121,7 +116,8 @@ PivotedTile::PivotedTile(const Team &team, ColumnTileAttr shape,
                   lane % groups),
       rows(operands.a.rows.toI32()), columns(operands.a.columns.toI32()),
       keys(team.allocate(b.getF64Type(), shape.getWarps())),
-      message(team.allocate(element, shape.getMaxRows() + kFields)) {
+      message(team.allocate(element, shape.getMaxRows() + run)),
+      reflector(team.allocate(element, shape.getMaxRows())) {
   Number zero = b.real(element, 0), none = zero.constant(0);
   mine.reserve(shape.getColumnRegisters());
   for (int c = 0; c < shape.getColumnRegisters(); ++c) {
@@ -150,13 +146,6 @@ void PivotedTile::forEachBand(Int j, function_ref<void(int, int)> visit) const {
   }
 }
 
-Numbers PivotedTile::loadReflector(int first, int count) const {
-  Numbers v;
-  for (int r = first; r < first + count; r += run)
-    v.append(locate(message, r).loadVector(run));
-  return v;
-}
-
 Number PivotedTile::sumSquares(const Column &column, Int first) const {
   Numbers sums(2, column.unit.constant(0));
   for (int r = 0; r < shape.getRowRegisters(); ++r)
@@ -169,28 +158,35 @@ Number PivotedTile::sumSquares(const Column &column, Int first) const {
 /// Brings the rows from j on near 1, in each column whose squares may have
 /// underflowed. Before the first step those are all.
 void PivotedTile::rescale(Int j) {
-  for (Column &column : mine) {
-    Bool isSmall = isLeft(column, j) & (column.unit != 0) &
-                   (column.squares < getSafeSquares(element));
-    b.when(anyLane(isSmall), [&] {
-      Number largest = column.unit.constant(0);
-      for (int r = 0; r < shape.getRowRegisters(); ++r)
-        largest = max(
-            largest, select(isFrom(r, j), getLargerPart(column.entries(r)), 0));
-      largest = combineRows(largest, larger);
-      ColumnScale scale = ColumnScale::of(largest);
-      Number unit = select(largest != 0, column.unit * scale.backward, 0);
-      Number forward = select(unit != 0, scale.forward, 0);
-      for (int r = 0; r < shape.getRowRegisters(); ++r)
-        column.entries(r) =
-            column.entries(r) *
-            select(isSmall & isFrom(r, column.settled),
-                   select(isFrom(r, j), forward, column.unit), 1);
-      column.settled = select(isSmall, j, column.settled);
-      column.unit = select(isSmall, unit, column.unit);
-      column.squares = sumSquares(column, j);
-    });
-  }
+  auto isSmall = [&](const Column &column) {
+    return isLeft(column, j) & (column.unit != 0) &
+           (column.squares < getSafeSquares(element));
+  };
+  Bool isAnySmall = b.boolean(false);
+  for (const Column &column : mine)
+    isAnySmall = isAnySmall | isSmall(column);
+  b.when(anyLane(isAnySmall), [&] {
+    for (Column &column : mine)
+      rescale(j, column, isSmall(column));
+  });
+}
+
+void PivotedTile::rescale(Int j, Column &column, Bool isSmall) {
+  Number largest = column.unit.constant(0);
+  for (int r = 0; r < shape.getRowRegisters(); ++r)
+    largest =
+        max(largest, select(isFrom(r, j), getLargerPart(column.entries(r)), 0));
+  largest = combineRows(largest, larger);
+  ColumnScale scale = ColumnScale::of(largest);
+  Number unit = select(largest != 0, column.unit * scale.backward, 0);
+  Number forward = select(unit != 0, scale.forward, 0);
+  for (int r = 0; r < shape.getRowRegisters(); ++r)
+    column.entries(r) = column.entries(r) *
+                        select(isSmall & isFrom(r, column.settled),
+                               select(isFrom(r, j), forward, column.unit), 1);
+  column.settled = select(isSmall, j, column.settled);
+  column.unit = select(isSmall, unit, column.unit);
+  column.squares = sumSquares(column, j);
 }
 
 /// Within the block. A NaN counts as the largest.
@@ -220,131 +216,102 @@ static Int getPosition(Number key) {
   return (kPositionMask - (key.getBits() & kPositionMask)).toI32();
 }
 
-/// By the warp that has the column at `position`, if the block has it.
-void PivotedTile::writeReflector(Int j, Int position, Ptr target) const {
-  for (const Column &column : mine) {
-    Bool isMine = column.position == position;
-    b.when(anyLane(isMine), [&] { writeReflector(j, column, isMine, target); });
-  }
-}
-
-void PivotedTile::writeReflector(Int j, const Column &column, Bool isMine,
-                                 Ptr target) const {
-  Registers<Number> below(shape.getRowRegisters(), 1, message.getZero());
-  Registers<Number> squares(2, 1, mine[0].unit.constant(0));
-  Var<Number> alpha = message.getZero(), floor = squares(0);
-  forEachBand(j, [&](int first, int count) {
-    for (int r = first; r < first + count; ++r) {
-      Number entry = column.entries(r);
-      alpha = select(isFrom(r, j + 1), alpha, entry);
-      below(r) = select(isFrom(r, j + 1), entry, 0);
-      squares(r % 2) = addSquare(squares(r % 2), below(r));
-    }
-    floor = max(floor, getSquaresFloor(
-                           ArrayRef<Number>(below.read()).slice(first, count)));
-  });
-  alpha = shuffle(alpha, j % shape.getLanes() * groups + lane % groups);
-  Number total = combineRows(sum(squares.read()) + floor);
-  Reflector h = Reflector::from(alpha, total, needsReflector(alpha, total));
-  b.when(isMine, [&] {
-    forEachBand(j, [&](int first, int count) {
-      Numbers v;
-      for (int r = first; r < first + count; ++r)
-        v.push_back(select(getRow(r) != j, below(r) * h.scale, 1));
-      for (int r = 0; r < count; r += run)
-        locate(target, first + r).storeVector(ArrayRef(v).slice(r, run));
-    });
-    b.when(rowLane == 0, [&] {
-      locate(target, kTau)
-          .storeVector(convert({h.tau, h.scale, h.beta, h.beta}, element));
-    });
-  });
-}
-
-/// Leaves the reflector of step j in `message`, and returns its column's
-/// position. Each block offers that of its own largest column, so that the
-/// blocks meet only once.
-Int PivotedTile::shareReflector(Int j) {
+/// Leaves the largest column in `message`, and returns its position. Each block
+/// offers its own largest, so that the blocks meet only once.
+Int PivotedTile::shareColumn(Int j) const {
   Number key = findLargestKey(j);
-  GridShare *share = team.getShare();
-  if (!share) {
-    writeReflector(j, getPosition(key), message);
-    team.sync();
-    return getPosition(key);
-  }
-
-  int length = countMessageBytes(shape, element) / 8;
-  Int turn = share->barriers % 2 * share->count;
-  Ptr offered = share->partials + turn;
-  auto getOffer = [&](Int rank) {
-    return share->partials + (2 * share->count + (turn + rank) * length);
-  };
-  (offered + share->rank).storeIf(team.getThread() == 0, key);
-  writeReflector(j, getPosition(key), getOffer(share->rank).as(element));
-  team.syncShare();
-
-  Number best = key.constant(0);
-  Int winner = b.i32(0);
-  for (int first = 0; first < shape.getBlocks(); first += kWarpSize) {
-    Number other = (offered + lane + first).loadIf(lane + first < share->count);
-    winner = select(other > best, lane + first, winner);
-    best = largerByBits(best, other);
-  }
-  key = combineLanes(best, kWarpSize, 1, largerByBits);
-  Number bits =
-      Number::fromBits(select(best == key, winner, 0).toI64(), key.getType());
-  Ptr source = getOffer(
-      combineLanes(bits, kWarpSize, 1, largerByBits).getBits().toI32());
-  SmallVector<std::pair<Int, Numbers>> pieces;
-  for (int first = 0; first < length;
-       first += 2 * shape.getWarps() * kWarpSize) {
-    Int at = team.getThread() * 2 + first;
-    pieces.emplace_back(at, (source + min(at, length - 2)).loadVector(2));
-  }
-  for (auto &[at, words] : pieces)
-    b.when(at < length,
-           [&] { (message.as(key.getType()) + at).storeVector(words); });
+  for (const Column &column : mine)
+    b.when(column.position == getPosition(key), [&] {
+      Numbers entries = column.entries.read();
+      for (int r = 0; r < shape.getRowRegisters(); r += run)
+        (message + locate(r)).storeVector(ArrayRef(entries).slice(r, run));
+      (message + shape.getMaxRows()).store(column.squares);
+    });
   team.sync();
+  if (team.getShare()) {
+    int64_t rowsOfRun = int64_t{run} * shape.getLanes();
+    Int first = j / rowsOfRun * rowsOfRun * getElementBytes(element);
+    key =
+        takeBestOffer(team, shape.getBlocks(),
+                      {key, message, first, countMessageBytes(shape, element)});
+    team.sync();
+  }
   return getPosition(key);
 }
 
-void PivotedTile::reflect(Int j, Int chosen) {
-  Numbers fields = locate(message, kTau).loadVector(kFields);
+/// The threads divide the message, and store v. The barrier after that tells
+/// whether the column is zero below row j.
+Reflector PivotedTile::makeReflector(Int j) const {
+  int lanes = shape.getLanes(), runs = shape.getMaxRows() / run;
+  Number alpha = (message + locate(j % lanes, j / lanes)).load();
+  Number total = getRealPart((message + shape.getMaxRows()).load());
+  Reflector h = Reflector::fromTotal(alpha, total, total != 0);
+
+  Var<Bool> isActive = hasImaginaryPart(alpha);
+  for (int first = 0; first < runs; first += shape.getWarps() * kWarpSize) {
+    Int own = team.getThread() + first;
+    b.when(own < runs, [&] {
+      Numbers v = (message + own * run).loadVector(run);
+      Int row = own / lanes * run * lanes + own % lanes;
+      for (Number &entry : v) {
+        isActive = isActive | ((row > j) & (entry != 0));
+        entry = select(row > j, entry * h.scale,
+                       select(row == j, b.real(element, 1), 0));
+        row = row + lanes;
+      }
+      (reflector + own * run).storeVector(v);
+    });
+  }
+  if (shape.getWarps() == 1)
+    team.sync();
+  Bool isNeeded = team.any(isActive);
+  h.tau = select(isNeeded, h.tau, 0);
+  h.scale = select(isNeeded, h.scale, 0);
+  h.beta = select(isNeeded, h.beta, getRealPart(alpha));
+  return h;
+}
+
+void PivotedTile::reflect(Int j, Int chosen, const Reflector &h) {
+  Numbers v;
+  for (int r = 0; r < shape.getRowRegisters(); r += run)
+    v.append((reflector + locate(r)).loadVector(run));
   operands.tau[j].storeIf((team.getThread() == 0) & (team.getRank() == 0),
-                          fields[kTau]);
+                          h.tau);
   int width = shape.getColumnRegisters();
+  auto addUp = [&](const Registers<Number> &terms) {
+    Numbers sums;
+    for (int c = 0; c < width; ++c)
+      sums.push_back(sum(terms.getRow(c)));
+    return combineLanes(sums, shape.getLanes(), groups);
+  };
+
   Registers<Number> dots(width, 2, message.getZero());
   forEachBand(j, [&](int first, int count) {
-    for (auto [r, v] : llvm::enumerate(loadReflector(first, count)))
+    for (int r = first; r < first + count; ++r)
       for (int c = 0; c < width; ++c)
-        dots(c, r % 2) =
-            fma(conj(v), mine[c].entries(first + r), dots(c, r % 2));
+        dots(c, r % 2) = fma(conj(v[r]), mine[c].entries(r), dots(c, r % 2));
   });
-
-  Numbers weights;
-  for (auto [c, column] : llvm::enumerate(mine)) {
+  Numbers weights = addUp(dots);
+  for (auto [column, weight] : llvm::zip_equal(mine, weights)) {
     Bool isChosen = column.position == chosen;
-    column.scale = select(isChosen, fields[kScale], column.scale);
-    column.beta = select(isChosen, getRealPart(fields[kBeta]), column.beta);
+    column.scale = select(isChosen, h.scale, column.scale);
+    column.beta = select(isChosen, h.beta, column.beta);
     column.position = select(
         isChosen, j, select(column.position == j, chosen, column.position));
-    Number dot = combineRows(sum(dots.getRow(c)));
-    weights.push_back(
-        select(isLeft(column, j + 1), -conj(fields[kTau]) * dot, 0));
+    weight = select(isLeft(column, j + 1), -conj(h.tau) * weight, 0);
   }
 
   Registers<Number> squares(width, 2, mine[0].unit.constant(0));
   forEachBand(j, [&](int first, int count) {
-    Numbers v = loadReflector(first, count);
     for (int r = first; r < first + count; ++r)
       for (int c = 0; c < width; ++c) {
         Var<Number> &entry = mine[c].entries(r), &own = squares(c, r % 2);
-        entry = fma(weights[c], v[r - first], entry);
+        entry = fma(weights[c], v[r], entry);
         own = select(isFrom(r, j + 1), addSquare(own, entry), own);
       }
   });
-  for (auto [c, column] : llvm::enumerate(mine))
-    column.squares = combineRows(sum(squares.getRow(c)));
+  for (auto [column, total] : llvm::zip_equal(mine, addUp(squares)))
+    column.squares = total;
 }
 
 void PivotedTile::store() const {
@@ -367,7 +334,8 @@ void PivotedTile::store() const {
 void PivotedTile::factor() {
   b.forRange(min(rows, columns), [&](Int j) {
     rescale(j);
-    reflect(j, shareReflector(j));
+    Int chosen = shareColumn(j);
+    reflect(j, chosen, makeReflector(j));
   });
   store();
 }

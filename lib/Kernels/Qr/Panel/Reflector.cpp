@@ -53,10 +53,11 @@ Bool needsBoost(Number alpha, Number squares) {
   return isSmall & needsReflector(alpha, squares);
 }
 
-Reflector Reflector::from(Number first, Number squares, Bool active,
-                          bool matchesV) {
+/// With the `squares` below the diagonal, tau matches V.
+static Reflector findReflector(Number first, Number total, Bool active,
+                               std::optional<Number> squares) {
   // Both estimates start before either is refined: this is the critical path.
-  Number total = addSquare(squares, first), alpha = getRealPart(first);
+  Number alpha = getRealPart(first);
   Number roughInverseNorm = estimateInverseRoot(total);
   Number roughNorm = total * roughInverseNorm;
   Number roughScale = estimateReciprocal(abs(alpha) + roughNorm);
@@ -68,11 +69,11 @@ Reflector Reflector::from(Number first, Number squares, Bool active,
   Number scale = refineReciprocal(roughScale, head);
   Number roughTau = head * inverseNorm;
   Number tau = fma(fma(-roughTau, norm, head), inverseNorm, roughTau);
-  if (matchesV && !first.isComplex()) {
+  if (squares && !first.isComplex()) {
     // One step of Newton's method for tau = 2 / (1 + squares scale^2). A tau of
     // 1 gives Q an exact zero on its diagonal, and must stay.
     Number half = roughTau * -0.5;
-    Number defect = fma(half * (squares * scale), scale, half + 1);
+    Number defect = fma(half * (*squares * scale), scale, half + 1);
     tau =
         select(head == norm, head.constant(1), fma(defect, roughTau, roughTau));
   }
@@ -94,6 +95,16 @@ Reflector Reflector::from(Number first, Number squares, Bool active,
   for (Number *field : {&h.tau, &h.head, &h.scale, &h.weight})
     *field = select(active, *field, 0);
   return h;
+}
+
+Reflector Reflector::from(Number first, Number squares, Bool active,
+                          bool matchesV) {
+  return findReflector(first, addSquare(squares, first), active,
+                       matchesV ? std::optional(squares) : std::nullopt);
+}
+
+Reflector Reflector::fromTotal(Number first, Number total, Bool active) {
+  return findReflector(first, total, active, std::nullopt);
 }
 
 } // namespace mlir::kx

@@ -13,7 +13,7 @@ struct PivotOperands {
   Matrix a, h, tau, p;
 };
 
-/// The f64 values of a `GridShare` that each block takes.
+/// The f64 values of a `GridShare` that each block takes. They start as 0.
 int countPivotPartials(ColumnTileAttr shape, Type element);
 
 /// `kx.pivot_columns` for one matrix. The team is a warp, a block, or the

@@ -56,6 +56,8 @@ struct Reflector {
   /// closer to orthogonal, which matters where later columns meet the stored V.
   static Reflector from(Number first, Number squares, Bool active,
                         bool matchesV = false);
+  /// The same from the squares of the whole column, with alpha's.
+  static Reflector fromTotal(Number first, Number total, Bool active);
 
   /// v^H c for a column c, from its `pivot` in the diagonal's row and x^H c.
   Number project(Number pivot, Number dot) const {
