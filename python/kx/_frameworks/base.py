@@ -3,7 +3,8 @@
 import functools
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,13 @@ class Framework(ABC):
     @abstractmethod
     def accept(self, array: object, name: str) -> Array:
         """The operand `name` as one of the framework's arrays, with its own dtype."""
+
+    def accept_each(self, arrays: Sequence[object], name: str) -> list[Sequence[Array]]:
+        """The list `name`, as problems that each have one operand."""
+        return [
+            self.promote(self.accept(each, f"{name}[{at}]"))
+            for at, each in enumerate(arrays)
+        ]
 
     @abstractmethod
     def call(self, op: Operation, arrays: Sequence[Array]) -> Sequence[Array]:
@@ -54,12 +62,27 @@ class Framework(ABC):
         return [self.call(op, each) for each in batches]
 
     def can_gather(self, arrays: Sequence[Array]) -> bool:
-        """Whether only their values matter, and the three methods below may run."""
+        """Whether only their values matter, and the methods for lists may run."""
         return False
 
     def describe(self, arrays: Sequence[Array]) -> Hashable:
         """Differs if any array's type, device, sizes or strides do."""
         return tuple((x.dtype, self.device(x), x.shape, x.strides) for x in arrays)
+
+    def describe_each(self, problems: Sequence[Sequence[Array]]) -> Iterable[Hashable]:
+        return map(self.describe, problems)
+
+    def untracked(self) -> AbstractContextManager[Any]:
+        """Within it, views are quick to make, and have no derivatives."""
+        return nullcontext()
+
+    def take_corners(
+        self, batch: Array, members: range, shape: Shape
+    ) -> Sequence[Array]:
+        """Views of some `members` of a batch, each cut down to `shape`."""
+        return self.unstack(
+            batch[(slice(members.start, members.stop), *map(slice, shape))]
+        )
 
     def upload(self, table: np.ndarray, like: Array) -> Array:
         """A table of integers, on the device of `like`."""

@@ -6,10 +6,11 @@ beside it. Their results are views of such corners.
 """
 
 import functools
+import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,27 +33,32 @@ class _Group(NamedTuple):
 
     places: list[int]
     problems: list[Arrays]
+    types: tuple[ArrayType, ...]
+    devices: tuple[Any, ...]
 
-
-def _get_shapes(group: _Group) -> list[Shape]:
-    return [tuple(each.shape) for each in group.problems[0]]
+    @property
+    def shapes(self) -> list[Shape]:
+        return [each.shape for each in self.types]
 
 
 def _find_groups(
     framework: Framework, problems: Sequence[Arrays], has_layouts: bool
 ) -> list[_Group]:
     """Layouts are much quicker to compare than shapes, so they sort the list first."""
-    layouts = map(framework.describe, problems) if has_layouts else range(len(problems))
+    layouts = framework.describe_each(problems) if has_layouts else range(len(problems))
     alike: dict[Hashable, list[int]] = defaultdict(list)
     for at, layout in enumerate(layouts):
         alike[layout].append(at)
-    places: dict[Hashable, list[int]] = defaultdict(list)
+    places: dict[tuple[Any, Any], list[int]] = defaultdict(list)
     for each in alike.values():
-        key = tuple((x.shape, x.dtype, framework.device(x)) for x in problems[each[0]])
+        arrays = problems[each[0]]
+        key = tuple(framework.types(arrays)), tuple(map(framework.device, arrays))
         places[key] += each
+    for each in places.values():
+        each.sort()
     return [
-        _Group(each, [problems[at] for at in each])
-        for each in map(sorted, places.values())
+        _Group(each, [problems[at] for at in each], *key)
+        for key, each in places.items()
     ]
 
 
@@ -78,14 +84,12 @@ def _find_classes(
     groups = _find_groups(framework, problems, gathers)
     if not (gathers and op.takes_padding):
         for group in groups:
-            op.split(_get_shapes(group))
+            op.split(group.shapes)
         return [[group] for group in groups]
     classes: dict[Hashable, list[_Group]] = {}
     for at, group in enumerate(groups):
-        arrays = group.problems[0]
-        key, _ = _describe(op, *framework.types(arrays))
-        devices = tuple(map(framework.device, arrays))
-        classes.setdefault((key, devices) if key else at, []).append(group)
+        key, _ = _describe(op, *group.types)
+        classes.setdefault((key, group.devices) if key else at, []).append(group)
     return list(classes.values())
 
 
@@ -117,7 +121,7 @@ def _pad(framework: Framework, op: Operation, groups: Sequence[_Group]) -> Array
     """The operands of `op`, or for least squares those of its masked form."""
     problems = [each for group in groups for each in group.problems]
     counts = [len(group.places) for group in groups]
-    sizes = np.repeat([_get_shapes(group) for group in groups], counts, 0)
+    sizes = np.repeat([group.shapes for group in groups], counts, 0)
     first, *others = (
         _gather(framework, arrays, sizes[:, at])
         for at, arrays in enumerate(zip(*problems, strict=True))
@@ -130,18 +134,17 @@ def _pad(framework: Framework, op: Operation, groups: Sequence[_Group]) -> Array
 
 def _cut(
     framework: Framework, op: Operation, groups: Sequence[_Group], results: Arrays
-) -> dict[int, Arrays]:
-    """From the results of a gathered batch to those of each place in the list."""
-    found: dict[int, Arrays] = {}
-    for group in groups:
-        members = slice(len(found), len(found) + len(group.places))
-        _, types = _describe(op, *framework.types(group.problems[0]))
+) -> Iterator[tuple[_Group, list[Arrays]]]:
+    """From each result of a gathered batch to those of a group's problems."""
+    ends = itertools.accumulate(len(group.places) for group in groups)
+    for group, end in zip(groups, ends, strict=True):
+        members = range(end - len(group.places), end)
+        _, types = _describe(op, *group.types)
         corners = [
-            framework.unstack(each[(members, *map(slice, own.shape))])
+            framework.take_corners(each, members, own.shape)
             for each, own in zip(results, types, strict=True)
         ]
-        found.update(zip(group.places, zip(*corners, strict=True), strict=True))
-    return found
+        yield group, corners
 
 
 def call_on_each(
@@ -155,18 +158,27 @@ def call_on_each(
     stacked = [groups[0] for groups in classes if len(groups) == 1]
     gathered = [groups for groups in classes if len(groups) > 1]
 
-    found: dict[int, Arrays] = {}
+    found: list[Arrays] = [()] * len(problems)
+
+    def deliver(group: _Group, parts: Sequence[Arrays]) -> None:
+        for at, results in zip(group.places, zip(*parts, strict=True), strict=True):
+            found[at] = results
+
     # The longest chain of work starts first.
-    stacked.sort(key=lambda group: -math.prod(_get_shapes(group)[0]))
+    stacked.sort(key=lambda group: -math.prod(group.shapes[0]))
     batches = [_stack(framework, group) for group in stacked]
     for group, results in zip(stacked, framework.call_all(op, batches), strict=True):
         is_one = len(group.places) == 1
         parts = [[x] if is_one else framework.unstack(x) for x in finish(results)]
-        found.update(zip(group.places, zip(*parts, strict=True), strict=True))
+        deliver(group, parts)
 
+    if not gathered:
+        return found
     masked = MaskedLstsq(op.has_rcond, op.rcond) if isinstance(op, Lstsq) else op
-    batches = [_pad(framework, op, groups) for groups in gathered]
-    answers = framework.call_all(masked, batches)
-    for groups, results in zip(gathered, answers, strict=True):
-        found |= _cut(framework, op, groups, finish(results))
-    return [found[at] for at in range(len(problems))]
+    with framework.untracked():
+        batches = [_pad(framework, op, groups) for groups in gathered]
+        answers = framework.call_all(masked, batches)
+        for groups, results in zip(gathered, answers, strict=True):
+            for group, corners in _cut(framework, op, groups, finish(results)):
+                deliver(group, corners)
+    return found

@@ -53,8 +53,4 @@ def call_on_list(op: Operation, given: Sequence[Array]) -> list[Sequence[Array]]
     if not given:
         return []
     framework = framework_of(given[0])
-    problems = [
-        framework.promote(framework.accept(each, f"a[{at}]"))
-        for at, each in enumerate(given)
-    ]
-    return call_on_each(framework, op, problems)
+    return call_on_each(framework, op, framework.accept_each(given, "a"))

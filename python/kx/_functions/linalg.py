@@ -124,7 +124,10 @@ def qr(
     """
     if lists_problems(a):
         op = _choose_qr(mode, positive, precision, pivoting)
-        return [_name_factors(each, pivoting) for each in call_on_list(op, a)]
+        found = call_on_list(op, a)
+        if mode != "r" and not pivoting:
+            return [QRResult(q, r) for q, r in found]
+        return [_name_factors(each, pivoting) for each in found]
     framework = framework_of(a)
     options = "qr", mode, positive, precision, pivoting
     repeated = framework.repeat(options, (a,))

@@ -40,6 +40,23 @@ def test_views_and_out(device):
 
 
 @devices
+def test_a_list_of_mixed_sizes(device):
+    sizes = [(9, 4), (70, 3), (5, 8), (9, 4), (20, 20)]
+    matrices = [tensor(*size, device=device, seed=at) for at, size in enumerate(sizes)]
+    matrices[2] = torch.nn.Parameter(matrices[2], requires_grad=False)
+    found = kx.qr(matrices)
+    for a, result in zip(matrices, found, strict=True):
+        assert_all_close(result, torch.linalg.qr(a))
+    # The results share memory, but autograd takes each as a tensor of its own.
+    weight = torch.ones((), device=device, requires_grad=True)
+    loss = (found[0].R * weight).sum()
+    found[3].R.zero_()
+    assert_close(torch.autograd.grad(loss, weight)[0], found[0].R.sum())
+    with pytest.raises(TypeError, match=r"a\[1\] has the layout"):
+        kx.qr([matrices[0], matrices[1].to_sparse()])
+
+
+@devices
 def test_narrow_types(device):
     a = tensor(2, 32, 16, device=device, dtype=torch.bfloat16)
     results = kx.qr(a)

@@ -1,8 +1,8 @@
 """PyTorch's tensors. A call skips the dispatcher unless something there wants it."""
 
 import functools
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +23,7 @@ from kx._frameworks.recent import Recent
 from kx._frameworks.torch.autograd import record, without_autocast
 from kx._frameworks.torch.ops import Library
 from kx._programs.matmul import Matmul
-from kx._programs.operation import COMPLEX, ArrayType, Operation
+from kx._programs.operation import COMPLEX, ArrayType, Operation, Shape
 from kx._programs.results import LstsqResult
 from kx._programs.solvers import Qr, QrGradient, SolveTriangular
 
@@ -105,6 +105,17 @@ class _Torch(EagerFramework, Calculus):
             raise ArrayTypeError(f"{name} has the layout {layout}, but must be dense")
         return array
 
+    def accept_each(self, arrays: Sequence[Any], name: str) -> list[Sequence[Array]]:
+        """One tensor is never promoted, and only one that is refused needs a name."""
+        for each in arrays:
+            if (
+                type(each) is not torch.Tensor
+                or each.layout is not torch.strided
+                or each.is_nested
+            ):
+                return super().accept_each(arrays, name)
+        return [(each,) for each in arrays]
+
     def call(self, op: Operation, arrays: Sequence[Array]) -> Sequence[Array]:
         if _is_direct(arrays):
             return self.run(op, arrays)
@@ -164,6 +175,20 @@ class _Torch(EagerFramework, Calculus):
             any(each.is_cuda for each in arrays)
             and torch.cuda.is_current_stream_capturing()
         )
+
+    def untracked(self) -> AbstractContextManager[Any]:
+        guard: AbstractContextManager[Any] = (
+            torch._C._AutoDispatchBelowADInplaceOrView()
+        )
+        return guard
+
+    def take_corners(
+        self, batch: Array, members: range, shape: Shape
+    ) -> Sequence[Array]:
+        """This takes a third of the time of slices."""
+        strides = batch.stride()
+        first = batch.storage_offset() + members.start * strides[0]
+        return tuple(batch.as_strided((len(members), *shape), strides, first).unbind())
 
     def upload(self, table: np.ndarray, like: Array) -> Array:
         return torch.from_numpy(table).to(like.device, non_blocking=True)
@@ -282,6 +307,12 @@ class _Torch(EagerFramework, Calculus):
             except (BufferError, RuntimeError):
                 pass  # Making the plan names what DLPack cannot describe.
         return tuple((x.dtype, x.device, x.shape, x.stride()) for x in arrays)
+
+    def describe_each(self, problems: Sequence[Sequence[Array]]) -> Iterable[Hashable]:
+        if _LENDS_TENSORS:
+            with suppress(BufferError, RuntimeError):
+                return list(map(_describe, map(tuple, problems)))
+        return super().describe_each(problems)
 
     def strides(self, array: Array) -> Sequence[int]:
         return tuple(array.stride())
