@@ -88,6 +88,7 @@ public:
 
 private:
   Pivoted getFactors(Bool isDependence, Int columns) const;
+  Number findMedian();
   void weighRows();
   Number getLightened(Int i, Int j) const;
   Bool prefersNullSpace();
@@ -170,13 +171,8 @@ static Number findLargest(Crew &crew, const Matrix &x) {
 }
 
 /// The median of the rows that are not zero is found by bisecting its exponent.
-void Deficient::weighRows() {
+Number Deficient::findMedian() {
   Range rows = upTo(s.rows);
-  crew.divide(rows, s.columns, [&](Crew &part, Int i) {
-    Number weight =
-        part.findLargest(upTo(s.columns), [&](Int j) { return s(i, j); });
-    part.once([&] { weights.store(i, weight); });
-  });
   Var<Number> below = crew.getReal(element.getSmallestNormal());
   Var<Number> step = crew.getReal(std::ldexp(1.0, (element.bias + 1) / 2));
   b.doWhile([&] {
@@ -191,8 +187,26 @@ void Deficient::weighRows() {
     step = select(rises, step, sqrt(step));
     return step >= 2;
   });
-  median = below;
-  isWeighted = crew.findLargest(rows, weights) > median * kHeavy;
+  return below;
+}
+
+void Deficient::weighRows() {
+  Range rows = upTo(s.rows);
+  crew.divide(rows, s.columns, [&](Crew &part, Int i) {
+    Number weight =
+        part.findLargest(upTo(s.columns), [&](Int j) { return s(i, j); });
+    part.once([&] { weights.store(i, weight); });
+  });
+  // Mostly no row is light enough to make the largest a heavy one.
+  Number largest = crew.findLargest(rows, weights);
+  Number lightRows = crew.sum(rows, largest.getType(), [&](Int i) {
+    Number weight = weights(i);
+    return select(weight * (kHeavy / 2) < largest, weight, 0);
+  });
+  Var<Number> found = largest;
+  b.when(lightRows > 0, [&] { found = findMedian(); });
+  median = found;
+  isWeighted = largest > median * kHeavy;
   readsA = isWeighted | b.boolean(op.getWide());
 }
 
@@ -428,7 +442,9 @@ Int Deficient::solve() {
         ((pass == kInOrder) & !readsA) | (pass == kDependence) |
         ((pass == kRanking) & (info > 0) & !isInOrder) | isRepeated |
         (((pass == kSecondLook) | (pass == kWeightedBasis)) & isWeighted);
-    readsA = readsA | isRepeated;
+    // The R of a nearly square matrix saves too little to risk a repeat.
+    Bool skipsR = (pass == kRanking) & (2 * s.rows <= 3 * s.columns);
+    readsA = readsA | isRepeated | (skipsR & isWanted);
     b.when(isWanted & isFinite, [&] { factor(pass); });
   });
   b.when(isFinite, [&] {
