@@ -106,20 +106,23 @@ def _gather(
     other entries of the list."""
     height, width = map(int, sizes.max(0))
     counts = sizes.prod(1)
-    table = np.stack([counts.cumsum() - counts, *sizes.T])
-    starts, rows, columns = framework.upload(table, arrays[0])
-    steps = framework.upload(np.arange(height), arrays[0])
+    index = np.int32 if counts.sum() < 2**31 else np.int64
+    # One transfer, as each takes the host longer than the rest.
+    parts = [counts.cumsum() - counts, *sizes.T, np.arange(height)]
+    table = framework.upload(np.concatenate(parts, dtype=index), arrays[0])
+    starts, rows, columns = table[: 3 * len(sizes)].reshape(3, -1, 1)
     # The window of the last row reaches beyond its end.
     beyond = framework.xp.broadcast_to(arrays[0][0, :1], (width,))
     flat = framework.flatten_all([*arrays, beyond])
-    firsts = starts[:, None] + steps % rows[:, None] * columns[:, None]
+    firsts = starts + table[3 * len(sizes) :] % rows * columns
     batch = framework.slide(flat, width)[firsts]
-    return batch, framework.cast(rows, "int32"), framework.cast(columns, "int32")
+    rows, columns = (framework.cast(x[:, 0], "int32") for x in (rows, columns))
+    return batch, rows, columns
 
 
 def _pad(framework: Framework, op: Operation, groups: Sequence[_Group]) -> Arrays:
     """The operands of `op`, or for least squares those of its masked form."""
-    problems = [each for group in groups for each in group.problems]
+    problems = itertools.chain.from_iterable(group.problems for group in groups)
     counts = [len(group.places) for group in groups]
     sizes = np.repeat([group.shapes for group in groups], counts, 0)
     first, *others = (
@@ -147,6 +150,12 @@ def _cut(
         yield group, corners
 
 
+def _deliver(found: list[Arrays], group: _Group, parts: Sequence[Arrays]) -> None:
+    """Each part has one result of all the group's problems."""
+    for at, results in zip(group.places, zip(*parts, strict=True), strict=True):
+        found[at] = results
+
+
 def call_on_each(
     framework: Framework,
     op: Operation,
@@ -159,18 +168,13 @@ def call_on_each(
     gathered = [groups for groups in classes if len(groups) > 1]
 
     found: list[Arrays] = [()] * len(problems)
-
-    def deliver(group: _Group, parts: Sequence[Arrays]) -> None:
-        for at, results in zip(group.places, zip(*parts, strict=True), strict=True):
-            found[at] = results
-
     # The longest chain of work starts first.
     stacked.sort(key=lambda group: -math.prod(group.shapes[0]))
     batches = [_stack(framework, group) for group in stacked]
     for group, results in zip(stacked, framework.call_all(op, batches), strict=True):
         is_one = len(group.places) == 1
         parts = [[x] if is_one else framework.unstack(x) for x in finish(results)]
-        deliver(group, parts)
+        _deliver(found, group, parts)
 
     if not gathered:
         return found
@@ -180,5 +184,5 @@ def call_on_each(
         answers = framework.call_all(masked, batches)
         for groups, results in zip(gathered, answers, strict=True):
             for group, corners in _cut(framework, op, groups, finish(results)):
-                deliver(group, corners)
+                _deliver(found, group, corners)
     return found
