@@ -230,6 +230,13 @@ static LogicalResult lower(CallBuilder &b, VoteSyncOp op) {
   return replace(op, kind == KX_EMU_BALLOT ? votes : isNonzero(b, votes));
 }
 
+static LogicalResult lower(CallBuilder &b, ReduxOp op) {
+  if (op.getKind() != ReduxKind::UMAX)
+    return failure();
+  return replace(op, b.call("kxEmuFindLargest", b.getI32Type(),
+                            {op.getMaskAndClamp(), op.getVal(), b.site()}));
+}
+
 /// Reads the result of `op`, a register or a struct of them, from the buffer.
 /// Its fields go straight to their users: structs are slow to compile.
 static LogicalResult replaceByRegisters(CallBuilder &b, Operation *op) {
@@ -474,7 +481,7 @@ static LogicalResult lowerAny(CallBuilder &b, Operation *op) {
             CpAsyncBulkWaitGroupOp, WarpgroupMmaOp, WarpgroupMmaAsyncOp,
             AwaitSumsOp, StoreAsyncOp, Barrier0Op, BarrierOp, MBarrierInitOp,
             MBarrierArriveOp, MBarrierArriveExpectTxOp, MBarrierTryWaitOp,
-            SyncWarpOp, ShflOp, VoteSyncOp, LdMatrixOp, MmaOp,
+            SyncWarpOp, ShflOp, VoteSyncOp, ReduxOp, LdMatrixOp, MmaOp,
             ConvertF32x2ToF16x2Op, ConvertF32x2ToBF16x2Op, ConvertFloatToTF32Op,
             RcpApproxFtzF32Op, LLVM::CallIntrinsicOp>(
           [&](auto known) { return lower(b, known); })

@@ -58,6 +58,14 @@ TEST_F(Warp, ShuffleFromAnAbsentLaneGivesPoison) {
               HasSubstr("thread 1: the mask 0x1 of bar.warp.sync leaves out"));
 }
 
+TEST_F(Warp, TheLargestIsUnsignedAndOfTheMask) {
+  auto largest = [] {
+    uint32_t half = threadId() < 16 ? 0xFFFF : 0xFFFF0000;
+    return kxEmuFindLargest(half, threadId() == 3 ? ~0u : threadId(), "");
+  };
+  EXPECT_THAT(sample(largest), ElementsAre(~0u, ~0u, 31));
+}
+
 TEST_F(Warp, HalvesOfAWarpVoteApart) {
   auto vote = [&](enum KxEmuVote kind) {
     return sample([&] {

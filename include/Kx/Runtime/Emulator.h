@@ -103,6 +103,7 @@ uint32_t kxEmuShuffle(enum KxEmuShuffle kind, uint32_t mask, uint32_t value,
                       uint32_t offset, uint32_t clamp, const char *site);
 uint32_t kxEmuVote(enum KxEmuVote kind, uint32_t mask, uint32_t predicate,
                    const char *site);
+uint32_t kxEmuFindLargest(uint32_t mask, uint32_t value, const char *site);
 
 /* ldmatrix of `count` 8 x 8 tiles of 16 bits, into as many registers. */
 void kxEmuLoadMatrix(uint64_t address, uint32_t count, uint32_t transposed,

@@ -106,9 +106,9 @@ FailureOr<Stage> prepare(FactorGramOp op, Operands &operands) {
   std::optional<Batch> tau;
   if (op.getTau())
     tau = operands.passBatch(op.getTau());
-  // Beside a thread's entries, each of two registers or four.
-  constexpr int kOtherRegisters = 48;
-  int patches = options->columns / kWideGramStep;
+  // A thread has half a row, and one column of eight in the making.
+  constexpr int kOtherEntries = 40, kOtherRegisters = 40;
+  int entries = options->columns / 2 + kOtherEntries;
   return Stage{.tasks = operands.getSize(op.getA(), 0),
                .emit =
                    [=, options = *options,
@@ -118,9 +118,8 @@ FailureOr<Stage> prepare(FactorGramOp op, Operands &operands) {
                                  tau ? std::optional((*tau)[i]) : std::nullopt,
                                  positive});
                    },
-               .warps = kWideGramWarps,
-               .registers = patches * (patches + 1) * countWords(op.getG()) +
-                            kOtherRegisters,
+               .warps = options->columns / kWideGramStep,
+               .registers = entries * countWords(op.getG()) + kOtherRegisters,
                .getMatrix = std::identity()};
 }
 

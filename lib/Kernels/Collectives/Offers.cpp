@@ -73,8 +73,7 @@ static void findBest(const GridShare &share, Ptr keys, int maxBlocks,
     slots.emplace_back(keys + ranks.back() * kSlot, ranks.back() < share.count);
   }
   Numbers found = await(slots, share.barriers);
-  Number largest =
-      combineLanes(reduceTree(found, largerByBits), kWarpSize, 1, largerByBits);
+  Number largest = findLargestOfLanes(reduceTree(found, largerByBits));
   for (auto [rank, key] : llvm::zip_equal(ranks, found))
     b.when(key.getBits() == largest.getBits(), [&] {
       best.storeVector({key, Number::fromBits(rank.toI64(), key.getType())});

@@ -62,6 +62,24 @@ Bool anyLane(Bool condition) {
                  condition.getValue(), NVVM::VoteSyncKind::any)};
 }
 
+Int findLargestOfLanes(Int number) {
+  Builder &b = number.getBuilder();
+  return {b, NVVM::ReduxOp::create(b, number.getType(), number.getValue(),
+                                   NVVM::ReduxKind::UMAX,
+                                   getAllLanes(b).getValue())};
+}
+
+Number findLargestOfLanes(Number number) {
+  Builder &b = number.getBuilder();
+  Numbers words = unpackVector(number, b.getF32Type(), 2);
+  Int high = findLargestOfLanes(words[1].getBits());
+  Int low = findLargestOfLanes(
+      select(words[1].getBits() == high, words[0].getBits(), 0));
+  return {b, packVector({Number::fromBits(low, b.getF32Type()),
+                         Number::fromBits(high, b.getF32Type())},
+                        number.getType())};
+}
+
 Int getThreadIndex(Builder &b) {
   return {b, NVVM::ThreadIdXOp::create(b, b.getI32Type())};
 }

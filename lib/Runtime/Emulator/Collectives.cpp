@@ -2,6 +2,8 @@
 
 #include "Machine.h"
 
+#include <algorithm>
+
 namespace kx::runtime::emulator {
 
 void join(const Collective &collective, uint32_t mask, void *operands,
@@ -75,9 +77,19 @@ void ballot(Warp &warp, uint32_t lanes) {
               [&](unsigned lane) { exchangeOf(warp, lane).result = votes; });
 }
 
+void findLargest(Warp &warp, uint32_t lanes) {
+  uint32_t largest = 0;
+  forEachLane(lanes, [&](unsigned lane) {
+    largest = std::max(largest, exchangeOf(warp, lane).value);
+  });
+  forEachLane(lanes,
+              [&](unsigned lane) { exchangeOf(warp, lane).result = largest; });
+}
+
 constexpr Collective kSyncWarp{"bar.warp.sync", [](Warp &, uint32_t) {}};
 constexpr Collective kShuffle{"shfl.sync", shuffle};
 constexpr Collective kVote{"vote.sync", ballot};
+constexpr Collective kLargest{"redux.sync", findLargest};
 
 /// PTX's rule. Bits 8 to 12 of `clamp` split the warp into segments, and bits 0
 /// to 4 bound the source within one; out of bounds a lane reads itself.
@@ -128,4 +140,10 @@ uint32_t kxEmuVote(KxEmuVote kind, uint32_t mask, uint32_t predicate,
     break;
   }
   return poll(predicate);
+}
+
+uint32_t kxEmuFindLargest(uint32_t mask, uint32_t value, const char *site) {
+  Exchange exchange{value};
+  join(kLargest, mask, &exchange, site);
+  return exchange.result;
 }

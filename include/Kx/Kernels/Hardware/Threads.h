@@ -46,6 +46,9 @@ Number shuffleXor(Number value, Int laneMask, Int members);
 Number shuffle(Number value, Int sourceLane);
 Number shuffleXor(Number value, int laneMask);
 Bool anyLane(Bool condition);
+/// Of i32, or of f64. Neither is negative.
+Int findLargestOfLanes(Int number);
+Number findLargestOfLanes(Number number);
 /// The same number, which is not negative. What follows from it cannot be
 /// computed ahead of this point, so a rare path does not hold registers in a
 /// common one.

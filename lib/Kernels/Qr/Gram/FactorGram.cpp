@@ -1,12 +1,14 @@
 //===- FactorGram.cpp - Reflectors from a wide Gram matrix ----------------===//
 //
 // As in GramFactors.cpp, R is the Cholesky factor of G, and A1 - R = V1 K. Both
-// factorizations here subtract multiples of one column from the later ones. The
+// factorizations here subtract multiples of columns from the later ones. The
 // same steps turn the identity into the inverse of R, or of K, which grows in
 // the rows that are done.
 //
-// The matrix is in the registers of a grid of 16 x 16 threads, which repeats
-// over it. Each repeat is a *patch*.
+// A warp holds 16 rows, as sums of the tensor cores. A *turn* eliminates eight
+// columns. Their rows pass through shared memory, where each lane takes one
+// column through the eight steps, with no barrier. That gives eight rows of R
+// or K, and one product takes those from all the other rows.
 //
 //===----------------------------------------------------------------------===//
 
@@ -15,16 +17,58 @@
 #include "Kx/Dialect/Kx.h"
 #include "Kx/Kernels/Collectives/TeamSum.h"
 #include "Kx/Kernels/Hardware/Math.h"
+#include "Kx/Kernels/Hardware/Mma.h"
 #include "Kx/Kernels/Hardware/Threads.h"
 #include "Kx/Kernels/Qr/Gram/Limits.h"
 
 namespace mlir::kx {
 
-/// The side of the threads' grid.
-static constexpr int kSide = kWideGramStep;
-static_assert(kSide * kSide == kWideGramWarps * kWarpSize);
+/// The columns of a turn, and of a *tile*, of which a lane has four entries.
+static constexpr int kTurn = 8, kEntries = 4;
+/// So many tiles are skipped at a time, if they are done or beyond the matrix.
+static constexpr int kGroup = 4;
+/// Keeps the rows of an operand in different banks of shared memory.
+static constexpr int kPadding = 2;
 
 namespace {
+
+enum class Factorization : uint8_t { Cholesky, Lu };
+
+/// An entry whose parts are `apart`, and so move one at a time. The tensor
+/// cores want all the real parts in neighbouring registers.
+struct Entry {
+  Ptr real;
+  int parts, apart;
+
+  Entry operator+(int offset) const { return {real + offset, parts, apart}; }
+  Number load() const { return loadIf(real.getBuilder().boolean(true)); }
+  Number loadIf(Bool valid) const {
+    Numbers loaded;
+    for (int i = 0; i < parts; ++i)
+      loaded.push_back((real + i * apart).loadIf(valid));
+    return fromParts(loaded);
+  }
+  void store(Number x) const {
+    for (auto [i, part] : llvm::enumerate(getParts(x)))
+      (real + static_cast<int>(i) * apart).store(part);
+  }
+  void storeIf(Bool valid, Number x) const {
+    real.getBuilder().when(valid, [&] { store(x); });
+  }
+};
+
+/// A matrix in shared memory.
+struct Rows {
+  Entry first;
+  int stride;
+
+  Entry at(Int row, Int column) const {
+    return {first.real + (row * stride + column), first.parts, first.apart};
+  }
+  Entry at(int row, Int column) const {
+    return at(column.constant(0), column) + row * stride;
+  }
+};
 
 class GramFactorization {
 public:
@@ -33,41 +77,50 @@ public:
   void run();
 
 private:
-  /// Is given a thread's columns of row j, from the patch with the diagonal on,
-  /// and the pivot. Returns the multiples of column j that those columns lose.
-  using Lead = function_ref<Numbers(Numbers row, Number pivot, Int j)>;
-  using Visit = function_ref<void(Int row, Int column, Var<Number> &)>;
-
-  Int getRow(int i) const { return down + int64_t{i} * kSide; }
-  Int getColumn(int c) const { return across + int64_t{c} * kSide; }
-  /// The first patch column that a patch row of a Hermitian matrix has.
-  static int getFirst(int i, bool isHermitian) { return isHermitian ? i : 0; }
-  /// The thread's columns of a row in memory, from a patch on.
-  Numbers loadRow(Ptr row, int phase) const;
-  void forEach(bool isHermitian, Visit visit);
+  /// Of entry `e` of a tile.
+  Int getRow(int e) const { return firstRow + e / 2 * kTurn; }
+  Int getColumn(int e) const { return pair + e % 2; }
+  Rows allocateRows(int rows, int columns) const {
+    int stride = columns + kPadding, parts = countParts(wide);
+    return {{team.allocate(b.getF64Type(), parts * rows * stride), parts,
+             rows * stride},
+            stride};
+  }
+  /// Visits the tiles from column `first` on, and perhaps some before them.
+  void forEachTile(Int first, function_ref<void(int)> visit) const;
+  Numbers multiply(ArrayRef<Number> tile, const Rows &rows, int firstColumn,
+                   ArrayRef<Number> addend) const;
 
   Int findOrder() const;
-  void publish(int phase, Int step, bool isHermitian, Ptr row, Ptr column);
-  void eliminate(bool isHermitian, Lead lead);
+  void load(const Matrix &source, bool isUpper);
+  void publish(Int first);
+  void eliminate(Factorization kind, Int first);
+  Numbers update(Factorization kind, Int first);
+  /// `finish` is given a thread's entries of each turn's columns, and their
+  /// places.
+  void factor(Factorization kind,
+              function_ref<void(int e, Int row, Int column, Number)> finish);
   Bool invertCholesky();
   Bool factorTop();
-  void storeResults();
+  void storeResults() const;
 
   Builder &b;
   const Team &team;
+  const WideGramOptions &options;
   const GramFactorOperands &operands;
   Type element, wide;
-  int width, patches;
-  Int down, across, n;
+  Int lane, warp, firstRow, pair, n;
   /// The columns before the zero ones at the end.
   Int order;
-  Registers<Number> x;
-  /// Each step's row of G. Times `rowScales` these are R.
-  Ptr u, rowScales;
-  /// K's diagonal, and its inverse.
-  Ptr heads, inverseHeads;
-  /// What a step tells all threads. Two of each take turns.
-  Ptr pivotRows, pivotColumns;
+  Registers<Number> tiles;
+  /// R, with a positive diagonal. Below it grows V1, or without `tau` the
+  /// transpose of R^-1.
+  Rows r;
+  /// The turn's rows before and after its steps, and the inverse of their
+  /// leading triangle.
+  Rows given, taken, inverse;
+  /// 1 over R's diagonal, and the diagonal entry that each reflector meets.
+  Ptr scales, alphas;
 };
 
 } // namespace
@@ -75,202 +128,264 @@ private:
 GramFactorization::GramFactorization(const Team &team,
                                      const WideGramOptions &options,
                                      const GramFactorOperands &operands)
-    : b(team.getBuilder()), team(team), operands(operands),
+    : b(team.getBuilder()), team(team), options(options), operands(operands),
       element(operands.a.getElementType()), wide(getWideType(element)),
-      width(options.columns), patches(width / kSide),
-      down(team.getThread() / kSide), across(team.getThread() % kSide),
+      lane(getLaneIndex(b)), warp(team.getWarp()),
+      firstRow(warp * kWideGramStep + lane / 4), pair(lane % 4 * 2),
       n(operands.g.columns.toI32()), order(findOrder()),
-      x(patches, patches, b.real(wide, 0)),
-      u(team.allocate(wide, width * width)),
-      rowScales(team.allocate(b.getF64Type(), width)),
-      heads(team.allocate(wide, width)),
-      inverseHeads(team.allocate(wide, width)),
-      pivotRows(team.allocate(wide, 2 * width)),
-      pivotColumns(team.allocate(wide, 2 * width)) {}
+      tiles(options.columns / kTurn, kEntries, b.real(wide, 0)),
+      r(allocateRows(options.columns, options.columns)),
+      given(allocateRows(kTurn, options.columns)),
+      taken(allocateRows(kTurn, options.columns)),
+      inverse(allocateRows(kTurn, kTurn)),
+      scales(team.allocate(b.getF64Type(), options.columns)),
+      alphas(team.allocate(wide, options.columns)) {}
 
 /// Zero columns have no Q of their own, and in f64 underflow can feign them.
 Int GramFactorization::findOrder() const {
   if (!operands.tau || getPartType(element).isF64())
     return n;
   Int last = b.i32(0);
-  for (int first = 0; first < width; first += kWarpSize) {
+  for (int first = 0; first < options.columns; first += kWarpSize) {
     Int j = getLaneIndex(b) + first;
     last = select(operands.g.at(j, j).loadIf(j < n) != 0, j + 1, last);
   }
-  Number bits = Number::fromBits(last.toI64(), b.getF64Type());
-  return combineLanes(bits, kWarpSize, 1, largerByBits).getBits().toI32();
+  return findLargestOfLanes(last);
 }
 
-void GramFactorization::forEach(bool isHermitian, Visit visit) {
-  for (int i = 0; i < patches; ++i)
-    for (int c = getFirst(i, isHermitian); c < patches; ++c)
-      visit(getRow(i), getColumn(c), x(i, c));
-}
-
-Numbers GramFactorization::loadRow(Ptr row, int phase) const {
-  Numbers entries;
-  for (int c = phase; c < patches; ++c)
-    entries.push_back((row + getColumn(c)).load());
-  return entries;
-}
-
-/// All threads wait for this, so it only stores. Row j then becomes that of the
-/// identity, from where the inverse grows.
-void GramFactorization::publish(int phase, Int step, bool isHermitian, Ptr row,
-                                Ptr column) {
-  b.when(down == step, [&] {
-    for (int c = phase; c < patches; ++c) {
-      (row + getColumn(c)).store(x(phase, c));
-      Bool isEarlier = c > phase ? b.boolean(false) : across < step;
-      x(phase, c) = select(isEarlier, x(phase, c), 0);
-    }
-    x(phase, phase) = select(across != step, x(phase, phase), 1);
-  });
-  b.when(across == step, [&] {
-    for (int i = 0; i < (isHermitian ? phase + 1 : patches); ++i)
-      (column + getRow(i)).store(x(i, phase));
-  });
-}
-
-/// A phase has the steps of one patch, so that registers have fixed indices.
-/// Below the diagonal, a Hermitian matrix has its column j in row j.
-void GramFactorization::eliminate(bool isHermitian, Lead lead) {
-  for (int phase = 0; phase < patches; ++phase)
-    b.forRange(min(order - int64_t{phase} * kSide, kSide), [&](Int step) {
-      Int j = step + int64_t{phase} * kSide, turn = step % 2 * width;
-      Ptr row = isHermitian ? u + j * width : pivotRows + turn;
-      Ptr column = pivotColumns + turn;
-      publish(phase, step, isHermitian, row, column);
-      team.sync();
-
-      Number pivot = (row + j).load();
-      Numbers entries;
-      for (int i = 0; i < patches; ++i) {
-        Bool isInRow = b.boolean(isHermitian && i >= phase) &
-                       (i > phase ? b.boolean(true) : down > step);
-        entries.push_back(select(isInRow, conj((row + getRow(i)).load()),
-                                 (column + getRow(i)).load()));
-      }
-      Numbers taken = lead(loadRow(row, phase), pivot, j);
-      taken[0] = select(across > step, taken[0], 0);
-      for (int i = 0; i < patches; ++i)
-        for (int c = std::max(getFirst(i, isHermitian), phase); c < patches;
-             ++c)
-          x(i, c) = fma(entries[i], -taken[c - phase], x(i, c));
+void GramFactorization::forEachTile(Int first,
+                                    function_ref<void(int)> visit) const {
+  for (int begin = 0; begin < tiles.getRows(); begin += kGroup)
+    b.when((first < (begin + kGroup) * kTurn) & (begin * kTurn < n), [&] {
+      for (int c = begin; c < std::min(begin + kGroup, tiles.getRows()); ++c)
+        visit(c);
     });
 }
 
-/// Leaves R^-1 in the registers, for an R with a positive diagonal. Returns
-/// whether the matrix passes.
-Bool GramFactorization::invertCholesky() {
-  forEach(true, [&](Int row, Int column, Var<Number> &entry) {
-    entry = operands.g.at(row, column).loadIf((row <= column) & (column < n));
-  });
-  eliminate(true, [&](Numbers row, Number pivot, Int) {
-    Number inverse = estimateReciprocal(getRealPart(pivot));
-    for (Number &entry : row)
-      entry = entry * inverse;
-    return row;
-  });
-  team.sync();
-  Int j = team.getThread();
-  b.when(j < width, [&] {
-    Ptr diagonal = u + j * (width + 1);
-    Number pivot = getRealPart(diagonal.loadIf(j < order));
-    if (isComplex(wide))
-      diagonal.store(pivot.to(wide));
-    (rowScales + j).store(select(j < order, estimateInverseRoot(pivot), 0));
-  });
-  team.sync();
+/// A tile serves as the left operand as it is, if the rows of the right one are
+/// taken in the order of its columns.
+Numbers GramFactorization::multiply(ArrayRef<Number> tile, const Rows &rows,
+                                    int firstColumn,
+                                    ArrayRef<Number> addend) const {
+  Entry even = rows.at(pair, lane / 4) + firstColumn;
+  return mmaF64(options.hasWideMma, {tile[0], tile[2], tile[1], tile[3]},
+                {even.load(), (even + rows.stride).load()}, addend);
+}
 
-  Bool fails = b.boolean(false);
-  for (int i = 0; i < patches; ++i) {
-    Int row = getRow(i);
-    Number squares = b.real(b.getF64Type(), 0);
-    for (int c = i; c < patches; ++c) {
-      x(i, c) = select(row <= getColumn(c),
-                       x(i, c) * (rowScales + getColumn(c)).load(), 0);
-      squares = addSquare(squares, x(i, c));
+void GramFactorization::load(const Matrix &source, bool isUpper) {
+  for (int e = 0; e < kEntries; ++e) {
+    Int column = getColumn(e), row = getRow(e);
+    Int begin = isUpper ? row - column : b.i32(0);
+    Int end = select(row < n, n - column, 0);
+    Ptr entry = source.at(row, column);
+    for (int c = 0; c < tiles.getRows(); ++c) {
+      Entry parts{entry.as(getPartType(entry.getElementType())),
+                  countParts(wide), 1};
+      tiles(c, e) =
+          parts.loadIf((begin <= c * kTurn) & (end > c * kTurn)).widen();
+      entry = entry + source.columnStride * kTurn;
     }
-    squares = combineLanes(squares, kSide);
-    Number own = getRealPart(operands.g.at(row, row).loadIf(row < order));
-    fails = fails | ((row < order) & !isWellConditioned(own, squares, element));
   }
+}
+
+/// The inverse then grows in the turn's rows.
+void GramFactorization::publish(Int first) {
+  for (int e = 0; e < kEntries; e += 2)
+    b.when(warp * kWideGramStep + e / 2 * kTurn == first, [&] {
+      forEachTile(first, [&](int c) {
+        for (int k : {e, e + 1}) {
+          (given.at(lane / 4, getColumn(k)) + c * kTurn).store(tiles(c, k));
+          tiles(c, k) = b.real(wide, 0);
+        }
+      });
+    });
+}
+
+/// The first lanes of every warp repeat the turn's own columns, and tell the
+/// other lanes what to subtract. Row j of K is that of A1, less the row of R
+/// with the sign that larfg would give it.
+void GramFactorization::eliminate(Factorization kind, Int first) {
+  Bool isOwn = lane < kTurn;
+  Int column = first + select(isOwn, lane, lane + warp * (kWarpSize - kTurn));
+  Bool isInside = column < roundUp(n, kTurn);
+  Bool stores = isInside & ((!isOwn) | (warp == 0));
+  column = select(isInside, column, first + lane % kTurn);
+  bool isCholesky = kind == Factorization::Cholesky;
+  Numbers x;
+  for (int i = 0; i < kTurn; ++i) {
+    x.push_back(given.at(i, column).load());
+    // A column of zeros gets a pivot, which changes nothing else.
+    if (isCholesky)
+      x[i] = select((lane != i) | (column < order), x[i], 1);
+  }
+  auto loadR = [&](int i) -> std::pair<Number, Number> {
+    if (isCholesky || i == kTurn)
+      return {};
+    Int j = first + i;
+    return {getRealPart(r.at(j, j).load()), r.at(j, max(column, j)).load()};
+  };
+
+  Number ownAlpha = b.real(wide, 0), ownScale = ownAlpha;
+  auto next = loadR(0);
+  for (int i = 0; i < kTurn; ++i) {
+    auto [diagonal, ofR] = std::exchange(next, loadR(i + 1));
+    Number alpha = shuffle(x[i], b.i32(i)), row = x[i], scale, inversePivot;
+    if (isCholesky) {
+      scale = estimateInverseRoot(getRealPart(alpha));
+      inversePivot = scale * scale;
+    } else {
+      Number sign = copySign(alpha.constant(1), getRealPart(alpha));
+      Number head = alpha + copySign(diagonal, sign);
+      scale = inversePivot = head.isComplex()
+                                 ? conj(head) * estimateReciprocal(abs2(head))
+                                 : estimateReciprocal(head);
+      row = fma(sign, ofR, row);
+    }
+    Number later = select(lane > i, -row, 0), multiple = later * inversePivot;
+    for (int step = 1; step < kTurn; ++step) {
+      int l = (i + step) % kTurn;
+      // Below the diagonal, a Hermitian matrix has its column in its row.
+      Number entry = isCholesky && l > i ? conj(shuffle(x[i], b.i32(l)))
+                                         : shuffle(x[l], b.i32(i));
+      // The next step waits for the first of these.
+      x[l] = step == 1 ? fma(entry * later, inversePivot, x[l])
+                       : fma(entry, multiple, x[l]);
+    }
+    x[i] = select(lane > i, multiple, select(lane != i, x[i], 1));
+    ownAlpha = select(lane == i, alpha, ownAlpha);
+    ownScale = select(lane == i, scale.to(wide), ownScale);
+    if (isCholesky) {
+      row = select(lane == i, getRealPart(row).to(wide), row) * scale;
+      r.at(first + i, column).storeIf(stores, row);
+    }
+    taken.at(i, column).storeIf(stores, row);
+  }
+
+  b.when(stores & isOwn, [&] {
+    for (int i = 0; i < kTurn; ++i) {
+      Number entry = x[i] * ownScale;
+      inverse.at(i, lane).store(select(lane >= i, entry, 0));
+      if (!isCholesky && operands.tau)
+        r.at(first + i, first + lane).storeIf(lane < i, entry);
+    }
+    if (isCholesky)
+      (scales + first + lane).store(getRealPart(ownScale));
+    else
+      (alphas + first + lane).store(ownAlpha);
+  });
+}
+
+/// Returns the turn's own tile, which is final.
+Numbers GramFactorization::update(Factorization kind, Int first) {
+  Registers<Number> current(kEntries, 1, b.real(wide, 0));
+  b.switchOn(first / kTurn, tiles.getRows(),
+             [&](int c) { current.assign(tiles.getRow(c)); });
+  for (int e = 0; e < kEntries; ++e)
+    current(e) = select(getRow(e) != first + getColumn(e), current(e), 1);
+  Numbers own =
+      multiply(current.read(), inverse, 0, Numbers(kEntries, b.real(wide, 0)));
+  Numbers negated;
+  for (int e = 0; e < kEntries; ++e) {
+    Number entry = own[e];
+    if (kind == Factorization::Cholesky)
+      entry = select(getRow(e) >= first + kTurn,
+                     conj(taken.at(getColumn(e), getRow(e)).load()), entry);
+    // A plain negation would leave ptxas to reorder these for every product.
+    negated.push_back(b.real(wide, 0) - entry);
+  }
+  forEachTile(first + kTurn, [&](int c) {
+    Numbers sums = multiply(negated, taken, c * kTurn, tiles.getRow(c));
+    for (int e = 0; e < kEntries; ++e)
+      tiles(c, e) = sums[e];
+  });
+  return own;
+}
+
+void GramFactorization::factor(
+    Factorization kind, function_ref<void(int, Int, Int, Number)> finish) {
+  b.forRange(b.i32(0), n, b.i32(kTurn), [&](Int first) {
+    publish(first);
+    team.sync();
+    b.when((warp == 0) | (first + kTurn + warp * (kWarpSize - kTurn) < n),
+           [&] { eliminate(kind, first); });
+    team.sync();
+    b.when(warp * kWideGramStep < n, [&] {
+      for (auto [e, entry] : llvm::enumerate(update(kind, first)))
+        finish(e, getRow(e), first + getColumn(e), entry);
+    });
+  });
+}
+
+/// Returns whether the matrix passes.
+Bool GramFactorization::invertCholesky() {
+  const Matrix &g = operands.g;
+  load(g, /*isUpper=*/true);
+  Numbers norms;
+  for (Int row : {getRow(0), getRow(2)})
+    norms.push_back(getRealPart(g.at(row, row).loadIf(row < order)));
+
+  Registers<Number> squares(2, 1, b.real(b.getF64Type(), 0));
+  factor(Factorization::Cholesky, [&](int e, Int row, Int column, Number x) {
+    squares(e / 2) = addSquare(squares(e / 2), select(row <= column, x, 0));
+    if (!operands.tau)
+      r.at(column, row).storeIf(row < column, x);
+  });
+  Bool fails = b.boolean(false);
+  for (auto [i, total] : llvm::enumerate(combineLanes(squares.read(), 4)))
+    fails = fails | ((getRow(2 * i) < order) &
+                     !isWellConditioned(norms[i], total, element));
   return !team.any(fails);
 }
 
-/// The LU factorization of A1 - R, in which each row of R gets the sign that
-/// larfg would give it. Leaves K^-1 and V1 in the registers, short of the
-/// `inverseHeads` of their columns.
+/// The LU factorization of A1 - R. With `tau`, it writes K^-1 into G.
 Bool GramFactorization::factorTop() {
-  forEach(false, [&](Int row, Int column, Var<Number> &entry) {
-    entry = operands.a.at(row, column).loadIf(max(row, column) < n).widen();
+  load(operands.a, /*isUpper=*/false);
+  factor(Factorization::Lu, [&](int, Int row, Int column, Number x) {
+    if (!operands.tau)
+      return;
+    operands.g.at(row, column).storeIf((row <= column) & (column < n), x);
+    r.at(row, column).storeIf(row / kTurn > column / kTurn, x);
   });
-  Var<Bool> fails = b.boolean(false);
-  eliminate(false, [&](Numbers row, Number alpha, Int j) {
-    Number scale = copySign((rowScales + j).load(), getRealPart(alpha));
-    Number head = fma(scale, (u + j * (width + 1)).load(), alpha);
-    Number inverse = head.isComplex()
-                         ? conj(head) * estimateReciprocal(abs2(head))
-                         : estimateReciprocal(head);
-    Numbers ofR =
-        loadRow(u + j * width, patches - static_cast<int>(row.size()));
-    for (auto [entry, other] : llvm::zip_equal(row, ofR))
-      entry = fma(scale, other, entry) * inverse;
-    b.when(team.getThread() == 0, [&] {
-      (heads + j).store(head);
-      (inverseHeads + j).store(inverse);
-    });
-    fails = fails | !isClearOfDiagonal(getRealPart(alpha) * scale);
-    return row;
-  });
-  team.sync();
   Int j = team.getThread();
-  b.when(j < order, [&] {
-    (rowScales + j)
-        .store(
-            -copySign((rowScales + j).load(), getRealPart((heads + j).load())));
-  });
-  return !team.any(fails);
+  Number cosine = getRealPart((alphas + j).loadIf(j < order));
+  return !team.any(!isClearOfDiagonal(cosine * (scales + j).loadIf(j < order)));
 }
 
-void GramFactorization::storeResults() {
-  forEach(false, [&](Int row, Int column, Var<Number> &entry) {
-    b.when(max(row, column) < n, [&] {
-      Bool isUpper = row <= column;
-      Number r = (u + (row * width + column)).loadIf(isUpper & (row < order)) *
-                 (rowScales + row).load();
-      Ptr m = operands.g.at(row, column);
-      if (!operands.tau) {
-        operands.h.at(row, column).store(select(isUpper, r, 0).to(element));
-        b.when(isUpper & ((rowScales + column).load() < 0),
-               [&] { m.store(-m.load()); });
-        return;
-      }
-      Number scaled = entry * (inverseHeads + column).loadIf(column < order);
-      operands.h.at(row, column).store(select(isUpper, r, scaled).to(element));
-      m.storeIf(isUpper, scaled);
-    });
+void GramFactorization::storeResults() const {
+  auto getSign = [&](Int j) {
+    Number one = b.real(b.getF64Type(), 1);
+    return operands.positive ? one
+                             : -copySign(one, getRealPart((alphas + j).load()));
+  };
+  b.forRange(warp, n, team.getWarps(), [&](Int row) {
+    for (int first = 0; first < options.columns; first += kWarpSize) {
+      Int column = min(lane + first, n - 1);
+      Bool isInside = lane + first < n;
+      Number entry = r.at(row, column).load();
+      Number ofR = select(row < order, entry * getSign(row), 0);
+      Number ofV = operands.tau ? entry : b.real(wide, 0);
+      operands.h.at(row, column)
+          .storeIf(isInside, select(row <= column, ofR, ofV).to(element));
+      if (operands.tau)
+        continue;
+      Number ofInverse = select(row == column, (scales + row).load().to(wide),
+                                r.at(column, row).load());
+      operands.g.at(row, column)
+          .storeIf(isInside & (row <= column), ofInverse * getSign(column));
+    }
   });
   if (Int j = team.getThread(); operands.tau)
     b.when(j < n, [&] {
-      Number tau = (heads + j).loadIf(j < order) * -(rowScales + j).load();
+      Number tau = 1 - (alphas + j).load() * ((scales + j).load() * getSign(j));
       (*operands.tau)[j].store(select(j < order, tau, 0).to(element));
     });
 }
 
 void GramFactorization::run() {
   Var<Bool> passes = invertCholesky();
-  b.when(passes, [&] {
-    if (!operands.tau)
-      forEach(true, [&](Int row, Int column, Var<Number> &entry) {
-        operands.g.at(row, column)
-            .storeIf((row <= column) & (column < n), entry);
-      });
-    if (!operands.positive)
-      passes = factorTop();
-    b.when(passes, [&] { storeResults(); });
-  });
+  if (!operands.positive)
+    b.when(passes, [&] { passes = factorTop(); });
+  b.when(passes, [&] { storeResults(); });
   operands.failed.storeIf(team.getThread() == 0, select(!passes, b.i32(1), 0));
 }
 

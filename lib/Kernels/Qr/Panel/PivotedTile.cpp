@@ -202,13 +202,12 @@ Number PivotedTile::findLargestKey(Int j) const {
         select(isLeft(column, j), (bits | kPositionMask) - column.position, 0);
     own.push_back(Number::fromBits(bits, norm.getType()));
   }
-  Number largest =
-      combineLanes(reduceTree(own, largerByBits), groups, 1, largerByBits);
+  Number largest = findLargestOfLanes(reduceTree(own, largerByBits));
   if (shape.getWarps() > 1)
     (keys + team.getWarp()).storeIf(lane == 0, largest);
   team.sync();
   return shape.getWarps() > 1
-             ? reduceTree(keys.loadVector(shape.getWarps()), largerByBits)
+             ? findLargestOfLanes((keys + lane % shape.getWarps()).load())
              : largest;
 }
 
@@ -220,13 +219,19 @@ static Int getPosition(Number key) {
 /// offers its own largest, so that the blocks meet only once.
 Int PivotedTile::shareColumn(Int j) const {
   Number key = findLargestKey(j);
+  Int position = getPosition(key);
+  Bool hasIt = b.boolean(false);
   for (const Column &column : mine)
-    b.when(column.position == getPosition(key), [&] {
-      Numbers entries = column.entries.read();
-      for (int r = 0; r < shape.getRowRegisters(); r += run)
-        (message + locate(r)).storeVector(ArrayRef(entries).slice(r, run));
-      (message + shape.getMaxRows()).store(column.squares);
-    });
+    hasIt = hasIt | (column.position == position);
+  b.when(anyLane(hasIt), [&] {
+    for (const Column &column : mine)
+      b.when(column.position == position, [&] {
+        Numbers entries = column.entries.read();
+        for (int r = 0; r < shape.getRowRegisters(); r += run)
+          (message + locate(r)).storeVector(ArrayRef(entries).slice(r, run));
+        (message + shape.getMaxRows()).store(column.squares);
+      });
+  });
   team.sync();
   if (team.getShare()) {
     int64_t rowsOfRun = int64_t{run} * shape.getLanes();

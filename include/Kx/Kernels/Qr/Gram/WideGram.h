@@ -40,6 +40,7 @@ struct GramFactorOperands {
   std::optional<Matrix> tau;
   bool positive;
 };
+/// Its block has a warp for every 16 columns.
 void factorGram(const Team &team, const WideGramOptions &options,
                 const GramFactorOperands &operands);
 
