@@ -67,7 +67,8 @@ LogicalResult lowerFormGram(KernelOp kernel, FormGramOp op,
                   max(ceilDiv(sizes[1], height), 1),
                   height,
                   host.index(order),
-                  host.index(order)};
+                  host.index(order),
+                  /*isUpper=*/true};
 
   Batch a = launch.passBatch(op.getA()), g = launch.passBatch(op.getG());
   GemmSplit ranges = split.pass(launch);

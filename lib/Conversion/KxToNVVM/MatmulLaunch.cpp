@@ -103,6 +103,7 @@ LogicalResult HostSplit::launchSum(
 
   GemmOutput output = passOutput(launch);
   GemmSplit partials = pass(launch);
+  partials.isUpper = isUpper;
   emitSplitSum(launch.getDevice(), partials, launch.pass(ways), output);
   return launch.finish({kSplitSumThreads / kWarpSize}, grid);
 }

@@ -25,6 +25,7 @@ struct HostSplit {
   Int count, tiles;
   /// Of one matrix of partial sums.
   Int rows, columns;
+  bool isUpper = false;
 
   GemmSplit pass(KernelLaunch &launch) const;
   /// Launches the kernel that adds the ranges into `d`, if there are several.

@@ -42,6 +42,8 @@ void emitSplitSum(Builder &b, const GemmSplit &split, Int ways,
   Int column = group % groupsInRow * kSplitSumColumns;
   Int row = group / groupsInRow % rows, matrix = group / groupsInRow / rows;
   Bool isInside = (matrix < output.d.size) & output.selection.contains(matrix);
+  if (split.isUpper)
+    isInside = isInside & (row < column + kSplitSumColumns);
 
   Type sumType = split.partials.first.getElementType();
   Registers<Number> sums(kSplitSumColumns, 1, b.real(sumType, 0));

@@ -35,6 +35,8 @@ struct GemmSplit {
   /// The sums over each range for each matrix of D, range after range. Each is
   /// padded to whole tiles, and there are under 2^31 elements in all.
   Batch partials;
+  /// Whether only their upper triangles matter.
+  bool isUpper = false;
 };
 
 struct GemmOperands {
