@@ -207,7 +207,7 @@ void Merge::reweigh(const Lanes &lanes, Int slot) {
   b.when(slot < equation.terms.end, [&] {
     Number weight = equation.recomputeWeight(lanes, slot,
                                              [&](Int k) { return getRoot(k); });
-    lanes.once([&] { z.store(slot, weight); });
+    lanes.once([&] { z.store(slot, copySign(weight, z(slot))); });
   });
 }
 

@@ -121,15 +121,13 @@ Root SecularEquation::findRoot(const Lanes &lanes, Int i, Number reach,
 Number SecularEquation::recomputeWeight(const Lanes &lanes, Int i,
                                         function_ref<Root(Int)> roots) const {
   Pole own = getPole(i);
-  Number sign = z(i);
   Var<Number> square = own.value.constant(1);
   lanes.sweep(terms, [&](Int k) {
     Number gap = select(k != i, subtract(own, getPole(k)), -1);
     Number ratio = getDistance(own, roots(k)) * crew.invert(gap);
     square = square * ratio;
   });
-  Number size = sqrt(lanes.combine({square}, std::multiplies()).front());
-  return copySign(size, sign);
+  return sqrt(lanes.combine({square}, std::multiplies()).front());
 }
 
 } // namespace mlir::kx::loops
