@@ -13,6 +13,7 @@
 #include "Kx/Kernels/Collectives/TeamSum.h"
 #include "Kx/Kernels/Hardware/Math.h"
 #include "Kx/Kernels/Hardware/Threads.h"
+#include "Kx/Kernels/Layouts/TileCopy.h"
 #include "Kx/Kernels/Qr/Panel/Reflector.h"
 
 #include <bit>
@@ -26,6 +27,7 @@ static constexpr int64_t kPositionMask = 0xFFFF;
 static constexpr int kVectorBytes = 16;
 /// So many registers of a column are skipped at a time, once they are done.
 static constexpr int kBand = 8;
+static constexpr int kLeastStagedColumns = 8;
 
 namespace {
 
@@ -79,7 +81,9 @@ private:
   Int shareColumn(Int j) const;
   Reflector makeReflector(Int j) const;
   void reflect(Int j, Int chosen, const Reflector &h);
-  void store() const;
+  Number getResult(const Column &column, int r) const;
+  void storeByColumns() const;
+  void storeThroughShared() const;
 
   Builder &b;
   const Team &team;
@@ -319,21 +323,46 @@ void PivotedTile::reflect(Int j, Int chosen, const Reflector &h) {
     column.squares = total;
 }
 
-void PivotedTile::store() const {
-  for (auto [c, column] : llvm::enumerate(mine))
+Number PivotedTile::getResult(const Column &column, int r) const {
+  Number entry = select(getRow(r) == column.position, column.beta.to(element),
+                        column.entries(r));
+  Number unit = select(isFrom(r, column.settled), column.unit, 1);
+  return select(isFrom(r, column.position + 1), entry * column.scale,
+                entry * unit);
+}
+
+void PivotedTile::storeByColumns() const {
+  for (const Column &column : mine)
     b.when(column.position < columns, [&] {
       Ptr target = operands.h.at(rowLane, column.position);
       for (int r = 0; r < shape.getRowRegisters(); ++r) {
-        Number entry = select(getRow(r) == column.position,
-                              column.beta.to(element), column.entries(r));
-        Number unit = select(isFrom(r, column.settled), column.unit, 1);
-        target.storeIf(!isFrom(r, rows),
-                       select(isFrom(r, column.position + 1),
-                              entry * column.scale, entry * unit));
+        target.storeIf(!isFrom(r, rows), getResult(column, r));
         target = target + operands.h.rowStride * shape.getLanes();
       }
-      operands.p[column.position].storeIf(rowLane == 0, getIndex(c));
     });
+}
+
+/// Some rows at a time, so that neighbours in H are stored together.
+void PivotedTile::storeThroughShared() const {
+  int count = std::min(shape.getRowRegisters(), 2 * run);
+  int height = count * shape.getLanes();
+  int width = static_cast<int>(llvm::PowerOf2Ceil(shape.getBlockColumns()));
+  SharedTile tile(
+      team.allocate(element, height * width, SharedTile::kLineBytes), height,
+      width, /*unit=*/run);
+  for (int first = 0; first < shape.getRowRegisters(); first += count) {
+    for (const Column &column : mine) {
+      Int place = tile.locate(rowLane, column.position);
+      for (int r = 0; r < count; ++r)
+        tile.at(place, r * shape.getLanes())
+            .store(getResult(column, first + r));
+    }
+    team.sync();
+    storeTileByElements(
+        tile, operands.h.from(b.i32(first * shape.getLanes()), b.i32(0)),
+        shape.getWarps() * kWarpSize);
+    team.sync();
+  }
 }
 
 void PivotedTile::factor() {
@@ -342,7 +371,14 @@ void PivotedTile::factor() {
     Int chosen = shareColumn(j);
     reflect(j, chosen, makeReflector(j));
   });
-  store();
+  // The columns of several blocks end up scattered over H.
+  if (team.getShare() || shape.getBlockColumns() < kLeastStagedColumns)
+    storeByColumns();
+  else
+    storeThroughShared();
+  for (auto [c, column] : llvm::enumerate(mine))
+    operands.p[column.position].storeIf(
+        (rowLane == 0) & (column.position < columns), getIndex(c));
 }
 
 void pivotInRegisters(const Team &team, ColumnTileAttr shape,
