@@ -345,11 +345,13 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
                                      bool lookAhead, ResidentAttr tail,
                                      int64_t maxBatch, FusedUpdateAttr qUpdate,
                                      int qOuter, bool wide, BudgetAttr,
-                                     WideGramAttr gram) {
+                                     WideGramAttr gram, int farColumns) {
   if (maxBatch < 0)
     return emitError() << "max_batch must be positive, but is " << maxBatch;
   if (!update && (narrowUpdate || qUpdate || qOuter))
     return emitError() << "narrow_update, q_update and q_outer need an update";
+  if (farColumns < 0 || (farColumns && !update))
+    return emitError() << "far_columns must be positive, and needs an update";
   if (lookAhead && !update && !gram)
     return emitError() << "look_ahead needs an update or a gram";
   if (qOuter < 0 || qOuter % kSplitWidth != 0)

@@ -42,7 +42,16 @@ QrProblem QrProblem::of(HouseholderOpInterface op, Backend gemm) {
   return problem;
 }
 
+static int64_t orAny(std::optional<int64_t> size) {
+  return size.value_or(INT64_MAX);
+}
+
 namespace {
+
+/// The largest sizes of a problem that a schedule takes.
+struct Reach {
+  int64_t batch, rows, columns;
+};
 
 class QrPlanner {
 public:
@@ -62,16 +71,18 @@ private:
   FusedUpdateAttr getUpdate(UpdateShape shape, int products) const;
   ResidentAttr getTail(int64_t maxBatch) const;
   bool mayBeWide() const {
-    return problem.factors &&
-           problem.columns.value_or(INT64_MAX) > problem.minRows;
+    return problem.factors && orAny(problem.columns) > problem.minRows;
   }
   QrScheduleAttr getWhole(TileShape shape, bool wide = false) const;
   WideGramAttr getGram(int64_t columns) const;
   QrScheduleAttr getPlain(Attribute panel, int inner, int outer) const;
   std::optional<int64_t> limitWorkspace(int &outer, int inner, int64_t maxBatch,
                                         Temporaries getBytes) const;
+  bool mayGoFar(const BlockedRow &row) const;
   QrScheduleAttr getBlocked(const BlockedRow &row) const;
+  Reach getReach(QrScheduleAttr schedule) const;
   bool offer(QrScheduleAttr schedule);
+  bool isHidden(QrScheduleAttr schedule) const;
   bool offerWhole(TileShape shape);
   void offerAll(ArrayRef<TileShape> whole, ArrayRef<TileShape> wide,
                 ArrayRef<BlockedRow> blocked);
@@ -138,7 +149,7 @@ std::optional<int64_t> QrPlanner::limitWorkspace(int &outer, int inner,
                                                  Temporaries getBytes) const {
   // With cuBLASLt's scratch, this is under 64 MiB.
   constexpr int64_t kAllowance = 24 << 20;
-  int64_t m = problem.rows.value_or(INT64_MAX), n = problem.columns.value_or(m);
+  int64_t m = orAny(problem.rows), n = problem.columns.value_or(m);
   // Such a bound says nothing of the sizes that will come.
   if (!problem.hasSizes() && std::max(m, n) > kAllowance)
     return std::nullopt;
@@ -180,24 +191,33 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
   constexpr int kNarrowest = 8;
   bool movesOn = limit && isa<ResidentAttr>(panel) && inner > kNarrowest;
   WideGramAttr gram;
-  if (problem.rows.value_or(INT64_MAX) > kMinGramRows &&
+  if (orAny(problem.rows) > kMinGramRows &&
       (isa<StreamedAttr>(panel) || isComplex(problem.element) ||
-       problem.rows.value_or(INT64_MAX) > kMaxRowsOfNarrowPanels))
+       orAny(problem.rows) > kMaxRowsOfNarrowPanels))
     gram = getGram(std::min<int64_t>(problem.columns.value_or(outer), outer));
   // It takes a second V, which is small beside so many columns.
   constexpr int64_t kMinBlocksAhead = 5;
   bool looksAhead =
-      gram && problem.batch.value_or(INT64_MAX) <= kSpareMultiprocessors &&
+      gram && orAny(problem.batch) <= kSpareMultiprocessors &&
       problem.minRows > kMinRowsAhead &&
       std::min(problem.minRows, problem.minColumns) >= kMinBlocksAhead * outer;
   return QrScheduleAttr::get(context, panel, outer, {}, {}, looksAhead,
                              getTail(0), movesOn ? *limit : 0, {}, 0,
-                             mayBeWide(), {}, gram);
+                             mayBeWide(), {}, gram, /*far_columns=*/0);
+}
+
+/// The library has no compensated sums.
+bool QrPlanner::mayGoFar(const BlockedRow &row) const {
+  int64_t order = std::min(orAny(problem.rows), orAny(problem.columns));
+  return problem.factors && problem.precision != Precision::Compensated &&
+         order >= QrScheduleAttr::getLeastFarOrder(row.outer);
 }
 
 /// Null if the row does not suit the chip or the problem.
 QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   bool wantsPlain = problem.gemm == Backend::CublasLt || chip.isCpu();
+  if (row.farColumns && (wantsPlain || !mayGoFar(row)))
+    return {};
   bool isPlain = wantsPlain || !row.update.rows;
   TileShape shape = row.panel;
   shape.gram &= chip.hasFastF64 && !wantsPlain;
@@ -225,38 +245,50 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   FusedUpdateAttr update = getUpdate(row.update, isFast ? 1 : 3);
   if (update.getSharedBytes() > chip.sharedBytes)
     return {};
-  int64_t columns = problem.columns.value_or(INT64_MAX);
+  int64_t columns = orAny(problem.columns);
   // Factoring the Gram matrix takes as long as so many rows for each column.
   constexpr int64_t kMinAspect = 4;
   bool isTall =
       columns <= table.gramColumns &&
       problem.minRows > std::max<int64_t>(kMinGramRows, kMinAspect * columns);
-  return QrScheduleAttr::get(context, panel, outer, update,
-                             getUpdate(row.narrowUpdate, isFast ? 1 : 3),
-                             row.lookAhead, getTail(maxBatch), maxBatch, {}, 0,
-                             mayBeWide(), {},
-                             isTall ? getGram(columns) : nullptr);
+  return QrScheduleAttr::get(
+      context, panel, outer, update,
+      getUpdate(row.narrowUpdate, isFast ? 1 : 3), row.lookAhead,
+      getTail(maxBatch), maxBatch, {}, 0, mayBeWide(), {},
+      isTall ? getGram(columns) : nullptr, row.farColumns);
+}
+
+Reach QrPlanner::getReach(QrScheduleAttr schedule) const {
+  int64_t batch = schedule.getMaxBatch() ? schedule.getMaxBatch() : INT64_MAX;
+  return {std::min(batch, orAny(problem.batch)),
+          std::min(orAny(schedule.getMaxRows()), orAny(problem.rows)),
+          std::min(orAny(schedule.getMaxColumns()), orAny(problem.columns))};
 }
 
 /// Adds `schedule` if it may apply, and returns whether it always does.
 bool QrPlanner::offer(QrScheduleAttr schedule) {
   if (!schedule)
     return false;
-  auto orAny = [](std::optional<int64_t> size) {
-    return size.value_or(INT64_MAX);
-  };
-  int64_t batch = schedule.getMaxBatch() ? schedule.getMaxBatch() : INT64_MAX;
-  int64_t rows = std::min(orAny(schedule.getMaxRows()), orAny(problem.rows));
-  int64_t columns =
-      std::min(orAny(schedule.getMaxColumns()), orAny(problem.columns));
+  auto [batch, rows, columns] = getReach(schedule);
   if (batch < problem.batch.value_or(0) || rows < problem.minRows ||
       columns < problem.minColumns ||
       std::max(rows, columns) < problem.minLonger)
     return false;
   if (!llvm::is_contained(schedules, schedule))
     schedules.push_back(schedule);
-  return batch >= orAny(problem.batch) && rows == orAny(problem.rows) &&
+  return batch == orAny(problem.batch) && rows == orAny(problem.rows) &&
          columns == orAny(problem.columns);
+}
+
+/// Whether an earlier schedule takes all that this one would.
+bool QrPlanner::isHidden(QrScheduleAttr schedule) const {
+  Reach own = getReach(schedule);
+  return llvm::any_of(schedules, [&](QrScheduleAttr earlier) {
+    Reach other = getReach(earlier);
+    return other.batch >= own.batch && other.rows >= own.rows &&
+           other.columns >= own.columns &&
+           (!earlier.triesWhole() || own.columns <= problem.minRows);
+  });
 }
 
 /// A tile that a warp or a block holds alone needs fewer exchanges, even where
@@ -276,12 +308,13 @@ void QrPlanner::offerAll(ArrayRef<TileShape> whole, ArrayRef<TileShape> wide,
     for (TileShape shape : whole)
       if (offerWhole(shape))
         return;
-  if (problem.factors && problem.columns.value_or(INT64_MAX) > kMaxWideRows)
+  if (problem.factors && orAny(problem.columns) > kMaxWideRows)
     for (TileShape shape : wide)
       if (offer(getWhole(shape, /*wide=*/true)))
         return;
   for (const BlockedRow &row : blocked)
-    if (offer(getBlocked(row)))
+    if (QrScheduleAttr schedule = getBlocked(row);
+        schedule && !isHidden(schedule) && offer(schedule))
       return;
   const StreamedRow &row = table.streamed;
   int blocks = std::min(row.blocksPerMultiprocessor * chip.multiprocessors,
@@ -358,11 +391,11 @@ QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip) {
   BudgetAttr budget = schedule.getBudget();
   if (!budget)
     budget = BudgetAttr::get(context, kBudgetOfQ, chip.multiprocessors);
-  return QrScheduleAttr::get(context, schedule.getPanel(), schedule.getOuter(),
-                             update, schedule.getNarrowUpdate(),
-                             schedule.getLookAhead(), schedule.getTail(),
-                             schedule.getMaxBatch(), kernel, outer,
-                             schedule.getWide(), budget, schedule.getGram());
+  return QrScheduleAttr::get(
+      context, schedule.getPanel(), schedule.getOuter(), update,
+      schedule.getNarrowUpdate(), schedule.getLookAhead(), schedule.getTail(),
+      schedule.getMaxBatch(), kernel, outer, schedule.getWide(), budget,
+      schedule.getGram(), schedule.getFarColumns());
 }
 
 LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
@@ -425,6 +458,9 @@ std::string describeSchedule(QrScheduleAttr schedule,
     os << ", from their Gram matrix where that is accurate";
   os << "; blocks of " << schedule.getOuter() << " columns update the rest by "
      << means;
+  if (schedule.getFarColumns())
+    os << ", or by three matmuls if it has " << schedule.getFarColumns()
+       << " columns or more";
   if (schedule.getLookAhead())
     os << (schedule.getUpdate()
                ? ", while the next block is factored"

@@ -282,6 +282,30 @@ static constexpr BlockedRow kGeneralFastF64{
     .panel = gram({.blockRows = 512, .blocks = 16}),
     .outer = 256,
     .update = dmma({.blockRows = 512, .blocks = 16})};
+static constexpr BlockedRow kFewFastF64{
+    .maxBatch = 15,
+    .panel = gram({.blockRows = 256, .blocks = 16}),
+    .outer = 256,
+    .update = dmma({.blockRows = 512, .blocks = 8}),
+    .narrowUpdate = dmma({.blockRows = 256, .blocks = 16}),
+    .lookAhead = true};
+static constexpr BlockedRow kFewTallFastF64{
+    .maxBatch = 15,
+    .panel = gram({.blockRows = 512, .blocks = 16}),
+    .outer = 256,
+    .update = dmma({.blockRows = 512, .blocks = 16}),
+    .lookAhead = true};
+
+/// In a cluster, the fused update has half the rate of a matmul. On many
+/// columns that pays for building a block's V and T again. Up to 4096 rows,
+/// `outer` is 128: a larger T is joined from parts, which costs digits where
+/// the rows' weights fall steeply.
+static constexpr BlockedRow withFarColumns(BlockedRow row, int outer) {
+  row.outer = outer;
+  row.farColumns = 512;
+  return row;
+}
+
 static constexpr BlockedRow kBlockedFastF64[] = {
     {.maxBatch = 2,
      .panel = gram({.blockRows = 256, .blocks = 4}),
@@ -290,17 +314,14 @@ static constexpr BlockedRow kBlockedFastF64[] = {
     {.panel = gram({.blockRows = 256}),
      .outer = 128,
      .update = dmma({.warps = 4, .blockRows = 256})},
-    {.maxBatch = 15,
-     .panel = gram({.blockRows = 256, .blocks = 16}),
-     .outer = 256,
-     .update = dmma({.blockRows = 512, .blocks = 8}),
-     .narrowUpdate = dmma({.blockRows = 256, .blocks = 16}),
-     .lookAhead = true},
-    {.maxBatch = 15,
-     .panel = gram({.blockRows = 512, .blocks = 16}),
-     .outer = 256,
-     .update = dmma({.blockRows = 512, .blocks = 16}),
-     .lookAhead = true},
+    withFarColumns(kFewFastF64, /*outer=*/128),
+    kFewFastF64,
+    withFarColumns(kFewTallFastF64, /*outer=*/256),
+    kFewTallFastF64,
+    withFarColumns({.panel = gram({.blockRows = 512, .blocks = 8}),
+                    .update = dmma({.blockRows = 512, .blocks = 8})},
+                   /*outer=*/128),
+    withFarColumns(kGeneralFastF64, /*outer=*/256),
     kGeneralFastF64,
     {.panel = gram({.blockRows = 512, .blocks = 16}), .outer = 128},
     {.panel = {.lanes = {8, 4}, .warps = {8, 1}, .registers = {16, 4}},

@@ -30,9 +30,11 @@ struct BlockedRow {
   /// The largest batch that the row suits on kTableMultiprocessors; 0 for any.
   int maxBatch = 0;
   TileShape panel;
-  int outer;
+  int outer = 0;
   UpdateShape update = {}, narrowUpdate = {};
   bool lookAhead = false;
+  /// A row that has them is only for problems that may use them.
+  int farColumns = 0;
 };
 
 struct StreamedRow {

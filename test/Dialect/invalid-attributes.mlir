@@ -228,6 +228,11 @@
 
 // -----
 
+// expected-error @+1 {{far_columns must be positive, and needs an update}}
+#schedule = #kx.qr_schedule<panel = #kx.streamed<columns = 8, warps = 4, blocks = 1>, outer = 8, far_columns = 64>
+
+// -----
+
 // expected-error @+1 {{look_ahead needs an update or a gram}}
 #schedule = #kx.qr_schedule<panel = #kx.streamed<columns = 8, warps = 4, blocks = 1>, outer = 8, look_ahead = true>
 

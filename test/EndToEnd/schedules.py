@@ -4,6 +4,7 @@ clusters, the partial blocks and the host branches that large ones do.
 
 TAIL = "tail = #kx.resident<lanes = 4 x 8, warps = 1 x 2, registers = 12 x 3>"
 WIDE = TAIL.replace("12 x 3", "12 x 4"), "wide = true"
+FAR = "far_columns = 65"
 STREAMED = "panel = #kx.streamed<columns = 8, warps = 2, blocks = 8>, outer = 16"
 
 
@@ -55,6 +56,13 @@ SCHEDULES = {
     "groups-strips": (schedule(panel(4), groups(64, 4, 2, 9)), 97, 2200, "f32"),
     "stacked": (schedule(panel(6), dmma(32, 8), TAIL), 171, 150, "f64"),
     "stacked-cluster": (schedule(panel(2, 4), dmma(16, 4, 4)), 201, 135, "f64"),
+    "far": (schedule(gram(16, 1, 32), dmma(32, 8), FAR, TAIL), 171, 190, "f64"),
+    "far-ahead": (
+        schedule(panel(6, 2), dmma(32, 4, 3), FAR, "look_ahead = true"),
+        331,
+        325,
+        "f64",
+    ),
     "gram": (schedule(gram(16, 1), update(5), TAIL), 300, 140, "f32"),
     "gram-cluster": (schedule(gram(8, 3), groups(192, 8, 2)), 531, 101, "f32"),
     "gram-stacked": (schedule(gram(8, 2), dmma(32, 4, 4)), 401, 101, "f64"),

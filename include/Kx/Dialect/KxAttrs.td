@@ -249,6 +249,11 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     kernel. With `wide = true` the tail need only hold the leading square of
     what is left, and the columns after that take its reflectors one at a time.
 
+    With `far_columns`, matmuls take over from `update` wherever at least so many
+    columns lie beyond a block, or with `look_ahead` beyond the next one. Both
+    sizes must be at least five blocks, as their temporaries would outgrow a
+    smaller matrix.
+
     With `look_ahead = true`, a `kx.overlap` updates and factors the next block
     while the columns beyond it are updated. Without an `update`, only the
     `kx.factor_gram` of each wide panel runs beside a share of those columns.
@@ -276,17 +281,19 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     DefaultValuedParameter<"int", "0">:$q_outer,
     DefaultValuedParameter<"bool", "false">:$wide,
     OptionalParameter<"BudgetAttr">:$budget,
-    OptionalParameter<"WideGramAttr">:$gram);
+    OptionalParameter<"WideGramAttr">:$gram,
+    DefaultValuedParameter<"int", "0">:$far_columns);
   let assemblyFormat = [{
     `<` struct($panel, $outer, qualified($update), qualified($narrow_update),
                $look_ahead, qualified($tail), $max_batch, qualified($q_update),
-               $q_outer, $wide, qualified($budget), qualified($gram)) `>`
+               $q_outer, $wide, qualified($budget), qualified($gram),
+               $far_columns) `>`
   }];
   let builders = [
     AttrBuilderWithInferredContext<(ins "ResidentAttr":$tail, "bool":$wide), [{
       return $_get(tail.getContext(), Attribute(), 0, FusedUpdateAttr(),
                    FusedUpdateAttr(), false, tail, 0, FusedUpdateAttr(), 0, wide,
-                   BudgetAttr(), WideGramAttr());
+                   BudgetAttr(), WideGramAttr(), 0);
     }]>
   ];
   let extraClassDeclaration = [{
@@ -297,6 +304,8 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     }
     /// Whether `gram` is tried on the whole matrix, and not panel by panel.
     bool triesWhole() const { return getGram() && getUpdate(); }
+    /// The least rows and columns for `far_columns`.
+    static int getLeastFarOrder(int outer) { return 5 * outer; }
     bool isWideTile() const { return getWide() && !getPanel(); }
     /// The largest sizes that the schedule takes, where it has a limit.
     std::optional<int64_t> getMaxRows() const;

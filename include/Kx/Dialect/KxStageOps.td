@@ -398,7 +398,8 @@ def Kx_CompleteLstsqOp : Kx_StageOp<"complete_lstsq",
        replaces `info`.
     2. If the test still fails, the same matrix is factored with pivoting, and
        with columns of norm 1. The rank is the number of columns before the first
-       that fails the test in this order.
+       that fails the test in this order. Where `r` shows a wide gap between the
+       dependent columns and the others, it needs no pivoting.
     3. The other columns count as exact combinations of those, and X is the
        shortest solution for that matrix. Heavy rows have their own weight here,
        and the rows are pivoted too.

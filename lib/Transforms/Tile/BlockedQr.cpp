@@ -18,6 +18,12 @@ namespace mlir::kx {
 /// The most columns that `narrow_update` takes.
 static constexpr int kNarrowColumns = 64;
 
+static Bool hasFarColumns(QrScheduleAttr schedule, Int m, Int n) {
+  if (!schedule.getFarColumns())
+    return m.getBuilder().boolean(false);
+  return min(m, n) >= QrScheduleAttr::getLeastFarOrder(schedule.getOuter());
+}
+
 namespace {
 
 class Tiling {
@@ -76,10 +82,13 @@ private:
   /// panels.
   bool defersUpdates = gram && !isFused && schedule.getLookAhead();
   bool isInFallback = false;
+  Bool hasFar = qr.mayGoFar & hasFarColumns(schedule, qr.m, qr.n);
   /// The columns before the tail, and those that the first block lacks.
   Int end, lead;
   /// The factors, unless they are kept.
   std::optional<WyStorage> own;
+  /// The plain factors of one block, for `far_columns`.
+  std::optional<WyStorage> far;
   /// The reflectors of one block that `own` has room for.
   Int width;
 };
@@ -275,8 +284,17 @@ void Tiling::factorBlock(Span block) {
 }
 
 void Tiling::updateBeyondBlock(Span block, Span columns) {
-  b.when(columns.size > 0,
-         [&] { update(block, columns, schedule.getUpdate()); });
+  auto byMatmuls = [&] {
+    WyFactors factors = far->get(Span::first(block.size), block.offset);
+    factors.build(b, getTrailing(qr.h, block.offset, block),
+                  getWindow(qr.tau, block), getSumPrecision(qr.precision));
+    apply(factors, block.offset, columns, {});
+  };
+  Bool isFar = hasFar & (columns.size >= schedule.getFarColumns());
+  b.when(isFar, byMatmuls, [&] {
+    b.when(columns.size > 0,
+           [&] { update(block, columns, schedule.getUpdate()); });
+  });
 }
 
 void Tiling::factorTail() {
@@ -317,7 +335,7 @@ void Tiling::factorBlocks() {
       return updateBeyondBlock(block, Span::between(block.getEnd(), last));
     }
     auto advance = [&] {
-      updateBeyondBlock(block, next);
+      update(block, next, schedule.getUpdate());
       factorBlock(next);
     };
     b.when(
@@ -341,8 +359,14 @@ Int Tiling::emit() {
     lead = getLead();
     if (!kept)
       allocateTemporaries();
+    if (!hasFar.isNever()) {
+      Int outer = b.index(schedule.getOuter());
+      far.emplace(WyForm::Plain, getComputeType(qr.a),
+                  select(hasFar, qr.batch, 0), qr.m, outer, outer, qr.n);
+    }
     factorBlocks();
     own.reset();
+    far.reset();
     if (schedule.getTail())
       b.when(end < min(qr.m, qr.n), [&] { factorTail(); });
   } else if (schedule.getWide()) {
@@ -351,6 +375,13 @@ Int Tiling::emit() {
     PanelQrOp::create(b, qr.a, qr.h, qr.tau, schedule.getTail());
   }
   return kept ? countBuilt() : end;
+}
+
+Int countFarBytes(QrScheduleAttr schedule, Type element, Int m, Int n) {
+  Int outer = m.constant(schedule.getOuter());
+  return select(
+      hasFarColumns(schedule, m, n),
+      WyStorage::countBytes(WyForm::Plain, element, m, outer, outer, n), 0);
 }
 
 void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule,

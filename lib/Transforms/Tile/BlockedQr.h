@@ -17,12 +17,17 @@ struct QrOperands {
   PrecisionAttr precision;
   /// False for matrices that have already failed the schedule's `gram`.
   bool triesGram = true;
+  /// Whether the budget leaves room for `far_columns`.
+  Bool mayGoFar = m.getBuilder().boolean(true);
 };
 
 /// Emits the loops, stages and temporaries of `schedule`. If `kept` is given,
 /// it ends up with the factors of every reflector.
 void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule,
                   BlockReflectors *kept = nullptr);
+
+/// What the schedule's `far_columns` take for each m x n matrix.
+Int countFarBytes(QrScheduleAttr schedule, Type element, Int m, Int n);
 
 } // namespace mlir::kx
 

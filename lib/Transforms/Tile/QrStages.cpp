@@ -126,7 +126,7 @@ static Int countColumns(FusedQrOp op, Int n) {
 
 static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
                       SizeRange columns, const Home &home, bool keepsVInH,
-                      bool triesGram) {
+                      bool triesGram, Bool mayGoFar) {
   Builder &b = m.getBuilder();
   Int batch = getSize(b, op.getA(), 0);
   Type element = getComputeType(op.getA());
@@ -147,7 +147,7 @@ static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
     kept.emplace(h, tau, schedule, countColumns(op, n), op.getPrecisionAttr(),
                  keepsVInH);
   emitQrStages({op.getA(), h, tau, batch, m, n, columns, op.getPrecisionAttr(),
-                triesGram},
+                triesGram, mayGoFar},
                schedule, kept ? &*kept : nullptr);
   auto extractFrom = [&](Value source) {
     ExtractROp::create(b, TypeRange(), source, op.getR(), /*complete=*/false,
@@ -190,17 +190,17 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   SizeRange columns = getColumnRange(op.getA());
   Home home = findHome(op, schedule, m, n);
   bool isDirect = skipsReflectors(op, schedule);
-  Bool never = b.boolean(false), keepsVInH = never;
+  Bool never = b.boolean(false), keepsVInH = never, mayGoFar = !never;
   auto emitReflectors = [&](FusedQrOp part) {
     b.when(
         keepsVInH,
         [&] {
           emitFused(part, schedule, m, n, columns, {never, !never, never},
-                    /*keepsVInH=*/true, !isDirect);
+                    /*keepsVInH=*/true, !isDirect, mayGoFar);
         },
         [&] {
           emitFused(part, schedule, m, n, columns, home, /*keepsVInH=*/false,
-                    !isDirect);
+                    !isDirect, mayGoFar);
         });
   };
   auto emit = [&](FusedQrOp part) {
@@ -224,8 +224,15 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
     Int tried = countGramBytes(element, min(n, gram.getColumns()));
     bytes = isDirect ? max(bytes, tried) : bytes + tried;
   }
+  Int allowed = countAllowed(b, op, budget);
+  if (schedule.getFarColumns()) {
+    // They must not break a budget that one matrix would keep without them.
+    Int withFar = bytes + countFarBytes(schedule, element, m, n);
+    mayGoFar = (withFar <= allowed) | (bytes > allowed);
+    bytes = select(mayGoFar, withFar, bytes);
+  }
   if (isa<StreamedAttr>(schedule.getPanel()))
-    keepsVInH = home.isInQ & (kept > countAllowed(b, op, budget));
+    keepsVInH = home.isInQ & (kept > allowed);
   forEachSlice<FusedQrOp>(op, budget, bytes, emit);
 }
 

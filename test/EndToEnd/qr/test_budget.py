@@ -6,6 +6,7 @@ import pytest
 from kxtest.arrays import numpy_type
 from kxtest.qr_text import apply_q_text, factors_text, qr_text
 from qr_checks import FEW_KINDS, assert_kinds_pass, assert_passes, matrices
+from schedules import SCHEDULES
 from targets import (
     CPU,
     CPU_AS_HOPPER,
@@ -45,6 +46,19 @@ def test_the_planners_budget(element, positive):
         quarter = np.prod(shape) * numpy_type(element).itemsize // 4
         # The GPU adds 32 MiB of scratch.
         assert count_workspace(program, shape, element) <= quarter + 224 * MIB, shape
+
+
+@pytest.mark.parametrize("shape", [(1, 8192, 4096), (100, 2048, 1500)], ids=str)
+def test_far_columns_keep_the_budget(shape):
+    program = CPU_AS_HOPPER.compile(factors_text(shape, "f64"))
+    assert count_workspace(program, shape, "f64") <= np.prod(shape) * 2 + 224 * MIB
+
+
+@on(CPU_AS_HOPPER, CUDA)
+def test_q_and_r_with_far_columns(target):
+    text, m, n, element = SCHEDULES["far-ahead"]
+    program = target.compile(factors_text((None, m, n), element, schedules=text))
+    assert_kinds_pass(program, m, n, element, FEW_KINDS)
 
 
 @on(*DEVICES)

@@ -86,6 +86,7 @@ def test_q_and_r_under_a_schedule(target, name):
         for target in (CPU, EMULATED_HOPPER, CUDA)
         for size in [(150, 140), (300, 300)]
     ]
+    + [case(CUDA, (1500, 1400), "f64")]
     + [
         case(target, size, "f32")
         for target in (CUDA, CUDA_AS_AMPERE)
