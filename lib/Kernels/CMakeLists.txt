@@ -10,6 +10,7 @@ kx_add_library(KxKernels
   Crew/Crew.cpp
   Crew/Deficient.cpp
   Crew/DeviceCrew.cpp
+  Crew/HeavyRows.cpp
   Crew/Jobs.cpp
   Crew/Pivoting.cpp
   Crew/SetAside.cpp

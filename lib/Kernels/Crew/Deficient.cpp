@@ -16,13 +16,11 @@
 
 #include "Deficient.h"
 
-#include "Kx/Kernels/Qr/Panel/Reflector.h"
+#include "HeavyRows.h"
 #include "SetAside.h"
 
 namespace mlir::kx::loops {
 
-/// A row is heavy from this multiple of the median row on.
-static constexpr double kHeavy = 256;
 /// In eps. A smaller part of a dependence is rounding, and is dropped. If it
 /// stayed, a large dependent column could take over the work of a small sound
 /// one, which it cannot do.
@@ -88,9 +86,6 @@ public:
 
 private:
   Pivoted getFactors(Bool isDependence, Int columns) const;
-  Number findMedian();
-  void weighRows();
-  Number getLightened(Int i, Int j) const;
   Bool prefersNullSpace();
   void load(Int pass, const Pivoted &factors);
   void loadDependence(const Pivoted &factors);
@@ -111,10 +106,7 @@ private:
   /// The columns of S in the order of their choice, and their norms.
   Indices chosen;
   Vector norms;
-  /// Each row's largest entry, and the power of two below their median.
-  Vector weights;
-  Number median;
-  Bool isWeighted;
+  HeavyRows heavy;
   /// Otherwise R and Q^H B stand for A and B.
   Var<Bool> readsA;
   Var<Bool> isInDoubt, isInOrder, hasNullSpace;
@@ -149,9 +141,10 @@ Deficient::Deficient(Crew &crew, CrewMemory &memory, CompleteLstsqOp op,
       layout(s.rows, s.columns, element.bytes),
       chosen(memory.getIndexRoom(layout.chosen)),
       norms(memory.getRoomForReals(layout.norms)),
-      weights(memory.getRoomForReals(layout.weights)), readsA(b.boolean(false)),
-      isInDoubt(readsA), isInOrder(readsA), hasNullSpace(readsA),
-      rcond(memory.getScalar(op.getRcond())),
+      heavy(HeavyRows::find(crew, s, memory.getRoomForReals(layout.weights))),
+      readsA(heavy.exist | b.boolean(op.getWide())),
+      isInDoubt(b.boolean(false)), isInOrder(isInDoubt),
+      hasNullSpace(isInDoubt), rcond(memory.getScalar(op.getRcond())),
       info(memory.getIndices(op.getInfo())(s.rows.constant(0))),
       rank(s.columns), dependenceSteps(rank), isFinite(b.boolean(true)) {}
 
@@ -170,62 +163,13 @@ static Number findLargest(Crew &crew, const Matrix &x) {
   });
 }
 
-/// The median of the rows that are not zero is found by bisecting its exponent.
-Number Deficient::findMedian() {
-  Range rows = upTo(s.rows);
-  Var<Number> below = crew.getReal(element.getSmallestNormal());
-  Var<Number> step = crew.getReal(std::ldexp(1.0, (element.bias + 1) / 2));
-  b.doWhile([&] {
-    Number guess = below * step;
-    Number majority = crew.sum(rows, guess.getType(), [&](Int i) {
-      Number weight = weights(i);
-      return select(weight >= guess, crew.getReal(1),
-                    select(weight > 0, crew.getReal(-1), 0));
-    });
-    Bool rises = (majority > 0) & (guess < INFINITY);
-    below = select(rises, guess, below);
-    step = select(rises, step, sqrt(step));
-    return step >= 2;
-  });
-  return below;
-}
-
-void Deficient::weighRows() {
-  Range rows = upTo(s.rows);
-  crew.divide(rows, s.columns, [&](Crew &part, Int i) {
-    Number weight =
-        part.findLargest(upTo(s.columns), [&](Int j) { return s(i, j); });
-    part.once([&] { weights.store(i, weight); });
-  });
-  // Mostly no row is light enough to make the largest a heavy one.
-  Number largest = crew.findLargest(rows, weights);
-  Number lightRows = crew.sum(rows, largest.getType(), [&](Int i) {
-    Number weight = weights(i);
-    return select(weight * (kHeavy / 2) < largest, weight, 0);
-  });
-  Var<Number> found = largest;
-  b.when(lightRows > 0, [&] { found = findMedian(); });
-  median = found;
-  isWeighted = largest > median * kHeavy;
-  readsA = isWeighted | b.boolean(op.getWide());
-}
-
-/// Powers of two leave every dependence exact. No row is scaled up, which would
-/// blow up its rounding errors.
-Number Deficient::getLightened(Int i, Int j) const {
-  Number weight = weights(i), entry = s(i, j);
-  return select(weight > median * kHeavy,
-                entry * ColumnScale::of(weight).forward * median, entry);
-}
-
 void Deficient::load(Int pass, const Pivoted &factors) {
   b.when((pass <= kRankingAgain) & !readsA, [&] {
     factors.load(
         crew, [&](Int i, Int j) { return select(i <= j, problem.r(i, j), 0); });
   });
-  b.when((pass <= kRankingAgain) & readsA, [&] {
-    factors.load(crew, [&](Int i, Int j) { return getLightened(i, j); });
-  });
+  b.when((pass <= kRankingAgain) & readsA,
+         [&] { factors.load(crew, heavy.lightened); });
   b.when(pass == kWeightedBasis, [&] {
     factors.load(crew, [&](Int i, Int j) { return s(i, chosen(j)); });
   });
@@ -434,14 +378,13 @@ void Deficient::solveSide(Crew &part, Int side) {
 }
 
 Int Deficient::solve() {
-  weighRows();
   // A loop, so that the code has only one factorization.
   b.forRange(b.i32(kPasses), [&](Int pass) {
     Bool isRepeated = (pass == kRankingAgain) & isInDoubt;
     Bool isWanted =
         ((pass == kInOrder) & !readsA) | (pass == kDependence) |
         ((pass == kRanking) & (info > 0) & !isInOrder) | isRepeated |
-        (((pass == kSecondLook) | (pass == kWeightedBasis)) & isWeighted);
+        (((pass == kSecondLook) | (pass == kWeightedBasis)) & heavy.exist);
     // The R of a nearly square matrix saves too little to risk a repeat.
     Bool skipsR = (pass == kRanking) & (2 * s.rows <= 3 * s.columns);
     readsA = readsA | isRepeated | (skipsR & isWanted);
