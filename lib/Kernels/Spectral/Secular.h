@@ -44,9 +44,9 @@ struct SecularEquation {
   Root findRoot(const Lanes &lanes, Int i, Number reach,
                 double tolerance) const;
 
-  /// Up to a common factor, the |z(i)| for which the `roots` that were found are
-  /// exact. With these the vectors z(k) / (p(k) - x) are orthogonal, however
-  /// close the roots are (Gu and Eisenstat).
+  /// Up to a common factor, the |z(i)| for which the `roots` that were found
+  /// are exact. With these the vectors z(k) / (p(k) - x) are orthogonal,
+  /// however close the roots are (Gu and Eisenstat).
   Number recomputeWeight(const Lanes &lanes, Int i,
                          function_ref<Root(Int)> roots) const;
 
