@@ -40,7 +40,7 @@ def test_views_and_out(device):
 
 
 @devices
-def test_a_list_of_mixed_sizes(device):
+def test_the_results_of_a_list_are_independent(device):
     sizes = [(9, 4), (70, 3), (5, 8), (9, 4), (20, 20)]
     matrices = [tensor(*size, device=device, seed=at) for at, size in enumerate(sizes)]
     matrices[2] = torch.nn.Parameter(matrices[2], requires_grad=False)
