@@ -390,8 +390,14 @@ Int Deficient::solve() {
     readsA = readsA | isRepeated | (skipsR & isWanted);
     b.when(isWanted & isFinite, [&] { factor(pass); });
   });
+  const Matrix &x = problem.x;
+  // X may have served as room.
+  b.when(!isFinite, [&] {
+    crew.deal(upTo(x.rows * x.columns), [&](Int i) {
+      x.store(i / x.columns, i % x.columns, b.real(crew.getType(), 0) * NAN);
+    });
+  });
   b.when(isFinite, [&] {
-    const Matrix &x = problem.x;
     crew.divide(upTo(x.columns), select(readsA, s.rows, s.columns),
                 [&](Crew &part, Int side) { solveSide(part, side); });
     Number largest = findLargest(crew, x);

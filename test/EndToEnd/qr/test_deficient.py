@@ -144,6 +144,17 @@ def test_a_sound_matrix_is_not_touched_by_its_neighbours(target):
     assert np.isnan(residuals[2]).all()
 
 
+@on(*DEVICES)
+def test_a_column_that_is_not_finite_gives_no_solution(target):
+    a, b = cast(normal(4, 40, 8), "f32"), cast(normal(4, 40, 2), "f32")
+    a[0, :, 0] = a[1, :, 3] = a[2, :, 7] = np.finfo(a.dtype).max / 2
+    a[3, 39, 7] = np.inf
+    x, info, rank, residuals = solve(target, a, b)
+    assert (info.tolist(), rank.tolist()) == ([1, 4, 8, 8], [0] * 4)
+    assert np.isnan(x).all()
+    assert np.isnan(residuals).all()
+
+
 def solve_exactly(a, b):
     """The shortest solution for a matrix of rank n - 1, in rational numbers."""
     a, b = (np.vectorize(Fraction)(cast(x, "f64")) for x in (a, b))
