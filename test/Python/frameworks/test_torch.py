@@ -48,7 +48,7 @@ def test_the_results_of_a_list_are_independent(device):
     for a, result in zip(matrices, found, strict=True):
         assert_all_close(result, torch.linalg.qr(a))
     # The results share memory, but autograd takes each as a tensor of its own.
-    weight = torch.ones((), device=device, requires_grad=True)
+    weight = found[0].R.new_ones((), requires_grad=True)
     loss = (found[0].R * weight).sum()
     found[3].R.zero_()
     assert_close(torch.autograd.grad(loss, weight)[0], found[0].R.sum())
