@@ -32,6 +32,7 @@ list(APPEND CMAKE_MODULE_PATH
 include(TableGen)
 include(AddLLVM)
 include(AddMLIR)
+include(JoinSources)
 include(AddKx)
 # As in LLVM, whatever the distribution's custom.
 set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "The folder of installed libraries")

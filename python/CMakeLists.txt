@@ -11,6 +11,7 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   set(runtime ${KX_BUILT}/lib/libKxRuntime.so)
   set(driver ${KX_BUILT}/lib/static/libKxDriver.so)
   set(libraries ${driver} ${runtime})
+  include(../cmake/JoinSources.cmake)
   include(../cmake/Notices.cmake)
   set(licenses ${KX_BUILT}/share/licenses/Kx/ ${KX_NOTICES}/)
 else()
@@ -55,6 +56,7 @@ nanobind_add_module(KxPython STABLE_ABI NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
   native/Programs.cpp
   native/Session.cpp
   native/Xla.cpp)
+kx_join_sources(KxPython)
 target_compile_features(KxPython PRIVATE cxx_std_20)
 target_compile_definitions(KxPython PRIVATE KX_VERSION="${PROJECT_VERSION}")
 target_include_directories(KxPython PRIVATE ../include)

@@ -28,6 +28,7 @@ add_library(KxRuntime SHARED
   Cuda/Stored.cpp
   Cuda/StreamContext.cpp
   Cuda/Tune.cpp)
+kx_join_sources(KxRuntime)
 target_include_directories(KxRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(KxRuntime PRIVATE -fno-semantic-interposition)
 find_package(Threads REQUIRED)

@@ -7,6 +7,7 @@ add_executable(KxEmulatorTests
   MemoryTest.cpp
   SynchronizationTest.cpp
   WarpTest.cpp)
+kx_join_sources(KxEmulatorTests)
 set_target_properties(KxEmulatorTests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(KxEmulatorTests PRIVATE -O0)

@@ -17,6 +17,7 @@ add_executable(kx-fuzz-files
   ${command}/Files/Records.cpp
   ${command}/Files/Table.cpp
   ${PROJECT_SOURCE_DIR}/lib/Runtime/TuningFile.cpp)
+kx_join_sources(kx-fuzz-files)
 kx_sanitize(kx-fuzz-files fuzzer,address,undefined)
 target_compile_options(kx-fuzz-files PRIVATE -fno-rtti -fno-sanitize=vptr)
 target_include_directories(kx-fuzz-files PRIVATE ${command})

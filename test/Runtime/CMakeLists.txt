@@ -33,8 +33,13 @@ function(kx_add_runtime_test target prefix)
   if(prefix MATCHES San)
     set(cost 1)
   endif()
+  # This one has a single thread, and would take minutes.
+  set(filter *)
+  if(prefix MATCHES TSan)
+    set(filter -*.NewShapesAndStreamsTakeBoundedMemory)
+  endif()
   gtest_discover_tests(${target} TEST_PREFIX ${prefix}. DISCOVERY_MODE PRE_TEST
-    PROPERTIES COST ${cost})
+    TEST_FILTER ${filter} PROPERTIES COST ${cost})
 endfunction()
 
 add_library(KxRuntimeCases OBJECT
@@ -53,6 +58,7 @@ add_library(KxRuntimeCases OBJECT
 # These need a fresh runtime, and then use up what it keeps for streams.
 add_library(KxFaultCases OBJECT FaultTest.cpp SequenceTest.cpp LoadTest.cpp)
 foreach(cases Runtime Fault)
+  kx_join_sources(Kx${cases}Cases)
   target_link_libraries(Kx${cases}Cases PUBLIC KxFakeLt GTest::gtest)
   kx_add_runtime_test(Kx${cases}Tests Runtime Kx${cases}Cases KxRuntime)
 endforeach()
@@ -78,6 +84,7 @@ function(kx_test_sanitized name list)
   add_library(KxRuntime${name} STATIC ${sources} $<TARGET_OBJECTS:KxRuntimeEmulator>)
   target_link_libraries(KxRuntime${name} PUBLIC
     KxTuningFile Boost::context ${CMAKE_DL_LIBS})
+  kx_join_sources(KxRuntime${name})
   kx_sanitize(KxRuntime${name} ${list})
   foreach(cases Runtime Fault)
     set(target Kx${cases}Tests${name})

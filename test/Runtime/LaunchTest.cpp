@@ -6,7 +6,7 @@ using fake::state;
 using namespace kx::runtime;
 using enum cu::LaunchAttribute::Id;
 using enum cu::KernelAttribute;
-using Attributes = decltype(fake::Launch::attributes);
+using LaunchAttributes = decltype(fake::Launch::attributes);
 
 namespace {
 class Launch : public RuntimeTest {
@@ -71,14 +71,14 @@ TEST_F(Launch, NoBlocksOrAnEarlierFailureDoNothing) {
 TEST_F(Launch, FlagsAndClustersBecomeAttributes) {
   for (unsigned size = 2; size <= 16; ++size) {
     launch(size, 0, KX_LAUNCH_DEPENDENT);
-    EXPECT_EQ(
-        state.launches.back().attributes,
-        (Attributes{{ClusterSize, {size, 1, 1}}, {Dependent, {1, 0, 0}}}));
+    EXPECT_EQ(state.launches.back().attributes,
+              (LaunchAttributes{{ClusterSize, {size, 1, 1}},
+                                {Dependent, {1, 0, 0}}}));
   }
   EXPECT_EQ((state.kernelAttributes[{0, NonPortableClusters}]), 1);
   launch(1, 0, KX_LAUNCH_COOPERATIVE | KX_LAUNCH_DEPENDENT);
   EXPECT_EQ(state.launches.back().attributes,
-            (Attributes{{Cooperative, {1, 0, 0}}}));
+            (LaunchAttributes{{Cooperative, {1, 0, 0}}}));
 }
 
 TEST_F(Launch, AmpereHasNoClustersAndNoEarlyStart) {

@@ -15,18 +15,18 @@ protected:
 };
 } // namespace
 
-using Values = std::vector<uint64_t>;
+using Words = std::vector<uint64_t>;
 
 TEST_F(TensorMap, SizesRunFromTheColumnsUp) {
   ASSERT_EQ(encode(), KX_SUCCESS) << context.message;
-  EXPECT_EQ(fake::state.map, (Values{1, 70, 30, 5, 144, 8000, 64, 64, 1}));
+  EXPECT_EQ(fake::state.map, (Words{1, 70, 30, 5, 144, 8000, 64, 64, 1}));
 }
 
 TEST_F(TensorMap, ASharedMatrixIsABatchOfOne) {
   matrix.type = KX_F32;
   matrix.batchStride = 0;
   ASSERT_EQ(encode(), KX_SUCCESS) << context.message;
-  EXPECT_EQ(fake::state.map, (Values{11, 70, 30, 1, 288, 288, 32, 64, 1}));
+  EXPECT_EQ(fake::state.map, (Words{11, 70, 30, 1, 288, 288, 32, 64, 1}));
 }
 
 TEST_F(TensorMap, FaultsArrive) {

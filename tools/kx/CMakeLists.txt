@@ -48,4 +48,5 @@ set_target_properties(kx PROPERTIES CXX_VISIBILITY_PRESET hidden
 target_compile_definitions(kx PRIVATE KX_VERSION="${PROJECT_VERSION}")
 target_link_options(kx PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 target_link_libraries(kx PRIVATE KxArc4Random KxDriver KxArrays)
+kx_join_sources(kx KxArrays)
 install(TARGETS kx EXPORT KxTargets)

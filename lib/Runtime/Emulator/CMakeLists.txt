@@ -15,6 +15,7 @@ add_library(KxRuntimeEmulator OBJECT
   Memory.cpp
   Scheduler.cpp
   TensorCores.cpp)
+kx_join_sources(KxRuntimeEmulator)
 target_include_directories(KxRuntimeEmulator PRIVATE ..)
 target_compile_options(KxRuntimeEmulator PRIVATE -fno-semantic-interposition)
 target_link_libraries(KxRuntimeEmulator PRIVATE Boost::context)
