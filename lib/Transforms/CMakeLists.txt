@@ -17,6 +17,7 @@ kx_add_library(KxTransforms
   Memory/Bufferize.cpp
   Memory/Carried.cpp
   Memory/Flatten.cpp
+  Memory/Guards.cpp
   Memory/PackWorkspace.cpp
   Memory/ShapeComputation.cpp
   Memory/UpperBound.cpp

@@ -114,6 +114,61 @@ func.func @branch_on_a_size(%x: memref<?xf32>) {
   return
 }
 
+// Only a part of the condition is known before the loop, but that may rule it out.
+// CHECK-LABEL: @branch_on_a_size_and_a_counter
+// CHECK: %[[SMALL:.*]] = arith.cmpi sle, %arg0, %c32
+// CHECK: %[[TOTAL:.*]] = arith.select %[[SMALL]], %c512, %c0
+// CHECK: kx.workspace %[[TOTAL]]
+func.func @branch_on_a_size_and_a_counter(%n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c32 = arith.constant 32 : index
+  scf.for %i = %c0 to %n step %c1 {
+    %small = arith.cmpi sle, %n, %c32 : index
+    %late = arith.cmpi sgt, %i, %c1 : index
+    %both = arith.andi %small, %late : i1
+    scf.if %both {
+      %a = memref.alloc() : memref<128xf32>
+      "test.use"(%a) : (memref<128xf32>) -> ()
+    } else {
+      "test.other"() : () -> ()
+    }
+  }
+  return
+}
+
+// That both do not hold says nothing of either.
+// CHECK-LABEL: @neither_part_is_decided
+// CHECK: kx.workspace %c512
+func.func @neither_part_is_decided(%n: index) {
+  %c32 = arith.constant 32 : index
+  %small = arith.cmpi sle, %n, %c32 : index
+  %other = "test.condition"() : () -> i1
+  %both = arith.andi %small, %other : i1
+  scf.if %both {
+    "test.other"() : () -> ()
+  } else {
+    %a = memref.alloc() : memref<128xf32>
+    "test.use"(%a) : (memref<128xf32>) -> ()
+  }
+  return
+}
+
+// CHECK-LABEL: @a_branch_limits_a_size
+// CHECK: kx.workspace %c1024
+func.func @a_branch_limits_a_size() {
+  %c256 = arith.constant 256 : index
+  %n = "test.size"() : () -> index
+  %large = arith.cmpi sgt, %n, %c256 : index
+  scf.if %large {
+    "test.other"() : () -> ()
+  } else {
+    %a = memref.alloc(%n) : memref<?xf32>
+    "test.use"(%a) : (memref<?xf32>) -> ()
+  }
+  return
+}
+
 // CHECK-LABEL: @dynamic_sizes
 // CHECK: %[[W:.*]] = kx.workspace
 // CHECK: memref.view %[[W]][%c0][%arg0]

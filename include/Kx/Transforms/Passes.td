@@ -421,9 +421,10 @@ def KxPackWorkspacePass : Pass<"kx-pack-workspace", "::mlir::func::FuncOp"> {
     shapes of a call rule out takes no bytes in that call.
 
     Every size must follow from the shapes of the function's arguments, or have an
-    upper bound that does, as that of a slice or of a loop's counter has. A buffer
-    that is allocated in a loop must not outlive its iteration. One that is
-    allocated in a `kx.kernel` takes no memory.
+    upper bound that does. A slice's size has one, and so has a loop's counter, or
+    a size that a branch around the buffer compares with a limit. A buffer that is
+    allocated in a loop must not outlive its iteration. One that is allocated in a
+    `kx.kernel` takes no memory.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",

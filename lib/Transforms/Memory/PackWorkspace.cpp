@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Guards.h"
 #include "Kx/Runtime/Abi.h"
 #include "Kx/Transforms/Passes.h"
 #include "ShapeComputation.h"
@@ -146,17 +147,13 @@ static FailureOr<Value> computeBytes(ImplicitLocOpBuilder &builder,
   bytes = builder.createOrFold<arith::MulIOp>(
       builder.createOrFold<arith::CeilDivSIOp>(bytes, unit), unit);
 
-  for (Region *region = alloc->getParentRegion(); region != &function.getBody();
-       region = region->getParentRegion()) {
-    auto branch = dyn_cast<scf::IfOp>(region->getParentOp());
-    if (!branch ||
-        failed(hoistShapeComputation(branch.getCondition(), function, point)))
+  for (auto [condition, holds] : findGuards(alloc, function)) {
+    if (failed(hoistShapeComputation(condition, function, point)))
       continue;
     Value ifTrue = bytes, ifFalse = arith::ConstantIndexOp::create(builder, 0);
-    if (region == &branch.getElseRegion())
+    if (!holds)
       std::swap(ifTrue, ifFalse);
-    bytes = builder.createOrFold<arith::SelectOp>(branch.getCondition(), ifTrue,
-                                                  ifFalse);
+    bytes = builder.createOrFold<arith::SelectOp>(condition, ifTrue, ifFalse);
   }
   return bytes;
 }

@@ -7,6 +7,7 @@
 
 #include "UpperBound.h"
 
+#include "Guards.h"
 #include "ShapeComputation.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -28,13 +29,16 @@ struct Interval {
 class IntervalBuilder {
 public:
   IntervalBuilder(ImplicitLocOpBuilder &builder, Operation *user)
-      : builder(builder), user(user) {}
+      : builder(builder), user(user),
+        function(user->getParentOfType<func::FuncOp>()),
+        guards(findGuards(user, function)) {}
 
   Interval get(Value value);
 
 private:
   Interval fromDefinition(Value value);
   Interval fromSlices(Value size);
+  Value findLimit(Value size);
   Interval fromMap(Operation *op, AffineMap map);
   Interval fromExpression(AffineExpr expression, Operation *op, AffineMap map);
 
@@ -78,6 +82,8 @@ private:
 
   ImplicitLocOpBuilder &builder;
   Operation *user;
+  func::FuncOp function;
+  SmallVector<Guard> guards;
   DenseMap<Value, Interval> known;
 };
 } // namespace
@@ -217,11 +223,27 @@ Interval IntervalBuilder::fromSlices(Value size) {
   return {};
 }
 
+/// What a branch around the user keeps `size` to, or null.
+Value IntervalBuilder::findLimit(Value size) {
+  using enum arith::CmpIPredicate;
+  Value limit;
+  for (auto [condition, holds] : guards) {
+    auto compare = condition.getDefiningOp<arith::CmpIOp>();
+    if (!compare || compare.getLhs() != size)
+      continue;
+    arith::CmpIPredicate predicate = compare.getPredicate();
+    if (!holds)
+      predicate = arith::invertPredicate(predicate);
+    if (predicate == sle || predicate == slt)
+      limit = ifEither<arith::MinSIOp>(limit, get(compare.getRhs()).high);
+  }
+  return limit;
+}
+
 Interval IntervalBuilder::get(Value value) {
   if (!value.getType().isIndex())
     return {};
-  if (succeeded(hoistShapeComputation(value,
-                                      user->getParentOfType<func::FuncOp>(),
+  if (succeeded(hoistShapeComputation(value, function,
                                       &*builder.getInsertionPoint())))
     return {value, value};
   // While it is being found, it is not known.
@@ -229,6 +251,7 @@ Interval IntervalBuilder::get(Value value) {
     return found->second;
 
   Interval interval = fromDefinition(value);
+  interval.high = ifEither<arith::MinSIOp>(interval.high, findLimit(value));
   FailureOr<int64_t> constant = ValueBoundsConstraintSet::computeConstantBound(
       presburger::BoundType::UB, value, nullptr, /*closedUB=*/true);
   if (succeeded(constant))
