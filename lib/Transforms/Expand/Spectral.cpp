@@ -10,6 +10,7 @@
 #include "Kx/Dialect/SizeBounds.h"
 #include "Kx/Kernels/Qr/Panel/Reflector.h"
 #include "Tile/Products.h"
+#include "Tile/Slices.h"
 #include "Tile/Views.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -204,14 +205,16 @@ static void solveSingular(const Aspect &aspect, Value given, Value givenU,
 /// and some more.
 static Int countAffordable(const Aspect &aspect, Int batch, Type element,
                            bool hasVectors) {
-  constexpr int64_t kTimesInput = 4, kSpareBytes = 24 << 20;
+  constexpr int64_t kTimesInput = 4;
   // The real square matrices of the levels, for U and V together and with their
   // padding. Those of a block of reflectors, beside its V. All the vectors.
   constexpr int64_t kSquaresOfLevels = 6, kSquaresOfBlock = 4,
                     kBytesOfColumn = 256;
   Int entries = aspect.rows * aspect.order,
       square = aspect.order * aspect.order;
-  Int block = aspect.rows * roundUp(aspect.order, kSplitWidth) +
+  // The split form has the most padding. It takes two halves for each entry.
+  Int block = (getSplitLength(aspect.rows) + kSplitTile) / 2 *
+                  ceilDiv(aspect.order, kSplitWidth) +
               square * kSquaresOfBlock;
   Int levels = square * (kSquaresOfLevels / countParts(element));
   // Without vectors, R needs a place of its own, and only a QR has blocks.
@@ -243,36 +246,33 @@ bool expand(Builder &b, EigvalshOp op) {
   return true;
 }
 
-/// Runs `solve` on the operands of each slice of an SVD's batch.
-static void forEachSlice(Builder &b, Operation *op, const Aspect &aspect,
-                         function_ref<void(ValueRange)> solve) {
-  Int batch = getSize(b, op->getOperand(0), 0);
-  Int most = countAffordable(aspect, batch, getComputeType(op->getOperand(0)),
-                             isa<SvdOp>(op));
-  if ((aspect.isSmall | (batch <= most) | (batch <= 1)).isAlways())
-    return solve(op->getOperands());
-  Int size = max(getEvenSlice(batch, most), 1);
-  b.forRange(b.index(0), batch, size, [&](Int first) {
-    Int count = min(batch - first, size);
-    solve(llvm::map_to_vector(op->getOperands(), [&](Value whole) {
-      return getSlice(whole, first, count);
-    }));
-  });
+/// Runs `solve` on each slice of an SVD's batch.
+template <typename OpTy>
+static void solveInSlices(OpTy op, const Aspect &aspect,
+                          function_ref<void(OpTy)> solve) {
+  if (aspect.isSmall.isAlways())
+    return solve(op);
+  Int batch = getSize(aspect.rows.getBuilder(), op.getA(), 0);
+  forEachSlice(op,
+               countAffordable(aspect, batch, getComputeType(op.getA()),
+                               /*hasVectors=*/std::is_same_v<OpTy, SvdOp>),
+               solve);
 }
 
 bool expand(Builder &b, SvdOp op) {
   Aspect aspect = getAspect(b, op.getA());
-  forEachSlice(b, op, aspect, [&](ValueRange x) {
-    solveSingular(aspect, x[0], x[1], x[2], x[3], op.getScheduleAttr());
+  solveInSlices<SvdOp>(op, aspect, [&](SvdOp part) {
+    solveSingular(aspect, part.getA(), part.getU(), part.getS(), part.getVh(),
+                  op.getScheduleAttr());
   });
   return true;
 }
 
 bool expand(Builder &b, SvdvalsOp op) {
   Aspect aspect = getAspect(b, op.getA());
-  forEachSlice(b, op, aspect, [&](ValueRange x) {
-    solveSingular(aspect, x[0], /*givenU=*/Value(), x[1], /*vh=*/Value(),
-                  op.getScheduleAttr());
+  solveInSlices<SvdvalsOp>(op, aspect, [&](SvdvalsOp part) {
+    solveSingular(aspect, part.getA(), /*givenU=*/Value(), part.getS(),
+                  /*vh=*/Value(), op.getScheduleAttr());
   });
   return true;
 }

@@ -24,6 +24,11 @@ static Bool hasFarColumns(QrScheduleAttr schedule, Int m, Int n) {
   return min(m, n) >= QrScheduleAttr::getLeastFarOrder(schedule.getOuter());
 }
 
+/// The reflectors that need room at once, for blocks of `width`.
+static Int countPlaces(QrScheduleAttr schedule, Int width) {
+  return schedule.getLookAhead() ? 2 * roundUp(width, kSplitWidth) : width;
+}
+
 namespace {
 
 class Tiling {
@@ -123,9 +128,8 @@ Span Tiling::getBlock(Int index) const {
 
 void Tiling::allocateTemporaries() {
   width = min(end, schedule.getOuter());
-  Int room = schedule.getLookAhead() ? 2 * roundUp(width, kSplitWidth) : width;
-  own.emplace(schedule.getWyForm(), getComputeType(qr.a), qr.batch, qr.m, room,
-              width, qr.n);
+  own.emplace(schedule.getWyForm(), getComputeType(qr.a), qr.batch, qr.m,
+              countPlaces(schedule, width), width, qr.n);
 }
 
 void Tiling::overlap(function_ref<void()> urgent, function_ref<void()> other) {
@@ -375,6 +379,12 @@ Int Tiling::emit() {
     PanelQrOp::create(b, qr.a, qr.h, qr.tau, schedule.getTail());
   }
   return kept ? countBuilt() : end;
+}
+
+Int countFactorBytes(QrScheduleAttr schedule, Type element, Int m, Int n) {
+  Int width = min(min(m, n), schedule.getOuter());
+  return WyStorage::countBytes(schedule.getWyForm(), element, m,
+                               countPlaces(schedule, width), width, n);
 }
 
 Int countFarBytes(QrScheduleAttr schedule, Type element, Int m, Int n) {

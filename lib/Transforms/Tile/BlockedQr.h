@@ -26,7 +26,9 @@ struct QrOperands {
 void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule,
                   BlockReflectors *kept = nullptr);
 
-/// What the schedule's `far_columns` take for each m x n matrix.
+/// The most that V and T take for each m x n matrix, unless they are kept.
+Int countFactorBytes(QrScheduleAttr schedule, Type element, Int m, Int n);
+/// What the schedule's `far_columns` take beside that.
 Int countFarBytes(QrScheduleAttr schedule, Type element, Int m, Int n);
 
 } // namespace mlir::kx

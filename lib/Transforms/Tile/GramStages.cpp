@@ -17,7 +17,9 @@ static void emitWhere(Builder &b, Value flags, int value,
 void tryGram(Builder &b, WideGramAttr schedule, Value a,
              const GramTargets &targets, function_ref<void()> fallBack,
              function_ref<void(function_ref<void()>)> around) {
-  Int batch = getSize(b, a, 0), m = getSize(b, a, 1), n = getSize(b, a, 2);
+  Int batch = getSize(b, a, 0), m = getSize(b, a, 1);
+  // The workspace needs this bound, which a panel's size may not show.
+  Int n = min(getSize(b, a, 2), schedule.getColumns());
   Span top = Span::first(n), rest = Span::between(n, m);
   Type element = getComputeType(a);
   Value failed = allocate(batch, b.getI32Type());

@@ -4,8 +4,7 @@
 
 #include "BlockedQr.h"
 #include "GramStages.h"
-
-#include "mlir/IR/IRMapping.h"
+#include "Slices.h"
 
 namespace mlir::kx {
 
@@ -22,28 +21,15 @@ static Int countAllowed(Builder &b, Operation *op, BudgetAttr budget) {
          budget.getBytes();
 }
 
-/// Runs `body` on copies of `op` for slices of its batch, so that its
-/// temporaries, of `bytes` for each matrix, keep the `budget`, which may be
-/// null.
+/// Runs `body` on slices of the batch of `op`, so that its temporaries, of
+/// `bytes` for each matrix, keep the `budget`, which may be null.
 template <typename OpTy>
-static void forEachSlice(OpTy op, BudgetAttr budget, Int bytes,
-                         function_ref<void(OpTy)> body) {
-  Builder &b = bytes.getBuilder();
-  Int batch = getSize(b, op->getOperand(0), 0);
-  Int most =
-      budget ? max(countAllowed(b, op, budget) / max(bytes, 1), 1) : batch;
-  if ((batch <= most).isAlways() || (batch <= 1).isAlways())
+static void keepBudget(OpTy op, BudgetAttr budget, Int bytes,
+                       function_ref<void(OpTy)> body) {
+  if (!budget)
     return body(op);
-  Int even = getEvenSlice(batch, most);
-  Int waves = most / budget.getWave() * budget.getWave();
-  Int size = max(select((most < batch) & (waves > 0), waves, even), 1);
-  b.forRange(b.index(0), batch, size, [&](Int first) {
-    IRMapping slices;
-    for (Value operand : op->getOperands())
-      slices.map(operand, getSlice(operand, first, min(batch - first, size)));
-    OwningOpRef<OpTy> part = cast<OpTy>(op->clone(slices));
-    body(*part);
-  });
+  Int allowed = countAllowed(bytes.getBuilder(), op, budget);
+  forEachSlice(op, max(allowed / max(bytes, 1), 1), body, budget.getWave());
 }
 
 //===----------------------------------------------------------------------===//
@@ -55,9 +41,21 @@ static ArrayAttr listAlone(QrScheduleAttr schedule) {
 }
 
 void emitStages(QrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
-  emitQrStages({op.getA(), op.getH(), op.getTau(), sizes.batch, sizes.m,
-                sizes.n, getColumnRange(op.getA()), op.getPrecisionAttr()},
-               schedule);
+  Int m = sizes.m, n = sizes.n;
+  SizeRange columns = getColumnRange(op.getA());
+  auto emit = [&](QrOp part) {
+    Int batch = getSize(m.getBuilder(), part.getA(), 0);
+    emitQrStages({part.getA(), part.getH(), part.getTau(), batch, m, n, columns,
+                  op.getPrecisionAttr()},
+                 schedule);
+  };
+  if (!schedule.getPanel() || columns.min >= kSplitWidth)
+    return emit(op);
+  // Under a panel's width, V's padding can be many times as large as A.
+  Type element = getComputeType(op.getA());
+  Int allowed = sizes.batch * m * n * getElementBytes(element) + kSpareBytes;
+  Int bytes = countFactorBytes(schedule, element, m, n);
+  forEachSlice<QrOp>(op, max(allowed / max(bytes, 1), 1), emit);
 }
 
 /// An op that multiplies `columns` columns by the reflectors of its H.
@@ -71,7 +69,7 @@ static void useReflectors(OpTy op, QrScheduleAttr schedule, Int columns,
   Ints sizes = getSizes(b, op.getH());
   Int bytes = BlockReflectors::countBytes(schedule, getComputeType(op.getH()),
                                           sizes[1], sizes[2], columns);
-  forEachSlice<OpTy>(op, schedule.getBudget(), bytes, [&](OpTy part) {
+  keepBudget<OpTy>(op, schedule.getBudget(), bytes, [&](OpTy part) {
     BlockReflectors reflectors(part.getH(), part.getTau(), schedule, columns,
                                precision);
     reflectors.build(b.index(0));
@@ -233,7 +231,7 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   }
   if (isa<StreamedAttr>(schedule.getPanel()))
     keepsVInH = home.isInQ & (kept > allowed);
-  forEachSlice<FusedQrOp>(op, budget, bytes, emit);
+  keepBudget<FusedQrOp>(op, budget, bytes, emit);
 }
 
 } // namespace mlir::kx

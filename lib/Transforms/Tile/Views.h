@@ -38,11 +38,6 @@ Value eraseLayout(Builder &b, Value memref, ArrayRef<int64_t> shape);
 /// One of two batches of matrices.
 Value selectMatrices(Bool condition, Value ifTrue, Value ifFalse);
 
-/// The size of equal slices of a `batch`, if each may have `most` matrices.
-inline Int getEvenSlice(Int batch, Int most) {
-  return ceilDiv(batch, max(ceilDiv(batch, most), 1));
-}
-
 } // namespace mlir::kx
 
 #endif // KX_LIB_TRANSFORMS_TILE_VIEWS_H

@@ -10,23 +10,26 @@
 namespace mlir::kx {
 
 /// Rows of whole 16-byte words let the matmuls use their widest loads.
-static constexpr int kRowMultiple = 4;
+static Int padRow(Int length, Type element) {
+  return roundUp(length, getElementBytes(element) > 8 ? 2 : 4);
+}
 
 /// The rows and columns of V, of T and, if the form has it, of the room for
 /// work.
-static SmallVector<std::pair<Int, Int>>
-getShapes(WyForm form, Int rows, Int reflectors, Int width, Int columns) {
+static SmallVector<std::pair<Int, Int>> getShapes(WyForm form, Type element,
+                                                  Int rows, Int reflectors,
+                                                  Int width, Int columns) {
   if (form == WyForm::Split) {
     Int blocks = ceilDiv(reflectors, kSplitWidth);
     return {{blocks, getSplitLength(rows)},
             {blocks, rows.constant(kSplitTile)}};
   }
-  std::pair v(rows, roundUp(reflectors, kRowMultiple));
+  std::pair v(rows, padRow(reflectors, element));
   if (form == WyForm::Stacked)
     return {v, {reflectors, rows.constant(kSplitWidth)}};
   return {v,
-          {reflectors, roundUp(width, kRowMultiple)},
-          {2 * width, roundUp(columns, kRowMultiple)}};
+          {reflectors, padRow(width, element)},
+          {2 * width, padRow(columns, element)}};
 }
 
 static Type getStoredType(WyForm form, Type element) {
@@ -38,7 +41,7 @@ Int WyStorage::countBytes(WyForm form, Type element, Int rows, Int reflectors,
                           Int width, Int columns) {
   Int count = rows.constant(0);
   for (auto [height, length] :
-       getShapes(form, rows, reflectors, width, columns))
+       getShapes(form, element, rows, reflectors, width, columns))
     count = count + height * length;
   return count * getElementBytes(getStoredType(form, element));
 }
@@ -48,7 +51,7 @@ WyStorage::WyStorage(WyForm form, Type element, Int batch, Int rows,
     : b(batch.getBuilder()), form(form), rows(rows) {
   for (auto [buffer, shape] :
        llvm::zip(std::array{&v, &t, &work},
-                 getShapes(form, rows, reflectors, width, columns)))
+                 getShapes(form, element, rows, reflectors, width, columns)))
     *buffer = allocate({batch, shape.first, shape.second},
                        getStoredType(form, element));
 }
@@ -56,14 +59,14 @@ WyStorage::WyStorage(WyForm form, Type element, Int batch, Int rows,
 WyStorage::WyStorage(Value h, Int reflectors, Int width, Int columns,
                      Int sliceRows)
     : b(width.getBuilder()), form(WyForm::Plain), rows(getSize(b, h, 1)), v(h) {
-  auto shapes = getShapes(form, rows, reflectors, width, columns);
+  Type element = getComputeType(h);
+  auto shapes = getShapes(form, element, rows, reflectors, width, columns);
   shapes.erase(shapes.begin());
-  Int length = roundUp(width, kRowMultiple);
+  Int length = padRow(width, element);
   shapes.append({{width, length}, {min(sliceRows, rows), length}});
   for (auto [buffer, shape] :
        llvm::zip_equal(std::array{&t, &work, &square, &slice}, shapes))
-    *buffer = allocate({getSize(b, h, 0), shape.first, shape.second},
-                       getComputeType(h));
+    *buffer = allocate({getSize(b, h, 0), shape.first, shape.second}, element);
 }
 
 WyFactors WyStorage::get(Span places, Int top) const {

@@ -1,6 +1,7 @@
 """The planner's schedules assemble for every chip, and keep the workspace small."""
 
 import shutil
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,29 +9,31 @@ import pytest
 from kxtest.arrays import numpy_type
 from kxtest.program import Program
 from kxtest.qr_text import factors_text, lstsq_text, qr_text
+from targets import CPU_AS_HOPPER
 
 # Between them, these reach each kind of kernel on each chip.
-SHAPES = [
-    (None, 30, 30),
-    (None, 500, 500),
-    (4, 1000, 1000),
-    (2, 4096, 4096),
-    (1, 10**5, 70),
+PROBLEMS = [
+    ((None, 30, 30), "f32"),
+    ((4, 1000, 1000), "f32"),
+    ((None, 500, 500), "f32"),
+    ((2, 4096, 4096), "f32"),
+    ((1, 10**5, 70), "f32"),
+    ((None, None, None), "f64"),
 ]
 
 
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="no ptxas")
 @pytest.mark.parametrize(
-    "chip",
-    ["sm_80", "sm_86", "sm_89", "sm_90a", "sm_90a:cluster=16", "sm_100", "sm_120"],
-)
-@pytest.mark.parametrize(
-    ("shape", "element"),
-    [*((shape, "f32") for shape in SHAPES), ((None, None, None), "f64")],
+    ("chip", "problem"),
+    [
+        *product(["sm_80", "sm_86", "sm_90a:cluster=16", "sm_100"], PROBLEMS),
+        # These have the kernels of the others.
+        *product(["sm_89", "sm_90a", "sm_120"], PROBLEMS[:2]),
+    ],
     ids=str,
 )
-def test_kernels_fit_and_assemble(chip, shape, element, tmp_path):
-    assert_assembles(qr_text(shape, element), chip, tmp_path)
+def test_kernels_fit_and_assemble(chip, problem, tmp_path):
+    assert_assembles(qr_text(*problem), chip, tmp_path)
 
 
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="no ptxas")
@@ -84,3 +87,12 @@ def test_workspace_is_within_the_input_and_64_mib(shape, element):
     workspace = Program(qr_text(shape, element), "emulate").query([a])[1]
     limit = a.nbytes + 64 * 2**20
     assert workspace <= limit
+
+
+def test_so_is_that_of_a_program_for_any_sizes():
+    program = CPU_AS_HOPPER.compile(qr_text((None,) * 3, "f32"))
+    narrow = [(10000, 8192, 1), (10**5, 200, 2), (1000, 9000, 2), (1000, 3000, 33)]
+    for shape in [*narrow, (1, 16384, 16384), (3, 12000, 9000)]:
+        a = np.broadcast_to(np.float32(0), shape)
+        # The GPU adds 32 MiB of scratch.
+        assert program.query([a])[1] <= a.nbytes + 32 * 2**20, shape

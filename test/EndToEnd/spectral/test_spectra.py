@@ -10,6 +10,7 @@ from kxtest.inputs import numpy_normal
 from kxtest.spectra import KINDS, judge_spectra, make_spectra, spectral_text
 from targets import (
     CPU,
+    CPU_AS_HOPPER,
     CUDA,
     CUDA_AS_AMPERE,
     CUDA_GENERATED,
@@ -293,3 +294,12 @@ def test_the_workspace_is_a_few_times_the_input(target, job):
         # The pages of `a` are never touched.
         a = np.empty((max(entries // n**2, 1), n + more, n), np.float64)
         assert program.query([a])[1] <= 4 * a.nbytes + 64 * 2**20, a.shape
+
+
+def test_so_is_that_of_narrow_matrices():
+    program = CPU_AS_HOPPER.compile(spectral_text("svdvals", ANY, "f32"))
+    shapes = [(1, 2**22, 1), (10000, 8192, 1), (1000, 9000, 2), (10**6, 2, 193)]
+    for shape in shapes:
+        a = np.broadcast_to(np.float32(0), shape)
+        # The GPU adds 32 MiB of scratch.
+        assert program.query([a])[1] <= 4 * a.nbytes + 32 * 2**20, shape

@@ -1,0 +1,42 @@
+//===- Slices.h - A batch in parts, to save memory --------------*- C++ -*-===//
+
+#ifndef KX_LIB_TRANSFORMS_TILE_SLICES_H
+#define KX_LIB_TRANSFORMS_TILE_SLICES_H
+
+#include "Kx/Kernels/Builder/MemRefs.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/OwningOpRef.h"
+
+namespace mlir::kx {
+
+/// What temporaries may take beyond their share of the input. With cuBLASLt's
+/// scratch, this is under 64 MiB.
+constexpr int64_t kSpareBytes = 24 << 20;
+
+/// Runs `body` on a copy of `op` for each slice of its batch. A slice has at
+/// most `most` matrices, which is positive. The slices are equal, or if a
+/// `wave` is given and fits, whole multiples of that.
+template <typename OpTy>
+void forEachSlice(OpTy op, Int most, function_ref<void(OpTy)> body,
+                  std::optional<int64_t> wave = std::nullopt) {
+  Builder &b = most.getBuilder();
+  Int batch = getSize(b, op->getOperand(0), 0);
+  if ((batch <= most).isAlways() || (batch <= 1).isAlways())
+    return body(op);
+  Int size = ceilDiv(batch, max(ceilDiv(batch, most), 1));
+  if (wave)
+    size = select((most < batch) & (most >= *wave), most / *wave * *wave, size);
+  size = max(size, 1);
+  b.forRange(b.index(0), batch, size, [&](Int first) {
+    IRMapping slices;
+    for (Value operand : op->getOperands())
+      slices.map(operand, getSlice(operand, first, min(batch - first, size)));
+    OwningOpRef<OpTy> part = cast<OpTy>(op->clone(slices));
+    body(*part);
+  });
+}
+
+} // namespace mlir::kx
+
+#endif // KX_LIB_TRANSFORMS_TILE_SLICES_H
