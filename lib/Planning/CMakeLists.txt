@@ -1,5 +1,6 @@
 kx_add_library(KxPlanning
   Chip.cpp
+  DescribeQr.cpp
   GemmProblem.cpp
   PlanGemm.cpp
   PlanCrews.cpp

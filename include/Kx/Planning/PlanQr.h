@@ -8,6 +8,10 @@
 
 namespace mlir::kx {
 
+/// What temporaries may take beyond their share of the input. With cuBLASLt's
+/// scratch, this is under 64 MiB.
+inline constexpr int64_t kSpareBytes = 24 << 20;
+
 /// What is known of a factorization before it runs.
 struct QrProblem {
   Type element;

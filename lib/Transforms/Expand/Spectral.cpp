@@ -9,6 +9,7 @@
 #include "Expansions.h"
 #include "Kx/Dialect/SizeBounds.h"
 #include "Kx/Kernels/Qr/Panel/Reflector.h"
+#include "Kx/Planning/PlanQr.h"
 #include "Tile/Products.h"
 #include "Tile/Slices.h"
 #include "Tile/Views.h"

@@ -6,6 +6,8 @@
 #include "GramStages.h"
 #include "Slices.h"
 
+#include "Kx/Planning/PlanQr.h"
+
 namespace mlir::kx {
 
 //===----------------------------------------------------------------------===//

@@ -10,10 +10,6 @@
 
 namespace mlir::kx {
 
-/// What temporaries may take beyond their share of the input. With cuBLASLt's
-/// scratch, this is under 64 MiB.
-constexpr int64_t kSpareBytes = 24 << 20;
-
 /// Runs `body` on a copy of `op` for each slice of its batch. A slice has at
 /// most `most` matrices, which is positive. The slices are equal, or if a
 /// `wave` is given and fits, whole multiples of that.
