@@ -9,7 +9,8 @@ import pytest
 from kxtest.arrays import numpy_type
 from kxtest.program import Program
 from kxtest.qr_text import factors_text, lstsq_text, qr_text
-from targets import CPU_AS_HOPPER
+from qr_checks import assert_passes, matrices
+from targets import CPU_AS_HOPPER, CUDA, on
 
 # Between them, these reach each kind of kernel on each chip.
 PROBLEMS = [
@@ -96,3 +97,9 @@ def test_so_is_that_of_a_program_for_any_sizes():
         a = np.broadcast_to(np.float32(0), shape)
         # The GPU adds 32 MiB of scratch.
         assert program.query([a])[1] <= a.nbytes + 32 * 2**20, shape
+
+
+@on(CPU_AS_HOPPER, CUDA)
+def test_a_narrow_batch_that_is_factored_in_slices(target):
+    a = matrices((2003, 200, 2))
+    assert_passes(a, *target.compile(qr_text((None,) * 3, "f32"))(a))
