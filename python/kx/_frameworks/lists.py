@@ -35,10 +35,7 @@ class _Group(NamedTuple):
     problems: list[Arrays]
     types: tuple[ArrayType, ...]
     devices: tuple[Any, ...]
-
-    @property
-    def shapes(self) -> list[Shape]:
-        return [each.shape for each in self.types]
+    shapes: list[Shape]
 
 
 def _find_groups(
@@ -57,7 +54,7 @@ def _find_groups(
     for each in places.values():
         each.sort()
     return [
-        _Group(each, [problems[at] for at in each], *key)
+        _Group(each, [problems[at] for at in each], *key, [own.shape for own in key[0]])
         for key, each in places.items()
     ]
 
