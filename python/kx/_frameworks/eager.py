@@ -80,14 +80,17 @@ class EagerFramework(Framework):
         self, op: Operation, batches: Sequence[Sequence[Array]]
     ) -> Sequence[Sequence[Array]]:
         """All memory is taken on the current stream, and held until the calls join."""
-        results = []
+        results: list[Sequence[Array]] = [()] * len(batches)
         pending: dict[int, list[_native.Call]] = {}
-        for batch in batches:
+        # The longest chain of work starts first.
+        for at, batch in sorted(
+            enumerate(batches), key=lambda each: -math.prod(each[1][0].shape[-2:])
+        ):
             plan = self._find_plan(op, batch)
-            results.append([allocate() for allocate in plan.allocators])
+            results[at] = outputs = [allocate() for allocate in plan.allocators]
             if plan.native:
                 inputs = self._lend(batch, plan.views)
-                call = _native.Call(plan.native, inputs, op.scalars, results[-1])
+                call = _native.Call(plan.native, inputs, op.scalars, outputs)
                 pending.setdefault(plan.gpu, []).append(call)
         for gpu, calls in pending.items():
             with self._spread(gpu, len(calls)) as streams:

@@ -7,7 +7,6 @@ beside it. Their results are views of such corners.
 
 import functools
 import itertools
-import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -165,8 +164,6 @@ def call_on_each(
     gathered = [groups for groups in classes if len(groups) > 1]
 
     found: list[Arrays] = [()] * len(problems)
-    # The longest chain of work starts first.
-    stacked.sort(key=lambda group: -math.prod(group.shapes[0]))
     batches = [_stack(framework, group) for group in stacked]
     for group, results in zip(stacked, framework.call_all(op, batches), strict=True):
         is_one = len(group.places) == 1

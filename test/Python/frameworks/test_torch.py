@@ -180,6 +180,18 @@ def test_compile_keeps_the_rank_and_the_pivots():
     assert_all_close(compiled(a, b), fit(a, b))
 
 
+def test_compile_takes_a_list_of_dynamic_sizes():
+    factor = torch.compile(
+        lambda each: [x.R for x in kx.qr(each)],
+        fullgraph=True,
+        dynamic=True,
+        backend="eager",
+    )
+    for sizes in [(5, 3), (7, 2), (5, 3)], [(9, 4), (6, 5), (8, 4)]:
+        matrices = [tensor(*size, seed=at) for at, size in enumerate(sizes)]
+        assert_all_close(factor(matrices), [torch.linalg.qr(a).R for a in matrices])
+
+
 def test_compile_may_be_the_first_use(python):
     script = """
     import torch
