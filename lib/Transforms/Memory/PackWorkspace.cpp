@@ -135,9 +135,10 @@ static FailureOr<Value> computeBytes(ImplicitLocOpBuilder &builder,
         llvm::MulOverflow(staticBytes, size, staticBytes))
       return refuse(alloc) << "the size of " << type << " overflows 64 bits";
 
+  SmallVector<Guard> guards = findGuards(alloc, function);
   Value bytes = arith::ConstantIndexOp::create(builder, staticBytes);
   for (Value size : alloc.getDynamicSizes()) {
-    Value bound = buildUpperBound(builder, size, alloc);
+    Value bound = buildUpperBound(builder, size, alloc, guards);
     if (!bound)
       return refuse(alloc) << "its size does not follow from the shapes of "
                            << "the arguments";
@@ -147,7 +148,7 @@ static FailureOr<Value> computeBytes(ImplicitLocOpBuilder &builder,
   bytes = builder.createOrFold<arith::MulIOp>(
       builder.createOrFold<arith::CeilDivSIOp>(bytes, unit), unit);
 
-  for (auto [condition, holds] : findGuards(alloc, function)) {
+  for (auto [condition, holds] : guards) {
     if (failed(hoistShapeComputation(condition, function, point)))
       continue;
     Value ifTrue = bytes, ifFalse = arith::ConstantIndexOp::create(builder, 0);

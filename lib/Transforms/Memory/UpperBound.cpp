@@ -7,7 +7,6 @@
 
 #include "UpperBound.h"
 
-#include "Guards.h"
 #include "ShapeComputation.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -28,10 +27,10 @@ struct Interval {
 
 class IntervalBuilder {
 public:
-  IntervalBuilder(ImplicitLocOpBuilder &builder, Operation *user)
+  IntervalBuilder(ImplicitLocOpBuilder &builder, Operation *user,
+                  ArrayRef<Guard> guards)
       : builder(builder), user(user),
-        function(user->getParentOfType<func::FuncOp>()),
-        guards(findGuards(user, function)) {}
+        function(user->getParentOfType<func::FuncOp>()), guards(guards) {}
 
   Interval get(Value value);
 
@@ -83,7 +82,7 @@ private:
   ImplicitLocOpBuilder &builder;
   Operation *user;
   func::FuncOp function;
-  SmallVector<Guard> guards;
+  ArrayRef<Guard> guards;
   DenseMap<Value, Interval> known;
 };
 } // namespace
@@ -266,8 +265,8 @@ Interval IntervalBuilder::get(Value value) {
 }
 
 Value kx::buildUpperBound(ImplicitLocOpBuilder &builder, Value size,
-                          Operation *user) {
-  Value high = IntervalBuilder(builder, user).get(size).high;
+                          Operation *user, ArrayRef<Guard> guards) {
+  Value high = IntervalBuilder(builder, user, guards).get(size).high;
   if (!high || high == size)
     return high;
   // The user may never run, in a loop that is empty.
