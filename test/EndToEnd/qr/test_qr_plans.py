@@ -1,7 +1,6 @@
 """The planner's schedules assemble for every chip, and keep the workspace small."""
 
 import shutil
-from itertools import product
 
 import numpy as np
 import pytest
@@ -13,28 +12,27 @@ from qr_checks import assert_passes, matrices
 from targets import CPU_AS_HOPPER, CUDA, on
 
 # Between them, these reach each kind of kernel on each chip.
-PROBLEMS = [
-    ((None, 30, 30), "f32"),
-    ((4, 1000, 1000), "f32"),
-    ((None, 500, 500), "f32"),
-    ((2, 4096, 4096), "f32"),
-    ((1, 10**5, 70), "f32"),
-    ((None, None, None), "f64"),
+SHAPES = [
+    (None, 30, 30),
+    (None, 500, 500),
+    (4, 1000, 1000),
+    (2, 4096, 4096),
+    (1, 10**5, 70),
 ]
 
 
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="no ptxas")
 @pytest.mark.parametrize(
-    ("chip", "problem"),
-    [
-        *product(["sm_80", "sm_86", "sm_90a:cluster=16", "sm_100"], PROBLEMS),
-        # These have the kernels of the others.
-        *product(["sm_89", "sm_90a", "sm_120"], PROBLEMS[:2]),
-    ],
+    "chip",
+    ["sm_80", "sm_86", "sm_89", "sm_90a", "sm_90a:cluster=16", "sm_100", "sm_120"],
+)
+@pytest.mark.parametrize(
+    ("shape", "element"),
+    [*((shape, "f32") for shape in SHAPES), ((None, None, None), "f64")],
     ids=str,
 )
-def test_kernels_fit_and_assemble(chip, problem, tmp_path):
-    assert_assembles(qr_text(*problem), chip, tmp_path)
+def test_kernels_fit_and_assemble(chip, shape, element, tmp_path):
+    assert_assembles(qr_text(shape, element), chip, tmp_path)
 
 
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="no ptxas")
