@@ -34,6 +34,7 @@ class _Group(NamedTuple):
     problems: list[Arrays]
     types: tuple[ArrayType, ...]
     devices: tuple[Any, ...]
+    # Those of the types. PyTorch 2.6 cannot trace a property here.
     shapes: list[Shape]
 
 
