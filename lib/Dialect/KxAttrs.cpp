@@ -119,6 +119,10 @@ LogicalResult WideGramAttr::verify(EmitErrorFn emitError, int columns,
                  succeeded(verifyRange(emitError, "blocks", blocks, 1, 256)));
 }
 
+LogicalResult HalvesAttr::verify(EmitErrorFn emitError, int blocks) {
+  return verifyRange(emitError, "blocks", blocks, 1, 256);
+}
+
 LogicalResult ColumnTileAttr::verify(EmitErrorFn emitError, int lanes,
                                      int warps, int rowRegisters,
                                      int columnRegisters, int blocks) {
@@ -345,13 +349,16 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
                                      bool lookAhead, ResidentAttr tail,
                                      int64_t maxBatch, FusedUpdateAttr qUpdate,
                                      int qOuter, bool wide, BudgetAttr,
-                                     WideGramAttr gram, int farColumns) {
+                                     WideGramAttr gram, int farColumns, HalvesAttr halves) {
   if (maxBatch < 0)
     return emitError() << "max_batch must be positive, but is " << maxBatch;
   if (!update && (narrowUpdate || qUpdate || qOuter))
     return emitError() << "narrow_update, q_update and q_outer need an update";
-  if (farColumns < 0 || (farColumns && !update))
-    return emitError() << "far_columns must be positive, and needs an update";
+  if (farColumns < 0 || (farColumns && !update && !halves))
+    return emitError()
+           << "far_columns must be positive, and needs an update or halves";
+  if (halves && !farColumns)
+    return emitError() << "halves needs far_columns";
   if (lookAhead && !update && !gram)
     return emitError() << "look_ahead needs an update or a gram";
   if (qOuter < 0 || qOuter % kSplitWidth != 0)
@@ -360,8 +367,8 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
   if (!panel) {
     if (!tail)
       return emitError() << "a schedule needs a panel or a tail";
-    if (outer || update || gram)
-      return emitError() << "outer, update and gram need a panel";
+    if (outer || update || gram || halves)
+      return emitError() << "outer, update, gram and halves need a panel";
     return success();
   }
   if (wide && !tail)

@@ -51,6 +51,7 @@ kx_add_library(KxKernels
   Qr/Panel/StreamedRows.cpp
   Qr/Panel/TileExchange.cpp
   Qr/Update/FusedUpdate.cpp
+  Qr/Update/HalvesProduct.cpp
   Qr/Update/SplitBlock.cpp
   Qr/Update/StackedUpdate.cpp
   Qr/Update/Strip.cpp
@@ -62,6 +63,7 @@ kx_add_library(KxKernels
   Qr/Wy/ResidentWy.cpp
   Qr/Wy/RowOfT.cpp
   Qr/Wy/SplitForm.cpp
+  Qr/Wy/SplitHalves.cpp
   Qr/Wy/StoredWy.cpp
   Solve/Rank.cpp
   Solve/Triangular.cpp

@@ -53,8 +53,9 @@ std::string describeSchedule(QrScheduleAttr schedule,
   os << "; blocks of " << schedule.getOuter() << " columns update the rest by "
      << means;
   if (schedule.getFarColumns())
-    os << ", or by three matmuls if it has " << schedule.getFarColumns()
-       << " columns or more";
+    os << ", or by "
+       << (schedule.getHalves() ? "products with V's halves" : "three matmuls")
+       << " if it has " << schedule.getFarColumns() << " columns or more";
   if (schedule.getLookAhead())
     os << (schedule.getUpdate()
                ? ", while the next block is factored"

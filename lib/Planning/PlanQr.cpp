@@ -199,7 +199,7 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
       std::min(problem.minRows, problem.minColumns) >= kMinBlocksAhead * outer;
   return QrScheduleAttr::get(context, panel, outer, {}, {}, looksAhead,
                              getTail(0), movesOn ? *limit : 0, {}, 0,
-                             mayBeWide(), {}, gram, /*far_columns=*/0);
+                             mayBeWide(), {}, gram, /*far_columns=*/0, {});
 }
 
 /// The library has no compensated sums.
@@ -251,7 +251,7 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
       context, panel, outer, update,
       getUpdate(row.narrowUpdate, isFast ? 1 : 3), row.lookAhead,
       getTail(maxBatch), maxBatch, {}, 0, mayBeWide(), {},
-      isTall ? getGram(columns) : nullptr, row.farColumns);
+      isTall ? getGram(columns) : nullptr, row.farColumns, {});
 }
 
 Reach QrPlanner::getReach(QrScheduleAttr schedule) const {
@@ -391,7 +391,7 @@ QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip) {
       context, schedule.getPanel(), schedule.getOuter(), update,
       schedule.getNarrowUpdate(), schedule.getLookAhead(), schedule.getTail(),
       schedule.getMaxBatch(), kernel, outer, schedule.getWide(), budget,
-      schedule.getGram(), schedule.getFarColumns());
+      schedule.getGram(), schedule.getFarColumns(), schedule.getHalves());
 }
 
 LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
@@ -402,6 +402,8 @@ LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
     return emitError(loc) << "a fused update by "
                           << stringifyInstruction(update.getInstruction())
                           << " does not take " << element;
+  if (schedule.getHalves() && !element.isF32())
+    return emitError(loc) << schedule.getHalves() << " does not take " << element;
   if (WideGramAttr gram = schedule.getGram();
       gram && gram.getColumns() > getMaxWideGram(element))
     return emitError(loc) << gram << " takes at most "

@@ -48,6 +48,7 @@ kx_add_library(KxTransforms
   Tile/BlockReflectors.cpp
   Tile/BlockedQr.cpp
   Tile/GramStages.cpp
+  Tile/PlainFactors.cpp
   Tile/Plan.cpp
   Tile/QrStages.cpp
   Tile/TileCrews.cpp

@@ -5,6 +5,7 @@ clusters, the partial blocks and the host branches that large ones do.
 TAIL = "tail = #kx.resident<lanes = 4 x 8, warps = 1 x 2, registers = 12 x 3>"
 WIDE = TAIL.replace("12 x 3", "12 x 4"), "wide = true"
 FAR = "far_columns = 65"
+HALVES = FAR, "halves = #kx.halves<blocks = 3>"
 STREAMED = "panel = #kx.streamed<columns = 8, warps = 2, blocks = 8>, outer = 16"
 
 
@@ -63,6 +64,7 @@ SCHEDULES = {
         325,
         "f64",
     ),
+    "halves": (schedule(gram(16, 1, 32), update(5), *HALVES, TAIL), 301, 190, "f32"),
     "gram": (schedule(gram(16, 1), update(5), TAIL), 300, 140, "f32"),
     "gram-cluster": (schedule(gram(8, 3), groups(192, 8, 2)), 531, 101, "f32"),
     "gram-stacked": (schedule(gram(8, 2), dmma(32, 4, 4)), 401, 101, "f64"),

@@ -59,6 +59,10 @@ inline constexpr int64_t kSplitWidth = 32;
 inline constexpr int64_t kSplitRow = 2 * kSplitWidth;
 inline constexpr int64_t kSplitTile = kSplitWidth * kSplitRow;
 inline constexpr double kSplitScale = 0x1p14;
+/// Two parts of f16 hold 19 bits of an entry as small as the first, and none
+/// that is larger than the second.
+inline constexpr double kSmallestOfV = 0x1p-20;
+inline constexpr double kLargestNarrow = 65504 / kSplitScale;
 /// The bit of a split row's first low part that says that the row is wide.
 inline constexpr int64_t kWideMark = 1;
 

@@ -182,6 +182,20 @@ def Kx_WideGramAttr : Kx_Schedule<"WideGram", "wide_gram"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
+def Kx_HalvesAttr : Kx_Schedule<"Halves", "halves"> {
+  let summary = "The kernels that multiply by a V in two halves of f16";
+  let description = [{
+    Up to `blocks` blocks stay on their multiprocessors, and take the tiles of a
+    product in turn. The kernels need `wgmma`.
+  }];
+  let parameters = (ins "int":$blocks);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = [{
+    bool usesWarpgroups() const { return true; }
+    int getSharedBytes() const { return 225 * 1024; }
+  }];
+}
+
 def Kx_FusedUpdateAttr : Kx_Schedule<"FusedUpdate", "fused_update"> {
   let summary = "A block update that keeps its strip of C in registers";
   let description = [{
@@ -249,10 +263,11 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     kernel. With `wide = true` the tail need only hold the leading square of
     what is left, and the columns after that take its reflectors one at a time.
 
-    With `far_columns`, matmuls take over from `update` wherever at least so many
-    columns lie beyond a block, or with `look_ahead` beyond the next one. Both
-    sizes must be at least five blocks, as their temporaries would outgrow a
-    smaller matrix.
+    The columns beyond a block are *far* if there are at least `far_columns` of
+    them. Matmuls then take over from `update`, which with `look_ahead` keeps the
+    next block's. With `halves`, for f32, the two large ones are
+    `kx.project_halves` and `kx.subtract_halves`. Both sizes must be at least five
+    blocks, as the temporaries would outgrow a smaller matrix.
 
     With `look_ahead = true`, a `kx.overlap` updates and factors the next block
     while the columns beyond it are updated. Without an `update`, only the
@@ -282,18 +297,19 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     DefaultValuedParameter<"bool", "false">:$wide,
     OptionalParameter<"BudgetAttr">:$budget,
     OptionalParameter<"WideGramAttr">:$gram,
-    DefaultValuedParameter<"int", "0">:$far_columns);
+    DefaultValuedParameter<"int", "0">:$far_columns,
+    OptionalParameter<"HalvesAttr">:$halves);
   let assemblyFormat = [{
     `<` struct($panel, $outer, qualified($update), qualified($narrow_update),
                $look_ahead, qualified($tail), $max_batch, qualified($q_update),
                $q_outer, $wide, qualified($budget), qualified($gram),
-               $far_columns) `>`
+               $far_columns, qualified($halves)) `>`
   }];
   let builders = [
     AttrBuilderWithInferredContext<(ins "ResidentAttr":$tail, "bool":$wide), [{
       return $_get(tail.getContext(), Attribute(), 0, FusedUpdateAttr(),
                    FusedUpdateAttr(), false, tail, 0, FusedUpdateAttr(), 0, wide,
-                   BudgetAttr(), WideGramAttr(), 0);
+                   BudgetAttr(), WideGramAttr(), 0, HalvesAttr());
     }]>
   ];
   let extraClassDeclaration = [{

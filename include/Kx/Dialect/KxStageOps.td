@@ -241,6 +241,76 @@ def Kx_UnpackVOp : Kx_StageOp<"unpack_v",
   }];
 }
 
+def Kx_Singles : MemRefRankOf<[F32], [3]>;
+def Kx_Halves : MemRefRankOf<[F16], [3]>;
+
+def Kx_SplitHalvesOp : Kx_StageOp<"split_halves",
+    "V(m, k) -> high(m, k) any, low(m, k) any, light() i32"> {
+  let summary = "Writes a plain V as the sum of two matrices of f16";
+  let details = [{
+    With y = 2^14 x, an entry x becomes high = f16(y) and low = f16(y - high).
+    Products with these halves take three multiplications on the tensor cores,
+    where a `kx.matmul` of f32 takes six.
+
+    `light` becomes 0 if that costs no digits that matter. It becomes 1 if an
+    entry is too large for f16, or V has the runs of tiny entries that light rows
+    leave. With the `precision` `normwise` those do not count.
+
+    The rows of `high` and `low` are contiguous, and start at multiples of 16
+    bytes. `light` is contiguous too.
+  }];
+  let arguments = (ins
+    Arg<Kx_Singles, "", [MemRead]>:$v,
+    Arg<Kx_Halves, "", [MemWrite]>:$high,
+    Arg<Kx_Halves, "", [MemWrite]>:$low,
+    Arg<Kx_Counts, "", [MemWrite]>:$light,
+    OptionalAttr<Kx_PrecisionAttr>:$precision);
+  let assemblyFormat = [{
+    `ins` `(` $v `:` type($v) `)`
+    `outs` `(` $high `,` $low `,` $light `:` type($high) `,` type($low) `,`
+    type($light) `)` attr-dict
+  }];
+}
+
+def Kx_ProjectHalvesOp : Kx_StageOp<"project_halves",
+    "C(m, n), high(m, k) any, low(m, k) any -> W(k, n)"> {
+  let summary = "W = V^T C, for the V of a `kx.split_halves`";
+  let details = [{
+    An entry of C counts with 22 bits, or to 2^-38 of the largest that its column
+    has within 64 rows. m and k are not 0.
+  }];
+  let arguments = (ins
+    Arg<Kx_Singles, "", [MemRead]>:$c,
+    Arg<Kx_Halves, "", [MemRead]>:$high,
+    Arg<Kx_Halves, "", [MemRead]>:$low,
+    Arg<Kx_Singles, "", [MemWrite]>:$w,
+    Kx_HalvesAttr:$schedule);
+  let assemblyFormat = [{
+    `ins` `(` $c `,` $high `,` $low `:` type($c) `,` type($high) `,` type($low) `)`
+    `outs` `(` $w `:` type($w) `)` attr-dict
+  }];
+}
+
+def Kx_SubtractHalvesOp : Kx_StageOp<"subtract_halves",
+    "C(m, n) =D, high(m, k) any, low(m, k) any, Y(k, n) -> D(m, n)"> {
+  let summary = "D = C - V Y, for the V of a `kx.split_halves`";
+  let details = [{
+    Y counts as C does in `kx.project_halves`. `d` is either `c` itself or
+    disjoint from it. m and k are not 0.
+  }];
+  let arguments = (ins
+    Arg<Kx_Singles, "", [MemRead]>:$c,
+    Arg<Kx_Halves, "", [MemRead]>:$high,
+    Arg<Kx_Halves, "", [MemRead]>:$low,
+    Arg<Kx_Singles, "", [MemRead]>:$y,
+    Arg<Kx_Singles, "", [MemWrite]>:$d,
+    Kx_HalvesAttr:$schedule);
+  let assemblyFormat = [{
+    `ins` `(` $c `,` $high `,` $low `,` $y `:` type($c) `,` type($high) `,`
+    type($low) `,` type($y) `)` `outs` `(` $d `:` type($d) `)` attr-dict
+  }];
+}
+
 def Kx_BuildTOp : Kx_StageOp<"build_t",
     "tau(k) -> T(k, k)"> {
   let summary = "Turns V^H V into the plain T factor, in place";

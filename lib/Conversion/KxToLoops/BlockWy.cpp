@@ -99,6 +99,31 @@ void applySplitWy(LoopBuilder &b, const SplitParts &v, const SplitParts &t,
       });
 }
 
+/// Here two tiny entries make a run.
+Bool splitHalves(LoopBuilder &b, const Matrix &v, const Matrix &high,
+                 const Matrix &low, bool weighsRows) {
+  auto isTiny = [&](Int i, Int j) {
+    return abs(v(min(i, v.rows - 1), min(j, v.columns - 1))) < kSmallestOfV;
+  };
+  Var<Bool> isLight = b.boolean(false);
+  b.forEachElement(v, [&](Int i, Int j) {
+    Number scaled = v(i, j) * kSplitScale;
+    high.store(i, j, scaled);
+    low.store(i, j, scaled - high(i, j));
+    isLight = isLight | (abs(v(i, j)) > kLargestNarrow);
+    if (weighsRows)
+      isLight = isLight | ((scaled != 0) & isTiny(i, j) &
+                           (isTiny(i + 1, j) | isTiny(i, j + 1)));
+  });
+  return isLight;
+}
+
+Matrix joinHalves(const Matrix &high, const Matrix &low) {
+  return {high.rows, high.columns,
+          [=](Int i, Int j) { return (high(i, j) + low(i, j)) / kSplitScale; },
+          nullptr};
+}
+
 /// The plain V and T of the block that has these `columns`.
 static std::pair<Matrix, Matrix> unstack(const Matrix &v, const Matrix &t,
                                          Range columns) {

@@ -169,6 +169,37 @@ static void lower(LoopBuilder &b, ExpandWyOp op) {
   });
 }
 
+static void lower(LoopBuilder &b, SplitHalvesOp op) {
+  b.forEachIndex(op.getV(), 2, [&](ValueRange batch) {
+    Bool isLight = splitHalves(b, b.matrix(op.getV(), batch),
+                               b.matrix(op.getHigh(), batch),
+                               b.matrix(op.getLow(), batch),
+                               op.getPrecision() != Precision::Normwise);
+    memref::StoreOp::create(b, select(isLight, b.i32(1), 0).getValue(),
+                            op.getLight(), batch);
+  });
+}
+
+static void lower(LoopBuilder &b, ProjectHalvesOp op) {
+  b.forEachIndex(op.getW(), 2, [&](ValueRange batch) {
+    Matrix v =
+        joinHalves(b.matrix(op.getHigh(), batch), b.matrix(op.getLow(), batch));
+    multiply(b, v.transposed(), b.matrix(op.getC(), batch),
+             b.matrix(op.getW(), batch).store);
+  });
+}
+
+static void lower(LoopBuilder &b, SubtractHalvesOp op) {
+  b.forEachIndex(op.getD(), 2, [&](ValueRange batch) {
+    Matrix v =
+        joinHalves(b.matrix(op.getHigh(), batch), b.matrix(op.getLow(), batch));
+    Matrix c = b.matrix(op.getC(), batch), d = b.matrix(op.getD(), batch);
+    multiply(b, v, b.matrix(op.getY(), batch), [&](Int i, Int j, Number term) {
+      d.store(i, j, c(i, j) - term);
+    });
+  });
+}
+
 static void lower(LoopBuilder &b, ExtractROp op) {
   b.forEachIndex(op.getR(), 2, [&](ValueRange batch) {
     Matrix h = b.matrix(op.getH(), batch);

@@ -2,6 +2,7 @@ kx_add_library(KxToNVVM
   CopyStages.cpp
   ElementwiseStage.cpp
   GramStages.cpp
+  HalvesStages.cpp
   KernelLaunch.cpp
   KxToNVVM.cpp
   LinalgBody.cpp

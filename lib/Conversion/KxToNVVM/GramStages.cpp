@@ -88,13 +88,7 @@ LogicalResult lowerFormGram(KernelOp kernel, FormGramOp op,
                        .registers = countResident(op) > 1 ? kHalfRegisters : 0},
                       launch)))
     return failure();
-  return split.launchSum(kernel, kernels, op.getG(), [&](KernelLaunch &sum) {
-    GemmOutput output;
-    output.d = sum.passBatch(op.getG());
-    output.sumType = wide;
-    output.alpha = sum.getDevice().real(getPartType(wide), 1);
-    return output;
-  });
+  return split.launchSum(kernel, kernels, op.getG());
 }
 
 FailureOr<Stage> prepare(FactorGramOp op, Operands &operands) {

@@ -27,6 +27,14 @@ Int limitToCard(Int blocks, const Chip &chip) {
   return min(blocks, kBlocksPerMultiprocessor * chip.multiprocessors);
 }
 
+Int getSpreadingBytes(Int blocks, const Chip &chip) {
+  constexpr int64_t kMaxSpread = 8;
+  Int each = ceilDiv(blocks, chip.multiprocessors);
+  if (!chip.hasDependentLaunch || getenv("KXS"))
+    return blocks.constant(0);
+  return select(each <= kMaxSpread, chip.sharedBytes / (max(each, 1) + 1) + 1024, 0);
+}
+
 LaunchGrid coverRows(Int teams, Int rows, int rowsPerWarp, int maxWarps) {
   Int warps = ceilDiv(max(rows, 1), rowsPerWarp);
   Int cluster = ceilDiv(warps, maxWarps);

@@ -79,13 +79,18 @@ static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
   bool isLinalg = isa<linalg::LinalgOp>(first) && !isa<linalg::FillOp>(first);
   if (kernel->getParentOfType<WhereOp>() &&
       (isOwned || isLinalg ||
-       isa<CondenseOp, CrewOpInterface, FormGramOp>(first)))
+       isa<CondenseOp, CrewOpInterface, FormGramOp, SplitHalvesOp>(first)))
     return refuseSelection(first);
   if (isOwned)
     return lowerOwnedKernel(kernel, kernels);
   if (auto gram = dyn_cast<FormGramOp>(first))
     return lowerFormGram(kernel, gram, kernels);
-
+  if (auto split = dyn_cast<SplitHalvesOp>(first))
+    return lowerHalves(kernel, split, kernels);
+  if (auto project = dyn_cast<ProjectHalvesOp>(first))
+    return lowerHalves(kernel, project, kernels);
+  if (auto subtract = dyn_cast<SubtractHalvesOp>(first))
+    return lowerHalves(kernel, subtract, kernels);
   if (auto condense = dyn_cast<CondenseOp>(first))
     return lowerCondense(kernel, condense, kernels);
   if (auto matmul = dyn_cast<MatmulOp>(first))

@@ -6,8 +6,6 @@
 
 namespace mlir::kx {
 
-static constexpr int64_t kMaxScratchBytes = int64_t{32} << 20;
-
 /// Threads share the sum of an element until each has this few ranges, or until
 /// a warp's loads would shrink below a sector.
 static constexpr int kRangesPerWay = 8;
@@ -100,12 +98,23 @@ LogicalResult HostSplit::launchSum(
   Int blocks = ceilDiv(batch * m * groups * ways, kSplitSumThreads);
   LaunchGrid grid{select(count > 1, blocks, 0), host.index(kSplitSumThreads),
                   host.index(1)};
+  grid.moreShared = getSpreadingBytes(blocks, launch.chip);
 
   GemmOutput output = passOutput(launch);
   GemmSplit partials = pass(launch);
   partials.isUpper = isUpper;
   emitSplitSum(launch.getDevice(), partials, launch.pass(ways), output);
   return launch.finish({kSplitSumThreads / kWarpSize}, grid);
+}
+
+LogicalResult HostSplit::launchSum(KernelOp kernel, KernelTable &kernels,
+                                   Value d) const {
+  return launchSum(kernel, kernels, d, [&](KernelLaunch &launch) {
+    return GemmOutput{.d = launch.passBatch(d),
+                      .sumType = sumType,
+                      .alpha = launch.getDevice().real(getPartType(sumType), 1),
+                      .selection = launch.passSelection()};
+  });
 }
 
 LogicalResult MatmulLaunch::finishAndSum(const KernelInfo &info,

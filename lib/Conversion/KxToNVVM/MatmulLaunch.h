@@ -10,6 +10,9 @@
 
 namespace mlir::kx {
 
+/// For the partial sums of a split k.
+inline constexpr int64_t kMaxScratchBytes = int64_t{32} << 20;
+
 /// How a schedule cuts a product into shares.
 struct GemmTiling {
   int rows, columns, depth = 1;
@@ -32,6 +35,8 @@ struct HostSplit {
   LogicalResult
   launchSum(KernelOp kernel, KernelTable &kernels, Value d,
             function_ref<GemmOutput(KernelLaunch &)> passOutput) const;
+  /// The same where D is just their sum.
+  LogicalResult launchSum(KernelOp kernel, KernelTable &kernels, Value d) const;
 };
 
 class MatmulLaunch : public KernelLaunch {

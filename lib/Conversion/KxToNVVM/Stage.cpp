@@ -34,7 +34,7 @@ static FailureOr<Stage> prepareForAll(ArrayRef<Operation *> run,
           [&](auto op) { return prepare(op, operands); })
       .Case([&](memref::CopyOp op) { return prepareCopy(op, operands); })
       .Case([&](linalg::FillOp op) { return prepareFill(op, operands); })
-      .Case<CondenseOp, CrewOpInterface, FormGramOp, MatmulOp, PanelQrOp,
+      .Case<CondenseOp, CrewOpInterface, FormGramOp, MatmulOp, PanelQrOp, ProjectHalvesOp, SplitHalvesOp, SubtractHalvesOp,
             linalg::LinalgOp>([](Operation *op) {
         return op->emitOpError("needs a kernel of its own");
       })

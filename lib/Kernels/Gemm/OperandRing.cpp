@@ -19,39 +19,17 @@ static constexpr int kRun = 4, kRowStep = 8, kBoxOrder = kOperandBoxRows;
 
 OperandRing::OperandRing(const Team &team, const WarpgroupGemmConfig &config,
                          const GemmOperands &operands)
-    : b(team.getBuilder()), config(config), schedule(config.schedule),
+    : Ring(team, config.schedule.getStages(),
+           config.schedule.getSplitInside() ? kGroupThreads : 1,
+           4 * config.schedule.getGroupsPerTile() * config.schedule.getCluster()),
+      b(team.getBuilder()), config(config), schedule(config.schedule),
       operands(operands),
       lhsBytes(schedule.getTileM() * TensorMap::kRowBytes *
                (schedule.getSplitInside() ? 2 : config.parts)),
       stageBytes(lhsBytes +
                  schedule.getTileN() * TensorMap::kRowBytes * config.parts),
       tiles(team.allocate(b.getI8Type(), schedule.getStages() * stageBytes,
-                          TensorMap::kBoxAlignment)),
-      mailboxes(team.allocate(b.getI64Type(), 2 * schedule.getStages())),
-      stage(b.i32(0)), phase(stage) {
-  Int thread = getThreadIndex(b);
-  b.when(thread < schedule.getStages(), [&] {
-    getFull(thread).initialize(schedule.getSplitInside() ? kGroupThreads : 1);
-    getEmpty(thread).initialize(4 * schedule.getGroupsPerTile() *
-                                schedule.getCluster());
-  });
-}
-
-void OperandRing::advance() {
-  Bool isLast = stage == schedule.getStages() - 1;
-  phase = select(isLast, phase ^ 1, phase);
-  stage = select(!isLast, stage + 1, 0);
-}
-
-void OperandRing::skip(Int count) {
-  Int position = stage + count;
-  phase = phase ^ (position / schedule.getStages() & 1);
-  stage = position % schedule.getStages();
-}
-
-void OperandRing::release(Int which) const {
-  getEmpty(which).arriveAsWarp(schedule.getCluster());
-}
+                          TensorMap::kBoxAlignment)) {}
 
 static int getStepBytes(const MappedOperand &operand) {
   return operand.hasDepthAsRows ? 16 * TensorMap::kRowBytes : 32;
@@ -105,7 +83,7 @@ void OperandRing::fetch(const MappedOperand &operand, Ptr shared, Int matrix,
   TensorMap::Corner corner{matrix, outer, k};
   if (operand.hasDepthAsRows)
     std::swap(corner.row, corner.column);
-  operand.map.load(shared, corner, getFull(stage), blocks);
+  operand.map.load(shared, corner, getFull(), blocks);
 }
 
 void OperandRing::fill(const Share &tile, Int k) {
@@ -113,7 +91,7 @@ void OperandRing::fill(const Share &tile, Int k) {
   Int first = blocks > 1 ? getClusterRank(b) * columns : b.i32(0);
   awaitEmpty();
   b.when(getLaneIndex(b) == 0, [&] {
-    getFull(stage).expect(b.i32(stageBytes));
+    getFull().expect(b.i32(stageBytes));
     for (int part = 0; part < config.parts; ++part) {
       for (int row = 0; row < schedule.getTileM(); row += kOperandBoxRows)
         fetch(config.lhs, getLhs(part, b.i32(row), 0),
@@ -234,7 +212,7 @@ void OperandRing::fillWithParts(const Share &tile, Int k) {
   waitForCopies(b, 0);
   finishTileLoad(getWholeLhs(), lhs, kGroupThreads);
   publishToCopyEngine(b);
-  getFull(stage).arrive();
+  getFull().arrive();
   advance();
 }
 

@@ -19,7 +19,7 @@ struct Share {
 /// right.
 class ShareOrder {
 public:
-  ShareOrder(const GemmOperands &operands, int tileRows, int tileColumns,
+  ShareOrder(const Batch &d, const std::optional<GemmSplit> &split, int tileRows, int tileColumns,
              int bandRows);
 
   Int getCount() const { return matrices * ranges * rows * columns; }

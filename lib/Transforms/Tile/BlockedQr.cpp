@@ -50,6 +50,7 @@ private:
   Int getLead() const;
   Span getBlock(Int index) const;
   void allocateTemporaries();
+  void allocateForFarColumns();
   void overlap(function_ref<void()> urgent, function_ref<void()> other);
 
   void factorBlocks();
@@ -69,6 +70,10 @@ private:
   }
   Value getSource(Int top, Span columns);
   WyFactors getFactors(Span reflectors) const;
+  WyFactors getFarFactors(Span block) const;
+  Bool areFar(Int firstColumn) const {
+    return hasFar & (qr.n - firstColumn >= schedule.getFarColumns());
+  }
   void completeWy(Span reflectors);
   void apply(const WyFactors &factors, Int top, Span columns,
              FusedUpdateAttr kernel);
@@ -92,8 +97,10 @@ private:
   Int end, lead;
   /// The factors, unless they are kept.
   std::optional<WyStorage> own;
-  /// The plain factors of one block, for `far_columns`.
+  /// For the far columns of one block: plain factors in place of a fused
+  /// update's, and V's halves.
   std::optional<WyStorage> far;
+  std::optional<HalvesStorage> halves;
   /// The reflectors of one block that `own` has room for.
   Int width;
 };
@@ -132,6 +139,15 @@ void Tiling::allocateTemporaries() {
               countPlaces(schedule, width), width, qr.n);
 }
 
+void Tiling::allocateForFarColumns() {
+  Int outer = b.index(schedule.getOuter()), batch = select(hasFar, qr.batch, 0);
+  if (isFused)
+    far.emplace(WyForm::Plain, getComputeType(qr.a), batch, qr.m, outer, outer,
+                qr.n);
+  if (schedule.getHalves())
+    halves.emplace(schedule.getHalves(), batch, qr.m, schedule.getOuter());
+}
+
 void Tiling::overlap(function_ref<void()> urgent, function_ref<void()> other) {
   auto op = OverlapOp::create(b);
   OpBuilder::InsertionGuard guard(b);
@@ -160,6 +176,14 @@ WyFactors Tiling::getFactors(Span reflectors) const {
   if (schedule.getLookAhead())
     place = place + index % 2 * roundUp(width, kSplitWidth);
   return own->get({place, reflectors.size}, reflectors.offset);
+}
+
+WyFactors Tiling::getFarFactors(Span block) const {
+  WyFactors factors =
+      far ? far->get(Span::first(block.size), block.offset) : getFactors(block);
+  if (halves)
+    factors.halves = halves->get(factors.v);
+  return factors;
 }
 
 /// Builds the factors of `reflectors`, unless their panels have.
@@ -213,8 +237,12 @@ void Tiling::catchUp(Span panel, Span block, function_ref<void()> factor) {
   Span columns{block.getEnd() + first, min(share, left - first)};
   auto updateShare = [&] {
     Span reflectors{block.offset - outer, b.index(outer)};
-    WyFactors factors = getFactors(reflectors);
-    factors.use(b, [&] { apply(factors, reflectors.offset, columns, {}); });
+    auto applyAll = [&](const WyFactors &factors) {
+      factors.use(b, [&] { apply(factors, reflectors.offset, columns, {}); });
+    };
+    b.when(
+        areFar(block.offset), [&] { applyAll(getFarFactors(reflectors)); },
+        [&] { applyAll(getFactors(reflectors)); });
   };
   b.when(columns.size > 0, [&] { overlap(updateShare, factor); }, factor);
 }
@@ -289,13 +317,14 @@ void Tiling::factorBlock(Span block) {
 
 void Tiling::updateBeyondBlock(Span block, Span columns) {
   auto byMatmuls = [&] {
-    WyFactors factors = far->get(Span::first(block.size), block.offset);
-    factors.build(b, getTrailing(qr.h, block.offset, block),
-                  getWindow(qr.tau, block), getSumPrecision(qr.precision));
-    apply(factors, block.offset, columns, {});
+    WyFactors factors = getFarFactors(block);
+    factors.use(b, [&] {
+      factors.build(b, getTrailing(qr.h, block.offset, block),
+                    getWindow(qr.tau, block), getSumPrecision(qr.precision));
+      apply(factors, block.offset, columns, {});
+    });
   };
-  Bool isFar = hasFar & (columns.size >= schedule.getFarColumns());
-  b.when(isFar, byMatmuls, [&] {
+  b.when(areFar(columns.offset), byMatmuls, [&] {
     b.when(columns.size > 0,
            [&] { update(block, columns, schedule.getUpdate()); });
   });
@@ -363,14 +392,12 @@ Int Tiling::emit() {
     lead = getLead();
     if (!kept)
       allocateTemporaries();
-    if (!hasFar.isNever()) {
-      Int outer = b.index(schedule.getOuter());
-      far.emplace(WyForm::Plain, getComputeType(qr.a),
-                  select(hasFar, qr.batch, 0), qr.m, outer, outer, qr.n);
-    }
+    if (!hasFar.isNever())
+      allocateForFarColumns();
     factorBlocks();
     own.reset();
     far.reset();
+    halves.reset();
     if (schedule.getTail())
       b.when(end < min(qr.m, qr.n), [&] { factorTail(); });
   } else if (schedule.getWide()) {
@@ -389,9 +416,12 @@ Int countFactorBytes(QrScheduleAttr schedule, Type element, Int m, Int n) {
 
 Int countFarBytes(QrScheduleAttr schedule, Type element, Int m, Int n) {
   Int outer = m.constant(schedule.getOuter());
-  return select(
-      hasFarColumns(schedule, m, n),
-      WyStorage::countBytes(WyForm::Plain, element, m, outer, outer, n), 0);
+  Int bytes = m.constant(0);
+  if (schedule.getUpdate())
+    bytes = WyStorage::countBytes(WyForm::Plain, element, m, outer, outer, n);
+  if (schedule.getHalves())
+    bytes = bytes + HalvesStorage::countBytes(m, schedule.getOuter());
+  return select(hasFarColumns(schedule, m, n), bytes, 0);
 }
 
 void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule,

@@ -2,17 +2,10 @@
 
 #include "GramStages.h"
 
+#include "Products.h"
 #include "Views.h"
 
 namespace mlir::kx {
-
-static void emitWhere(Builder &b, Value flags, int value,
-                      function_ref<void()> body) {
-  auto where = WhereOp::create(b, flags, value);
-  OpBuilder::InsertionGuard guard(b);
-  b.createBlock(&where.getRegion());
-  body();
-}
 
 void tryGram(Builder &b, WideGramAttr schedule, Value a,
              const GramTargets &targets, function_ref<void()> fallBack,

@@ -114,13 +114,26 @@ void WyFactors::use(Builder &b, function_ref<void()> body) const {
   memref::CopyOp::create(b, saved, getSquare(v, getSize(b, v, 2)));
 }
 
+PlainFactors WyFactors::getPlain(PrecisionAttr precision) const {
+  return {v, t, work,
+          precision ? std::optional(precision.getValue()) : std::nullopt, halves};
+}
+
+void WyFactors::split(Builder &b, PrecisionAttr precision) const {
+  getPlain(precision).split(b);
+}
+
 void WyFactors::build(Builder &b, Value h, Value tau,
                       PrecisionAttr precision) const {
+  if (halves)
+    return getPlain(precision).build(b, square ? v : h, tau, halves->width);
   BuildWyOp::create(b, square ? v : h, tau, v, t, precision, form);
 }
 
 void WyFactors::apply(Builder &b, Value c, Value d, FusedUpdateAttr kernel,
                       bool inverse, PrecisionAttr precision) const {
+  if (halves)
+    return getPlain(precision).apply(b, c, d, inverse);
   ApplyWyOp::create(b, v, t, c, d, getWork(b, *this, d), kernel, inverse,
                     precision, form);
 }
@@ -158,6 +171,8 @@ void WyFactors::expand(Builder &b, Value q, Int order,
                        FusedUpdateAttr kernel) const {
   if (square)
     return expandInPlace(b, q);
+  if (halves)
+    return getPlain({}).expand(b, q, order);
   ExpandWyOp::create(b, v, t, q, order.getValue(), getWork(b, *this, q), kernel,
                      form);
 }

@@ -3,8 +3,7 @@
 #ifndef KX_LIB_TRANSFORMS_TILE_WYSTORAGE_H
 #define KX_LIB_TRANSFORMS_TILE_WYSTORAGE_H
 
-#include "Kx/Dialect/Kx.h"
-#include "Views.h"
+#include "PlainFactors.h"
 
 namespace mlir::kx {
 
@@ -17,17 +16,23 @@ struct WyFactors {
   /// Null unless `v` is a window of H. Then these hold its top square while
   /// that stands for V's, and a slice of its rows.
   Value square = {}, slice = {};
+  /// If a plain V is to have them. The ops on V and T do not take them, so their
+  /// products are then emitted at once.
+  std::optional<Halves> halves = {};
 
   /// Runs `body`, in which `v` can be built and applied.
   void use(Builder &b, function_ref<void()> body) const;
 
   void build(Builder &b, Value h, Value tau, PrecisionAttr precision) const;
+  /// Writes the halves of a V that was built without them.
+  void split(Builder &b, PrecisionAttr precision) const;
   void apply(Builder &b, Value c, Value d, FusedUpdateAttr kernel, bool inverse,
              PrecisionAttr precision) const;
   /// If `v` is a window of H, `q` begins with that window.
   void expand(Builder &b, Value q, Int order, FusedUpdateAttr kernel) const;
 
 private:
+  PlainFactors getPlain(PrecisionAttr precision) const;
   Value openSquare(Builder &b) const;
   void expandInPlace(Builder &b, Value q) const;
 };

@@ -22,11 +22,8 @@ static constexpr size_t kSplitRun = 4;
 /// counts.
 static constexpr int kMinHeightForRuns = 3 * kSplitWidth;
 
-/// A narrow row has 19 bits of an entry at V's limit. That for T is lower, as
-/// it holds for the least of all entries.
-static constexpr double kSmallestOfV = 0x1p-20;
+/// Lower than V's limit, as it holds for the least of all entries.
 static constexpr double kSmallestOfT = 0x1p-23;
-static constexpr double kLargestNarrow = 65504 / kSplitScale;
 
 Bool isAnyBelow(ArrayRef<Number> magnitudes, double limit) {
   // The sum wraps around, which orders the bits as before but with zero last.
