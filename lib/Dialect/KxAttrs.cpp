@@ -104,8 +104,10 @@ Owner ResidentAttr::getOwner() const {
 }
 
 LogicalResult StreamedAttr::verify(EmitErrorFn emitError, int columns,
-                                   int warps, int blocks, bool gram) {
-  return success(
+                                   int warps, int blocks, bool gram, int panels) {
+  if (panels > 1 && !gram)
+    return emitError() << "panels needs gram";
+  return success(succeeded(verifyRange(emitError, "panels", panels, 1, 4)) &&
       succeeded(verifyOneOf(emitError, "columns", columns, {4, 8, 16, 32})) &&
       succeeded(verifyRange(emitError, "warps", warps, 1, 32)) &&
       succeeded(verifyRange(emitError, "blocks", blocks, 1, 1024)) &&
@@ -340,7 +342,7 @@ LogicalResult BudgetAttr::verify(EmitErrorFn emitError, int64_t bytes,
 static int getPanelWidth(Attribute panel) {
   if (auto resident = dyn_cast<ResidentAttr>(panel))
     return resident.getMaxColumns();
-  return cast<StreamedAttr>(panel).getColumns();
+  return cast<StreamedAttr>(panel).getMaxColumns();
 }
 
 LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,

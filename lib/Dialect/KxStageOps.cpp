@@ -35,9 +35,12 @@ LogicalResult PanelQrOp::verify() {
     return success(
         succeeded(verifyCapacity(*this, "rows", m, tile.getMaxRows())) &&
         succeeded(verifyCapacity(*this, "columns", n, tile.getMaxColumns())));
-  if (auto streamed = dyn_cast_if_present<StreamedAttr>(getScheduleAttr()))
-    return verifyCapacity(*this, "columns", n, streamed.getColumns());
-  return success();
+  auto streamed = dyn_cast_if_present<StreamedAttr>(getScheduleAttr());
+  if (!streamed)
+    return success();
+  if (streamed.getPanels() > 1 && !getElementType(getA()).isF32())
+    return emitOpError() << "takes several panels only in 'f32'";
+  return verifyCapacity(*this, "columns", n, streamed.getMaxColumns());
 }
 
 /// `wide` is the operand `name`, which has f64's precision.
@@ -48,6 +51,15 @@ static LogicalResult verifyGramStage(OpTy op, StringRef name, Value wide) {
   if (columns > getMaxWideGram(element))
     return op.emitOpError() << "takes at most " << getMaxWideGram(element)
                             << " columns of " << element;
+  if (Value first = op.getFirst()) {
+    if (!getPartType(element).isF32())
+      return op.emitOpError() << "has no second try for " << element;
+    int64_t batch = getShape(wide)[0], n = getShape(wide)[2];
+    int64_t rows = ShapedType::isStatic(n) ? 2 * n + 1 : kDynamic;
+    if (failed(verifyOperand(op, "first", first, {batch, rows, n},
+                             getWideType(element))))
+      return failure();
+  }
   return success(
       succeeded(verifyElementType(op, name, wide, getWideType(element))) &&
       succeeded(
@@ -61,6 +73,11 @@ LogicalResult FormGramOp::verify() {
 LogicalResult FactorGramOp::verify() {
   if (getTau() && getPositive())
     return emitOpError() << "is positive only without tau";
+  if (getAgain() && !getFirst())
+    return emitOpError() << "has again only with first";
+  if (getAgain() && failed(verifyShape(*this, "again", getAgain(),
+                                       getShape(getFailed()))))
+    return failure();
   return verifyGramStage(*this, "G", getG());
 }
 

@@ -39,9 +39,11 @@ kx_add_library(KxKernels
   Qr/Gram/FactorGram.cpp
   Qr/Gram/FormGram.cpp
   Qr/Gram/MultiplyUpper.cpp
+  Qr/Gram/Triangle.cpp
   Qr/Panel/ColumnLayout.cpp
   Qr/Panel/GramFactors.cpp
   Qr/Panel/GramPanel.cpp
+  Qr/Panel/LaterColumns.cpp
   Qr/Panel/PivotedTile.cpp
   Qr/Panel/Reflector.cpp
   Qr/Panel/ResidentPanel.cpp

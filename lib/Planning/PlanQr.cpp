@@ -7,6 +7,8 @@
 #include "Kx/Planning/GemmProblem.h"
 #include "QrTable.h"
 
+#include <numeric>
+
 namespace mlir::kx {
 
 QrProblem QrProblem::of(HouseholderOpInterface op, Backend gemm) {
@@ -73,10 +75,12 @@ private:
   }
   QrScheduleAttr getWhole(TileShape shape, bool wide = false) const;
   WideGramAttr getGram(int64_t columns) const;
+  StreamedAttr getFallback(StreamedAttr panel, WideGramAttr gram, int outer) const;
+  HalvesAttr getHalves(int outer) const;
   QrScheduleAttr getPlain(Attribute panel, int inner, int outer) const;
   std::optional<int64_t> limitWorkspace(int &outer, int inner, int64_t maxBatch,
                                         Temporaries getBytes) const;
-  bool mayGoFar(const BlockedRow &row) const;
+  bool mayGoFar(int outer) const;
   QrScheduleAttr getBlocked(const BlockedRow &row) const;
   Reach getReach(QrScheduleAttr schedule) const;
   bool offer(QrScheduleAttr schedule);
@@ -174,6 +178,28 @@ WideGramAttr QrPlanner::getGram(int64_t columns) const {
                            std::min(chip.multiprocessors, kMaxGramBlocks));
 }
 
+/// In f32 few matrices fail `gram`, but all pay for the launches of their
+/// panels. So those become one.
+StreamedAttr QrPlanner::getFallback(StreamedAttr panel, WideGramAttr gram,
+                                    int outer) const {
+  if (!panel.getGram() || !problem.element.isF32())
+    return panel;
+  int width = std::gcd(outer, static_cast<int>(llvm::PowerOf2Ceil(gram.getColumns())));
+  int panels = llvm::divideCeilSigned(width, panel.getColumns());
+  return StreamedAttr::get(context, panel.getColumns(), panel.getWarps(),
+                           panel.getBlocks(), /*gram=*/true, panels);
+}
+
+/// For blocks of `outer` columns. Null if they are not to be used.
+HalvesAttr QrPlanner::getHalves(int outer) const {
+  auto halves = HalvesAttr::get(
+      context, std::clamp(chip.multiprocessors - kSpareMultiprocessors, 1, kMaxGramBlocks));
+  bool suits = problem.element.isF32() && chip.hasWarpgroupMma &&
+               halves.getSharedBytes() <= chip.sharedBytes &&
+               problem.gemm != Backend::CublasLt && outer >= kMinOuterForHalves;
+  return suits && mayGoFar(outer) ? halves : nullptr;
+}
+
 /// A schedule whose updates are matmuls.
 QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
                                    int outer) const {
@@ -197,22 +223,25 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
       gram && orAny(problem.batch) <= kSpareMultiprocessors &&
       problem.minRows > kMinRowsAhead &&
       std::min(problem.minRows, problem.minColumns) >= kMinBlocksAhead * outer;
+  if (auto streamed = dyn_cast<StreamedAttr>(panel); streamed && gram)
+    panel = getFallback(streamed, gram, outer);
+  HalvesAttr halves = getHalves(outer);
   return QrScheduleAttr::get(context, panel, outer, {}, {}, looksAhead,
                              getTail(0), movesOn ? *limit : 0, {}, 0,
-                             mayBeWide(), {}, gram, /*far_columns=*/0, {});
+                             mayBeWide(), {}, gram, halves ? kMinColumnsForHalves : 0, halves);
 }
 
 /// The library has no compensated sums.
-bool QrPlanner::mayGoFar(const BlockedRow &row) const {
+bool QrPlanner::mayGoFar(int outer) const {
   int64_t order = std::min(orAny(problem.rows), orAny(problem.columns));
   return problem.factors && problem.precision != Precision::Compensated &&
-         order >= QrScheduleAttr::getLeastFarOrder(row.outer);
+         order >= QrScheduleAttr::getLeastFarOrder(outer);
 }
 
 /// Null if the row does not suit the chip or the problem.
 QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   bool wantsPlain = problem.gemm == Backend::CublasLt || chip.isCpu();
-  if (row.farColumns && (wantsPlain || !mayGoFar(row)))
+  if (row.farColumns && (wantsPlain || !mayGoFar(row.outer)))
     return {};
   bool isPlain = wantsPlain || !row.update.rows;
   TileShape shape = row.panel;
@@ -316,7 +345,7 @@ void QrPlanner::offerAll(ArrayRef<TileShape> whole, ArrayRef<TileShape> wide,
   int blocks = std::min(row.blocksPerMultiprocessor * chip.multiprocessors,
                         kMaxGridBlocks);
   auto panel =
-      StreamedAttr::get(context, row.columns, row.warps, blocks, row.gram);
+      StreamedAttr::get(context, row.columns, row.warps, blocks, row.gram, /*panels=*/1);
   offer(getPlain(panel, row.columns, row.outer));
 }
 

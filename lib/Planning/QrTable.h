@@ -106,6 +106,8 @@ inline constexpr int64_t kBudgetOfQ = int64_t{220} << 20;
 inline constexpr int kMinGramRows = 256, kMaxRowsOfNarrowPanels = 1024;
 /// With fewer rows, the update that could run beside a wide panel is too short.
 inline constexpr int kMinRowsAhead = 4096;
+/// With fewer reflectors or columns, V's halves save less than they cost.
+inline constexpr int kMinOuterForHalves = 256, kMinColumnsForHalves = 512;
 inline constexpr int kMaxGramBlocks = 256;
 /// The most blocks that share a matrix through global memory.
 inline constexpr int kMaxGridBlocks = 1024;

@@ -165,10 +165,18 @@ def Kx_StreamedAttr : Kx_Schedule<"Streamed", "streamed"> {
 
     `gram` is as in `#kx.resident`. Where it succeeds, it takes two sweeps, or
     in f64 up to three.
+
+    With `gram`, and in f32, the kernel takes up to 4 such `panels` in turn, and
+    applies each to the later ones. That is slower than a blocked QR, but is one
+    launch.
   }];
   let parameters = (ins "int":$columns, "int":$warps, "int":$blocks,
-                        DefaultValuedParameter<"bool", "false">:$gram);
+                        DefaultValuedParameter<"bool", "false">:$gram,
+                        DefaultValuedParameter<"int", "1">:$panels);
   let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = [{
+    int getMaxColumns() const { return getColumns() * getPanels(); }
+  }];
 }
 
 def Kx_WideGramAttr : Kx_Schedule<"WideGram", "wide_gram"> {

@@ -54,27 +54,31 @@ def Kx_PanelQrOp : Kx_StageOp<"panel_qr",
 def Kx_WideMatrices : MemRefRankOf<[F64, Complex<F64>], [3]>;
 
 // A stage that computes with f64's precision, whatever its matrices have.
-class Kx_GramOp<string mnemonic, string signature>
-    : Kx_StageOp<mnemonic, signature> {
+class Kx_GramOp<string mnemonic, string signature, list<Trait> traits = []>
+    : Kx_StageOp<mnemonic, signature, traits> {
   let hasVerifier = 1;
 }
 
 def Kx_FormGramOp : Kx_GramOp<"form_gram", "A(m, n) -> G(n, n) any"> {
   let summary = "The Gram matrix G = A^H A, with f64's precision";
   let details = [{
-    Only the upper triangle of `g` is defined.
+    Only the upper triangle of `g` is defined. With the `first` of a
+    `kx.factor_gram`, it is the Gram matrix of the nudged A times P.
   }];
   let arguments = (ins
     Arg<Kx_Matrices, "", [MemRead]>:$a,
     Arg<Kx_WideMatrices, "", [MemWrite]>:$g,
+    Arg<Optional<Kx_WideMatrices>, "", [MemRead]>:$first,
     Kx_WideGramAttr:$schedule);
   let assemblyFormat = [{
-    `ins` `(` $a `:` type($a) `)` `outs` `(` $g `:` type($g) `)` attr-dict
+    `ins` `(` $a `:` type($a) `)` `outs` `(` $g `:` type($g) `)`
+    (`first` `(` $first^ `:` type($first) `)`)? attr-dict
   }];
 }
 
 def Kx_FactorGramOp : Kx_GramOp<"factor_gram",
-    "A(n, n) =H -> G(n, n) any, H(n, n), failed() i32, tau(n)"> {
+    "A(n, n) =H -> G(n, n) any, H(n, n), failed() i32, tau(n)",
+    [AttrSizedOperandSegments]> {
   let summary = "The QR of a tall matrix, from its top square and its Gram matrix";
   let details = [{
     `a` is the first n rows of the matrix, and `g` comes from `kx.form_gram`.
@@ -87,6 +91,13 @@ def Kx_FactorGramOp : Kx_GramOp<"factor_gram",
     matrix times M is Q. R may then be `positive`, as in `kx.extract_r`.
 
     Otherwise `failed` becomes 1, and `h` and `tau` are not written.
+
+    A matrix of `f32` or `complex<f32>` can have a second try. `again` becomes 1
+    where that may succeed, and otherwise 0. There `first`, of 2n + 1 rows,
+    receives a triangle P, its inverse, and a row of *nudges*. These are half an
+    eps of each column's norm. Added to the diagonal, they give the matrix a full
+    rank, and times P it is then well conditioned. Where `again` is 0, so are the
+    nudges. The second try is this op with `first`, but without `again`.
   }];
   let arguments = (ins
     Arg<Kx_Matrices, "", [MemRead]>:$a,
@@ -94,11 +105,15 @@ def Kx_FactorGramOp : Kx_GramOp<"factor_gram",
     Arg<Kx_Matrices, "", [MemWrite]>:$h,
     Arg<Kx_Counts, "", [MemWrite]>:$failed,
     Arg<Optional<Kx_Vectors>, "", [MemWrite]>:$tau,
+    Arg<Optional<Kx_WideMatrices>, "", [MemRead, MemWrite]>:$first,
+    Arg<Optional<Kx_Counts>, "", [MemWrite]>:$again,
     UnitAttr:$positive, Kx_WideGramAttr:$schedule);
   let assemblyFormat = [{
     `ins` `(` $a `:` type($a) `)`
     `outs` `(` $g `,` $h `,` $failed `:` type($g) `,` type($h) `,` type($failed) `)`
-    (`tau` `(` $tau^ `:` type($tau) `)`)? attr-dict
+    (`tau` `(` $tau^ `:` type($tau) `)`)?
+    (`first` `(` $first^ `:` type($first) `)`)?
+    (`again` `(` $again^ `:` type($again) `)`)? attr-dict
   }];
 }
 
@@ -107,16 +122,18 @@ def Kx_MultiplyUpperOp : Kx_GramOp<"multiply_upper",
   let summary = "D = A M for an upper triangular M, with f64's precision";
   let details = [{
     Only the upper triangle of M is read. `d` is either `a` itself or disjoint
-    from it.
+    from it. With the `first` of a `kx.factor_gram`, A is nudged.
   }];
   let arguments = (ins
     Arg<Kx_Matrices, "", [MemRead]>:$a,
     Arg<Kx_WideMatrices, "", [MemRead]>:$m,
     Arg<Kx_Matrices, "", [MemWrite]>:$d,
+    Arg<Optional<Kx_WideMatrices>, "", [MemRead]>:$first,
     Kx_WideGramAttr:$schedule);
   let assemblyFormat = [{
     `ins` `(` $a `,` $m `:` type($a) `,` type($m) `)`
-    `outs` `(` $d `:` type($d) `)` attr-dict
+    `outs` `(` $d `:` type($d) `)`
+    (`first` `(` $first^ `:` type($first) `)`)? attr-dict
   }];
 }
 
@@ -231,7 +248,8 @@ def Kx_UnpackVOp : Kx_StageOp<"unpack_v",
   let details = [{
     V is `h` below the diagonal, 1 on it and 0 above it. A `kx.build_wy` that
     cannot share its panel's kernel expands to this op, a `kx.matmul` for V^H V
-    and `kx.build_t`. Matmuls join the blocks of a T that is too large for that.
+    and `kx.build_t`. A T that is too large for that gets `kx.build_diagonal`, and
+    matmuls join its blocks.
   }];
   let arguments = (ins
     Arg<Kx_Matrices, "", [MemRead]>:$h,
@@ -327,6 +345,20 @@ def Kx_BuildTOp : Kx_StageOp<"build_t",
   }];
   let members = [{
     Owner getTeam() { return Owner::Block; }
+  }];
+}
+
+def Kx_BuildDiagonalOp : Kx_StageOp<"build_diagonal", "tau(k) -> T(k, k)"> {
+  let summary = "`kx.build_t` on all the diagonal blocks of a larger T at once";
+  let details = [{
+    The blocks have the largest order that a kernel of `kx.build_t` takes. The
+    rest of `t` is left as it is.
+  }];
+  let arguments = (ins
+    Arg<Kx_Vectors, "", [MemRead]>:$tau,
+    Arg<Kx_Matrices, "", [MemRead, MemWrite]>:$t);
+  let assemblyFormat = [{
+    `ins` `(` $tau `:` type($tau) `)` `outs` `(` $t `:` type($t) `)` attr-dict
   }];
 }
 

@@ -84,14 +84,22 @@ static void lower(LoopBuilder &b, CondenseOp op) {
   });
 }
 
+static void storeFlag(LoopBuilder &b, Bool flag, Value flags, ValueRange batch) {
+  memref::StoreOp::create(b, select(flag, b.i32(1), 0).getValue(), flags, batch);
+}
+
+template <typename OpTy>
+static GramOperands getGramOperands(LoopBuilder &b, OpTy op, ValueRange batch) {
+  GramOperands operands{op.getSchedule().getColumns(), getComputeType(op.getA()),
+                        b.matrix(op.getA(), batch), b.matrix(op.getG(), batch), {}};
+  if (op.getFirst())
+    operands.first.emplace(b.matrix(op.getFirst(), batch));
+  return operands;
+}
+
 static void lower(LoopBuilder &b, FormGramOp op) {
   b.forEachIndex(op.getG(), 2, [&](ValueRange batch) {
-    Matrix a = b.matrix(op.getA(), batch), g = b.matrix(op.getG(), batch);
-    b.forEachElement(g, [&](Int i, Int j) {
-      g.store(i, j, sum(b, upTo(select(i <= j, a.rows, 0)), [&](Int k) {
-                return conj(a(k, i)) * a(k, j);
-              }));
-    });
+    formGram(b, getGramOperands(b, op, batch));
   });
 }
 
@@ -100,12 +108,14 @@ static void lower(LoopBuilder &b, FactorGramOp op) {
     std::optional<Vector> tau;
     if (op.getTau())
       tau = b.vector(op.getTau(), batch);
-    Matrix a = b.matrix(op.getA(), batch), g = b.matrix(op.getG(), batch);
-    Bool passes =
-        factorGram(b, op.getSchedule().getColumns(), getComputeType(op.getA()),
-                   a, g, b.matrix(op.getH(), batch), tau, op.getPositive());
-    memref::StoreOp::create(b, select(!passes, b.i32(1), 0).getValue(),
-                            op.getFailed(), batch);
+    GramOperands operands = getGramOperands(b, op, batch);
+    if (op.getAgain()) {
+      storeFlag(b, prepareSecondTry(b, operands), op.getAgain(), batch);
+      operands.first.reset();
+    }
+    Bool passes = factorGram(b, operands, b.matrix(op.getH(), batch), tau,
+                             op.getPositive());
+    storeFlag(b, !passes, op.getFailed(), batch);
   });
 }
 
@@ -113,6 +123,8 @@ static void lower(LoopBuilder &b, MultiplyUpperOp op) {
   b.forEachIndex(op.getD(), 2, [&](ValueRange batch) {
     Matrix a = b.matrix(op.getA(), batch), m = b.matrix(op.getM(), batch);
     Matrix d = b.matrix(op.getD(), batch);
+    if (op.getFirst())
+      a = FirstTry(b.matrix(op.getFirst(), batch)).nudge(a, getComputeType(op.getA()));
     b.forEach(upTo(d.rows), [&](Int i) {
       b.forEachBackward(upTo(d.columns), [&](Int j) {
         d.store(i, j,
@@ -175,8 +187,7 @@ static void lower(LoopBuilder &b, SplitHalvesOp op) {
                                b.matrix(op.getHigh(), batch),
                                b.matrix(op.getLow(), batch),
                                op.getPrecision() != Precision::Normwise);
-    memref::StoreOp::create(b, select(isLight, b.i32(1), 0).getValue(),
-                            op.getLight(), batch);
+    storeFlag(b, isLight, op.getLight(), batch);
   });
 }
 
@@ -280,6 +291,17 @@ static void lower(LoopBuilder &b, ConjugateOp op) {
 static void lower(LoopBuilder &b, BuildTOp op) {
   b.forEachIndex(op.getT(), 2, [&](ValueRange batch) {
     buildT(b, b.vector(op.getTau(), batch), b.matrix(op.getT(), batch));
+  });
+}
+
+static void lower(LoopBuilder &b, BuildDiagonalOp op) {
+  b.forEachIndex(op.getT(), 2, [&](ValueRange batch) {
+    Matrix t = b.matrix(op.getT(), batch);
+    Vector tau = b.vector(op.getTau(), batch);
+    int most = getMaxOrderOfT(getComputeType(op.getT()));
+    b.forEachPiece(upTo(t.rows), most, [&](loops::Range own) {
+      buildT(b, {[&](Int j) { return tau(own.begin + j); }}, t.block(own, own));
+    });
   });
 }
 

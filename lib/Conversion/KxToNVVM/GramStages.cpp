@@ -43,6 +43,17 @@ static Int countSharers(OpTy op, Operands &operands) {
       1);
 }
 
+/// Returns what gives a matrix's `first`, if `op` has any.
+template <typename OpTy>
+static auto passFirst(OpTy op, Operands &operands) {
+  std::optional<Batch> all;
+  if (op.getFirst())
+    all = operands.passBatch(op.getFirst());
+  return [=](Int i) {
+    return all ? std::optional(FirstTry((*all)[i])) : std::nullopt;
+  };
+}
+
 /// With several blocks for a matrix, a second launch adds their sums.
 LogicalResult lowerFormGram(KernelOp kernel, FormGramOp op,
                             KernelTable &kernels) {
@@ -72,14 +83,18 @@ LogicalResult lowerFormGram(KernelOp kernel, FormGramOp op,
 
   Batch a = launch.passBatch(op.getA()), g = launch.passBatch(op.getG());
   GemmSplit ranges = split.pass(launch);
+  auto getFirst = passFirst(op, launch);
+  Selection selection = launch.passSelection();
   auto emit = [&](const Team &team, Int task) {
     Int matrix = task / ranges.count.toI32(),
         range = task % ranges.count.toI32();
-    Matrix rows = a[matrix].from(range * ranges.tiles, task.constant(0));
+    Int top = range * ranges.tiles;
+    Matrix rows = a[matrix].from(top, task.constant(0));
     rows.rows = min(rows.rows, ranges.tiles);
-    formGram(team, *options, rows,
+    team.getBuilder().when(selection.contains(matrix), [&] {
+    formGram(team, *options, rows, top, getFirst(matrix),
              select(ranges.count == 1, g[matrix],
-                    ranges.partials[range * a.size + matrix]));
+                    ranges.partials[range * a.size + matrix]));});
   };
   if (failed(
           launchAlone({.tasks = select(sizes[2] > 0, sizes[0] * split.count, 0),
@@ -98,7 +113,10 @@ FailureOr<Stage> prepare(FactorGramOp op, Operands &operands) {
   Batch a = operands.passBatch(op.getA()), g = operands.passBatch(op.getG());
   Batch h = operands.passBatch(op.getH());
   Batch flags = operands.passBatch(op.getFailed());
-  std::optional<Batch> tau;
+  auto getFirst = passFirst(op, operands);
+  std::optional<Batch> tau, again;
+  if (op.getAgain())
+    again = operands.passBatch(op.getAgain());
   if (op.getTau())
     tau = operands.passBatch(op.getTau());
   // A thread has half a row, and one column of eight in the making.
@@ -110,7 +128,8 @@ FailureOr<Stage> prepare(FactorGramOp op, Operands &operands) {
                     positive = op.getPositive()](const Team &team, Int i) {
                      factorGram(team, options,
                                 {a[i], g[i], h[i], flags[i].data,
-                                 tau ? std::optional((*tau)[i]) : std::nullopt,
+                                 tau ? std::optional((*tau)[i]) : std::nullopt, getFirst(i),
+ again ? std::optional((*again)[i].data) : std::nullopt,
                                  positive});
                    },
                .warps = options->columns / kWideGramStep,
@@ -125,6 +144,7 @@ FailureOr<Stage> prepare(MultiplyUpperOp op, Operands &operands) {
   Batch a = operands.passBatch(op.getA()), m = operands.passBatch(op.getM());
   Batch d = operands.passBatch(op.getD());
   Ints sizes = operands.getLayout(op.getA()).sizes;
+  auto getFirst = passFirst(op, operands);
   Int sharers = countSharers(op, operands);
   Int count = operands.pass(sharers).toI32();
   Int tasks = select(min(sizes[1], sizes[2]) > 0, sizes[0] * sharers, 0);
@@ -133,7 +153,7 @@ FailureOr<Stage> prepare(MultiplyUpperOp op, Operands &operands) {
       .emit =
           [=, options = *options](const Team &team, Int task) {
             Int i = task / count;
-            multiplyUpper(team, options, a[i], m[i], d[i], task % count, count);
+            multiplyUpper(team, options, a[i], m[i], getFirst(i), d[i], task % count, count);
           },
       .warps = kWideGramWarps,
       .registers = countResident(op) > 1 ? kHalfRegisters : 0,

@@ -30,7 +30,7 @@ Int limitToCard(Int blocks, const Chip &chip) {
 Int getSpreadingBytes(Int blocks, const Chip &chip) {
   constexpr int64_t kMaxSpread = 8;
   Int each = ceilDiv(blocks, chip.multiprocessors);
-  if (!chip.hasDependentLaunch || getenv("KXS"))
+  if (!chip.hasDependentLaunch)
     return blocks.constant(0);
   return select(each <= kMaxSpread, chip.sharedBytes / (max(each, 1) + 1) + 1024, 0);
 }

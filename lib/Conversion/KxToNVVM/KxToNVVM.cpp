@@ -79,7 +79,7 @@ static LogicalResult lowerKernel(KernelOp kernel, KernelTable &kernels) {
   bool isLinalg = isa<linalg::LinalgOp>(first) && !isa<linalg::FillOp>(first);
   if (kernel->getParentOfType<WhereOp>() &&
       (isOwned || isLinalg ||
-       isa<CondenseOp, CrewOpInterface, FormGramOp, SplitHalvesOp>(first)))
+       isa<CondenseOp, CrewOpInterface, SplitHalvesOp>(first)))
     return refuseSelection(first);
   if (isOwned)
     return lowerOwnedKernel(kernel, kernels);

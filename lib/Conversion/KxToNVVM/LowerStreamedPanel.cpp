@@ -5,6 +5,7 @@
 
 #include "Kx/Kernels/Collectives/TeamSum.h"
 #include "Kx/Kernels/Qr/Panel/GramPanel.h"
+#include "Kx/Kernels/Qr/Panel/LaterColumns.h"
 #include "Kx/Kernels/Qr/Panel/StreamedPanel.h"
 #include "Kx/Kernels/Qr/Panel/StreamedRows.h"
 #include "Kx/Kernels/Qr/Wy/StoredWy.h"
@@ -21,6 +22,7 @@ static constexpr int kMaxResidentWarps = 32;
 
 static GridScratch getScratch(PanelQrOp op) {
   auto schedule = cast<StreamedAttr>(op.getScheduleAttr());
+  static_assert(kLaterColumnsSums <= kGramSums + kStoredWySums);
   int sums = schedule.getColumns() * countParts(getComputeType(op.getA())) +
              (schedule.getGram() ? kGramSums + kStoredWySums : 0);
   return {schedule.getBlocks(), TeamSum::countPartials(sums)};
@@ -35,6 +37,11 @@ static int getResidentBlocks(PanelQrOp op, const Chip &chip) {
   return std::clamp(
       warps / schedule.getWarps(), 1,
       llvm::divideCeilSigned(schedule.getBlocks(), chip.multiprocessors));
+}
+
+static void syncAll(const Team &team) {
+  team.getBuilder().when(
+      team.getBlocks() > 1, [&] { team.syncShare(); }, [&] { team.sync(); });
 }
 
 static void factorPanel(const Team &team, StreamedAttr schedule,
@@ -56,10 +63,33 @@ static void factorPanel(const Team &team, StreamedAttr schedule,
                       operands.tau);
     if (!operands.wy)
       return;
-    b.when(
-        team.getBlocks() > 1, [&] { team.syncShare(); }, [&] { team.sync(); });
+    syncAll(team);
     buildStoredWy(team, operands.wy->form, operands.h, operands.tau,
                   operands.wy->v, operands.wy->t);
+  });
+}
+
+/// Barriers of the whole team divide the steps, so all use the same memory.
+static void factorPanels(const Team &team, StreamedAttr schedule,
+                         const PanelOperands &all, const Chip &chip) {
+  Builder &b = team.getBuilder();
+  int width = schedule.getColumns();
+  Ptr partials = team.getShare()->partials;
+  Int end = min(all.a.rows, all.a.columns).toI32();
+  b.forRange(b.i32(0), end, b.i32(width), [&](Int first) {
+    Matrix h = all.h.from(first, first);
+    Matrix a = select(first == 0, all.a.from(first, first), h);
+    PanelOperands panel{a, h, all.tau.from(b.i32(0), first)};
+    panel.a.columns = panel.h.columns = min(a.columns, width);
+    team.getArena().lend([&] { factorPanel(team, schedule, panel, chip); });
+    team.getShare()->partials = partials;
+    b.when(a.columns > width, [&] {
+      syncAll(team);
+      reflectLaterColumns(team, chip.hasWideF64Mma, panel.h, panel.tau,
+                          a.from(b.i32(0), b.i32(width)),
+                          h.from(b.i32(0), b.i32(width)));
+      syncAll(team);
+    });
   });
 }
 
@@ -91,7 +121,7 @@ static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
   if (wy)
     operands.wy = {wy.getForm(), (*v)[matrix], (*t)[matrix]};
   b.when(launch.passSelection().contains(matrix),
-         [&] { factorPanel(team, schedule, operands, kernels.chip); });
+         [&] { (schedule.getPanels() > 1 ? factorPanels : factorPanel)(team, schedule, operands, kernels.chip); });
   return launch.finish({warps, getResidentBlocks(op, kernels.chip)},
                        {blocks, host.index(int64_t{warps} * kWarpSize),
                         host.index(1), cooperates});
@@ -103,7 +133,7 @@ LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
   if (!schedule)
     return op.emitOpError("needs a schedule to run on the device");
   Builder host(kernel);
-  if (failed(checkWidth(kernel, op, op.getA(), schedule.getColumns())))
+  if (failed(checkWidth(kernel, op, op.getA(), schedule.getMaxColumns())))
     return failure();
 
   Ints sizes = getSizes(host, op.getA());
@@ -112,7 +142,7 @@ LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
   int rowsPerPass =
       schedule.getWarps() * kWarpSize / schedule.getColumns() *
       StreamedRows::getDepth(op.getA().getType().getElementType());
-  Int passes = ceilDiv(max(rows - columns, 0), rowsPerPass);
+  Int passes = ceilDiv(max(rows - min(columns, schedule.getColumns()), 0), rowsPerPass);
   Int room =
       min(Int(host, MultiprocessorsOp::create(host, host.getIndexType())) *
               getResidentBlocks(op, kernels.chip),

@@ -28,7 +28,7 @@ static FailureOr<Stage> prepareForAll(ArrayRef<Operation *> run,
   if (getTile(run.front()))
     return prepareTile(run, operands);
   return TypeSwitch<Operation *, FailureOr<Stage>>(run.front())
-      .Case<ApplyWyOp, BuildTOp, BuildWyOp, ConjugateOp, ConvertOp, ExpandWyOp,
+      .Case<ApplyWyOp, BuildDiagonalOp, BuildTOp, BuildWyOp, ConjugateOp, ConvertOp, ExpandWyOp,
             ExtractROp, FactorGramOp, FlipColumnsOp, MultiplyUpperOp,
             ProbeRankOp, ReportRankOp, SolveTriangularOp, UnpackVOp>(
           [&](auto op) { return prepare(op, operands); })

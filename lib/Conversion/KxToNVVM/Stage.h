@@ -52,6 +52,7 @@ FailureOr<Stage> prepare(FactorGramOp op, Operands &operands);
 FailureOr<Stage> prepare(MultiplyUpperOp op, Operands &operands);
 FailureOr<Stage> prepare(BuildWyOp op, Operands &operands);
 FailureOr<Stage> prepare(BuildTOp op, Operands &operands);
+Stage prepare(BuildDiagonalOp op, Operands &operands);
 FailureOr<Stage> prepare(ApplyWyOp op, Operands &operands);
 FailureOr<Stage> prepare(ExpandWyOp op, Operands &operands);
 Stage prepare(SolveTriangularOp op, Operands &operands);

@@ -13,6 +13,23 @@ namespace mlir::kx {
 static constexpr int kStoredWyRegisters = 128;
 static constexpr int kSplitRegisters = 104, kStackedRegisters = 128;
 
+Stage prepare(BuildDiagonalOp op, Operands &operands) {
+  int most = getMaxOrderOfT(getComputeType(op.getT()));
+  Batch tau = operands.passBatch(op.getTau()), t = operands.passBatch(op.getT());
+  Int blocks = ceilDiv(operands.getSize(op.getT(), 1), most);
+  Int count = operands.pass(blocks).toI32();
+  auto emit = [=](const Team &team, Int task) {
+    Int first = task % count * most;
+    Matrix block = t[task / count].from(first, first);
+    block.rows = block.columns = min(block.rows, most);
+    emitBuildT(team, tau[task / count].from(first.constant(0), first), block);
+  };
+  return {.tasks = operands.getSize(op.getT(), 0) * blocks,
+          .emit = emit,
+          .warps = kBuildTThreads / kWarpSize,
+          .getMatrix = [=](Int task) { return task / count; }};
+}
+
 FailureOr<Stage> prepare(BuildTOp op, Operands &operands) {
   if (failed(checkWidth(operands.kernel, op, op.getT(),
                         getMaxOrderOfT(getComputeType(op.getT())))))

@@ -111,10 +111,9 @@ void PlainFactors::build(Builder &b, Value h, Value tau, int64_t width) const {
     return;
   }
   Int k = getSize(b, t, 2);
-  b.forRange(b.index(0), k, b.index(most), [&](Int first) {
-    Span own{first, min(k - first, most)};
-    BuildTOp::create(b, getWindow(tau, own), getWindow(t, {own, own}));
-    b.when(first > 0, [&] { joinBlock(b, own); });
+  BuildDiagonalOp::create(b, tau, t);
+  b.forRange(b.index(most), k, b.index(most), [&](Int first) {
+    joinBlock(b, {first, min(k - first, most)});
   });
 }
 

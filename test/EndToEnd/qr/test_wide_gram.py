@@ -31,6 +31,10 @@ FUSED = (
     "panel = #kx.resident<lanes = 4 x 8, warps = 8 x 1, registers = 16 x 4>, "
     "outer = 64, update = #kx.fused_update<rows = 128, warps = 4>"
 )
+PANELS = (
+    "panel = #kx.streamed<columns = 32, warps = 8, blocks = 8, gram = true, "
+    "panels = 3>, outer = 96"
+)
 on_each = on(CPU_AS_HOPPER, EMULATED_HOPPER, CUDA)
 
 
@@ -82,7 +86,7 @@ def test_every_kind_and_a_wide_matrix(target):
 @on_each
 @pytest.mark.parametrize("element", ["f32", "f64"])
 def test_any_condition_number(target, element):
-    exponents = [0.1, 0.2, 0.3, 0.5, 1, 2, 3, 3.5, 4, 4.5, 6, 12]
+    exponents = [0.1, 0.2, 0.3, 0.5, 1, 2, 3, 3.5, 4, 4.5, 6, 7, 8, 12]
     a = conditioned(exponents, 100, 30, element)
     assert_passes(a, *compile_any(target, element)(a))
 
@@ -91,7 +95,10 @@ def test_any_condition_number(target, element):
 @pytest.mark.parametrize("rest", [PLAIN, FUSED], ids=["plain", "fused"])
 @pytest.mark.sanitize
 def test_each_matrix_goes_its_own_way(target, rest):
-    a = conditioned([1, 7], 120, 40, "f32")[[0, 2, 1, 3]]
+    """The first try, the fallback, the second try, and the fallback."""
+    a = conditioned([1, 7], 180, 40, "f32")[[0, 1, 2, 3]]
+    a[1, :, 20] = 0
+    a[3, :5] *= 1e6
     program = compile_any(target, rest=rest)
     tried = run(program, a)
     assert_passes(a, *tried)
@@ -101,6 +108,50 @@ def test_each_matrix_goes_its_own_way(target, rest):
     assert same.tolist() == [False, True, False, True]
     a[1, 5, 7] = np.nan
     assert_same_bits([each[::2] for each in program(a)], [each[::2] for each in tried])
+
+
+def hard_matrices(m, n, element):
+    """Of a low rank, exactly or to rounding, and with powers as their columns."""
+    kinds = "ones", "twin", "nearsingular", "nearcollinear", "statistic"
+    a = [matrices((1, m, n), element, kind)[0] for kind in kinds]
+    powers = np.linspace(0, 1, m)[::-1, None] ** (np.arange(n) % 12)
+    order = np.random.default_rng(0).permutation(m)
+    classes = order[:, None] % (n - 1) == np.arange(n)
+    classes[:, -1] = True
+    return np.stack([*a, *(cast(x, element) for x in (powers[order], classes * 0.1))])
+
+
+@pytest.mark.parametrize(
+    ("target", "n", "element"),
+    [case(CPU_AS_HOPPER, 45, "c64"), case(EMULATED_HOPPER, 45, "f32")]
+    + [case(EMULATED_HOPPER, 13, "c64")]
+    + [case(CUDA, n, x) for n in (13, 32, 64) for x in ("f32", "c64")]
+    + [case(CUDA, n, "f32") for n in (100, 128)],
+)
+@pytest.mark.parametrize("make_text", [qr_text, factors_text])
+@pytest.mark.sanitize
+def test_a_second_try_takes_any_rank(target, n, element, make_text):
+    """No matrix falls back, so the panel's schedule changes no bit."""
+    m = 20 * n + 7 if target.device != "cuda" else 20007
+    a = hard_matrices(m, n, element)
+    results = []
+    for rest in PLAIN, PLAIN.replace("columns = 16", "columns = 8"):
+        chosen = schedule(-n // 16 * -16, rest.replace("96", "128"))
+        text = make_text((None, m, n), element, schedules=chosen)
+        results.append(target.compile(text)(a))
+    assert_passes(a, *results[0])
+    assert_same_bits(*results)
+
+
+@on_each
+@pytest.mark.sanitize
+def test_a_fallback_of_several_panels(target):
+    program = compile_any(target, columns=96, rest=PANELS)
+    assert_kinds_pass(program, 130, 101, "f32", (*FEW_KINDS, "upper", "weighted"))
+    alone = target.compile(qr_text(ANY, "f32", f"#kx.qr_schedule<{PANELS}>"))
+    for m, n in (1300, 70), (40, 90):
+        a = matrices((1, m, n), kind="nearcollinear")
+        assert_passes(a, *run(alone, a))
 
 
 @on_each

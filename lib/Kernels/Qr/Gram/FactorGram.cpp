@@ -10,6 +10,9 @@
 // column through the eight steps, with no barrier. That gives eight rows of R
 // or K, and one product takes those from all the other rows.
 //
+// For a second try, P is the inverse of the factor of a shifted G. The next G is
+// that of A P, and R is the product of both factors.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Kx/Kernels/Qr/Gram/WideGram.h"
@@ -100,20 +103,29 @@ private:
   /// places.
   void factor(Factorization kind,
               function_ref<void(int e, Int row, Int column, Number)> finish);
-  Bool invertCholesky();
+  void changeDiagonal(function_ref<Number(Int row, Number)> change);
+  Bool invertCholesky(Bool isShifted);
+  Bool mayTryAgain() const;
+  Bool tryFirst();
+  void multiplyByFirst(bool isOfR);
+  void joinFirstTry();
   Bool factorTop();
+  /// Visits the thread's places in an n x n matrix.
+  void forEachEntry(function_ref<void(Int row, Int column, Bool exists)> visit) const;
+  Number loadInverse(Int row, Int column) const;
   void storeResults() const;
 
   Builder &b;
   const Team &team;
   const WideGramOptions &options;
   const GramFactorOperands &operands;
+  bool isSecond = operands.first && !operands.again;
   Type element, wide;
   Int lane, warp, firstRow, pair, n;
   /// The columns before the zero ones at the end.
   Int order;
   Registers<Number> tiles;
-  /// R, with a positive diagonal. Below it grows V1, or without `tau` the
+  /// R, with a positive diagonal. Below it grows V1, or where that is wanted the
   /// transpose of R^-1.
   Rows r;
   /// The turn's rows before and after its steps, and the inverse of their
@@ -316,10 +328,26 @@ void GramFactorization::factor(
   });
 }
 
+void GramFactorization::changeDiagonal(function_ref<Number(Int, Number)> change) {
+  for (int e = 0; e < kEntries; ++e)
+    b.when((getRow(e) % kTurn == getColumn(e)) & (getRow(e) < n), [&] {
+      auto isOwn = [&](int c) { return getRow(e) / kTurn == c; };
+      Number entry = tiles(e / 2, e);
+      for (int c = e / 2; c < tiles.getRows(); c += 2)
+        entry = select(isOwn(c), tiles(c, e), entry);
+      entry = change(getRow(e), entry);
+      for (int c = e / 2; c < tiles.getRows(); c += 2)
+        tiles(c, e) = select(isOwn(c), entry, tiles(c, e));
+    });
+}
+
 /// Returns whether the matrix passes.
-Bool GramFactorization::invertCholesky() {
+Bool GramFactorization::invertCholesky(Bool isShifted) {
   const Matrix &g = operands.g;
   load(g, /*isUpper=*/true);
+  b.when(isShifted, [&] {
+    changeDiagonal([](Int, Number entry) { return entry * kGramShift; });
+  });
   Numbers norms;
   for (Int row : {getRow(0), getRow(2)})
     norms.push_back(getRealPart(g.at(row, row).loadIf(row < order)));
@@ -327,19 +355,113 @@ Bool GramFactorization::invertCholesky() {
   Registers<Number> squares(2, 1, b.real(b.getF64Type(), 0));
   factor(Factorization::Cholesky, [&](int e, Int row, Int column, Number x) {
     squares(e / 2) = addSquare(squares(e / 2), select(row <= column, x, 0));
-    if (!operands.tau)
-      r.at(column, row).storeIf(row < column, x);
+    r.at(column, row).storeIf((b.boolean(!operands.tau) | isShifted) & (row < column), x);
   });
   Bool fails = b.boolean(false);
   for (auto [i, total] : llvm::enumerate(combineLanes(squares.read(), 4)))
     fails = fails | ((getRow(2 * i) < order) &
-                     !isWellConditioned(norms[i], total, element));
+                     !(isSecond ? passesSecondTry(total) : isWellConditioned(norms[i], total, element)));
   return !team.any(fails);
+}
+
+Bool GramFactorization::mayTryAgain() const {
+  constexpr int kAtOnce = 16;
+  Int j = team.getThread();
+  Var<Number> top = b.real(b.getF64Type(), 0);
+  b.forRange(b.i32(0), select(j < order, n, 0), b.i32(kAtOnce), [&](Int first) {
+    Numbers entries;
+    for (int i = 0; i < kAtOnce; ++i)
+      entries.push_back(operands.a.at(min(first + i, n - 1), j).load());
+    for (int i = 0; i < kAtOnce; ++i)
+      top = addSquare(top, select(first + i < n, entries[i], 0).widen());
+  });
+  Number all = getRealPart(operands.g.at(j, j).loadIf(j < order));
+  return !team.any((j < order) & !allowsSecondTry(all, top));
+}
+
+/// Where the matrix fails, it prepares the second try.
+Bool GramFactorization::tryFirst() {
+  Var<Bool> passes = b.boolean(false), isShifted = passes;
+  b.doWhile([&] {
+    passes = invertCholesky(isShifted);
+    Var<Bool> repeats = b.boolean(false);
+    b.when(!(passes | isShifted), [&] { isShifted = repeats = mayTryAgain(); });
+    return repeats;
+  });
+  const FirstTry &first = *operands.first;
+  b.when(isShifted, [&] {
+    forEachEntry([&](Int row, Int column, Bool exists) {
+      first.p.at(row, column)
+          .storeIf(exists, select(row <= column, loadInverse(row, column), 0));
+      first.inverse.at(row, column)
+          .storeIf(exists, select(row <= column, r.at(row, column).load(), 0));
+    });
+  });
+  Int j = team.getThread();
+  Number squares = getRealPart(operands.g.at(j, j).loadIf(isShifted & (j < n)));
+  first.nudges[j].storeIf(j < n, getNudge(squares));
+  operands.again->storeIf(j == 0, select(isShifted, b.i32(1), 0));
+  return passes & !isShifted;
+}
+
+/// Multiplies the warp's rows of R by the first try's, or else its rows of the
+/// transposed inverse by P's transpose.
+void GramFactorization::multiplyByFirst(bool isOfR) {
+  Matrix right = isOfR ? operands.first->inverse : operands.first->p.transposed();
+  auto isStored = [&](Int row, Int column) {
+    return (max(row, column) < n) & (isOfR ? row <= column : row > column);
+  };
+  Number zero = b.real(wide, 0);
+  tiles.assign(Numbers(tiles.read().size(), zero));
+  Int top = warp * kWideGramStep;
+  Int end = isOfR ? n : min(top + kWideGramStep, n);
+  b.forRange(isOfR ? top : b.i32(0), end, b.i32(kTurn), [&](Int first) {
+    Numbers left;
+    for (int e : {0, 2, 1, 3}) {
+      Int row = getRow(e), column = first + getColumn(e);
+      Number diagonal = isOfR ? zero
+                              : (scales + row).loadIf((row == column) & (row < n)).to(wide);
+      left.push_back(r.at(row, column).loadIf(isStored(row, column)) + diagonal);
+    }
+    Matrix mine = right.from(first + pair, lane / 4);
+    for (int c = 0; c < tiles.getRows(); ++c) {
+      Numbers operand;
+      for (int k = 0; k < 2; ++k)
+        operand.push_back(
+            mine.at(b.i32(k), b.i32(int64_t{c} * kTurn))
+                .loadIf((first + pair + k < n) & (mine.columns > int64_t{c} * kTurn)));
+      Numbers sums = mmaF64(options.hasWideMma, left, operand, tiles.getRow(c));
+      for (int e = 0; e < kEntries; ++e)
+        tiles(c, e) = sums[e];
+    }
+  });
+  syncWarp(b);
+  for (int c = 0; c < tiles.getRows(); ++c)
+    for (int e = 0; e < kEntries; ++e) {
+      Int row = getRow(e), column = getColumn(e) + int64_t{c} * kTurn;
+      r.at(row, column).storeIf(isStored(row, column), tiles(c, e));
+    }
+}
+
+void GramFactorization::joinFirstTry() {
+  multiplyByFirst(/*isOfR=*/true);
+  if (!operands.tau)
+    multiplyByFirst(/*isOfR=*/false);
+  team.sync();
+  Int j = team.getThread();
+  b.when(j < n, [&] {
+    Number ofFirst = getRealPart(operands.first->p.at(j, j).load());
+    (scales + j).store((scales + j).load() * ofFirst);
+  });
 }
 
 /// The LU factorization of A1 - R. With `tau`, it writes K^-1 into G.
 Bool GramFactorization::factorTop() {
   load(operands.a, /*isUpper=*/false);
+  if (isSecond)
+    changeDiagonal([&](Int row, Number entry) {
+      return addNudge(entry, operands.first->nudges[row].load(), element).widen();
+    });
   factor(Factorization::Lu, [&](int, Int row, Int column, Number x) {
     if (!operands.tau)
       return;
@@ -351,28 +473,34 @@ Bool GramFactorization::factorTop() {
   return !team.any(!isClearOfDiagonal(cosine * (scales + j).loadIf(j < order)));
 }
 
+void GramFactorization::forEachEntry(function_ref<void(Int, Int, Bool)> visit) const {
+  b.forRange(warp, n, team.getWarps(), [&](Int row) {
+    for (int first = 0; first < options.columns; first += kWarpSize)
+      visit(row, min(lane + first, n - 1), lane + first < n);
+  });
+}
+
+/// On or above the diagonal of R^-1.
+Number GramFactorization::loadInverse(Int row, Int column) const {
+  return select(row == column, (scales + row).load().to(wide),
+                r.at(column, row).load());
+}
+
 void GramFactorization::storeResults() const {
   auto getSign = [&](Int j) {
     Number one = b.real(b.getF64Type(), 1);
     return operands.positive ? one
                              : -copySign(one, getRealPart((alphas + j).load()));
   };
-  b.forRange(warp, n, team.getWarps(), [&](Int row) {
-    for (int first = 0; first < options.columns; first += kWarpSize) {
-      Int column = min(lane + first, n - 1);
-      Bool isInside = lane + first < n;
+  forEachEntry([&](Int row, Int column, Bool isInside) {
       Number entry = r.at(row, column).load();
       Number ofR = select(row < order, entry * getSign(row), 0);
       Number ofV = operands.tau ? entry : b.real(wide, 0);
       operands.h.at(row, column)
           .storeIf(isInside, select(row <= column, ofR, ofV).to(element));
-      if (operands.tau)
-        continue;
-      Number ofInverse = select(row == column, (scales + row).load().to(wide),
-                                r.at(column, row).load());
+      if (!operands.tau)
       operands.g.at(row, column)
-          .storeIf(isInside & (row <= column), ofInverse * getSign(column));
-    }
+          .storeIf(isInside & (row <= column), loadInverse(row, column) * getSign(column));
   });
   if (Int j = team.getThread(); operands.tau)
     b.when(j < n, [&] {
@@ -382,7 +510,12 @@ void GramFactorization::storeResults() const {
 }
 
 void GramFactorization::run() {
-  Var<Bool> passes = invertCholesky();
+  Var<Bool> passes =
+      operands.again ? tryFirst() : invertCholesky(b.boolean(false));
+  if (isSecond) {
+    b.when(passes, [&] { joinFirstTry(); });
+    team.sync();
+  }
   if (!operands.positive)
     b.when(passes, [&] { passes = factorTop(); });
   b.when(passes, [&] { storeResults(); });

@@ -3,7 +3,8 @@
 // The columns form groups of 16, which stand in a circle. A warp multiplies its
 // own group by those in the half of the circle after it. So each pair of groups
 // meets, and all warps have equal work. With few groups, the warps also divide
-// the rows into *slices*.
+// the rows into *slices*. In a second try, each tile of rows is first
+// multiplied by P, into a tile with f64's precision.
 //
 //===----------------------------------------------------------------------===//
 
@@ -15,11 +16,12 @@
 #include "Kx/Kernels/Hardware/Threads.h"
 #include "Kx/Kernels/Layouts/Fragments.h"
 #include "Kx/Kernels/Layouts/TileCopy.h"
+#include "Triangle.h"
 
 namespace mlir::kx {
 
 static constexpr int kThreads = kWideGramWarps * kWarpSize;
-static constexpr int kStages = 4, kStageBytes = 16 * 1024;
+static constexpr int kStageBytes = 16 * 1024;
 /// The rows that one instruction adds.
 static constexpr int kDepth = 8;
 /// In f64, so many instructions add up before Kahan's summation takes over.
@@ -31,7 +33,7 @@ class GramSums {
 public:
   GramSums(const Team &team, const WideGramOptions &options, const Matrix &a);
 
-  void addRows();
+  void addRows(Int top, const std::optional<FirstTry> &first);
   /// Leaves the sums of all slices in the first.
   void joinSlices();
   void store(const Matrix &g);
@@ -41,6 +43,7 @@ private:
   Int getGroupStart(int distance) const {
     return (group + distance) % groups * kWideGramStep;
   }
+  void multiplyTile(const SharedTile &tile, const Triangle &p, const SharedTile &product) const;
   void addTile(const SharedTile &tile);
   void settle();
 
@@ -71,6 +74,51 @@ GramSums::GramSums(const Team &team, const WideGramOptions &options,
            b.real(getWideType(a.getElementType()), 0)) {
   if (getPartType(a.getElementType()).isF64())
     totals.emplace(sums);
+}
+
+/// If the tile has few rows, several warps share each 16. They take the columns
+/// of P back and forth, as later ones are more work.
+void GramSums::multiplyTile(const SharedTile &tile, const Triangle &p,
+                            const SharedTile &product) const {
+  constexpr int kHeight = Triangle::kRows, kOrder = Triangle::kOrder;
+  int ways = std::max(kWideGramWarps * kHeight / tile.getRows(), 1);
+  int tiles = options.columns / kOrder;
+  int turns = llvm::divideCeilSigned(tiles, ways);
+  Int way = team.getWarp() % ways;
+  auto getTile = [&](int turn) {
+    return (turn % 2 ? ways - 1 - way : way) + int64_t{turn} * ways;
+  };
+  Number zero = b.real(p.getElementType(), 0);
+  auto multiplyFrom = [&](Int top) {
+    SumLayout mine(top, b.i32(0));
+    Int place = tile.locate(mine.row, mine.column);
+    FragmentVar d(kHeight, turns * kOrder, zero);
+    for (int k = 0; k < tiles; ++k) {
+      Fragment left(kHeight, kOrder, zero);
+      for (int i = 0; i < left.getRows(); ++i)
+        left.setRow(i, convert(tile.at(place, SumLayout::getDown(i), k * kOrder)
+                                   .loadVector(2),
+                               zero.getType()));
+      for (int turn = k / ways; turn < turns; ++turn) {
+        Bool exists = (turn + 1) * ways <= tiles ? b.boolean(true)
+                                                 : getTile(turn) < tiles;
+        b.when(turn * ways >= k ? exists : exists & (getTile(turn) >= k), [&] {
+          d.accumulate({0, turn * kOrder, kHeight, kOrder},
+                       [&](ArrayRef<Number> addend) {
+                         return mmaF64(options.hasWideMma, left.getAsLeft(0, 0),
+                                       p.load(k, getTile(turn)), addend);
+                       });
+        });
+      }
+    }
+    for (int turn = 0; turn < turns; ++turn)
+      for (int i = 0; i < d.getRows(); ++i)
+        product
+            .at(product.locate(mine.getRow(i), getTile(turn) * kOrder + mine.column))
+            .storeVector({d(i, 2 * turn), d(i, 2 * turn + 1)});
+  };
+  b.forRange(team.getWarp() / ways * kHeight, b.i32(tile.getRows()),
+             b.i32(int64_t{kWideGramWarps} / ways * kHeight), multiplyFrom);
 }
 
 /// The order of an operand's columns is free, so a lane reads two neighbours
@@ -105,28 +153,50 @@ void GramSums::settle() {
   });
 }
 
-void GramSums::addRows() {
+void GramSums::addRows(Int top, const std::optional<FirstTry> &first) {
+  int stages = first ? 3 : 4;
   int width = options.getTileColumns(), bytes = a.data.getElementBytes();
   int height = kStageBytes / (width * bytes);
-  SharedTile ring(team.allocate(a.getElementType(), kStages * height * width,
-                                SharedTile::kLineBytes),
-                  height, width, /*unit=*/32 / bytes);
-  int period = std::max(kMaxUnsettledSteps * slices * kDepth / height, 1);
-  Int count = ceilDiv(max(a.rows, 0), height).toI32();
-  b.forRange(b.i32(1 - kStages), count, b.i32(1), [&](Int turn) {
-    b.when(turn >= 0, [&] {
-      waitForCopies(b, kStages - 2);
-      finishTileLoad(ring[turn % kStages], a, kThreads);
+  auto allocate = [&](Type element, int count) {
+    return SharedTile(
+        team.allocate(element, count * height * width, SharedTile::kLineBytes),
+        height, width, /*unit=*/32 / getElementBytes(element));
+  };
+  SharedTile ring = allocate(a.getElementType(), stages);
+  std::optional<Triangle> p;
+  std::optional<SharedTile> product;
+  if (first) {
+    p.emplace(team, options.columns, first->p);
+    product = allocate(p->getElementType(), 1);
+  }
+  auto precondition = [&](const SharedTile &tile, Int row) {
+    b.when(row < a.columns, [&] {
+      nudgeDiagonal(tile, row, first->nudges, team.getThread(), kThreads);
       team.sync();
     });
-    Int ahead = turn + (kStages - 1);
+    multiplyTile(tile, *p, *product);
+    team.sync();
+  };
+  int period = std::max(kMaxUnsettledSteps * slices * kDepth / height, 1);
+  Int count = ceilDiv(max(a.rows, 0), height).toI32();
+  b.forRange(b.i32(1 - stages), count, b.i32(1), [&](Int turn) {
+    b.when(turn >= 0, [&] {
+      waitForCopies(b, stages - 2);
+      finishTileLoad(ring[turn % stages], a, kThreads);
+      team.sync();
+    });
+    Int ahead = turn + (stages - 1);
     b.when(ahead < count, [&] {
-      loadTileAsync(ring[ahead % kStages],
+      loadTileAsync(ring[ahead % stages],
                     a.from(ahead.toI64() * height, b.i32(0)), kThreads);
     });
     commitCopies(b);
+    if (first)
+      b.when(turn >= 0, [&] {
+        precondition(ring[turn % stages], top + turn.toI64() * height);
+      });
     b.when((turn >= 0) & (group < groups), [&] {
-      addTile(ring[turn % kStages]);
+      addTile(first ? *product : ring[turn % stages]);
       if (totals)
         b.when(turn % period == period - 1, [&] { settle(); });
     });
@@ -175,9 +245,9 @@ void GramSums::store(const Matrix &g) {
 }
 
 void formGram(const Team &team, const WideGramOptions &options, const Matrix &a,
-              const Matrix &g) {
+              Int top, const std::optional<FirstTry> &first, const Matrix &g) {
   GramSums sums(team, options, a);
-  team.getArena().lend([&] { sums.addRows(); });
+  team.getArena().lend([&] { sums.addRows(top, first); });
   sums.joinSlices();
   sums.store(g);
 }

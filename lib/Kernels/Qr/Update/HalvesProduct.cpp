@@ -46,6 +46,7 @@ private:
   /// Visits the block's tiles, each with its first row of X, and its stages.
   void forEachTile(function_ref<void(const Share &, Int first, Int stages)> body);
   void copyX();
+  void prefetchC(const Share &tile) const;
   void fetchV();
 
   void forEachRun(FragmentVar &sums, const Matrix &tile, bool pairsRows,
@@ -64,8 +65,6 @@ private:
   Ptr tilesOfV;
   SharedTile tilesOfX;
   Ring ringOfX, ringOfV;
-  Ptr turns;
-  Var<Int> count;
 };
 
 } // namespace
@@ -81,7 +80,7 @@ HalvesMultiplier::HalvesMultiplier(const Team &team,
                              SharedTile::kLineBytes),
                kHalvesDepth, kHalvesTile, /*unit=*/4),
       ringOfX(team, kStagesOfX, kWarpSize, kReaders),
-      ringOfV(team, kStagesOfV, 1, kReaders), turns(team.allocate(b.getI64Type(), 2)), count(b.i32(0)) {}
+      ringOfV(team, kStagesOfV, 1, kReaders) {}
 
 void HalvesMultiplier::forEachTile(
     function_ref<void(const Share &, Int, Int)> body) {
@@ -116,8 +115,21 @@ void HalvesMultiplier::copyX() {
   });
 }
 
+/// This warp is some stages ahead of those that will read the tile.
+void HalvesMultiplier::prefetchC(const Share &tile) const {
+  Matrix c = (*product.c)[tile.matrix].from(tile.row, tile.column);
+  c = c.transposedIf(c.isColumnMajor());
+  Int bytes = min(c.columns, kHalvesTile).toI32() / 4 * 16;
+  b.when(c.hasRowsAlignedTo(16) & (bytes > 0), [&] {
+    b.forRange(getLaneIndex(b), min(c.rows, kHalvesTile).toI32(),
+               b.i32(kWarpSize), [&](Int row) { prefetch(c.getRow(row), bytes); });
+  });
+}
+
 void HalvesMultiplier::fetchV() {
   forEachTile([&](const Share &tile, Int first, Int stages) {
+    if (product.c && !getenv("KXP"))
+      prefetchC(tile);
     b.forRange(stages, [&](Int index) {
       ringOfV.awaitEmpty();
       b.when(getLaneIndex(b) == 0, [&] {
@@ -200,12 +212,9 @@ Fragment HalvesMultiplier::multiplyByV(const SplitFragment &x) {
       offsets.push_back(right + k * (projects ? TensorMap::kRowBytes : 2));
   }
   ringOfV.awaitFull();
-  Int group = warp / 4;
-  if (getenv("KXT")) Mailbox(turns + group).wait((count + group + 1) & 1);
   Numbers terms = multiplyInWarpgroup(
       registers, tilesOfV + ringOfV.getStage() * 2 * kHalfBytes, offsets,
       kHalvesTile, /*transposed=*/projects);
-  if (getenv("KXT")) {Mailbox(turns + (group ^ 1)).arriveAsWarp(); count = count + 1;}
   ringOfV.release(ringOfV.getStage());
   ringOfV.advance();
   return {kMmaRows, terms};
@@ -260,7 +269,6 @@ void HalvesMultiplier::run() {
   b.when(team.getThread() == kWarpSize, [&] {
     product.high.prefetch();
     product.low.prefetch();
-    Mailbox(turns).initialize(4); Mailbox(turns + 1).initialize(4);
   });
   team.sync();
   joinDependentLaunch(b);

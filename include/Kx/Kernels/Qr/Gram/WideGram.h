@@ -29,15 +29,26 @@ struct WideGramOptions {
   }
 };
 
-/// Writes the upper triangle of A^H A.
+/// The `first` of `kx.factor_gram`, for one matrix.
+struct FirstTry {
+  Matrix p, inverse, nudges;
+
+  explicit FirstTry(const Matrix &all)
+      : p(all), inverse(all.from(all.columns, all.columns.constant(0))),
+        nudges(all.from(2 * all.columns, all.columns.constant(0))) {}
+};
+
+/// `kx.form_gram` for `a`, which has the matrix's rows from `top` on.
 void formGram(const Team &team, const WideGramOptions &options, const Matrix &a,
-              const Matrix &g);
+              Int top, const std::optional<FirstTry> &first, const Matrix &g);
 
 /// Those of `kx.factor_gram`, for one matrix.
 struct GramFactorOperands {
   Matrix a, g, h;
   Ptr failed;
   std::optional<Matrix> tau;
+  std::optional<FirstTry> first;
+  std::optional<Ptr> again;
   bool positive;
 };
 /// Its block has a warp for every 16 columns.
@@ -46,7 +57,7 @@ void factorGram(const Team &team, const WideGramOptions &options,
 
 /// D = A M, for the rows that fall to block `rank` of `blocks`.
 void multiplyUpper(const Team &team, const WideGramOptions &options,
-                   const Matrix &a, const Matrix &m, const Matrix &d, Int rank,
+                   const Matrix &a, const Matrix &m, const std::optional<FirstTry> &first, const Matrix &d, Int rank,
                    Int blocks);
 
 } // namespace mlir::kx
