@@ -231,17 +231,18 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
                              mayBeWide(), {}, gram, halves ? kMinColumnsForHalves : 0, halves);
 }
 
-/// The library has no compensated sums.
+/// Neither the library nor the halves have compensated sums.
 bool QrPlanner::mayGoFar(int outer) const {
   int64_t order = std::min(orAny(problem.rows), orAny(problem.columns));
-  return problem.factors && problem.precision != Precision::Compensated &&
+  return problem.precision != Precision::Compensated &&
          order >= QrScheduleAttr::getLeastFarOrder(outer);
 }
 
 /// Null if the row does not suit the chip or the problem.
 QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   bool wantsPlain = problem.gemm == Backend::CublasLt || chip.isCpu();
-  if (row.farColumns && (wantsPlain || !mayGoFar(row.outer)))
+  HalvesAttr halves = row.farColumns ? getHalves(row.outer) : nullptr;
+  if (row.farColumns && (wantsPlain || !mayGoFar(row.outer) || (problem.element.isF32() && !halves)))
     return {};
   bool isPlain = wantsPlain || !row.update.rows;
   TileShape shape = row.panel;
@@ -280,7 +281,7 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
       context, panel, outer, update,
       getUpdate(row.narrowUpdate, isFast ? 1 : 3), row.lookAhead,
       getTail(maxBatch), maxBatch, {}, 0, mayBeWide(), {},
-      isTall ? getGram(columns) : nullptr, row.farColumns, {});
+      isTall ? getGram(columns) : nullptr, row.farColumns, halves);
 }
 
 Reach QrPlanner::getReach(QrScheduleAttr schedule) const {

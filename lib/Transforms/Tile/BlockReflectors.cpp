@@ -14,18 +14,27 @@ PrecisionAttr getSumPrecision(PrecisionAttr precision) {
   return isSpecial ? precision : PrecisionAttr();
 }
 
-static int getOuterOfQ(QrScheduleAttr schedule) {
-  return schedule.getQOuter() ? schedule.getQOuter() : schedule.getOuter();
+Bool hasFarColumns(QrScheduleAttr schedule, Int m, Int n) {
+  if (!schedule.getFarColumns())
+    return m.getBuilder().boolean(false);
+  return min(m, n) >= QrScheduleAttr::getLeastFarOrder(schedule.getOuter());
+}
+
+static int getOuterOfQ(QrScheduleAttr schedule, Keeping keeping) {
+  return schedule.getQOuter() && keeping == Keeping::Stored ? schedule.getQOuter() : schedule.getOuter();
 }
 
 static WyStorage makeStorage(Value h, Int k, QrScheduleAttr schedule,
-                             Int columns, bool staysInH) {
+                             Int columns, Keeping keeping) {
   // With the usual budget, a slice stays in L2.
   constexpr int kSlicesInBudget = 8;
   Builder &b = k.getBuilder();
   Type element = getComputeType(h);
-  int outer = getOuterOfQ(schedule);
-  if (!staysInH)
+  int outer = getOuterOfQ(schedule, keeping);
+  if (keeping == Keeping::Rebuilt)
+    return {WyForm::Plain, element, getSize(b, h, 0), getSize(b, h, 1),
+            b.index(outer), b.index(outer), columns};
+  if (keeping == Keeping::Stored)
     return {
         schedule.getWyForm(), element, getSize(b, h, 0), getSize(b, h, 1), k,
         min(k, outer),        columns};
@@ -34,21 +43,78 @@ static WyStorage makeStorage(Value h, Int k, QrScheduleAttr schedule,
   return {h, k, min(k, outer), columns, b.index(std::max<int64_t>(rows, 1))};
 }
 
+static Bool takesHalves(QrScheduleAttr schedule, Int m, Int n, Int columns) {
+  return schedule.getHalves() ? hasFarColumns(schedule, m, n) &
+                                    (columns >= schedule.getFarColumns())
+                              : m.getBuilder().boolean(false);
+}
+
 BlockReflectors::BlockReflectors(Value h, Value tau, QrScheduleAttr schedule,
                                  Int columns, PrecisionAttr precision,
-                                 bool staysInH)
-    : b(columns.getBuilder()), h(h), tau(tau),
-      update(schedule.getQUpdate() ? schedule.getQUpdate()
-                                   : schedule.getUpdate()),
-      sums(getSumPrecision(precision)), outer(getOuterOfQ(schedule)),
-      m(getSize(b, h, 1)), k(getSize(b, tau, 1)),
-      storage(makeStorage(h, k, schedule, columns, staysInH)) {}
+                                 Keeping keeping, Bool mayHalve)
+    : b(columns.getBuilder()), h(h), tau(tau), schedule(schedule), keeping(keeping),
+      sums(getSumPrecision(precision)), outer(getOuterOfQ(schedule, keeping)),
+      m(getSize(b, h, 1)), k(getSize(b, tau, 1)), hasHalves(b.boolean(false)),
+      storage(makeStorage(h, k, schedule, columns, keeping)) {
+  if (keeping == Keeping::Stored)
+    update = schedule.getQUpdate() ? schedule.getQUpdate() : schedule.getUpdate();
+  if (!update)
+    hasHalves = mayHalve & takesHalves(schedule, m, k, columns);
+}
 
 Int BlockReflectors::countBytes(QrScheduleAttr schedule, Type element, Int m,
-                                Int n, Int columns) {
-  Int k = min(m, n);
-  return WyStorage::countBytes(schedule.getWyForm(), element, m, k,
-                               min(k, getOuterOfQ(schedule)), columns);
+                                Int n, Int columns, Bool areRebuilt) {
+  Int k = min(m, n), outer = m.constant(schedule.getOuter());
+  return select(
+      areRebuilt,
+      WyStorage::countBytes(WyForm::Plain, element, m, outer, outer, columns),
+      WyStorage::countBytes(schedule.getWyForm(), element, m, k,
+                            min(k, getOuterOfQ(schedule, Keeping::Stored)), columns));
+}
+
+Int BlockReflectors::countHalvesBytes(QrScheduleAttr schedule, Int m, Int n,
+                                      Int columns) {
+  return select(takesHalves(schedule, m, n, columns),
+                HalvesStorage::countBytes(m, schedule.getOuter()), 0);
+}
+
+/// Each block's factors take some launches, however little work follows.
+Bool BlockReflectors::areWorthRebuilding(QrScheduleAttr schedule, Int batch, Int m,
+                                         Int n, Int columns) {
+  int64_t kMinEntries = getenv("KXR") ? atol(getenv("KXR")) : int64_t{1} << 25;
+  if (!schedule.getUpdate())
+    return m.getBuilder().boolean(false);
+  return hasFarColumns(schedule, min(m, n), columns) &
+         (batch * m * columns >= kMinEntries);
+}
+
+void BlockReflectors::withHalves(function_ref<void(const HalvesStorage *)> body) {
+  if (hasHalves.isNever())
+    return body(nullptr);
+  HalvesStorage halves(schedule.getHalves(), select(hasHalves, getSize(b, h, 0), 0),
+                       m, outer);
+  body(&halves);
+}
+
+void BlockReflectors::withFactors(Span block, Int columns,
+                                  const HalvesStorage *halves,
+                                  function_ref<void(const WyFactors &)> body) {
+  auto run = [&](bool isFar) {
+    bool rebuilds = keeping == Keeping::Rebuilt;
+    WyFactors factors = rebuilds ? storage.get(Span::first(block.size), block.offset)
+                                 : getFactors(block);
+    if (isFar)
+      factors.halves = halves->get(factors.v);
+    if (rebuilds)
+      factors.build(b, getWindow(h, {Span::between(block.offset, m), block}),
+                    getWindow(tau, block), sums);
+    else if (isFar)
+      factors.use(b, [&] { factors.split(b, sums); });
+    body(factors);
+  };
+  b.when(
+      hasHalves & (columns >= schedule.getFarColumns()), [&] { run(true); },
+      [&] { run(false); });
 }
 
 void BlockReflectors::build(Int first) {
@@ -59,6 +125,8 @@ void BlockReflectors::build(Int first) {
     factors.use(
         b, [&] { factors.build(b, panel, getWindow(tau, reflectors), sums); });
   };
+  if (keeping == Keeping::Rebuilt)
+    return;
   if (update)
     return b.when(first < k, [&] { buildWy(Span::between(first, k)); });
   b.forRange(first, k, b.index(outer),
@@ -84,6 +152,7 @@ void BlockReflectors::apply(Value c, Value d, bool transpose) {
   bool copies = !transpose && c != d;
   Bool isCopied = copies ? k > outer : b.boolean(false);
   b.when(isCopied, [&] { memref::CopyOp::create(b, c, d); });
+  withHalves([&](const HalvesStorage *halves) {
   forEachBlock(/*backward=*/!transpose, [&](Span block, Bool isFirst) {
     Span rows = Span::between(block.offset, m);
     Value target = getWindow(d, {rows, columns});
@@ -91,11 +160,11 @@ void BlockReflectors::apply(Value c, Value d, bool transpose) {
                        ? target
                        : selectMatrices(isFirst & !isCopied,
                                         getWindow(c, {rows, columns}), target);
-    WyFactors factors = getFactors(block);
+    withFactors(block, columns.size, halves, [&](const WyFactors &factors) {
     factors.use(b, [&] {
       factors.apply(b, source, target, update, /*inverse=*/!transpose, sums);
-    });
-  });
+    });});
+  });});
 }
 
 void BlockReflectors::form(Value q, bool positive) {
@@ -104,12 +173,14 @@ void BlockReflectors::form(Value q, bool positive) {
   Value signs = positive ? allocate({batch, k}, getComputeType(h)) : Value();
   if (positive)
     memref::CopyOp::create(b, getDiagonal(h, k), signs);
+  withHalves([&](const HalvesStorage *halves) {
   forEachBlock(/*backward=*/true, [&](Span block, Bool isFirst) {
     Span rows = Span::between(block.offset, m);
     Span rest = Span::between(block.offset, columns);
     Int order = select(isFirst, rest.size, block.size);
-    getFactors(block).expand(b, getWindow(q, {rows, rest}), order, update);
-  });
+    withFactors(block, rest.size, halves, [&](const WyFactors &factors) {
+    factors.expand(b, getWindow(q, {rows, rest}), order, update);});
+  });});
   if (!positive)
     return;
   Layout repeated{b.index(0), {batch, m, k}, {k, b.index(0), b.index(1)}};

@@ -7,19 +7,36 @@
 
 namespace mlir::kx {
 
-/// V and T of all the reflectors of a factorization, in the form that its
-/// schedule takes, and the stages that multiply by them. Their temporaries live
+/// Whether an m x n matrix is large enough for the schedule's `far_columns`.
+Bool hasFarColumns(QrScheduleAttr schedule, Int m, Int n);
+
+/// How the V and T of all the reflectors are at hand.
+enum class Keeping : uint8_t {
+  /// In the form that the schedule takes.
+  Stored,
+  /// Plain, with V in H. That must be writable, and Q is formed in its place.
+  InH,
+  /// Plain, but each block's are built from H just before their use.
+  Rebuilt
+};
+
+/// V and T of all the reflectors of a factorization, and the stages that multiply by them. Their temporaries live
 /// as long as this object.
 class BlockReflectors {
 public:
-  /// No matrix that they are applied to has more than `columns` columns. If V
-  /// `staysInH`, that must be writable, and Q is formed in its place.
+  /// No matrix that they are applied to has more than `columns` columns.
   BlockReflectors(Value h, Value tau, QrScheduleAttr schedule, Int columns,
-                  PrecisionAttr precision = {}, bool staysInH = false);
+                  PrecisionAttr precision, Keeping keeping, Bool mayHalve);
 
-  /// What the reflectors of an m x n matrix take, unless V stays in H.
+  /// What the reflectors of an m x n matrix take, stored or rebuilt, and what
+  /// their halves take beside that.
   static Int countBytes(QrScheduleAttr schedule, Type element, Int m, Int n,
-                        Int columns);
+                        Int columns, Bool areRebuilt);
+  static Int countHalvesBytes(QrScheduleAttr schedule, Int m, Int n, Int columns);
+  /// Whether matmuls are so much faster than the schedule's fused update that
+  /// they should be rebuilt.
+  static Bool areWorthRebuilding(QrScheduleAttr schedule, Int batch, Int m, Int n,
+                                 Int columns);
   bool isInH() const { return storage.isInH(); }
 
   /// Where the factors of some reflectors belong. Those of a plain block
@@ -39,14 +56,21 @@ public:
 
 private:
   void forEachBlock(bool backward, function_ref<void(Span, Bool isFirst)> body);
+  /// Runs `body` on the factors of `block`, for so many `columns`.
+  void withFactors(Span block, Int columns, const HalvesStorage *halves,
+                   function_ref<void(const WyFactors &)> body);
+  void withHalves(function_ref<void(const HalvesStorage *)> body);
 
   Builder &b;
   Value h, tau;
+  QrScheduleAttr schedule;
+  Keeping keeping;
   /// Null in the plain form.
   FusedUpdateAttr update;
   PrecisionAttr sums;
   int outer;
   Int m, k;
+  Bool hasHalves;
   WyStorage storage;
 };
 

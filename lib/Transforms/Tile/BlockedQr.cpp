@@ -18,12 +18,6 @@ namespace mlir::kx {
 /// The most columns that `narrow_update` takes.
 static constexpr int kNarrowColumns = 64;
 
-static Bool hasFarColumns(QrScheduleAttr schedule, Int m, Int n) {
-  if (!schedule.getFarColumns())
-    return m.getBuilder().boolean(false);
-  return min(m, n) >= QrScheduleAttr::getLeastFarOrder(schedule.getOuter());
-}
-
 /// The reflectors that need room at once, for blocks of `width`.
 static Int countPlaces(QrScheduleAttr schedule, Int width) {
   return schedule.getLookAhead() ? 2 * roundUp(width, kSplitWidth) : width;

@@ -23,6 +23,16 @@ static Int countAllowed(Builder &b, Operation *op, BudgetAttr budget) {
          budget.getBytes();
 }
 
+/// Whether temporaries that only save time may take `more` beside the `bytes` of
+/// a matrix. They must not break a `budget` that one would keep without them.
+static Bool mayAdd(Operation *op, BudgetAttr budget, Int bytes, Int more) {
+  Builder &b = bytes.getBuilder();
+  if (!budget || (more == 0).isAlways())
+    return b.boolean(true);
+  Int allowed = countAllowed(b, op, budget);
+  return (bytes + more <= allowed) | (bytes > allowed);
+}
+
 /// Runs `body` on slices of the batch of `op`, so that its temporaries, of
 /// `bytes` for each matrix, keep the `budget`, which may be null.
 template <typename OpTy>
@@ -69,13 +79,21 @@ static void useReflectors(OpTy op, QrScheduleAttr schedule, Int columns,
   if (!schedule.getPanel())
     return cast<OpTy>(b.clone(*op)).setSchedulesAttr(listAlone(schedule));
   Ints sizes = getSizes(b, op.getH());
+  Bool rebuilds = BlockReflectors::areWorthRebuilding(schedule, sizes[0], sizes[1],
+                                                      sizes[2], columns);
   Int bytes = BlockReflectors::countBytes(schedule, getComputeType(op.getH()),
-                                          sizes[1], sizes[2], columns);
+                                          sizes[1], sizes[2], columns, rebuilds);
+  Int halves = BlockReflectors::countHalvesBytes(schedule, sizes[1], sizes[2], columns);
+  Bool mayHalve = mayAdd(op, schedule.getBudget(), bytes, halves);
+  bytes = bytes + select(mayHalve, halves, 0);
   keepBudget<OpTy>(op, schedule.getBudget(), bytes, [&](OpTy part) {
+    auto useAs = [&](Keeping keeping) {
     BlockReflectors reflectors(part.getH(), part.getTau(), schedule, columns,
-                               precision);
+                               precision, keeping, mayHalve);
     reflectors.build(b.index(0));
     use(part, reflectors);
+    };
+    b.when(rebuilds, [&] { useAs(Keeping::Rebuilt); }, [&] { useAs(Keeping::Stored); });
   });
 }
 
@@ -125,7 +143,7 @@ static Int countColumns(FusedQrOp op, Int n) {
 }
 
 static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
-                      SizeRange columns, const Home &home, bool keepsVInH,
+                      SizeRange columns, const Home &home, Keeping keeping,
                       bool triesGram, Bool mayGoFar) {
   Builder &b = m.getBuilder();
   Int batch = getSize(b, op.getA(), 0);
@@ -143,22 +161,29 @@ static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
     tau = ownTau = allocate({batch, min(m, n)}, element);
 
   std::optional<BlockReflectors> kept;
-  if (schedule.getPanel() && op.usesQ())
+  auto keep = [&] {
     kept.emplace(h, tau, schedule, countColumns(op, n), op.getPrecisionAttr(),
-                 keepsVInH);
+                 keeping, mayGoFar);
+  };
+  bool rebuilds = keeping == Keeping::Rebuilt;
+  if (schedule.getPanel() && op.usesQ() && !rebuilds)
+    keep();
   emitQrStages({op.getA(), h, tau, batch, m, n, columns, op.getPrecisionAttr(),
                 triesGram, mayGoFar},
                schedule, kept ? &*kept : nullptr);
+  if (rebuilds)
+    keep();
   auto extractFrom = [&](Value source) {
     ExtractROp::create(b, TypeRange(), source, op.getR(), /*complete=*/false,
                        op.getPositive());
   };
-  auto extractR = [&] {
-    b.when(
-        home.isInR, [&] { extractFrom(op.getR()); }, [&] { extractFrom(h); });
-  };
-  if (op.getR() && !schedule.isWideTile())
-    extractR();
+  // Extracting R in place overwrites V.
+  bool readsH = rebuilds || schedule.isWideTile();
+  auto extractInPlace = [&] { b.when(home.isInR, [&] { extractFrom(op.getR()); }); };
+  if (op.getR())
+    b.when(!home.isInR, [&] { extractFrom(h); });
+  if (!readsH)
+    extractInPlace();
   if (d && kept)
     kept->apply(op.getC(), d, op.getTranspose());
   else if (d)
@@ -169,8 +194,8 @@ static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
   else if (q)
     FormQOp::create(b, TypeRange(), h, tau, q, /*complete=*/false,
                     op.getPositive(), listAlone(schedule));
-  if (op.getR() && schedule.isWideTile())
-    extractR();
+  if (readsH)
+    extractInPlace();
   deallocate(b, {ownH, ownTau});
 }
 
@@ -191,16 +216,18 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   Home home = findHome(op, schedule, m, n);
   bool isDirect = skipsReflectors(op, schedule);
   Bool never = b.boolean(false), keepsVInH = never, mayGoFar = !never;
+  Bool rebuilds = op.usesQ() ? BlockReflectors::areWorthRebuilding(
+                                   schedule, sizes.batch, m, n, countColumns(op, n))
+                             : never;
   auto emitReflectors = [&](FusedQrOp part) {
+    auto emitAs = [&](Keeping keeping, const Home &where) {
+      emitFused(part, schedule, m, n, columns, where, keeping, !isDirect, mayGoFar);
+    };
     b.when(
-        keepsVInH,
+        keepsVInH, [&] { emitAs(Keeping::InH, {never, !never, never}); },
         [&] {
-          emitFused(part, schedule, m, n, columns, {never, !never, never},
-                    /*keepsVInH=*/true, !isDirect, mayGoFar);
-        },
-        [&] {
-          emitFused(part, schedule, m, n, columns, home, /*keepsVInH=*/false,
-                    !isDirect, mayGoFar);
+          b.when(rebuilds, [&] { emitAs(Keeping::Rebuilt, home); },
+                 [&] { emitAs(Keeping::Stored, home); });
         });
   };
   auto emit = [&](FusedQrOp part) {
@@ -217,22 +244,23 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
 
   Type element = getComputeType(op.getA());
   Int kept =
-      BlockReflectors::countBytes(schedule, element, m, n, countColumns(op, n));
+      BlockReflectors::countBytes(schedule, element, m, n, countColumns(op, n), rebuilds);
   Int bytes = kept + (select(home.isOwn, m * n, 0) + min(m, n)) *
                          getElementBytes(element);
   if (WideGramAttr gram = schedule.getGram()) {
     Int tried = countGramBytes(element, min(n, gram.getColumns()));
     bytes = isDirect ? max(bytes, tried) : bytes + tried;
   }
-  Int allowed = countAllowed(b, op, budget);
   if (schedule.getFarColumns()) {
-    // They must not break a budget that one matrix would keep without them.
-    Int withFar = bytes + countFarBytes(schedule, element, m, n);
-    mayGoFar = (withFar <= allowed) | (bytes > allowed);
-    bytes = select(mayGoFar, withFar, bytes);
+    // Rebuilt factors take the room that the factorization's own have left.
+    Int far = countFarBytes(schedule, element, m, n);
+    far = select(rebuilds, max(far + countFactorBytes(schedule, element, m, n) - kept,
+                               BlockReflectors::countHalvesBytes(schedule, m, n, countColumns(op, n))), far);
+    mayGoFar = rebuilds | mayAdd(op, budget, bytes, far);
+    bytes = bytes + select(mayGoFar, far, 0);
   }
   if (isa<StreamedAttr>(schedule.getPanel()))
-    keepsVInH = home.isInQ & (kept > allowed);
+    keepsVInH = home.isInQ & (kept > countAllowed(b, op, budget));
   keepBudget<FusedQrOp>(op, budget, bytes, emit);
 }
 
