@@ -351,7 +351,7 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
                                      bool lookAhead, ResidentAttr tail,
                                      int64_t maxBatch, FusedUpdateAttr qUpdate,
                                      int qOuter, bool wide, BudgetAttr,
-                                     WideGramAttr gram, int farColumns, HalvesAttr halves) {
+                                     WideGramAttr gram, int farColumns, HalvesAttr halves, bool twoStreams) {
   if (maxBatch < 0)
     return emitError() << "max_batch must be positive, but is " << maxBatch;
   if (!update && (narrowUpdate || qUpdate || qOuter))
@@ -361,6 +361,9 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
            << "far_columns must be positive, and needs an update or halves";
   if (halves && !farColumns)
     return emitError() << "halves needs far_columns";
+  if (twoStreams && (!update || lookAhead || gram || farColumns))
+    return emitError() << "two_streams needs an update, and no look_ahead, "
+                       << "gram or far_columns";
   if (lookAhead && !update && !gram)
     return emitError() << "look_ahead needs an update or a gram";
   if (qOuter < 0 || qOuter % kSplitWidth != 0)

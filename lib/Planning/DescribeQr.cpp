@@ -64,6 +64,8 @@ std::string describeSchedule(QrScheduleAttr schedule,
     os << "; one kernel finishes the last " << describeTile(schedule.getTail());
   if (schedule.getWide())
     os << ", and another reflects any columns beyond those";
+  if (schedule.getTwoStreams())
+    os << "; the batch is divided between two streams";
   return text;
 }
 

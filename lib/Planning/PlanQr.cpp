@@ -228,7 +228,7 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
   HalvesAttr halves = getHalves(outer);
   return QrScheduleAttr::get(context, panel, outer, {}, {}, looksAhead,
                              getTail(0), movesOn ? *limit : 0, {}, 0,
-                             mayBeWide(), {}, gram, halves ? kMinColumnsForHalves : 0, halves);
+                             mayBeWide(), {}, gram, halves ? kMinColumnsForHalves : 0, halves, /*two_streams=*/false);
 }
 
 /// Neither the library nor the halves have compensated sums.
@@ -277,11 +277,13 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   bool isTall =
       columns <= table.gramColumns &&
       problem.minRows > std::max<int64_t>(kMinGramRows, kMinAspect * columns);
+  WideGramAttr gram = isTall ? getGram(columns) : nullptr;
   return QrScheduleAttr::get(
       context, panel, outer, update,
       getUpdate(row.narrowUpdate, isFast ? 1 : 3), row.lookAhead,
       getTail(maxBatch), maxBatch, {}, 0, mayBeWide(), {},
-      isTall ? getGram(columns) : nullptr, row.farColumns, halves);
+      gram, row.farColumns, halves,
+ row.twoStreams && !gram && orAny(problem.batch) > chip.multiprocessors);
 }
 
 Reach QrPlanner::getReach(QrScheduleAttr schedule) const {
@@ -421,7 +423,7 @@ QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip) {
       context, schedule.getPanel(), schedule.getOuter(), update,
       schedule.getNarrowUpdate(), schedule.getLookAhead(), schedule.getTail(),
       schedule.getMaxBatch(), kernel, outer, schedule.getWide(), budget,
-      schedule.getGram(), schedule.getFarColumns(), schedule.getHalves());
+      schedule.getGram(), schedule.getFarColumns(), schedule.getHalves(), schedule.getTwoStreams());
 }
 
 LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,

@@ -35,6 +35,8 @@ struct BlockedRow {
   bool lookAhead = false;
   /// A row that has them is only for problems that may use them.
   int farColumns = 0;
+  /// Taken only if there may be more matrices than multiprocessors.
+  bool twoStreams = false;
 };
 
 struct StreamedRow {

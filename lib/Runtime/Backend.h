@@ -59,7 +59,7 @@ public:
 
   /// As kxEnterRegion and kxJoinRegions, which call them whatever the status.
   virtual bool enterRegion(KxContext &context, KxOverlap &overlap,
-                           bool isFirst) = 0;
+                           bool isFirst, bool isEqual) = 0;
   virtual void joinRegions(KxContext &context, KxOverlap &overlap) = 0;
 
   /// The copies are only enqueued.
@@ -91,7 +91,7 @@ public:
 
   /// As many as any schedule has blocks.
   int countMultiprocessors(KxContext &) override { return 1024; }
-  bool enterRegion(KxContext &, KxOverlap &, bool isFirst) override {
+  bool enterRegion(KxContext &, KxOverlap &, bool isFirst, bool) override {
     return isFirst;
   }
   void joinRegions(KxContext &, KxOverlap &) override {}

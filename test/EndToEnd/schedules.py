@@ -52,6 +52,12 @@ SCHEDULES = {
     "fused-wide": (schedule(panel(4), update(2)), 101, 190, "f32"),
     "fused-cluster": (schedule(gram(8, 3), update(4, 3)), 531, 101, "f32"),
     "groups": (schedule(panel(8), groups(128, 8, 1), TAIL), 225, 200, "f32"),
+    "two-streams": (
+        schedule(panel(6), update(3), TAIL, "two_streams = true"),
+        131,
+        120,
+        "f32",
+    ),
     "groups-cluster": (schedule(panel(2, 4), groups(64, 4, 4), TAIL), 201, 135, "f32"),
     # The 128 rows are one cluster of two, and there are more strips than clusters.
     "groups-strips": (schedule(panel(4), groups(64, 4, 2, 9)), 97, 2200, "f32"),

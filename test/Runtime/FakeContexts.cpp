@@ -177,6 +177,10 @@ Result cuStreamCreateWithPriority(void **stream, unsigned, int priority) {
   ++state.streams;
   return give(stream, addStream(priority, current));
 }
+Result cuStreamGetPriority(void *stream, int *priority) {
+  FAKE_CALL(Result);
+  return give(priority, isUrgent(stream) ? streams[stream]->number : 0);
+}
 Result cuStreamWaitEvent(void *stream, void *event, unsigned) {
   FAKE_CALL(Result);
   REQUIRE_ALIVE(getContext(stream));

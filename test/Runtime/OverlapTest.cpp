@@ -38,6 +38,20 @@ TEST_F(Overlap, ForksAndJoinsAStreamOfHighPriority) {
   EXPECT_NE(runOn(&other), side);
 }
 
+TEST_F(Overlap, GivesAnEqualRegionThePriorityOfTheCallersStream) {
+  static int stream;
+  void *urgent = runOn(&stream);
+  for (void *own : {static_cast<void *>(&stream), urgent}) {
+    context.stream = own;
+    KxOverlap overlap;
+    EXPECT_EQ(kxEnterEqualRegion(&context, &overlap, 0), 1);
+    EXPECT_NE(context.stream, own);
+    EXPECT_EQ(fake::isUrgent(context.stream), own == urgent);
+    EXPECT_EQ(kxEnterEqualRegion(&context, &overlap, 1), 0);
+    EXPECT_EQ(kxJoinRegions(&context, &overlap), KX_SUCCESS);
+  }
+}
+
 TEST_F(Overlap, JoinsAfterAFailureToo) {
   static int stream;
   void *side = runOn(&stream, /*failsInside=*/true);

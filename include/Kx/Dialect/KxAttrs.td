@@ -194,7 +194,8 @@ def Kx_HalvesAttr : Kx_Schedule<"Halves", "halves"> {
   let summary = "The kernels that multiply by a V in two halves of f16";
   let description = [{
     Up to `blocks` blocks stay on their multiprocessors, and take the tiles of a
-    product in turn. The kernels need `wgmma`.
+    product in turn. Beside the panels of a `look_ahead` with an `update`, a QR
+    takes three quarters of them. The kernels need `wgmma`.
   }];
   let parameters = (ins "int":$blocks);
   let assemblyFormat = "`<` struct(params) `>`";
@@ -281,6 +282,11 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     while the columns beyond it are updated. Without an `update`, only the
     `kx.factor_gram` of each wide panel runs beside a share of those columns.
 
+    With `two_streams = true`, the first and the second part of the batch are the
+    regions of an `equal` `kx.overlap`. One's kernels then fill the gaps between
+    the other's. It needs an `update`, and no `look_ahead`, `gram` or
+    `far_columns`.
+
     With `gram`, so many columns at once are first tried by `kx.factor_gram`, and
     only the matrices that fail take the panels. With an `update` too, the
     schedule is for matrices that have no more columns than that, or than rows.
@@ -306,18 +312,20 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     OptionalParameter<"BudgetAttr">:$budget,
     OptionalParameter<"WideGramAttr">:$gram,
     DefaultValuedParameter<"int", "0">:$far_columns,
-    OptionalParameter<"HalvesAttr">:$halves);
+    OptionalParameter<"HalvesAttr">:$halves,
+    DefaultValuedParameter<"bool", "false">:$two_streams);
   let assemblyFormat = [{
     `<` struct($panel, $outer, qualified($update), qualified($narrow_update),
                $look_ahead, qualified($tail), $max_batch, qualified($q_update),
                $q_outer, $wide, qualified($budget), qualified($gram),
-               $far_columns, qualified($halves)) `>`
+               $far_columns, qualified($halves), $two_streams) `>`
   }];
   let builders = [
     AttrBuilderWithInferredContext<(ins "ResidentAttr":$tail, "bool":$wide), [{
       return $_get(tail.getContext(), Attribute(), 0, FusedUpdateAttr(),
                    FusedUpdateAttr(), false, tail, 0, FusedUpdateAttr(), 0, wide,
-                   BudgetAttr(), WideGramAttr(), 0, HalvesAttr());
+                   BudgetAttr(), WideGramAttr(), 0, HalvesAttr(),
+                   false);
     }]>
   ];
   let extraClassDeclaration = [{

@@ -602,7 +602,7 @@ def Kx_OverlapOp : Kx_Op<"overlap", [
   let description = [{
     Neither region writes memory that the other uses, and the op ends when both
     have. So either order is valid too. On a GPU `urgent` goes to a side stream
-    whose blocks get a free multiprocessor first.
+    whose blocks get a free multiprocessor first, unless the regions are `equal`.
 
     A function has one `kx.scratch`, which only one of the regions may use.
     cuBLASLt, split-k matmuls, streamed panels and crews do.
@@ -616,8 +616,11 @@ def Kx_OverlapOp : Kx_Op<"overlap", [
     }
     ```
   }];
+  let arguments = (ins UnitAttr:$equal);
   let regions = (region SizedRegion<1>:$urgent, SizedRegion<1>:$other);
-  let assemblyFormat = "attr-dict-with-keyword $urgent `and` $other";
+  let assemblyFormat = [{
+    (`equal` $equal^)? attr-dict-with-keyword $urgent `and` $other
+  }];
   let hasRegionVerifier = 1;
 }
 

@@ -130,6 +130,8 @@ typedef struct KxOverlap {
 /* Called with `turn` 0 and then 1. Returns 1 if the urgent region is to be
  * enqueued now and 0 for the other, and sets the context's stream for it. */
 int32_t kxEnterRegion(KxContext *context, KxOverlap *overlap, int32_t turn);
+/* The same, if neither region is to go ahead of the other. */
+int32_t kxEnterEqualRegion(KxContext *context, KxOverlap *overlap, int32_t turn);
 
 /* Makes the caller's stream wait for both regions, even after a failure. */
 KxStatus kxJoinRegions(KxContext *context, KxOverlap *overlap);

@@ -22,7 +22,7 @@ public:
                   const char *&declined) override;
   /// In Overlap.cpp.
   bool enterRegion(KxContext &context, KxOverlap &overlap,
-                   bool isFirst) override;
+                   bool isFirst, bool isEqual) override;
   void joinRegions(KxContext &context, KxOverlap &overlap) override;
 
   KxStatus upload(KxContext &context, void *destination, const void *source,

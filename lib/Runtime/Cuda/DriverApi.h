@@ -141,6 +141,7 @@ struct alignas(8) Resource {
   X(createStream, cuStreamCreateWithPriority, Stream *, unsigned, int)         \
   X(holdStream, cuStreamWaitEvent, Stream, Event, unsigned)                    \
   X(synchronize, cuStreamSynchronize, Stream)                                  \
+  X(getStreamPriority, cuStreamGetPriority, Stream, int *)                     \
   X(getStreamId, cuStreamGetId, Stream, unsigned long long *)                  \
   X(getStreamContext, cuStreamGetCtx, Stream, Context *)                       \
   X(getCaptureStatus, cuStreamIsCapturing, Stream, CaptureStatus *)            \

@@ -23,6 +23,8 @@ struct Owner {
   void *stream = nullptr;
   /// Set for the one handle that means another stream in each thread.
   std::thread::id thread;
+  /// Of the side stream.
+  int priority = 0;
 
   bool operator==(const Owner &) const = default;
 };
@@ -40,17 +42,13 @@ static KxStatus create(KxContext &context, Side &side) {
   RelaxedCapture relaxed;
   ContextScope scope(context, side.owner.context);
   const cu::Api &api = driver();
-  int least = 0, greatest = 0;
   if (context.status ||
       (!side.event &&
        check(context, api.createEvent(&side.event, cu::eventWithoutTiming),
              "create an event")))
     return context.status;
-  if (check(context, api.getPriorityRange(&least, &greatest),
-            "read the range of stream priorities"))
-    return context.status;
   return check(context,
-               api.createStream(&side.stream, cu::streamNonBlocking, greatest),
+               api.createStream(&side.stream, cu::streamNonBlocking, side.owner.priority),
                "create a side stream");
 }
 
@@ -65,11 +63,17 @@ static bool isIdle(const Side &side) {
 
 /// Each of the caller's streams has its own, so that they stay independent and
 /// can be captured apart. Null on failure, or if none is to be had.
-static Side *takeSide(KxContext &context) {
+static Side *takeSide(KxContext &context, bool isEqual) {
   StreamContext where;
   if (findStreamContext(context, where))
     return nullptr;
   Owner owner{where.id, context.stream};
+  int least = 0;
+  if (check(context,
+            isEqual ? driver().getStreamPriority(context.stream, &owner.priority)
+                    : driver().getPriorityRange(&least, &owner.priority),
+            "read the priorities of streams"))
+    return nullptr;
   if (reinterpret_cast<uintptr_t>(context.stream) == cu::streamPerThread)
     owner.thread = std::this_thread::get_id();
 
@@ -87,7 +91,7 @@ static Side *takeSide(KxContext &context) {
   }
   if (side == sides.end())
     side = std::ranges::find_if(sides, [&](const Side &other) {
-      return other.owner.context == owner.context && isIdle(other);
+      return other.owner.context == owner.context && other.owner.priority == owner.priority && isIdle(other);
     });
   if (side == sides.end())
     return nullptr;
@@ -125,11 +129,11 @@ static bool passEdge() {
 }
 
 bool CudaBackend::enterRegion(KxContext &context, KxOverlap &overlap,
-                              bool isFirst) {
+                              bool isFirst, bool isEqual) {
   context.stream = overlap.stream;
   if (passEdge() || !isFirst || context.status)
     return isFirst;
-  Side *side = takeSide(context);
+  Side *side = takeSide(context, isEqual);
   if (!side)
     return true;
   if (follow(context, side->stream, overlap.stream, side->event)) {

@@ -36,10 +36,13 @@ void Recorder::addLaunch(const KxKernel &kernel, const Launch &launch,
       config.attributes, config.attributes + config.attributeCount);
   bool isDependent = std::erase_if(
       attributes, [](const auto &each) { return each.id == Dependent; });
-  int least = 0, greatest = 0;
+  int own = 0, callers = 0;
   if (config.stream != stream &&
-      succeeds(driver().getPriorityRange(&least, &greatest)))
-    attributes.push_back({Priority, {static_cast<unsigned>(greatest)}});
+      succeeds(driver().getStreamPriority(config.stream, &own)) &&
+      succeeds(driver().getStreamPriority(stream, &callers)) && own != callers) {
+    attributes.push_back({Priority, {static_cast<unsigned>(own)}});
+    hasUrgentNodes = true;
+  }
 
   // Only the stream's own last kernel lets this one start early.
   Tail &tail = tails[config.stream];
@@ -81,8 +84,8 @@ void Recorder::addWait(cu::Stream waiter, cu::Stream source) {
 }
 
 std::shared_ptr<CallGraph> Recorder::instantiate() {
-  // Without a side stream, the graph takes the priority of the caller's.
-  unsigned long long flags = tails.size() > 1 ? cu::graphUsesNodePriority : 0;
+  // Without any, the graph takes the priority of the caller's stream.
+  unsigned long long flags = hasUrgentNodes ? cu::graphUsesNodePriority : 0;
   cu::GraphExec exec = nullptr;
   if (isSpoiled || !succeeds(graphs().instantiate(&exec, graph, flags)))
     return nullptr;

@@ -63,7 +63,7 @@ private:
   std::map<cu::Stream, Tail> tails;
   std::set<const KxKernel *> kernels;
   size_t launches = 0;
-  bool isSpoiled = false;
+  bool isSpoiled = false, hasUrgentNodes = false;
 };
 
 /// Tells the thread's recorder or rehearsal that the call enqueues something

@@ -62,7 +62,7 @@ public:
     return emulator::run(grid);
   }
 
-  bool enterRegion(KxContext &, KxOverlap &, bool isFirst) override {
+  bool enterRegion(KxContext &, KxOverlap &, bool isFirst, bool) override {
     return isFirst != (getOrder() == "reverse");
   }
 

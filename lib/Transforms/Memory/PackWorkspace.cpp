@@ -72,7 +72,7 @@ static LogicalResult checkAlloc(memref::AllocOp alloc, func::FuncOp function) {
     return refuse(alloc) << "its function has more than one block";
   for (Operation *parent = alloc->getParentOp(); parent != function;
        parent = parent->getParentOp())
-    if (!isa<scf::ForOp, scf::IfOp, scf::IndexSwitchOp, scf::WhileOp, WhereOp>(
+    if (!isa<scf::ForOp, scf::IfOp, scf::IndexSwitchOp, scf::WhileOp, OverlapOp, WhereOp>(
             parent))
       return refuse(alloc) << "it is inside '" << parent->getName() << "'";
   return success();
@@ -106,13 +106,16 @@ static FailureOr<SetVector<Operation *>> getUsers(memref::AllocOp alloc) {
 }
 
 /// A use inside a later loop recurs, so it counts as all of that loop: as the
-/// outermost op around it that does not hold the allocation too.
+/// outermost op around it that does not hold the allocation too. Within a
+/// `kx.overlap`, any use counts as all of that.
 static Lifetime getLifetime(memref::AllocOp alloc, ArrayRef<Operation *> users,
                             const Positions &positions) {
   Lifetime lifetime;
   for (Operation *user : users) {
     while (!user->getParentOp()->isAncestor(alloc))
       user = user->getParentOp();
+    while (auto overlap = user->getParentOfType<OverlapOp>())
+      user = overlap;
     lifetime.first = std::min(lifetime.first, positions.at(user).first);
     lifetime.last = std::max(lifetime.last, positions.at(user).last);
   }

@@ -81,7 +81,7 @@ Int BlockReflectors::countHalvesBytes(QrScheduleAttr schedule, Int m, Int n,
 /// Each block's factors take some launches, however little work follows.
 Bool BlockReflectors::areWorthRebuilding(QrScheduleAttr schedule, Int batch, Int m,
                                          Int n, Int columns) {
-  int64_t kMinEntries = getenv("KXR") ? atol(getenv("KXR")) : int64_t{1} << 25;
+  constexpr int64_t kMinEntries = int64_t{1} << 25;
   if (!schedule.getUpdate())
     return m.getBuilder().boolean(false);
   return hasFarColumns(schedule, min(m, n), columns) &

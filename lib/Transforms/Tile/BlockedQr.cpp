@@ -8,6 +8,7 @@
 #include "BlockedQr.h"
 
 #include "GramStages.h"
+#include "Regions.h"
 
 #include "Kx/Dialect/Fusion.h"
 
@@ -45,7 +46,6 @@ private:
   Span getBlock(Int index) const;
   void allocateTemporaries();
   void allocateForFarColumns();
-  void overlap(function_ref<void()> urgent, function_ref<void()> other);
 
   void factorBlocks();
   void factorBlock(Span block);
@@ -138,17 +138,12 @@ void Tiling::allocateForFarColumns() {
   if (isFused)
     far.emplace(WyForm::Plain, getComputeType(qr.a), batch, qr.m, outer, outer,
                 qr.n);
-  if (schedule.getHalves())
-    halves.emplace(schedule.getHalves(), batch, qr.m, schedule.getOuter());
-}
-
-void Tiling::overlap(function_ref<void()> urgent, function_ref<void()> other) {
-  auto op = OverlapOp::create(b);
-  OpBuilder::InsertionGuard guard(b);
-  b.createBlock(&op.getUrgent());
-  urgent();
-  b.createBlock(&op.getOther());
-  other();
+  HalvesAttr kernels = schedule.getHalves();
+  if (!kernels)
+    return;
+  if (isFused && schedule.getLookAhead())
+    kernels = b.getAttr<HalvesAttr>(llvm::divideCeilSigned(3 * kernels.getBlocks(), 4));
+  halves.emplace(kernels, batch, qr.m, schedule.getOuter());
 }
 
 /// Where the trailing matrix is before the reflectors from `top` on act on it.
@@ -238,7 +233,7 @@ void Tiling::catchUp(Span panel, Span block, function_ref<void()> factor) {
         areFar(block.offset), [&] { applyAll(getFarFactors(reflectors)); },
         [&] { applyAll(getFactors(reflectors)); });
   };
-  b.when(columns.size > 0, [&] { overlap(updateShare, factor); }, factor);
+  b.when(columns.size > 0, [&] { emitOverlap(b, updateShare, factor); }, factor);
 }
 
 void Tiling::factorWidePanel(Span panel, Span block) {
@@ -265,7 +260,7 @@ void Tiling::updateWithinBlock(Span panel, Span block, int most, int step) {
   Span columns{done, min(count, block.getEnd() - done)};
   if (!isFused) {
     // Each branch tells the planner a size that many of these matmuls have.
-    int fixed = step != schedule.getInner() ? 0 : isInFallback ? most : step;
+    int fixed = isInFallback ? most : gram ? 0 : step;
     std::function<void(int)> updateFrom = [&](int size) {
       if (size > fixed)
         return update(reflectors, columns, {});
@@ -367,7 +362,7 @@ void Tiling::factorBlocks() {
     };
     b.when(
         next.size > 0,
-        [&] { overlap(advance, [&] { updateRest(next.getEnd()); }); },
+        [&] { emitOverlap(b, advance, [&] { updateRest(next.getEnd()); }); },
         [&] { updateRest(block.getEnd()); });
   });
 }

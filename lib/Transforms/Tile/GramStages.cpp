@@ -2,7 +2,7 @@
 
 #include "GramStages.h"
 
-#include "Products.h"
+#include "Regions.h"
 #include "Views.h"
 
 namespace mlir::kx {

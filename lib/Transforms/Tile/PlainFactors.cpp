@@ -4,6 +4,7 @@
 
 #include "Kx/Dialect/Fusion.h"
 #include "Products.h"
+#include "Regions.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 

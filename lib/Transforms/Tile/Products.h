@@ -24,15 +24,6 @@ inline MatmulOp createMatmul(Builder &b, ValueRange inputs, Value d,
   return op;
 }
 
-/// Emits `body` in a `kx.where`.
-inline void emitWhere(Builder &b, Value flags, int value,
-                      function_ref<void()> body) {
-  auto where = WhereOp::create(b, flags, value);
-  OpBuilder::InsertionGuard guard(b);
-  b.createBlock(&where.getRegion());
-  body();
-}
-
 } // namespace mlir::kx
 
 #endif // KX_LIB_TRANSFORMS_TILE_PRODUCTS_H

@@ -34,14 +34,17 @@ static Bool mayAdd(Operation *op, BudgetAttr budget, Int bytes, Int more) {
 }
 
 /// Runs `body` on slices of the batch of `op`, so that its temporaries, of
-/// `bytes` for each matrix, keep the `budget`, which may be null.
+/// `bytes` for each matrix, keep any budget of the `schedule`.
 template <typename OpTy>
-static void keepBudget(OpTy op, BudgetAttr budget, Int bytes,
+static void keepBudget(OpTy op, QrScheduleAttr schedule, Int bytes,
                        function_ref<void(OpTy)> body) {
+  Builder &b = bytes.getBuilder();
+  auto onStreams = [&](OpTy slice) { forEachStream(b, slice, schedule, body); };
+  BudgetAttr budget = schedule.getBudget();
   if (!budget)
-    return body(op);
-  Int allowed = countAllowed(bytes.getBuilder(), op, budget);
-  forEachSlice(op, max(allowed / max(bytes, 1), 1), body, budget.getWave());
+    return onStreams(op);
+  forEachSlice<OpTy>(op, max(countAllowed(b, op, budget) / max(bytes, 1), 1),
+                     onStreams, budget.getWave());
 }
 
 //===----------------------------------------------------------------------===//
@@ -61,13 +64,14 @@ void emitStages(QrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
                   op.getPrecisionAttr()},
                  schedule);
   };
+  auto onStreams = [&](QrOp slice) { forEachStream<QrOp>(m.getBuilder(), slice, schedule, emit); };
   if (!schedule.getPanel() || columns.min >= kSplitWidth)
-    return emit(op);
+    return onStreams(op);
   // Under a panel's width, V's padding can be many times as large as A.
   Type element = getComputeType(op.getA());
   Int allowed = sizes.batch * m * n * getElementBytes(element) + kSpareBytes;
   Int bytes = countFactorBytes(schedule, element, m, n);
-  forEachSlice<QrOp>(op, max(allowed / max(bytes, 1), 1), emit);
+  forEachSlice<QrOp>(op, max(allowed / max(bytes, 1), 1), onStreams);
 }
 
 /// An op that multiplies `columns` columns by the reflectors of its H.
@@ -86,7 +90,7 @@ static void useReflectors(OpTy op, QrScheduleAttr schedule, Int columns,
   Int halves = BlockReflectors::countHalvesBytes(schedule, sizes[1], sizes[2], columns);
   Bool mayHalve = mayAdd(op, schedule.getBudget(), bytes, halves);
   bytes = bytes + select(mayHalve, halves, 0);
-  keepBudget<OpTy>(op, schedule.getBudget(), bytes, [&](OpTy part) {
+  keepBudget<OpTy>(op, schedule, bytes, [&](OpTy part) {
     auto useAs = [&](Keeping keeping) {
     BlockReflectors reflectors(part.getH(), part.getTau(), schedule, columns,
                                precision, keeping, mayHalve);
@@ -240,7 +244,7 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   };
   BudgetAttr budget = schedule.getBudget();
   if (!budget || !schedule.getPanel() || !op.usesQ())
-    return emit(op);
+    return forEachStream<FusedQrOp>(b, op, schedule, emit);
 
   Type element = getComputeType(op.getA());
   Int kept =
@@ -261,7 +265,7 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   }
   if (isa<StreamedAttr>(schedule.getPanel()))
     keepsVInH = home.isInQ & (kept > countAllowed(b, op, budget));
-  keepBudget<FusedQrOp>(op, budget, bytes, emit);
+  keepBudget<FusedQrOp>(op, schedule, bytes, emit);
 }
 
 } // namespace mlir::kx

@@ -4,7 +4,7 @@
 // from registers. A warpgroup has 64 of its columns. For each 64 rows, it scales
 // each column into f16's range, splits it, multiplies it by V's halves, and adds
 // the result outside the tensor cores. Meanwhile the other warpgroup keeps those
-// busy.
+// busy. A third warpgroup moves X, V, C and D.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,19 +20,41 @@
 
 namespace mlir::kx {
 
-/// Each stage of X has a warp that fills it. The fourth warp fetches V.
-static constexpr int kStagesOfX = 3, kStagesOfV = 4;
 static constexpr int kReaderGroups = 2, kReaders = 4 * kReaderGroups;
-static constexpr RegisterShares kHalvesRegisters{.compute = 216, .help = 72};
+static constexpr RegisterShares kHalvesRegisters{.compute = 208, .help = 88};
 /// A stage of V has the boxes of its high half, and then those of its low one.
 static constexpr int kBoxBytes = kHalvesDepth * TensorMap::kRowBytes;
-static constexpr int kBoxesInHalf = kHalvesTile / kHalvesDepth;
-static constexpr int kHalfBytes = kBoxesInHalf * kBoxBytes;
+static constexpr int kSlabsInTile = kHalvesTile / kHalvesDepth;
+static constexpr int kHalfBytes = kSlabsInTile * kBoxBytes;
 static constexpr int kTilesInBand = 16;
 /// A column of a stage is scaled to a largest entry under twice 2 to this.
 static constexpr int kLargestExponent = 14;
 
 namespace {
+
+/// Slabs of a tile's width and a stage's depth, in f32. Each has a warp that
+/// fills it.
+struct Slabs {
+  Slabs(const Team &team, int count, int fillers)
+      : tiles(team.allocate(team.getBuilder().getF32Type(),
+                            count * kHalvesDepth * kHalvesTile,
+                            SharedTile::kLineBytes),
+              kHalvesDepth, kHalvesTile, /*unit=*/4),
+        ring(team, count, fillers, kReaders) {}
+
+  SharedTile get() const { return tiles[ring.getStage()]; }
+  void fill(const Matrix &source) const {
+    Builder &b = source.data.getBuilder();
+    loadTileAsync(get(), source, kWarpSize);
+    commitCopies(b);
+    waitForCopies(b, 0);
+    finishTileLoad(get(), source, kWarpSize);
+    ring.getFull().arrive();
+  }
+
+  SharedTile tiles;
+  Ring ring;
+};
 
 /// Element (i, j) of a thread's fragments is in column `column + i` of a tile.
 class HalvesMultiplier {
@@ -41,30 +63,37 @@ public:
   void run();
 
 private:
-  using RunFn = function_ref<void(ArrayRef<Var<Number> *> run, Ptr, Bool)>;
-
   /// Visits the block's tiles, each with its first row of X, and its stages.
   void forEachTile(function_ref<void(const Share &, Int first, Int stages)> body);
-  void copyX();
-  void prefetchC(const Share &tile) const;
-  void fetchV();
+  Ptr getV() const { return tilesOfV + stageOfV * 2 * kHalfBytes; }
+  void advance();
+  void fetchV(const Share &tile, Int first) const;
+  void feedOperands();
+  void feedC();
 
-  void forEachRun(FragmentVar &sums, const Matrix &tile, bool pairsRows,
-                  RunFn visit) const;
-  Fragment takeX();
-  Fragment multiplyByV(const SplitFragment &x);
+  /// The thread's two columns of its row `j` in a `slab`.
+  Ptr getPair(const SharedTile &slab, int j) const {
+    return slab.at(slab.locate(layout.column, column), SumLayout::getRight(j));
+  }
+  Fragment takeX() const;
+  Fragment multiplyByV(const SplitFragment &left) const;
   void addStage(FragmentVar &sums);
-  void computeTile(const Share &tile, Int stages);
+  void subtractFromC(const FragmentVar &sums);
+  void storeSums(const FragmentVar &sums, const Share &tile) const;
 
   Builder &b;
   const Team &team;
   const HalvesProduct &product;
   bool projects = !product.c;
+  int stagesOfX = projects ? 3 : 2;
   Int warp, column;
   SumLayout layout;
+  /// V has one stage more than X. So where one of X is free, all the products
+  /// are done that read the next one of V.
   Ptr tilesOfV;
-  SharedTile tilesOfX;
-  Ring ringOfX, ringOfV;
+  Var<Int> stageOfV;
+  Slabs x;
+  std::optional<Slabs> c;
 };
 
 } // namespace
@@ -73,14 +102,12 @@ HalvesMultiplier::HalvesMultiplier(const Team &team,
                                    const HalvesProduct &product)
     : b(team.getBuilder()), team(team), product(product), warp(getWarpIndex(b)),
       column(getThreadIndex(b) / 4 * 2), layout(b),
-      tilesOfV(team.allocate(b.getI8Type(), kStagesOfV * 2 * kHalfBytes,
+      tilesOfV(team.allocate(b.getI8Type(), (stagesOfX + 1) * 2 * kHalfBytes,
                              TensorMap::kBoxAlignment)),
-      tilesOfX(team.allocate(b.getF32Type(),
-                             kStagesOfX * kHalvesDepth * kHalvesTile,
-                             SharedTile::kLineBytes),
-               kHalvesDepth, kHalvesTile, /*unit=*/4),
-      ringOfX(team, kStagesOfX, kWarpSize, kReaders),
-      ringOfV(team, kStagesOfV, 1, kReaders) {}
+      stageOfV(b.i32(0)), x(team, stagesOfX, kWarpSize + 1) {
+  if (product.c)
+    c.emplace(team, kSlabsInTile, kWarpSize);
+}
 
 void HalvesMultiplier::forEachTile(
     function_ref<void(const Share &, Int, Int)> body) {
@@ -96,173 +123,129 @@ void HalvesMultiplier::forEachTile(
   });
 }
 
-void HalvesMultiplier::copyX() {
-  forEachTile([&](const Share &tile, Int first, Int stages) {
-    b.forRange(stages, [&](Int index) {
-      b.when(ringOfX.getStage() == warp - kReaders, [&] {
-        Matrix source = product.x[tile.matrix].from(
-            first + index * kHalvesDepth, tile.column);
-        SharedTile target = tilesOfX[ringOfX.getStage()];
-        ringOfX.awaitEmpty();
-        loadTileAsync(target, source, kWarpSize);
-        commitCopies(b);
-        waitForCopies(b, 0);
-        finishTileLoad(target, source, kWarpSize);
-        ringOfX.getFull().arrive();
-      });
-      ringOfX.advance();
-    });
-  });
+void HalvesMultiplier::advance() {
+  x.ring.advance();
+  stageOfV = select(stageOfV != stagesOfX, stageOfV + 1, 0);
 }
 
-/// This warp is some stages ahead of those that will read the tile.
-void HalvesMultiplier::prefetchC(const Share &tile) const {
-  Matrix c = (*product.c)[tile.matrix].from(tile.row, tile.column);
-  c = c.transposedIf(c.isColumnMajor());
-  Int bytes = min(c.columns, kHalvesTile).toI32() / 4 * 16;
-  b.when(c.hasRowsAlignedTo(16) & (bytes > 0), [&] {
-    b.forRange(getLaneIndex(b), min(c.rows, kHalvesTile).toI32(),
-               b.i32(kWarpSize), [&](Int row) { prefetch(c.getRow(row), bytes); });
-  });
-}
-
-void HalvesMultiplier::fetchV() {
-  forEachTile([&](const Share &tile, Int first, Int stages) {
-    if (product.c && !getenv("KXP"))
-      prefetchC(tile);
-    b.forRange(stages, [&](Int index) {
-      ringOfV.awaitEmpty();
-      b.when(getLaneIndex(b) == 0, [&] {
-        ringOfV.getFull().expect(b.i32(int64_t{2} * kHalfBytes));
-        Ptr target = tilesOfV + ringOfV.getStage() * 2 * kHalfBytes;
-        for (const TensorMap &half : {product.high, product.low})
-          for (int row = 0; row < kHalvesTile; row += kHalvesDepth) {
-            TensorMap::Corner corner{tile.matrix, tile.row.toI32() + row,
-                                     first + index * kHalvesDepth};
-            if (projects)
-              std::swap(corner.row, corner.column);
-            half.load(target, corner, ringOfV.getFull(), /*blocks=*/1);
-            target = target + kBoxBytes;
-          }
-      });
-      ringOfV.advance();
-    });
-  });
-}
-
-/// Visits the thread's entries of a `tile` of C or D, by neighbours in a row or
-/// else singly. If it `pairsRows`, neighbours in a column serve too.
-void HalvesMultiplier::forEachRun(FragmentVar &sums, const Matrix &tile,
-                                  bool pairsRows, RunFn visit) const {
-  auto visitAll = [&](int across, int down) {
-    Matrix mine = tile.from(layout.column, column);
-    Int rows = min(mine.rows, kHalvesTile).toI32();
-    Int columns = min(mine.columns, 2).toI32();
-    Ptr start = mine.data;
-    for (int j = 0; j < sums.getColumns(); j += down) {
-      if (j > 0 && j % 2 == 0)
-        start = start + mine.rowStride * SumLayout::getRight(2);
-      for (int i = 0; i < sums.getRows(); i += across) {
-        SmallVector<Var<Number> *> run;
-        for (int e = 0; e < across * down; ++e)
-          run.push_back(&sums(i + e % across, j + e % down));
-        visit(run, start + mine.rowStride * (j % 2) + mine.columnStride * i,
-              run.size() > 1
-                  ? b.boolean(true)
-                  : (rows > SumLayout::getRight(j)) & (columns > i));
-      }
+void HalvesMultiplier::fetchV(const Share &tile, Int first) const {
+  x.ring.getFull().expect(b.i32(int64_t{2} * kHalfBytes));
+  Ptr target = getV();
+  for (const TensorMap &half : {product.high, product.low})
+    for (int row = 0; row < kHalvesTile; row += kHalvesDepth) {
+      TensorMap::Corner corner{tile.matrix, tile.row.toI32() + row, first};
+      if (projects)
+        std::swap(corner.row, corner.column);
+      half.load(target, corner, x.ring.getFull(), /*blocks=*/1);
+      target = target + kBoxBytes;
     }
-  };
-  constexpr int kPairBytes = 8;
-  Bool isWhole = min(tile.rows, tile.columns) >= kHalvesTile;
-  b.when(
-      isWhole & tile.hasRowsAlignedTo(kPairBytes), [&] { visitAll(2, 1); },
-      [&] {
-        b.when(
-            pairsRows ? isWhole & tile.transposed().hasRowsAlignedTo(kPairBytes)
-                      : b.boolean(false),
-            [&] { visitAll(1, 2); }, [&] { visitAll(1, 1); });
-      });
 }
 
-Fragment HalvesMultiplier::takeX() {
-  ringOfX.awaitFull();
-  SharedTile tile = tilesOfX[ringOfX.getStage()];
-  Int place = tile.locate(layout.column, column);
-  Fragment x(kMmaRows, kHalvesDepth, b.f32(0));
-  for (int j = 0; j < x.getColumns(); ++j) {
-    Numbers pair = tile.at(place, SumLayout::getRight(j)).loadVector(2);
-    x(0, j) = pair[0];
-    x(1, j) = pair[1];
-  }
-  ringOfX.release(ringOfX.getStage());
-  ringOfX.advance();
-  return x;
+void HalvesMultiplier::feedOperands() {
+  forEachTile([&](const Share &tile, Int first, Int stages) {
+    b.forRange(stages, [&](Int index) {
+      b.when(x.ring.getStage() == warp - kReaders, [&] {
+        Int row = first + index * kHalvesDepth;
+        x.ring.awaitEmpty();
+        b.when(getLaneIndex(b) == 0, [&] { fetchV(tile, row); });
+        x.fill(product.x[tile.matrix].from(row, tile.column));
+      });
+      advance();
+    });
+  });
+}
+
+/// A slab of C turns into one of D in its place.
+void HalvesMultiplier::feedC() {
+  c->ring.skip(warp - (kReaders + stagesOfX));
+  forEachTile([&](const Share &tile, Int, Int) {
+    Int row = tile.row + c->ring.getStage() * kHalvesDepth;
+    c->fill((*product.c)[tile.matrix].from(row, tile.column));
+    c->ring.skip(b.i32(kSlabsInTile));
+    c->ring.awaitEmpty();
+    storeTile(c->get(), product.d[tile.matrix].from(row, tile.column), kWarpSize);
+    syncWarp(b);
+  });
+}
+
+Fragment HalvesMultiplier::takeX() const {
+  x.ring.awaitFull();
+  Fragment taken(kMmaRows, kHalvesDepth, b.f32(0));
+  for (int j = 0; j < taken.getColumns(); ++j)
+    for (auto [i, entry] : llvm::enumerate(getPair(x.get(), j).loadVector(2)))
+      taken(static_cast<int>(i), j) = entry;
+  x.ring.release(x.ring.getStage());
+  return taken;
 }
 
 /// Tensor cores round toward zero, so the small terms come first.
-Fragment HalvesMultiplier::multiplyByV(const SplitFragment &x) {
+Fragment HalvesMultiplier::multiplyByV(const SplitFragment &left) const {
   constexpr int kStepDepth = 16;
   Ints registers;
   SmallVector<int> offsets;
-  for (auto [left, right] :
-       {std::pair(&x.low, 0), {&x.high, kHalfBytes}, {&x.high, 0}}) {
-    registers.append(*left);
+  for (auto [part, half] :
+       {std::pair(&left.low, 0), {&left.high, kHalfBytes}, {&left.high, 0}}) {
+    registers.append(*part);
     for (int k = 0; k < kHalvesDepth; k += kStepDepth)
-      offsets.push_back(right + k * (projects ? TensorMap::kRowBytes : 2));
+      offsets.push_back(half + k * (projects ? TensorMap::kRowBytes : 2));
   }
-  ringOfV.awaitFull();
-  Numbers terms = multiplyInWarpgroup(
-      registers, tilesOfV + ringOfV.getStage() * 2 * kHalfBytes, offsets,
-      kHalvesTile, /*transposed=*/projects);
-  ringOfV.release(ringOfV.getStage());
-  ringOfV.advance();
-  return {kMmaRows, terms};
+  return {kMmaRows, multiplyInWarpgroup(registers, getV(), offsets, kHalvesTile,
+                                        /*transposed=*/projects)};
 }
 
 void HalvesMultiplier::addStage(FragmentVar &sums) {
-  Fragment x = takeX();
+  Fragment taken = takeX();
   Numbers forward, backward;
-  for (int i = 0; i < x.getRows(); ++i) {
+  for (int i = 0; i < taken.getRows(); ++i) {
     ColumnScale scale = ColumnScale::of(
-        combineLanes(getLargestMagnitude(x.getRow(i)), 4, 1, larger),
+        combineLanes(getLargestMagnitude(taken.getRow(i)), 4, 1, larger),
         kLargestExponent);
     forward.push_back(scale.forward);
-    backward.push_back(scale.backward * ((projects ? 1 : -1) / kSplitScale));
+    backward.push_back(scale.backward * (1 / kSplitScale));
   }
-  x.forEach([&](int i, int, Number &entry) { entry = entry * forward[i]; });
-  Fragment terms = multiplyByV(SplitFragment::from(x));
+  taken.forEach([&](int i, int, Number &entry) { entry = entry * forward[i]; });
+  Fragment terms = multiplyByV(SplitFragment::from(taken));
   sums.forEach([&](int i, int j, Var<Number> &sum) {
     sum = fma(terms(i, j), backward[i], sum);
   });
+  advance();
 }
 
-/// C arrives while the first stage is multiplied.
-void HalvesMultiplier::computeTile(const Share &tile, Int stages) {
-  FragmentVar sums(kMmaRows, kHalvesTile, b.f32(0));
-  if (product.c)
-    forEachRun(sums, (*product.c)[tile.matrix].from(tile.row, tile.column),
-               /*pairsRows=*/false,
-               [](ArrayRef<Var<Number> *> run, Ptr address, Bool exists) {
-                 Numbers loaded = run.size() > 1
-                                      ? address.loadVector(2)
-                                      : Numbers{address.loadIf(exists)};
-                 for (auto [sum, entry] : llvm::zip_equal(run, loaded))
-                   *sum = entry;
-               });
-  b.forRange(stages, [&](Int) { addStage(sums); });
+void HalvesMultiplier::subtractFromC(const FragmentVar &sums) {
+  int count = sums.getColumns() / kSlabsInTile;
+  for (int first = 0; first < sums.getColumns(); first += count) {
+    c->ring.awaitFull();
+    SmallVector<Numbers> pairs;
+    for (int j = 0; j < count; ++j)
+      pairs.push_back(getPair(c->get(), j).loadVector(2));
+    for (int j = 0; j < count; ++j)
+      getPair(c->get(), j).storeVector({pairs[j][0] - sums(0, first + j),
+                                        pairs[j][1] - sums(1, first + j)});
+    c->ring.release(c->ring.getStage());
+    c->ring.advance();
+  }
+}
 
-  Matrix target = product.d[tile.matrix];
-  if (const std::optional<GemmSplit> &split = product.split)
-    target = select(split->count == 1, target,
-                    split->partials[tile.range * product.d.size + tile.matrix]);
-  forEachRun(sums, target.from(tile.row, tile.column), /*pairsRows=*/!projects,
-             [&](ArrayRef<Var<Number> *> run, Ptr address, Bool exists) {
-               b.when(exists, [&] {
-                 address.storeVector(llvm::map_to_vector(
-                     run, [](Var<Number> *sum) -> Number { return *sum; }));
-               });
-             });
+void HalvesMultiplier::storeSums(const FragmentVar &sums, const Share &tile) const {
+  const GemmSplit &split = *product.split;
+  Matrix whole = select(split.count == 1, product.d[tile.matrix],
+                        split.partials[tile.range * product.d.size + tile.matrix])
+                     .from(tile.row, tile.column);
+  Matrix mine = whole.from(layout.column, column);
+  auto storeAll = [&](bool byPairs) {
+    for (int j = 0; j < sums.getColumns(); ++j) {
+      int down = SumLayout::getRight(j);
+      Ptr row = mine.getRow(b.i32(down));
+      if (byPairs)
+        row.storeVector({sums(0, j), sums(1, j)});
+      for (int i = 0; i < sums.getRows() && !byPairs; ++i)
+        (row + mine.columnStride * i)
+            .storeIf((mine.rows > down) & (mine.columns > i), sums(i, j));
+    }
+  };
+  b.when(
+      (min(whole.rows, whole.columns) >= kHalvesTile) & whole.hasRowsAlignedTo(8),
+      [&] { storeAll(true); }, [&] { storeAll(false); });
 }
 
 void HalvesMultiplier::run() {
@@ -272,17 +255,21 @@ void HalvesMultiplier::run() {
   });
   team.sync();
   joinDependentLaunch(b);
-  specializeWarpgroups(
-      warp / 4, kReaderGroups, kHalvesRegisters,
-      [&] {
-        forEachTile([&](const Share &tile, Int, Int stages) {
-          computeTile(tile, stages);
+  auto computeTile = [&](const Share &tile, Int, Int stages) {
+    FragmentVar sums(kMmaRows, kHalvesTile, b.f32(0));
+    b.forRange(stages, [&](Int) { addStage(sums); });
+    projects ? storeSums(sums, tile) : subtractFromC(sums);
+  };
+  auto feed = [&] {
+    b.when(
+        warp < kReaders + stagesOfX, [&] { feedOperands(); },
+        [&] {
+          if (c)
+            feedC();
         });
-      },
-      [&] {
-        b.when(
-            warp < kReaders + kStagesOfX, [&] { copyX(); }, [&] { fetchV(); });
-      });
+  };
+  specializeWarpgroups(warp / 4, kReaderGroups, kHalvesRegisters,
+                       [&] { forEachTile(computeTile); }, feed);
 }
 
 void multiplyHalves(const Team &team, const HalvesProduct &product) {

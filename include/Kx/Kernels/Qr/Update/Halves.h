@@ -26,7 +26,7 @@ struct HalvesProduct {
   TensorMap high, low;
   Batch x, d;
   std::optional<Batch> c;
-  /// Only without C.
+  /// Just where there is no C.
   std::optional<GemmSplit> split;
   Selection selection;
 };
