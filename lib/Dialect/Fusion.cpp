@@ -93,7 +93,8 @@ bool triesGram(Attribute schedule) {
 
 bool canBuildWy(Attribute schedule, WyForm form) {
   if (auto streamed = dyn_cast_if_present<StreamedAttr>(schedule))
-    return streamed.getGram() && streamed.getPanels() == 1 && form == WyForm::Plain;
+    return streamed.getGram() && streamed.getPanels() == 1 &&
+           form == WyForm::Plain;
   // One full warp builds T, a row to a lane.
   auto shape = dyn_cast_if_present<ResidentAttr>(schedule);
   if (!shape || shape.getOwner() == Owner::Lanes ||

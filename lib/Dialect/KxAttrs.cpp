@@ -104,10 +104,12 @@ Owner ResidentAttr::getOwner() const {
 }
 
 LogicalResult StreamedAttr::verify(EmitErrorFn emitError, int columns,
-                                   int warps, int blocks, bool gram, int panels) {
+                                   int warps, int blocks, bool gram,
+                                   int panels) {
   if (panels > 1 && !gram)
     return emitError() << "panels needs gram";
-  return success(succeeded(verifyRange(emitError, "panels", panels, 1, 4)) &&
+  return success(
+      succeeded(verifyRange(emitError, "panels", panels, 1, 4)) &&
       succeeded(verifyOneOf(emitError, "columns", columns, {4, 8, 16, 32})) &&
       succeeded(verifyRange(emitError, "warps", warps, 1, 32)) &&
       succeeded(verifyRange(emitError, "blocks", blocks, 1, 1024)) &&
@@ -351,7 +353,8 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
                                      bool lookAhead, ResidentAttr tail,
                                      int64_t maxBatch, FusedUpdateAttr qUpdate,
                                      int qOuter, bool wide, BudgetAttr,
-                                     WideGramAttr gram, int farColumns, HalvesAttr halves, bool twoStreams) {
+                                     WideGramAttr gram, int farColumns,
+                                     HalvesAttr halves, bool twoStreams) {
   if (maxBatch < 0)
     return emitError() << "max_batch must be positive, but is " << maxBatch;
   if (!update && (narrowUpdate || qUpdate || qOuter))

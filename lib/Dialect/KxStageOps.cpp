@@ -75,8 +75,8 @@ LogicalResult FactorGramOp::verify() {
     return emitOpError() << "is positive only without tau";
   if (getAgain() && !getFirst())
     return emitOpError() << "has again only with first";
-  if (getAgain() && failed(verifyShape(*this, "again", getAgain(),
-                                       getShape(getFailed()))))
+  if (getAgain() &&
+      failed(verifyShape(*this, "again", getAgain(), getShape(getFailed()))))
     return failure();
   return verifyGramStage(*this, "G", getG());
 }

@@ -75,7 +75,8 @@ private:
   }
   QrScheduleAttr getWhole(TileShape shape, bool wide = false) const;
   WideGramAttr getGram(int64_t columns) const;
-  StreamedAttr getFallback(StreamedAttr panel, WideGramAttr gram, int outer) const;
+  StreamedAttr getFallback(StreamedAttr panel, WideGramAttr gram,
+                           int outer) const;
   HalvesAttr getHalves(int outer) const;
   QrScheduleAttr getPlain(Attribute panel, int inner, int outer) const;
   std::optional<int64_t> limitWorkspace(int &outer, int inner, int64_t maxBatch,
@@ -184,7 +185,8 @@ StreamedAttr QrPlanner::getFallback(StreamedAttr panel, WideGramAttr gram,
                                     int outer) const {
   if (!panel.getGram() || !problem.element.isF32())
     return panel;
-  int width = std::gcd(outer, static_cast<int>(llvm::PowerOf2Ceil(gram.getColumns())));
+  int width =
+      std::gcd(outer, static_cast<int>(llvm::PowerOf2Ceil(gram.getColumns())));
   int panels = llvm::divideCeilSigned(width, panel.getColumns());
   return StreamedAttr::get(context, panel.getColumns(), panel.getWarps(),
                            panel.getBlocks(), /*gram=*/true, panels);
@@ -193,7 +195,8 @@ StreamedAttr QrPlanner::getFallback(StreamedAttr panel, WideGramAttr gram,
 /// For blocks of `outer` columns. Null if they are not to be used.
 HalvesAttr QrPlanner::getHalves(int outer) const {
   auto halves = HalvesAttr::get(
-      context, std::clamp(chip.multiprocessors - kSpareMultiprocessors, 1, kMaxGramBlocks));
+      context, std::clamp(chip.multiprocessors - kSpareMultiprocessors, 1,
+                          kMaxGramBlocks));
   bool suits = problem.element.isF32() && chip.hasWarpgroupMma &&
                halves.getSharedBytes() <= chip.sharedBytes &&
                problem.gemm != Backend::CublasLt && outer >= kMinOuterForHalves;
@@ -226,9 +229,10 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
   if (auto streamed = dyn_cast<StreamedAttr>(panel); streamed && gram)
     panel = getFallback(streamed, gram, outer);
   HalvesAttr halves = getHalves(outer);
-  return QrScheduleAttr::get(context, panel, outer, {}, {}, looksAhead,
-                             getTail(0), movesOn ? *limit : 0, {}, 0,
-                             mayBeWide(), {}, gram, halves ? kMinColumnsForHalves : 0, halves, /*two_streams=*/false);
+  return QrScheduleAttr::get(
+      context, panel, outer, {}, {}, looksAhead, getTail(0),
+      movesOn ? *limit : 0, {}, 0, mayBeWide(), {}, gram,
+      halves ? kMinColumnsForHalves : 0, halves, /*two_streams=*/false);
 }
 
 /// Neither the library nor the halves have compensated sums.
@@ -242,7 +246,8 @@ bool QrPlanner::mayGoFar(int outer) const {
 QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   bool wantsPlain = problem.gemm == Backend::CublasLt || chip.isCpu();
   HalvesAttr halves = row.farColumns ? getHalves(row.outer) : nullptr;
-  if (row.farColumns && (wantsPlain || !mayGoFar(row.outer) || (problem.element.isF32() && !halves)))
+  if (row.farColumns && (wantsPlain || !mayGoFar(row.outer) ||
+                         (problem.element.isF32() && !halves)))
     return {};
   bool isPlain = wantsPlain || !row.update.rows;
   TileShape shape = row.panel;
@@ -278,12 +283,12 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
       columns <= table.gramColumns &&
       problem.minRows > std::max<int64_t>(kMinGramRows, kMinAspect * columns);
   WideGramAttr gram = isTall ? getGram(columns) : nullptr;
-  return QrScheduleAttr::get(
-      context, panel, outer, update,
-      getUpdate(row.narrowUpdate, isFast ? 1 : 3), row.lookAhead,
-      getTail(maxBatch), maxBatch, {}, 0, mayBeWide(), {},
-      gram, row.farColumns, halves,
- row.twoStreams && !gram && orAny(problem.batch) > chip.multiprocessors);
+  return QrScheduleAttr::get(context, panel, outer, update,
+                             getUpdate(row.narrowUpdate, isFast ? 1 : 3),
+                             row.lookAhead, getTail(maxBatch), maxBatch, {}, 0,
+                             mayBeWide(), {}, gram, row.farColumns, halves,
+                             row.twoStreams && !gram &&
+                                 orAny(problem.batch) > chip.multiprocessors);
 }
 
 Reach QrPlanner::getReach(QrScheduleAttr schedule) const {
@@ -347,8 +352,8 @@ void QrPlanner::offerAll(ArrayRef<TileShape> whole, ArrayRef<TileShape> wide,
   const StreamedRow &row = table.streamed;
   int blocks = std::min(row.blocksPerMultiprocessor * chip.multiprocessors,
                         kMaxGridBlocks);
-  auto panel =
-      StreamedAttr::get(context, row.columns, row.warps, blocks, row.gram, /*panels=*/1);
+  auto panel = StreamedAttr::get(context, row.columns, row.warps, blocks,
+                                 row.gram, /*panels=*/1);
   offer(getPlain(panel, row.columns, row.outer));
 }
 
@@ -423,7 +428,8 @@ QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip) {
       context, schedule.getPanel(), schedule.getOuter(), update,
       schedule.getNarrowUpdate(), schedule.getLookAhead(), schedule.getTail(),
       schedule.getMaxBatch(), kernel, outer, schedule.getWide(), budget,
-      schedule.getGram(), schedule.getFarColumns(), schedule.getHalves(), schedule.getTwoStreams());
+      schedule.getGram(), schedule.getFarColumns(), schedule.getHalves(),
+      schedule.getTwoStreams());
 }
 
 LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
@@ -435,7 +441,8 @@ LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
                           << stringifyInstruction(update.getInstruction())
                           << " does not take " << element;
   if (schedule.getHalves() && !element.isF32())
-    return emitError(loc) << schedule.getHalves() << " does not take " << element;
+    return emitError(loc) << schedule.getHalves() << " does not take "
+                          << element;
   if (WideGramAttr gram = schedule.getGram();
       gram && gram.getColumns() > getMaxWideGram(element))
     return emitError(loc) << gram << " takes at most "

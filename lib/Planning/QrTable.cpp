@@ -138,7 +138,8 @@ static constexpr UpdateShape dmma(Spread spread) {
 
 /// In a large cluster, the fused update has half the rate of a matmul. On many
 /// columns that pays for building a block's V and T again.
-static constexpr BlockedRow withFarColumns(BlockedRow row, int outer, int columns = 512) {
+static constexpr BlockedRow withFarColumns(BlockedRow row, int outer,
+                                           int columns = 512) {
   row.outer = outer;
   row.farColumns = columns;
   return row;
@@ -152,14 +153,16 @@ static constexpr BlockedRow withFarColumns(BlockedRow row, int outer, int column
 static constexpr int kAll = 128;
 /// The widest of these updates takes nearly all of it.
 static constexpr int kHopperSharedBytes = 227 * 1024;
-static constexpr BlockedRow kFewTallHopper{.maxBatch = 15,
-     .panel = gram({.blockRows = 512, .blocks = 16}),
-     .outer = 512,
-     .update = wgmma({.blockRows = 512, .blocks = 16}),
-     .lookAhead = true};
-static constexpr BlockedRow kTallHopper{.panel = gram({.blockRows = 512, .blocks = 16}),
-     .outer = 512,
-     .update = wgmma({.blockRows = 512, .blocks = 16, .strips = 4})};
+static constexpr BlockedRow kFewTallHopper{
+    .maxBatch = 15,
+    .panel = gram({.blockRows = 512, .blocks = 16}),
+    .outer = 512,
+    .update = wgmma({.blockRows = 512, .blocks = 16}),
+    .lookAhead = true};
+static constexpr BlockedRow kTallHopper{
+    .panel = gram({.blockRows = 512, .blocks = 16}),
+    .outer = 512,
+    .update = wgmma({.blockRows = 512, .blocks = 16, .strips = 4})};
 static constexpr BlockedRow kBlockedHopper[] = {
     // Up to 256 rows.
     {.maxBatch = 66,
@@ -168,7 +171,8 @@ static constexpr BlockedRow kBlockedHopper[] = {
      .update = {.rows = 32, .warps = 8}},
     {.panel = householder({.warps = 4}),
      .outer = 128,
-     .update = wgmma({.blockRows = 256, .strips = kAll}), .twoStreams = true},
+     .update = wgmma({.blockRows = 256, .strips = kAll}),
+     .twoStreams = true},
     // 512
     {.maxBatch = 16,
      .panel = gram({.blockRows = 256, .blocks = 2}),
@@ -186,7 +190,8 @@ static constexpr BlockedRow kBlockedHopper[] = {
      .narrowUpdate = {.rows = 64, .warps = 8}},
     {.panel = gram({.blockRows = 512}),
      .outer = 256,
-     .update = wgmma({.blockRows = 512, .strips = kAll}), .twoStreams = true},
+     .update = wgmma({.blockRows = 512, .strips = kAll}),
+     .twoStreams = true},
     // 1024
     {.maxBatch = 2,
      .panel = gram({.blockRows = 256, .blocks = 4}),
@@ -200,7 +205,8 @@ static constexpr BlockedRow kBlockedHopper[] = {
      .lookAhead = true},
     {.panel = gram({.blockRows = 512, .blocks = 2}),
      .outer = 256,
-     .update = wgmma({.blockRows = 512, .blocks = 2, .strips = kAll}), .twoStreams = true},
+     .update = wgmma({.blockRows = 512, .blocks = 2, .strips = kAll}),
+     .twoStreams = true},
     // 2048
     {.maxBatch = 2,
      .panel = gram({.blockRows = 256, .blocks = 8}),
@@ -308,8 +314,8 @@ static constexpr BlockedRow kFewTallFastF64{
     .update = dmma({.blockRows = 512, .blocks = 16}),
     .lookAhead = true};
 
-/// Up to 4096 rows, far columns take an `outer` of 128: a larger T is joined from
-/// parts, which costs digits where the rows' weights fall steeply.
+/// Up to 4096 rows, far columns take an `outer` of 128: a larger T is joined
+/// from parts, which costs digits where the rows' weights fall steeply.
 static constexpr BlockedRow kBlockedFastF64[] = {
     {.maxBatch = 2,
      .panel = gram({.blockRows = 256, .blocks = 4}),
@@ -317,7 +323,8 @@ static constexpr BlockedRow kBlockedFastF64[] = {
      .update = dmma({.blockRows = 256, .blocks = 4})},
     {.panel = gram({.blockRows = 256}),
      .outer = 128,
-     .update = dmma({.warps = 4, .blockRows = 256}), .twoStreams = true},
+     .update = dmma({.warps = 4, .blockRows = 256}),
+     .twoStreams = true},
     withFarColumns(kFewFastF64, /*outer=*/128),
     kFewFastF64,
     withFarColumns(kFewTallFastF64, /*outer=*/256),
@@ -326,7 +333,10 @@ static constexpr BlockedRow kBlockedFastF64[] = {
                     .update = dmma({.blockRows = 512, .blocks = 8})},
                    /*outer=*/128),
     withFarColumns(kGeneralFastF64, /*outer=*/256),
-    {.panel = gram({.blockRows = 512}), .outer = 256, .update = dmma({.blockRows = 512}), .twoStreams = true},
+    {.panel = gram({.blockRows = 512}),
+     .outer = 256,
+     .update = dmma({.blockRows = 512}),
+     .twoStreams = true},
     kGeneralFastF64,
     {.panel = gram({.blockRows = 512, .blocks = 16}), .outer = 128},
     {.panel = {.lanes = {8, 4}, .warps = {8, 1}, .registers = {16, 4}},

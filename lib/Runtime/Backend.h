@@ -58,8 +58,8 @@ public:
                           const char *&declined) = 0;
 
   /// As kxEnterRegion and kxJoinRegions, which call them whatever the status.
-  virtual bool enterRegion(KxContext &context, KxOverlap &overlap,
-                           bool isFirst, bool isEqual) = 0;
+  virtual bool enterRegion(KxContext &context, KxOverlap &overlap, bool isFirst,
+                           bool isEqual) = 0;
   virtual void joinRegions(KxContext &context, KxOverlap &overlap) = 0;
 
   /// The copies are only enqueued.

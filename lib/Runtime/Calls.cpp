@@ -116,18 +116,21 @@ int32_t kxCountMultiprocessors(KxContext *context) {
   return backend ? backend->countMultiprocessors(*context) : 0;
 }
 
-static bool enterRegion(KxContext *context, KxOverlap *overlap, int32_t turn, bool isEqual) {
+static bool enterRegion(KxContext *context, KxOverlap *overlap, int32_t turn,
+                        bool isEqual) {
   if (turn == 0)
     *overlap = {.stream = context->stream};
   Backend *backend = findBackend(*context);
-  return backend && backend->enterRegion(*context, *overlap, turn == 0, isEqual);
+  return backend &&
+         backend->enterRegion(*context, *overlap, turn == 0, isEqual);
 }
 
 int32_t kxEnterRegion(KxContext *context, KxOverlap *overlap, int32_t turn) {
   return enterRegion(context, overlap, turn, /*isEqual=*/false);
 }
 
-int32_t kxEnterEqualRegion(KxContext *context, KxOverlap *overlap, int32_t turn) {
+int32_t kxEnterEqualRegion(KxContext *context, KxOverlap *overlap,
+                           int32_t turn) {
   return enterRegion(context, overlap, turn, /*isEqual=*/true);
 }
 

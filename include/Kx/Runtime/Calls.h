@@ -131,7 +131,8 @@ typedef struct KxOverlap {
  * enqueued now and 0 for the other, and sets the context's stream for it. */
 int32_t kxEnterRegion(KxContext *context, KxOverlap *overlap, int32_t turn);
 /* The same, if neither region is to go ahead of the other. */
-int32_t kxEnterEqualRegion(KxContext *context, KxOverlap *overlap, int32_t turn);
+int32_t kxEnterEqualRegion(KxContext *context, KxOverlap *overlap,
+                           int32_t turn);
 
 /* Makes the caller's stream wait for both regions, even after a failure. */
 KxStatus kxJoinRegions(KxContext *context, KxOverlap *overlap);

@@ -22,7 +22,8 @@ void buildStackedWy(LoopBuilder &b, const Matrix &h, const Vector &tau,
 void applyStackedWy(LoopBuilder &b, const Matrix &v, const Matrix &t,
                     const Matrix &c, const Matrix &d, bool inverse);
 
-/// `kx.split_halves`, which returns `light`, and the V that the halves stand for.
+/// `kx.split_halves`, which returns `light`, and the V that the halves stand
+/// for.
 Bool splitHalves(LoopBuilder &b, const Matrix &v, const Matrix &high,
                  const Matrix &low, bool weighsRows);
 Matrix joinHalves(const Matrix &high, const Matrix &low);

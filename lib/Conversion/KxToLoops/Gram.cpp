@@ -57,7 +57,8 @@ FirstTry::FirstTry(const Matrix &all)
 
 Matrix FirstTry::nudge(const Matrix &a, Type element) const {
   auto load = [=, nudges = nudges](Int i, Int j) {
-    return select(i == j, addNudge(a(i, j), nudges(j), element).widen(), a(i, j));
+    return select(i == j, addNudge(a(i, j), nudges(j), element).widen(),
+                  a(i, j));
   };
   return {a.rows, a.columns, load, nullptr};
 }
@@ -82,15 +83,17 @@ void formGram(LoopBuilder &b, const GramOperands &operands) {
 
 /// Writes G's Cholesky factor `r` and its inverse `x`, and returns whether they
 /// pass.
-static Bool invertCholesky(LoopBuilder &b, Type element, const Matrix &g, bool isSecond,
-                           const Matrix &r, const Matrix &x) {
+static Bool invertCholesky(LoopBuilder &b, Type element, const Matrix &g,
+                           bool isSecond, const Matrix &r, const Matrix &x) {
   factorCholesky(b, g, r);
   invertUpper(b, r, x);
   Var<Bool> passes = b.boolean(true);
   b.forEach(upTo(g.rows), [&](Int i) {
-    Number squares = sumSquares(b, upTo(g.rows), [&](Int j) { return x(i, j); });
+    Number squares =
+        sumSquares(b, upTo(g.rows), [&](Int j) { return x(i, j); });
     passes = passes & (isSecond ? passesSecondTry(squares)
-                                : isWellConditioned(getRealPart(g(i, i)), squares, element));
+                                : isWellConditioned(getRealPart(g(i, i)),
+                                                    squares, element));
   });
   return passes;
 }
@@ -98,11 +101,12 @@ static Bool invertCholesky(LoopBuilder &b, Type element, const Matrix &g, bool i
 Bool prepareSecondTry(LoopBuilder &b, const GramOperands &operands) {
   const auto &[most, element, a, g, first] = operands;
   Range all = upTo(a.columns);
-  Var<Bool> again =
-      !invertCholesky(b, element, g, /*isSecond=*/false, first->inverse, first->p);
+  Var<Bool> again = !invertCholesky(b, element, g, /*isSecond=*/false,
+                                    first->inverse, first->p);
   b.forEach(all, [&](Int j) {
-    again = again & allowsSecondTry(getRealPart(g(j, j)),
-                                    sumSquares(b, all, [&](Int i) { return a(i, j); }));
+    again = again &
+            allowsSecondTry(getRealPart(g(j, j)),
+                            sumSquares(b, all, [&](Int i) { return a(i, j); }));
   });
   b.forEach(all, [&](Int j) {
     first->nudges.store(j, select(again, getNudge(getRealPart(g(j, j))), 0));

@@ -26,7 +26,8 @@ struct GramOperands {
 };
 
 void formGram(LoopBuilder &b, const GramOperands &operands);
-/// Returns whether the matrix passes. In a first try, it is not told of `first`.
+/// Returns whether the matrix passes. In a first try, it is not told of
+/// `first`.
 Bool factorGram(LoopBuilder &b, const GramOperands &operands, const Matrix &h,
                 const std::optional<Vector> &tau, bool positive);
 /// Writes `first` before the first try, and returns `again`.

@@ -84,14 +84,19 @@ static void lower(LoopBuilder &b, CondenseOp op) {
   });
 }
 
-static void storeFlag(LoopBuilder &b, Bool flag, Value flags, ValueRange batch) {
-  memref::StoreOp::create(b, select(flag, b.i32(1), 0).getValue(), flags, batch);
+static void storeFlag(LoopBuilder &b, Bool flag, Value flags,
+                      ValueRange batch) {
+  memref::StoreOp::create(b, select(flag, b.i32(1), 0).getValue(), flags,
+                          batch);
 }
 
 template <typename OpTy>
 static GramOperands getGramOperands(LoopBuilder &b, OpTy op, ValueRange batch) {
-  GramOperands operands{op.getSchedule().getColumns(), getComputeType(op.getA()),
-                        b.matrix(op.getA(), batch), b.matrix(op.getG(), batch), {}};
+  GramOperands operands{op.getSchedule().getColumns(),
+                        getComputeType(op.getA()),
+                        b.matrix(op.getA(), batch),
+                        b.matrix(op.getG(), batch),
+                        {}};
   if (op.getFirst())
     operands.first.emplace(b.matrix(op.getFirst(), batch));
   return operands;
@@ -124,7 +129,8 @@ static void lower(LoopBuilder &b, MultiplyUpperOp op) {
     Matrix a = b.matrix(op.getA(), batch), m = b.matrix(op.getM(), batch);
     Matrix d = b.matrix(op.getD(), batch);
     if (op.getFirst())
-      a = FirstTry(b.matrix(op.getFirst(), batch)).nudge(a, getComputeType(op.getA()));
+      a = FirstTry(b.matrix(op.getFirst(), batch))
+              .nudge(a, getComputeType(op.getA()));
     b.forEach(upTo(d.rows), [&](Int i) {
       b.forEachBackward(upTo(d.columns), [&](Int j) {
         d.store(i, j,
@@ -183,10 +189,9 @@ static void lower(LoopBuilder &b, ExpandWyOp op) {
 
 static void lower(LoopBuilder &b, SplitHalvesOp op) {
   b.forEachIndex(op.getV(), 2, [&](ValueRange batch) {
-    Bool isLight = splitHalves(b, b.matrix(op.getV(), batch),
-                               b.matrix(op.getHigh(), batch),
-                               b.matrix(op.getLow(), batch),
-                               op.getPrecision() != Precision::Normwise);
+    Bool isLight = splitHalves(
+        b, b.matrix(op.getV(), batch), b.matrix(op.getHigh(), batch),
+        b.matrix(op.getLow(), batch), op.getPrecision() != Precision::Normwise);
     storeFlag(b, isLight, op.getLight(), batch);
   });
 }
@@ -205,9 +210,8 @@ static void lower(LoopBuilder &b, SubtractHalvesOp op) {
     Matrix v =
         joinHalves(b.matrix(op.getHigh(), batch), b.matrix(op.getLow(), batch));
     Matrix c = b.matrix(op.getC(), batch), d = b.matrix(op.getD(), batch);
-    multiply(b, v, b.matrix(op.getY(), batch), [&](Int i, Int j, Number term) {
-      d.store(i, j, c(i, j) - term);
-    });
+    multiply(b, v, b.matrix(op.getY(), batch),
+             [&](Int i, Int j, Number term) { d.store(i, j, c(i, j) - term); });
   });
 }
 

@@ -92,9 +92,10 @@ LogicalResult lowerFormGram(KernelOp kernel, FormGramOp op,
     Matrix rows = a[matrix].from(top, task.constant(0));
     rows.rows = min(rows.rows, ranges.tiles);
     team.getBuilder().when(selection.contains(matrix), [&] {
-    formGram(team, *options, rows, top, getFirst(matrix),
-             select(ranges.count == 1, g[matrix],
-                    ranges.partials[range * a.size + matrix]));});
+      formGram(team, *options, rows, top, getFirst(matrix),
+               select(ranges.count == 1, g[matrix],
+                      ranges.partials[range * a.size + matrix]));
+    });
   };
   if (failed(
           launchAlone({.tasks = select(sizes[2] > 0, sizes[0] * split.count, 0),
@@ -122,19 +123,21 @@ FailureOr<Stage> prepare(FactorGramOp op, Operands &operands) {
   // A thread has half a row, and one column of eight in the making.
   constexpr int kOtherEntries = 40, kOtherRegisters = 40;
   int entries = options->columns / 2 + kOtherEntries;
-  return Stage{.tasks = operands.getSize(op.getA(), 0),
-               .emit =
-                   [=, options = *options,
-                    positive = op.getPositive()](const Team &team, Int i) {
-                     factorGram(team, options,
-                                {a[i], g[i], h[i], flags[i].data,
-                                 tau ? std::optional((*tau)[i]) : std::nullopt, getFirst(i),
- again ? std::optional((*again)[i].data) : std::nullopt,
-                                 positive});
-                   },
-               .warps = options->columns / kWideGramStep,
-               .registers = entries * countWords(op.getG()) + kOtherRegisters,
-               .getMatrix = std::identity()};
+  return Stage{
+      .tasks = operands.getSize(op.getA(), 0),
+      .emit =
+          [=, options = *options, positive = op.getPositive()](const Team &team,
+                                                               Int i) {
+            factorGram(team, options,
+                       {a[i], g[i], h[i], flags[i].data,
+                        tau ? std::optional((*tau)[i]) : std::nullopt,
+                        getFirst(i),
+                        again ? std::optional((*again)[i].data) : std::nullopt,
+                        positive});
+          },
+      .warps = options->columns / kWideGramStep,
+      .registers = entries * countWords(op.getG()) + kOtherRegisters,
+      .getMatrix = std::identity()};
 }
 
 FailureOr<Stage> prepare(MultiplyUpperOp op, Operands &operands) {
@@ -153,7 +156,8 @@ FailureOr<Stage> prepare(MultiplyUpperOp op, Operands &operands) {
       .emit =
           [=, options = *options](const Team &team, Int task) {
             Int i = task / count;
-            multiplyUpper(team, options, a[i], m[i], getFirst(i), d[i], task % count, count);
+            multiplyUpper(team, options, a[i], m[i], getFirst(i), d[i],
+                          task % count, count);
           },
       .warps = kWideGramWarps,
       .registers = countResident(op) > 1 ? kHalfRegisters : 0,

@@ -11,8 +11,8 @@ namespace mlir::kx {
 LogicalResult lowerHalves(KernelOp kernel, SplitHalvesOp op,
                           KernelTable &kernels) {
   Builder before(kernel);
-  if (failed(clearWords(kernel, op.getLight(), getSize(before, op.getLight(), 0),
-                        kernels)))
+  if (failed(clearWords(kernel, op.getLight(),
+                        getSize(before, op.getLight(), 0), kernels)))
     return failure();
 
   KernelLaunch launch(kernel, kernels);
@@ -48,7 +48,8 @@ static HostSplit cutRows(KernelLaunch &launch, ProjectHalvesOp op) {
   Builder &host = launch.getHost();
   int64_t blocks = op.getSchedule().getBlocks();
   int64_t tileBytes = sizeof(float) * kHalvesTile * kHalvesTile;
-  int64_t mostShares = std::min(kMaxWaves * blocks, kMaxScratchBytes / tileBytes);
+  int64_t mostShares =
+      std::min(kMaxWaves * blocks, kMaxScratchBytes / tileBytes);
   Ints sizes = launch.getLayout(op.getW()).sizes;
   Int rows = roundUp(sizes[1], kHalvesTile);
   Int columns = roundUp(sizes[2], kHalvesTile);
@@ -66,7 +67,8 @@ static HostSplit cutRows(KernelLaunch &launch, ProjectHalvesOp op) {
   }
   Value scratch = ScratchOp::create(
       host, MemRefType::get({mostShares * tileBytes}, host.getI8Type()));
-  return {scratch, host.getF32Type(), ceilDiv(stages, best), best, rows, columns};
+  return {scratch, host.getF32Type(), ceilDiv(stages, best), best, rows,
+          columns};
 }
 
 template <typename OpTy>

@@ -32,7 +32,8 @@ Int getSpreadingBytes(Int blocks, const Chip &chip) {
   Int each = ceilDiv(blocks, chip.multiprocessors);
   if (!chip.hasDependentLaunch)
     return blocks.constant(0);
-  return select(each <= kMaxSpread, chip.sharedBytes / (max(each, 1) + 1) + 1024, 0);
+  return select(each <= kMaxSpread,
+                chip.sharedBytes / (max(each, 1) + 1) + 1024, 0);
 }
 
 LaunchGrid coverRows(Int teams, Int rows, int rowsPerWarp, int maxWarps) {

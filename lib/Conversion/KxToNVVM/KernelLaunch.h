@@ -71,8 +71,8 @@ int countBlocksThatFit(int warps, int registers);
 /// others' work too, as every block costs time even if it has none.
 Int limitToCard(Int blocks, const Chip &chip);
 
-/// Shared memory that keeps `blocks` small blocks apart. A dependent launch would
-/// put them all on the multiprocessors that fall idle first.
+/// Shared memory that keeps `blocks` small blocks apart. A dependent launch
+/// would put them all on the multiprocessors that fall idle first.
 Int getSpreadingBytes(Int blocks, const Chip &chip);
 
 /// One cluster for each of `teams`, with the fewest warps that hold `rows`, in

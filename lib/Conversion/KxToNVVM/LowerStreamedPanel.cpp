@@ -120,8 +120,10 @@ static LogicalResult launchPanel(KernelOp kernel, PanelQrOp op, Value scratch,
   PanelOperands operands{a[matrix], h[matrix], tau[matrix], std::nullopt};
   if (wy)
     operands.wy = {wy.getForm(), (*v)[matrix], (*t)[matrix]};
-  b.when(launch.passSelection().contains(matrix),
-         [&] { (schedule.getPanels() > 1 ? factorPanels : factorPanel)(team, schedule, operands, kernels.chip); });
+  b.when(launch.passSelection().contains(matrix), [&] {
+    (schedule.getPanels() > 1 ? factorPanels : factorPanel)(
+        team, schedule, operands, kernels.chip);
+  });
   return launch.finish({warps, getResidentBlocks(op, kernels.chip)},
                        {blocks, host.index(int64_t{warps} * kWarpSize),
                         host.index(1), cooperates});
@@ -142,7 +144,8 @@ LogicalResult lowerStreamedPanel(KernelOp kernel, PanelQrOp op,
   int rowsPerPass =
       schedule.getWarps() * kWarpSize / schedule.getColumns() *
       StreamedRows::getDepth(op.getA().getType().getElementType());
-  Int passes = ceilDiv(max(rows - min(columns, schedule.getColumns()), 0), rowsPerPass);
+  Int passes =
+      ceilDiv(max(rows - min(columns, schedule.getColumns()), 0), rowsPerPass);
   Int room =
       min(Int(host, MultiprocessorsOp::create(host, host.getIndexType())) *
               getResidentBlocks(op, kernels.chip),

@@ -28,9 +28,12 @@ LogicalResult lowerCondense(KernelOp kernel, CondenseOp op,
 LogicalResult lowerFormGram(KernelOp kernel, FormGramOp op,
                             KernelTable &kernels);
 
-LogicalResult lowerHalves(KernelOp kernel, SplitHalvesOp op, KernelTable &kernels);
-LogicalResult lowerHalves(KernelOp kernel, ProjectHalvesOp op, KernelTable &kernels);
-LogicalResult lowerHalves(KernelOp kernel, SubtractHalvesOp op, KernelTable &kernels);
+LogicalResult lowerHalves(KernelOp kernel, SplitHalvesOp op,
+                          KernelTable &kernels);
+LogicalResult lowerHalves(KernelOp kernel, ProjectHalvesOp op,
+                          KernelTable &kernels);
+LogicalResult lowerHalves(KernelOp kernel, SubtractHalvesOp op,
+                          KernelTable &kernels);
 
 LogicalResult lowerMatmul(KernelOp kernel, MatmulOp op, KernelTable &kernels);
 /// `op` is any structured op of linalg.

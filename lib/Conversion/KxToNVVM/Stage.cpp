@@ -28,16 +28,17 @@ static FailureOr<Stage> prepareForAll(ArrayRef<Operation *> run,
   if (getTile(run.front()))
     return prepareTile(run, operands);
   return TypeSwitch<Operation *, FailureOr<Stage>>(run.front())
-      .Case<ApplyWyOp, BuildDiagonalOp, BuildTOp, BuildWyOp, ConjugateOp, ConvertOp, ExpandWyOp,
-            ExtractROp, FactorGramOp, FlipColumnsOp, MultiplyUpperOp,
-            ProbeRankOp, ReportRankOp, SolveTriangularOp, UnpackVOp>(
-          [&](auto op) { return prepare(op, operands); })
+      .Case<ApplyWyOp, BuildDiagonalOp, BuildTOp, BuildWyOp, ConjugateOp,
+            ConvertOp, ExpandWyOp, ExtractROp, FactorGramOp, FlipColumnsOp,
+            MultiplyUpperOp, ProbeRankOp, ReportRankOp, SolveTriangularOp,
+            UnpackVOp>([&](auto op) { return prepare(op, operands); })
       .Case([&](memref::CopyOp op) { return prepareCopy(op, operands); })
       .Case([&](linalg::FillOp op) { return prepareFill(op, operands); })
-      .Case<CondenseOp, CrewOpInterface, FormGramOp, MatmulOp, PanelQrOp, ProjectHalvesOp, SplitHalvesOp, SubtractHalvesOp,
-            linalg::LinalgOp>([](Operation *op) {
-        return op->emitOpError("needs a kernel of its own");
-      })
+      .Case<CondenseOp, CrewOpInterface, FormGramOp, MatmulOp, PanelQrOp,
+            ProjectHalvesOp, SplitHalvesOp, SubtractHalvesOp, linalg::LinalgOp>(
+          [](Operation *op) {
+            return op->emitOpError("needs a kernel of its own");
+          })
       .Default([](Operation *op) {
         return op->emitOpError("has no generated kernel of its own; run "
                                "--kx-tile-qr and --kx-expand-stages first");

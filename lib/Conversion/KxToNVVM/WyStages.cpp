@@ -15,7 +15,8 @@ static constexpr int kSplitRegisters = 104, kStackedRegisters = 128;
 
 Stage prepare(BuildDiagonalOp op, Operands &operands) {
   int most = getMaxOrderOfT(getComputeType(op.getT()));
-  Batch tau = operands.passBatch(op.getTau()), t = operands.passBatch(op.getT());
+  Batch tau = operands.passBatch(op.getTau()),
+        t = operands.passBatch(op.getT());
   Int blocks = ceilDiv(operands.getSize(op.getT(), 1), most);
   Int count = operands.pass(blocks).toI32();
   auto emit = [=](const Team &team, Int task) {

@@ -150,7 +150,8 @@ static void lowerOverlap(AbiBuilder &b, OverlapOp op) {
   b.call("kxJoinRegions", state);
 
   b.setInsertionPointToStart(turns.getBody());
-  Value region = b.call(op.getEqual() ? "kxEnterEqualRegion" : "kxEnterRegion", {state, turns.getInductionVar()});
+  Value region = b.call(op.getEqual() ? "kxEnterEqualRegion" : "kxEnterRegion",
+                        {state, turns.getInductionVar()});
   auto branch = scf::IfOp::create(
       b, arith::CmpIOp::create(b, arith::CmpIPredicate::ne, region, b.i32(0)),
       /*withElseRegion=*/true);

@@ -234,8 +234,9 @@ void BlockGemm::emit() {
 void emitGemm(const Team &team, const GemmConfig &config,
               const GemmOperands &operands) {
   Builder &b = team.getBuilder();
-  ShareOrder order(operands.output.d, operands.split, config.schedule.getTileM(),
-                   config.schedule.getTileN(), kBandRows);
+  ShareOrder order(operands.output.d, operands.split,
+                   config.schedule.getTileM(), config.schedule.getTileN(),
+                   kBandRows);
   const Selection &selection = operands.output.selection;
   if (selection.isAll())
     return BlockGemm(team, config, operands, order[getBlockIndex(b)]).emit();

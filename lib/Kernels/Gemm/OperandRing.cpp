@@ -21,7 +21,8 @@ OperandRing::OperandRing(const Team &team, const WarpgroupGemmConfig &config,
                          const GemmOperands &operands)
     : Ring(team, config.schedule.getStages(),
            config.schedule.getSplitInside() ? kGroupThreads : 1,
-           4 * config.schedule.getGroupsPerTile() * config.schedule.getCluster()),
+           4 * config.schedule.getGroupsPerTile() *
+               config.schedule.getCluster()),
       b(team.getBuilder()), config(config), schedule(config.schedule),
       operands(operands),
       lhsBytes(schedule.getTileM() * TensorMap::kRowBytes *

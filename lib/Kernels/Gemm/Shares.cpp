@@ -9,12 +9,11 @@ namespace mlir::kx {
 /// A sum in f64 has the loads of this many terms in flight.
 static constexpr int kTermsAtOnce = 8;
 
-ShareOrder::ShareOrder(const Batch &d, const std::optional<GemmSplit> &split, int tileRows,
-                       int tileColumns, int bandRows)
+ShareOrder::ShareOrder(const Batch &d, const std::optional<GemmSplit> &split,
+                       int tileRows, int tileColumns, int bandRows)
     : tileRows(tileRows), tileColumns(tileColumns), bandRows(bandRows) {
   matrices = d.size.toI32();
-  ranges =
-      split ? split->count.toI32() : matrices.constant(1);
+  ranges = split ? split->count.toI32() : matrices.constant(1);
   rows = ceilDiv(d.first.rows, tileRows).toI32();
   columns = ceilDiv(d.first.columns, tileColumns).toI32();
 }

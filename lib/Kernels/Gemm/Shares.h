@@ -19,8 +19,8 @@ struct Share {
 /// right.
 class ShareOrder {
 public:
-  ShareOrder(const Batch &d, const std::optional<GemmSplit> &split, int tileRows, int tileColumns,
-             int bandRows);
+  ShareOrder(const Batch &d, const std::optional<GemmSplit> &split,
+             int tileRows, int tileColumns, int bandRows);
 
   Int getCount() const { return matrices * ranges * rows * columns; }
   Share operator[](Int index) const;

@@ -4,7 +4,10 @@
 
 namespace mlir::kx {
 
-/// Beyond the edges, the last column and the last term are read again.
+static constexpr int kVector = 4;
+
+/// Beyond the edges, the last column and the last term are read again. Aligned
+/// rows of real numbers are read in vectors.
 static Numbers multiplyRun(ThreadGemmAttr schedule,
                            const GemmOperands &operands, Int matrix, Int row,
                            Int first) {
@@ -13,10 +16,18 @@ static Numbers multiplyRun(ThreadGemmAttr schedule,
   Int terms = operands.getDepth();
   int width = schedule.getColumns(), depth = schedule.getDepth();
   Registers<Number> sums(width, 1, b.real(type, 0));
-  b.forRange(b.i64(0), terms, b.i64(depth), [&](Int start) {
+  Matrix lhs = operands.lhs[matrix], rhs = operands.rhs[matrix];
+  auto addTerms = [&](Int start, bool byVectors) {
     Numbers left, right;
     for (int t = 0; t < depth; ++t) {
       Int k = min(start + t, terms - 1);
+      if (byVectors) {
+        if (t % kVector == 0)
+          left.append((lhs.getRow(row) + min(start + t, terms - kVector))
+                          .loadVector(kVector));
+        right.append((rhs.getRow(k) + first).loadVector(width));
+        continue;
+      }
       left.push_back(operands.loadLeft(matrix, row, k).to(type));
       for (int j = 0; j < width; ++j)
         right.push_back(
@@ -30,7 +41,20 @@ static Numbers multiplyRun(ThreadGemmAttr schedule,
         for (int j = 0; j < width; ++j)
           sums(j) = fma(left[t], right[t * width + j], sums(j));
       });
-  });
+  };
+  auto addAll = [&](bool byVectors) {
+    b.forRange(b.i64(0), terms, b.i64(depth),
+               [&](Int start) { addTerms(start, byVectors); });
+  };
+  bool hasVectors = !operands.transposeA && !operands.transposeB &&
+                    lhs.getElementType() == type &&
+                    rhs.getElementType() == type && !isComplex(type) &&
+                    width % kVector == 0 && depth % kVector == 0;
+  b.when(
+      b.boolean(hasVectors) & lhs.hasRowsAlignedTo(16) &
+          rhs.hasRowsAlignedTo(16) & (terms % kVector == 0) &
+          (rhs.columns % width == 0),
+      [&] { addAll(true); }, [&] { addAll(false); });
   return sums.read();
 }
 

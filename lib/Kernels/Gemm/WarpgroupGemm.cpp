@@ -79,7 +79,8 @@ WarpgroupGemm::WarpgroupGemm(const Team &team,
 void WarpgroupGemm::forEachTile(
     function_ref<void(const Share &, Int, Int)> body) {
   int blocks = schedule.getCluster(), height = blocks * schedule.getTileM();
-  ShareOrder order(operands.output.d, operands.split, height, schedule.getTileN(), kBandHeight / height);
+  ShareOrder order(operands.output.d, operands.split, height,
+                   schedule.getTileN(), kBandHeight / height);
   b.forRange(getBlockIndex(b) / blocks, order.getCount(),
              getGridSize(b) / blocks, [&](Int index) {
                Share tile = order[index];

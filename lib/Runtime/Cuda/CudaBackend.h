@@ -21,8 +21,8 @@ public:
   KxStatus matmul(KxContext &context, const Gemm &gemm,
                   const char *&declined) override;
   /// In Overlap.cpp.
-  bool enterRegion(KxContext &context, KxOverlap &overlap,
-                   bool isFirst, bool isEqual) override;
+  bool enterRegion(KxContext &context, KxOverlap &overlap, bool isFirst,
+                   bool isEqual) override;
   void joinRegions(KxContext &context, KxOverlap &overlap) override;
 
   KxStatus upload(KxContext &context, void *destination, const void *source,

@@ -48,7 +48,8 @@ static KxStatus create(KxContext &context, Side &side) {
              "create an event")))
     return context.status;
   return check(context,
-               api.createStream(&side.stream, cu::streamNonBlocking, side.owner.priority),
+               api.createStream(&side.stream, cu::streamNonBlocking,
+                                side.owner.priority),
                "create a side stream");
 }
 
@@ -70,8 +71,9 @@ static Side *takeSide(KxContext &context, bool isEqual) {
   Owner owner{where.id, context.stream};
   int least = 0;
   if (check(context,
-            isEqual ? driver().getStreamPriority(context.stream, &owner.priority)
-                    : driver().getPriorityRange(&least, &owner.priority),
+            isEqual
+                ? driver().getStreamPriority(context.stream, &owner.priority)
+                : driver().getPriorityRange(&least, &owner.priority),
             "read the priorities of streams"))
     return nullptr;
   if (reinterpret_cast<uintptr_t>(context.stream) == cu::streamPerThread)
@@ -91,7 +93,8 @@ static Side *takeSide(KxContext &context, bool isEqual) {
   }
   if (side == sides.end())
     side = std::ranges::find_if(sides, [&](const Side &other) {
-      return other.owner.context == owner.context && other.owner.priority == owner.priority && isIdle(other);
+      return other.owner.context == owner.context &&
+             other.owner.priority == owner.priority && isIdle(other);
     });
   if (side == sides.end())
     return nullptr;

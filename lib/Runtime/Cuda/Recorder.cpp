@@ -39,7 +39,8 @@ void Recorder::addLaunch(const KxKernel &kernel, const Launch &launch,
   int own = 0, callers = 0;
   if (config.stream != stream &&
       succeeds(driver().getStreamPriority(config.stream, &own)) &&
-      succeeds(driver().getStreamPriority(stream, &callers)) && own != callers) {
+      succeeds(driver().getStreamPriority(stream, &callers)) &&
+      own != callers) {
     attributes.push_back({Priority, {static_cast<unsigned>(own)}});
     hasUrgentNodes = true;
   }

@@ -12,7 +12,8 @@ bool expand(Builder &b, BuildWyOp op) {
   if (!op.isPlain() || (previous && continuesRun(previous, op)))
     return false;
   PlainFactors{op.getV(), op.getT(), Value(), op.getPrecision()}.build(
-      b, op.getH(), op.getTau(), findSizeBound(op.getT(), 1).value_or(INT64_MAX));
+      b, op.getH(), op.getTau(),
+      findSizeBound(op.getT(), 1).value_or(INT64_MAX));
   return true;
 }
 

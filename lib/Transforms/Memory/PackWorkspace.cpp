@@ -72,8 +72,8 @@ static LogicalResult checkAlloc(memref::AllocOp alloc, func::FuncOp function) {
     return refuse(alloc) << "its function has more than one block";
   for (Operation *parent = alloc->getParentOp(); parent != function;
        parent = parent->getParentOp())
-    if (!isa<scf::ForOp, scf::IfOp, scf::IndexSwitchOp, scf::WhileOp, OverlapOp, WhereOp>(
-            parent))
+    if (!isa<scf::ForOp, scf::IfOp, scf::IndexSwitchOp, scf::WhileOp, OverlapOp,
+             WhereOp>(parent))
       return refuse(alloc) << "it is inside '" << parent->getName() << "'";
   return success();
 }

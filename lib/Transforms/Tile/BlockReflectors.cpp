@@ -21,7 +21,9 @@ Bool hasFarColumns(QrScheduleAttr schedule, Int m, Int n) {
 }
 
 static int getOuterOfQ(QrScheduleAttr schedule, Keeping keeping) {
-  return schedule.getQOuter() && keeping == Keeping::Stored ? schedule.getQOuter() : schedule.getOuter();
+  return schedule.getQOuter() && keeping == Keeping::Stored
+             ? schedule.getQOuter()
+             : schedule.getOuter();
 }
 
 static WyStorage makeStorage(Value h, Int k, QrScheduleAttr schedule,
@@ -32,7 +34,7 @@ static WyStorage makeStorage(Value h, Int k, QrScheduleAttr schedule,
   Type element = getComputeType(h);
   int outer = getOuterOfQ(schedule, keeping);
   if (keeping == Keeping::Rebuilt)
-    return {WyForm::Plain, element, getSize(b, h, 0), getSize(b, h, 1),
+    return {WyForm::Plain,  element,        getSize(b, h, 0), getSize(b, h, 1),
             b.index(outer), b.index(outer), columns};
   if (keeping == Keeping::Stored)
     return {
@@ -52,12 +54,14 @@ static Bool takesHalves(QrScheduleAttr schedule, Int m, Int n, Int columns) {
 BlockReflectors::BlockReflectors(Value h, Value tau, QrScheduleAttr schedule,
                                  Int columns, PrecisionAttr precision,
                                  Keeping keeping, Bool mayHalve)
-    : b(columns.getBuilder()), h(h), tau(tau), schedule(schedule), keeping(keeping),
-      sums(getSumPrecision(precision)), outer(getOuterOfQ(schedule, keeping)),
-      m(getSize(b, h, 1)), k(getSize(b, tau, 1)), hasHalves(b.boolean(false)),
+    : b(columns.getBuilder()), h(h), tau(tau), schedule(schedule),
+      keeping(keeping), sums(getSumPrecision(precision)),
+      outer(getOuterOfQ(schedule, keeping)), m(getSize(b, h, 1)),
+      k(getSize(b, tau, 1)), hasHalves(b.boolean(false)),
       storage(makeStorage(h, k, schedule, columns, keeping)) {
   if (keeping == Keeping::Stored)
-    update = schedule.getQUpdate() ? schedule.getQUpdate() : schedule.getUpdate();
+    update =
+        schedule.getQUpdate() ? schedule.getQUpdate() : schedule.getUpdate();
   if (!update)
     hasHalves = mayHalve & takesHalves(schedule, m, k, columns);
 }
@@ -69,7 +73,8 @@ Int BlockReflectors::countBytes(QrScheduleAttr schedule, Type element, Int m,
       areRebuilt,
       WyStorage::countBytes(WyForm::Plain, element, m, outer, outer, columns),
       WyStorage::countBytes(schedule.getWyForm(), element, m, k,
-                            min(k, getOuterOfQ(schedule, Keeping::Stored)), columns));
+                            min(k, getOuterOfQ(schedule, Keeping::Stored)),
+                            columns));
 }
 
 Int BlockReflectors::countHalvesBytes(QrScheduleAttr schedule, Int m, Int n,
@@ -79,8 +84,8 @@ Int BlockReflectors::countHalvesBytes(QrScheduleAttr schedule, Int m, Int n,
 }
 
 /// Each block's factors take some launches, however little work follows.
-Bool BlockReflectors::areWorthRebuilding(QrScheduleAttr schedule, Int batch, Int m,
-                                         Int n, Int columns) {
+Bool BlockReflectors::areWorthRebuilding(QrScheduleAttr schedule, Int batch,
+                                         Int m, Int n, Int columns) {
   constexpr int64_t kMinEntries = int64_t{1} << 25;
   if (!schedule.getUpdate())
     return m.getBuilder().boolean(false);
@@ -88,11 +93,12 @@ Bool BlockReflectors::areWorthRebuilding(QrScheduleAttr schedule, Int batch, Int
          (batch * m * columns >= kMinEntries);
 }
 
-void BlockReflectors::withHalves(function_ref<void(const HalvesStorage *)> body) {
+void BlockReflectors::withHalves(
+    function_ref<void(const HalvesStorage *)> body) {
   if (hasHalves.isNever())
     return body(nullptr);
-  HalvesStorage halves(schedule.getHalves(), select(hasHalves, getSize(b, h, 0), 0),
-                       m, outer);
+  HalvesStorage halves(schedule.getHalves(),
+                       select(hasHalves, getSize(b, h, 0), 0), m, outer);
   body(&halves);
 }
 
@@ -101,8 +107,9 @@ void BlockReflectors::withFactors(Span block, Int columns,
                                   function_ref<void(const WyFactors &)> body) {
   auto run = [&](bool isFar) {
     bool rebuilds = keeping == Keeping::Rebuilt;
-    WyFactors factors = rebuilds ? storage.get(Span::first(block.size), block.offset)
-                                 : getFactors(block);
+    WyFactors factors = rebuilds
+                            ? storage.get(Span::first(block.size), block.offset)
+                            : getFactors(block);
     if (isFar)
       factors.halves = halves->get(factors.v);
     if (rebuilds)
@@ -153,18 +160,21 @@ void BlockReflectors::apply(Value c, Value d, bool transpose) {
   Bool isCopied = copies ? k > outer : b.boolean(false);
   b.when(isCopied, [&] { memref::CopyOp::create(b, c, d); });
   withHalves([&](const HalvesStorage *halves) {
-  forEachBlock(/*backward=*/!transpose, [&](Span block, Bool isFirst) {
-    Span rows = Span::between(block.offset, m);
-    Value target = getWindow(d, {rows, columns});
-    Value source = c == d
-                       ? target
-                       : selectMatrices(isFirst & !isCopied,
-                                        getWindow(c, {rows, columns}), target);
-    withFactors(block, columns.size, halves, [&](const WyFactors &factors) {
-    factors.use(b, [&] {
-      factors.apply(b, source, target, update, /*inverse=*/!transpose, sums);
-    });});
-  });});
+    forEachBlock(/*backward=*/!transpose, [&](Span block, Bool isFirst) {
+      Span rows = Span::between(block.offset, m);
+      Value target = getWindow(d, {rows, columns});
+      Value source =
+          c == d ? target
+                 : selectMatrices(isFirst & !isCopied,
+                                  getWindow(c, {rows, columns}), target);
+      withFactors(block, columns.size, halves, [&](const WyFactors &factors) {
+        factors.use(b, [&] {
+          factors.apply(b, source, target, update, /*inverse=*/!transpose,
+                        sums);
+        });
+      });
+    });
+  });
 }
 
 void BlockReflectors::form(Value q, bool positive) {
@@ -174,13 +184,15 @@ void BlockReflectors::form(Value q, bool positive) {
   if (positive)
     memref::CopyOp::create(b, getDiagonal(h, k), signs);
   withHalves([&](const HalvesStorage *halves) {
-  forEachBlock(/*backward=*/true, [&](Span block, Bool isFirst) {
-    Span rows = Span::between(block.offset, m);
-    Span rest = Span::between(block.offset, columns);
-    Int order = select(isFirst, rest.size, block.size);
-    withFactors(block, rest.size, halves, [&](const WyFactors &factors) {
-    factors.expand(b, getWindow(q, {rows, rest}), order, update);});
-  });});
+    forEachBlock(/*backward=*/true, [&](Span block, Bool isFirst) {
+      Span rows = Span::between(block.offset, m);
+      Span rest = Span::between(block.offset, columns);
+      Int order = select(isFirst, rest.size, block.size);
+      withFactors(block, rest.size, halves, [&](const WyFactors &factors) {
+        factors.expand(b, getWindow(q, {rows, rest}), order, update);
+      });
+    });
+  });
   if (!positive)
     return;
   Layout repeated{b.index(0), {batch, m, k}, {k, b.index(0), b.index(1)}};

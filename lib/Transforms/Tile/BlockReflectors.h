@@ -20,8 +20,8 @@ enum class Keeping : uint8_t {
   Rebuilt
 };
 
-/// V and T of all the reflectors of a factorization, and the stages that multiply by them. Their temporaries live
-/// as long as this object.
+/// V and T of all the reflectors of a factorization, and the stages that
+/// multiply by them. Their temporaries live as long as this object.
 class BlockReflectors {
 public:
   /// No matrix that they are applied to has more than `columns` columns.
@@ -32,11 +32,12 @@ public:
   /// their halves take beside that.
   static Int countBytes(QrScheduleAttr schedule, Type element, Int m, Int n,
                         Int columns, Bool areRebuilt);
-  static Int countHalvesBytes(QrScheduleAttr schedule, Int m, Int n, Int columns);
+  static Int countHalvesBytes(QrScheduleAttr schedule, Int m, Int n,
+                              Int columns);
   /// Whether matmuls are so much faster than the schedule's fused update that
   /// they should be rebuilt.
-  static Bool areWorthRebuilding(QrScheduleAttr schedule, Int batch, Int m, Int n,
-                                 Int columns);
+  static Bool areWorthRebuilding(QrScheduleAttr schedule, Int batch, Int m,
+                                 Int n, Int columns);
   bool isInH() const { return storage.isInH(); }
 
   /// Where the factors of some reflectors belong. Those of a plain block

@@ -142,7 +142,8 @@ void Tiling::allocateForFarColumns() {
   if (!kernels)
     return;
   if (isFused && schedule.getLookAhead())
-    kernels = b.getAttr<HalvesAttr>(llvm::divideCeilSigned(3 * kernels.getBlocks(), 4));
+    kernels = b.getAttr<HalvesAttr>(
+        llvm::divideCeilSigned(3 * kernels.getBlocks(), 4));
   halves.emplace(kernels, batch, qr.m, schedule.getOuter());
 }
 
@@ -233,7 +234,8 @@ void Tiling::catchUp(Span panel, Span block, function_ref<void()> factor) {
         areFar(block.offset), [&] { applyAll(getFarFactors(reflectors)); },
         [&] { applyAll(getFactors(reflectors)); });
   };
-  b.when(columns.size > 0, [&] { emitOverlap(b, updateShare, factor); }, factor);
+  b.when(
+      columns.size > 0, [&] { emitOverlap(b, updateShare, factor); }, factor);
 }
 
 void Tiling::factorWidePanel(Span panel, Span block) {

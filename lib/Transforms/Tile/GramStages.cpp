@@ -45,7 +45,8 @@ void tryGram(Builder &b, WideGramAttr schedule, Value a,
       Span rows = targets.h ? rest : Span::first(m);
       MultiplyUpperOp::create(
           b, getWindow(a, {rows, top}), g,
-          getWindow(targets.h ? targets.h : targets.q, {rows, top}), targets.h ? Value() : first, schedule);
+          getWindow(targets.h ? targets.h : targets.q, {rows, top}),
+          targets.h ? Value() : first, schedule);
     });
   deallocate(b, {g, ownR, first, again});
   emitWhere(b, failed, 1, fallBack);

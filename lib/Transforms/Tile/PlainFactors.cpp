@@ -18,7 +18,8 @@ Halves Halves::getWindow(Span rows, Span columns) const {
           kx::getWindow(low, {rows, columns}), light, schedule, width};
 }
 
-HalvesStorage::HalvesStorage(HalvesAttr schedule, Int batch, Int rows, int width)
+HalvesStorage::HalvesStorage(HalvesAttr schedule, Int batch, Int rows,
+                             int width)
     : b(batch.getBuilder()) {
   Ints sizes{batch, rows, roundUp(b.index(width), kHalvesInWord)};
   all = {allocate(sizes, b.getF16Type()), allocate(sizes, b.getF16Type()),
@@ -35,7 +36,8 @@ Halves HalvesStorage::get(Value v) const {
 }
 
 static void choose(Builder &b, const std::optional<Halves> &halves,
-                   function_ref<void()> byHalves, function_ref<void()> byMatmul) {
+                   function_ref<void()> byHalves,
+                   function_ref<void()> byMatmul) {
   if (!halves)
     return byMatmul();
   emitWhere(b, halves->light, 0, byHalves);
@@ -55,7 +57,8 @@ void PlainFactors::project(Builder &b, Value c, Value w) const {
   if (precision == Precision::Compensated)
     return create().setPrecision(precision);
   auto byHalves = [&] {
-    ProjectHalvesOp::create(b, c, halves->high, halves->low, w, halves->schedule);
+    ProjectHalvesOp::create(b, c, halves->high, halves->low, w,
+                            halves->schedule);
   };
   choose(b, halves, byHalves, [&] {
     b.when(
@@ -113,9 +116,8 @@ void PlainFactors::build(Builder &b, Value h, Value tau, int64_t width) const {
   }
   Int k = getSize(b, t, 2);
   BuildDiagonalOp::create(b, tau, t);
-  b.forRange(b.index(most), k, b.index(most), [&](Int first) {
-    joinBlock(b, {first, min(k - first, most)});
-  });
+  b.forRange(b.index(most), k, b.index(most),
+             [&](Int first) { joinBlock(b, {first, min(k - first, most)}); });
 }
 
 void PlainFactors::apply(Builder &b, Value c, Value d, bool inverse) const {

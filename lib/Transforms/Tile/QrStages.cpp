@@ -23,8 +23,9 @@ static Int countAllowed(Builder &b, Operation *op, BudgetAttr budget) {
          budget.getBytes();
 }
 
-/// Whether temporaries that only save time may take `more` beside the `bytes` of
-/// a matrix. They must not break a `budget` that one would keep without them.
+/// Whether temporaries that only save time may take `more` beside the `bytes`
+/// of a matrix. They must not break a `budget` that one would keep without
+/// them.
 static Bool mayAdd(Operation *op, BudgetAttr budget, Int bytes, Int more) {
   Builder &b = bytes.getBuilder();
   if (!budget || (more == 0).isAlways())
@@ -64,7 +65,9 @@ void emitStages(QrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
                   op.getPrecisionAttr()},
                  schedule);
   };
-  auto onStreams = [&](QrOp slice) { forEachStream<QrOp>(m.getBuilder(), slice, schedule, emit); };
+  auto onStreams = [&](QrOp slice) {
+    forEachStream<QrOp>(m.getBuilder(), slice, schedule, emit);
+  };
   if (!schedule.getPanel() || columns.min >= kSplitWidth)
     return onStreams(op);
   // Under a panel's width, V's padding can be many times as large as A.
@@ -83,21 +86,25 @@ static void useReflectors(OpTy op, QrScheduleAttr schedule, Int columns,
   if (!schedule.getPanel())
     return cast<OpTy>(b.clone(*op)).setSchedulesAttr(listAlone(schedule));
   Ints sizes = getSizes(b, op.getH());
-  Bool rebuilds = BlockReflectors::areWorthRebuilding(schedule, sizes[0], sizes[1],
-                                                      sizes[2], columns);
-  Int bytes = BlockReflectors::countBytes(schedule, getComputeType(op.getH()),
-                                          sizes[1], sizes[2], columns, rebuilds);
-  Int halves = BlockReflectors::countHalvesBytes(schedule, sizes[1], sizes[2], columns);
+  Bool rebuilds = BlockReflectors::areWorthRebuilding(
+      schedule, sizes[0], sizes[1], sizes[2], columns);
+  Int bytes =
+      BlockReflectors::countBytes(schedule, getComputeType(op.getH()), sizes[1],
+                                  sizes[2], columns, rebuilds);
+  Int halves =
+      BlockReflectors::countHalvesBytes(schedule, sizes[1], sizes[2], columns);
   Bool mayHalve = mayAdd(op, schedule.getBudget(), bytes, halves);
   bytes = bytes + select(mayHalve, halves, 0);
   keepBudget<OpTy>(op, schedule, bytes, [&](OpTy part) {
     auto useAs = [&](Keeping keeping) {
-    BlockReflectors reflectors(part.getH(), part.getTau(), schedule, columns,
-                               precision, keeping, mayHalve);
-    reflectors.build(b.index(0));
-    use(part, reflectors);
+      BlockReflectors reflectors(part.getH(), part.getTau(), schedule, columns,
+                                 precision, keeping, mayHalve);
+      reflectors.build(b.index(0));
+      use(part, reflectors);
     };
-    b.when(rebuilds, [&] { useAs(Keeping::Rebuilt); }, [&] { useAs(Keeping::Stored); });
+    b.when(
+        rebuilds, [&] { useAs(Keeping::Rebuilt); },
+        [&] { useAs(Keeping::Stored); });
   });
 }
 
@@ -183,7 +190,9 @@ static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
   };
   // Extracting R in place overwrites V.
   bool readsH = rebuilds || schedule.isWideTile();
-  auto extractInPlace = [&] { b.when(home.isInR, [&] { extractFrom(op.getR()); }); };
+  auto extractInPlace = [&] {
+    b.when(home.isInR, [&] { extractFrom(op.getR()); });
+  };
   if (op.getR())
     b.when(!home.isInR, [&] { extractFrom(h); });
   if (!readsH)
@@ -220,18 +229,21 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   Home home = findHome(op, schedule, m, n);
   bool isDirect = skipsReflectors(op, schedule);
   Bool never = b.boolean(false), keepsVInH = never, mayGoFar = !never;
-  Bool rebuilds = op.usesQ() ? BlockReflectors::areWorthRebuilding(
-                                   schedule, sizes.batch, m, n, countColumns(op, n))
-                             : never;
+  Bool rebuilds =
+      op.usesQ() ? BlockReflectors::areWorthRebuilding(schedule, sizes.batch, m,
+                                                       n, countColumns(op, n))
+                 : never;
   auto emitReflectors = [&](FusedQrOp part) {
     auto emitAs = [&](Keeping keeping, const Home &where) {
-      emitFused(part, schedule, m, n, columns, where, keeping, !isDirect, mayGoFar);
+      emitFused(part, schedule, m, n, columns, where, keeping, !isDirect,
+                mayGoFar);
     };
     b.when(
         keepsVInH, [&] { emitAs(Keeping::InH, {never, !never, never}); },
         [&] {
-          b.when(rebuilds, [&] { emitAs(Keeping::Rebuilt, home); },
-                 [&] { emitAs(Keeping::Stored, home); });
+          b.when(
+              rebuilds, [&] { emitAs(Keeping::Rebuilt, home); },
+              [&] { emitAs(Keeping::Stored, home); });
         });
   };
   auto emit = [&](FusedQrOp part) {
@@ -247,8 +259,8 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
     return forEachStream<FusedQrOp>(b, op, schedule, emit);
 
   Type element = getComputeType(op.getA());
-  Int kept =
-      BlockReflectors::countBytes(schedule, element, m, n, countColumns(op, n), rebuilds);
+  Int kept = BlockReflectors::countBytes(schedule, element, m, n,
+                                         countColumns(op, n), rebuilds);
   Int bytes = kept + (select(home.isOwn, m * n, 0) + min(m, n)) *
                          getElementBytes(element);
   if (WideGramAttr gram = schedule.getGram()) {
@@ -258,8 +270,11 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   if (schedule.getFarColumns()) {
     // Rebuilt factors take the room that the factorization's own have left.
     Int far = countFarBytes(schedule, element, m, n);
-    far = select(rebuilds, max(far + countFactorBytes(schedule, element, m, n) - kept,
-                               BlockReflectors::countHalvesBytes(schedule, m, n, countColumns(op, n))), far);
+    far = select(rebuilds,
+                 max(far + countFactorBytes(schedule, element, m, n) - kept,
+                     BlockReflectors::countHalvesBytes(schedule, m, n,
+                                                       countColumns(op, n))),
+                 far);
     mayGoFar = rebuilds | mayAdd(op, budget, bytes, far);
     bytes = bytes + select(mayGoFar, far, 0);
   }

@@ -116,7 +116,8 @@ void WyFactors::use(Builder &b, function_ref<void()> body) const {
 
 PlainFactors WyFactors::getPlain(PrecisionAttr precision) const {
   return {v, t, work,
-          precision ? std::optional(precision.getValue()) : std::nullopt, halves};
+          precision ? std::optional(precision.getValue()) : std::nullopt,
+          halves};
 }
 
 void WyFactors::split(Builder &b, PrecisionAttr precision) const {

@@ -16,8 +16,8 @@ struct WyFactors {
   /// Null unless `v` is a window of H. Then these hold its top square while
   /// that stands for V's, and a slice of its rows.
   Value square = {}, slice = {};
-  /// If a plain V is to have them. The ops on V and T do not take them, so their
-  /// products are then emitted at once.
+  /// If a plain V is to have them. The ops on V and T do not take them, so
+  /// their products are then emitted at once.
   std::optional<Halves> halves = {};
 
   /// Runs `body`, in which `v` can be built and applied.

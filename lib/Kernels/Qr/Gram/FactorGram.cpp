@@ -10,8 +10,8 @@
 // column through the eight steps, with no barrier. That gives eight rows of R
 // or K, and one product takes those from all the other rows.
 //
-// For a second try, P is the inverse of the factor of a shifted G. The next G is
-// that of A P, and R is the product of both factors.
+// For a second try, P is the inverse of the factor of a shifted G. The next G
+// is that of A P, and R is the product of both factors.
 //
 //===----------------------------------------------------------------------===//
 
@@ -111,7 +111,8 @@ private:
   void joinFirstTry();
   Bool factorTop();
   /// Visits the thread's places in an n x n matrix.
-  void forEachEntry(function_ref<void(Int row, Int column, Bool exists)> visit) const;
+  void forEachEntry(
+      function_ref<void(Int row, Int column, Bool exists)> visit) const;
   Number loadInverse(Int row, Int column) const;
   void storeResults() const;
 
@@ -125,8 +126,8 @@ private:
   /// The columns before the zero ones at the end.
   Int order;
   Registers<Number> tiles;
-  /// R, with a positive diagonal. Below it grows V1, or where that is wanted the
-  /// transpose of R^-1.
+  /// R, with a positive diagonal. Below it grows V1, or where that is wanted
+  /// the transpose of R^-1.
   Rows r;
   /// The turn's rows before and after its steps, and the inverse of their
   /// leading triangle.
@@ -328,7 +329,8 @@ void GramFactorization::factor(
   });
 }
 
-void GramFactorization::changeDiagonal(function_ref<Number(Int, Number)> change) {
+void GramFactorization::changeDiagonal(
+    function_ref<Number(Int, Number)> change) {
   for (int e = 0; e < kEntries; ++e)
     b.when((getRow(e) % kTurn == getColumn(e)) & (getRow(e) < n), [&] {
       auto isOwn = [&](int c) { return getRow(e) / kTurn == c; };
@@ -355,12 +357,14 @@ Bool GramFactorization::invertCholesky(Bool isShifted) {
   Registers<Number> squares(2, 1, b.real(b.getF64Type(), 0));
   factor(Factorization::Cholesky, [&](int e, Int row, Int column, Number x) {
     squares(e / 2) = addSquare(squares(e / 2), select(row <= column, x, 0));
-    r.at(column, row).storeIf((b.boolean(!operands.tau) | isShifted) & (row < column), x);
+    r.at(column, row)
+        .storeIf((b.boolean(!operands.tau) | isShifted) & (row < column), x);
   });
   Bool fails = b.boolean(false);
   for (auto [i, total] : llvm::enumerate(combineLanes(squares.read(), 4)))
     fails = fails | ((getRow(2 * i) < order) &
-                     !(isSecond ? passesSecondTry(total) : isWellConditioned(norms[i], total, element)));
+                     !(isSecond ? passesSecondTry(total)
+                                : isWellConditioned(norms[i], total, element)));
   return !team.any(fails);
 }
 
@@ -407,7 +411,8 @@ Bool GramFactorization::tryFirst() {
 /// Multiplies the warp's rows of R by the first try's, or else its rows of the
 /// transposed inverse by P's transpose.
 void GramFactorization::multiplyByFirst(bool isOfR) {
-  Matrix right = isOfR ? operands.first->inverse : operands.first->p.transposed();
+  Matrix right =
+      isOfR ? operands.first->inverse : operands.first->p.transposed();
   auto isStored = [&](Int row, Int column) {
     return (max(row, column) < n) & (isOfR ? row <= column : row > column);
   };
@@ -419,17 +424,19 @@ void GramFactorization::multiplyByFirst(bool isOfR) {
     Numbers left;
     for (int e : {0, 2, 1, 3}) {
       Int row = getRow(e), column = first + getColumn(e);
-      Number diagonal = isOfR ? zero
-                              : (scales + row).loadIf((row == column) & (row < n)).to(wide);
-      left.push_back(r.at(row, column).loadIf(isStored(row, column)) + diagonal);
+      Number diagonal =
+          isOfR ? zero
+                : (scales + row).loadIf((row == column) & (row < n)).to(wide);
+      left.push_back(r.at(row, column).loadIf(isStored(row, column)) +
+                     diagonal);
     }
     Matrix mine = right.from(first + pair, lane / 4);
     for (int c = 0; c < tiles.getRows(); ++c) {
       Numbers operand;
       for (int k = 0; k < 2; ++k)
-        operand.push_back(
-            mine.at(b.i32(k), b.i32(int64_t{c} * kTurn))
-                .loadIf((first + pair + k < n) & (mine.columns > int64_t{c} * kTurn)));
+        operand.push_back(mine.at(b.i32(k), b.i32(int64_t{c} * kTurn))
+                              .loadIf((first + pair + k < n) &
+                                      (mine.columns > int64_t{c} * kTurn)));
       Numbers sums = mmaF64(options.hasWideMma, left, operand, tiles.getRow(c));
       for (int e = 0; e < kEntries; ++e)
         tiles(c, e) = sums[e];
@@ -460,7 +467,8 @@ Bool GramFactorization::factorTop() {
   load(operands.a, /*isUpper=*/false);
   if (isSecond)
     changeDiagonal([&](Int row, Number entry) {
-      return addNudge(entry, operands.first->nudges[row].load(), element).widen();
+      return addNudge(entry, operands.first->nudges[row].load(), element)
+          .widen();
     });
   factor(Factorization::Lu, [&](int, Int row, Int column, Number x) {
     if (!operands.tau)
@@ -473,7 +481,8 @@ Bool GramFactorization::factorTop() {
   return !team.any(!isClearOfDiagonal(cosine * (scales + j).loadIf(j < order)));
 }
 
-void GramFactorization::forEachEntry(function_ref<void(Int, Int, Bool)> visit) const {
+void GramFactorization::forEachEntry(
+    function_ref<void(Int, Int, Bool)> visit) const {
   b.forRange(warp, n, team.getWarps(), [&](Int row) {
     for (int first = 0; first < options.columns; first += kWarpSize)
       visit(row, min(lane + first, n - 1), lane + first < n);
@@ -493,14 +502,15 @@ void GramFactorization::storeResults() const {
                              : -copySign(one, getRealPart((alphas + j).load()));
   };
   forEachEntry([&](Int row, Int column, Bool isInside) {
-      Number entry = r.at(row, column).load();
-      Number ofR = select(row < order, entry * getSign(row), 0);
-      Number ofV = operands.tau ? entry : b.real(wide, 0);
-      operands.h.at(row, column)
-          .storeIf(isInside, select(row <= column, ofR, ofV).to(element));
-      if (!operands.tau)
+    Number entry = r.at(row, column).load();
+    Number ofR = select(row < order, entry * getSign(row), 0);
+    Number ofV = operands.tau ? entry : b.real(wide, 0);
+    operands.h.at(row, column)
+        .storeIf(isInside, select(row <= column, ofR, ofV).to(element));
+    if (!operands.tau)
       operands.g.at(row, column)
-          .storeIf(isInside & (row <= column), loadInverse(row, column) * getSign(column));
+          .storeIf(isInside & (row <= column),
+                   loadInverse(row, column) * getSign(column));
   });
   if (Int j = team.getThread(); operands.tau)
     b.when(j < n, [&] {

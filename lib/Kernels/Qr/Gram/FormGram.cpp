@@ -43,7 +43,8 @@ private:
   Int getGroupStart(int distance) const {
     return (group + distance) % groups * kWideGramStep;
   }
-  void multiplyTile(const SharedTile &tile, const Triangle &p, const SharedTile &product) const;
+  void multiplyTile(const SharedTile &tile, const Triangle &p,
+                    const SharedTile &product) const;
   void addTile(const SharedTile &tile);
   void settle();
 
@@ -96,9 +97,11 @@ void GramSums::multiplyTile(const SharedTile &tile, const Triangle &p,
     for (int k = 0; k < tiles; ++k) {
       Fragment left(kHeight, kOrder, zero);
       for (int i = 0; i < left.getRows(); ++i)
-        left.setRow(i, convert(tile.at(place, SumLayout::getDown(i), k * kOrder)
-                                   .loadVector(2),
-                               zero.getType()));
+        left.setRow(
+            i,
+            convert(
+                tile.at(place, SumLayout::getDown(i), k * kOrder).loadVector(2),
+                zero.getType()));
       for (int turn = k / ways; turn < turns; ++turn) {
         Bool exists = (turn + 1) * ways <= tiles ? b.boolean(true)
                                                  : getTile(turn) < tiles;
@@ -114,7 +117,8 @@ void GramSums::multiplyTile(const SharedTile &tile, const Triangle &p,
     for (int turn = 0; turn < turns; ++turn)
       for (int i = 0; i < d.getRows(); ++i)
         product
-            .at(product.locate(mine.getRow(i), getTile(turn) * kOrder + mine.column))
+            .at(product.locate(mine.getRow(i),
+                               getTile(turn) * kOrder + mine.column))
             .storeVector({d(i, 2 * turn), d(i, 2 * turn + 1)});
   };
   b.forRange(team.getWarp() / ways * kHeight, b.i32(tile.getRows()),

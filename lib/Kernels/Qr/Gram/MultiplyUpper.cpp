@@ -45,9 +45,9 @@ static void multiplyRows(const WideGramOptions &options, const SharedTile &run,
       for (int j = std::max(k, first); j < first + 2; ++j)
         d.accumulate({0, (j - first) * kOrder, kRows, kOrder},
                      [&](ArrayRef<Number> sums) {
-                       return mmaF64(
-                           options.hasWideMma, a.getAsLeft(0, k * kOrder),
-                           triangle.load(k, j), sums);
+                       return mmaF64(options.hasWideMma,
+                                     a.getAsLeft(0, k * kOrder),
+                                     triangle.load(k, j), sums);
                      });
     for (int i = 0; i < d.getRows(); ++i)
       for (int j = 0; j < d.getColumns(); j += 2) {
@@ -59,8 +59,9 @@ static void multiplyRows(const WideGramOptions &options, const SharedTile &run,
 }
 
 void multiplyUpper(const Team &team, const WideGramOptions &options,
-                   const Matrix &a, const Matrix &m, const std::optional<FirstTry> &first, const Matrix &d, Int rank,
-                   Int blocks) {
+                   const Matrix &a, const Matrix &m,
+                   const std::optional<FirstTry> &first, const Matrix &d,
+                   Int rank, Int blocks) {
   Builder &b = team.getBuilder();
   Triangle triangle(team, options.columns, m);
   int width = options.getTileColumns(), bytes = a.data.getElementBytes();
@@ -91,7 +92,8 @@ void multiplyUpper(const Team &team, const WideGramOptions &options,
       syncWarp(b);
       if (first)
         b.when(getTop(turn) < a.columns, [&] {
-          nudgeDiagonal(run, getTop(turn), first->nudges, getLaneIndex(b), kWarpSize);
+          nudgeDiagonal(run, getTop(turn), first->nudges, getLaneIndex(b),
+                        kWarpSize);
           syncWarp(b);
         });
       b.forRange(b.i32(0), b.i32(height), b.i32(kRows),

@@ -11,7 +11,8 @@ Triangle::Triangle(const Team &team, int columns, const Matrix &m) {
   Builder &b = team.getBuilder();
   Int lane = getLaneIndex(b);
   int tiles = columns / kOrder, bytes = m.data.getElementBytes();
-  mine = team.allocate(m.getElementType(), static_cast<int>(locate(tiles))) + lane * 2;
+  mine = team.allocate(m.getElementType(), static_cast<int>(locate(tiles))) +
+         lane * 2;
   b.forRange(b.i32(tiles), [&](Int j) {
     b.forRange(team.getWarp(), j + 1, b.i32(kWideGramWarps), [&](Int i) {
       for (int e = 0; e < 2; ++e) {

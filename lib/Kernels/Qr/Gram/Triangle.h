@@ -1,4 +1,5 @@
-//===- Triangle.h - An upper triangle as the right operand of f64 mmas -*- C++ -*-===//
+//===- Triangle.h - An upper triangle as the right operand of f64 mmas -*- C++
+//-*-===//
 
 #ifndef KX_LIB_KERNELS_QR_GRAM_TRIANGLE_H
 #define KX_LIB_KERNELS_QR_GRAM_TRIANGLE_H

@@ -1,7 +1,8 @@
 //===- LaterColumns.cpp - An update within a streamed kernel --------------===//
 //
-// It needs no room for V or T. The columns go 32 at a time, in two sweeps on the
-// f64 tensor cores: one for V^T C, and one for C - V Y. V^T V stands in for T.
+// It needs no room for V or T. The columns go 32 at a time, in two sweeps on
+// the f64 tensor cores: one for V^T C, and one for C - V Y. V^T V stands in for
+// T.
 //
 //===----------------------------------------------------------------------===//
 
@@ -19,11 +20,10 @@ class LaterColumns {
 public:
   LaterColumns(const Team &team, bool hasWideMma, const Matrix &h)
       : b(team.getBuilder()), team(team), hasWideMma(hasWideMma), h(h),
-        lane(getLaneIndex(b)),
-        sums(team, {.element = b.getF64Type(),
-                    .length = kLaterColumnsSums,
-                    .width = kShare,
-                    .parts = kGramWarps}),
+        lane(getLaneIndex(b)), sums(team, {.element = b.getF64Type(),
+                                           .length = kLaterColumnsSums,
+                                           .width = kShare,
+                                           .parts = kGramWarps}),
         gram(team.allocate(b.getF64Type(), kWidth * kStride)),
         y(team.allocate(b.getF64Type(), kWidth * kStride)) {}
 
@@ -91,7 +91,8 @@ Numbers LaterColumns::project(const Matrix &x, Bool isH) {
       for (int i = 0; i < 2; ++i)
         for (int j = 0; j < 4; ++j)
           w.accumulate({16 * i, 8 * j, 16, 8}, [&](ArrayRef<Number> addend) {
-            return mmaF64(hasWideMma, lefts[2 * k + i], rights[4 * k + j], addend);
+            return mmaF64(hasWideMma, lefts[2 * k + i], rights[4 * k + j],
+                          addend);
           });
   });
   SumLayout layout(b);
@@ -111,10 +112,12 @@ Numbers LaterColumns::substitute(ArrayRef<Number> w, const Matrix &tau) const {
     Number overlap = (gram + (earlier * kStride + lane)).load();
     for (int j = 0; j < kShare; ++j) {
       Number known = shuffle(entries(j) * factor, earlier);
-      entries(j) = select(lane > earlier, fma(overlap, known, entries(j)), entries(j));
+      entries(j) =
+          select(lane > earlier, fma(overlap, known, entries(j)), entries(j));
     }
   });
-  return llvm::map_to_vector(entries.read(), [&](Number x) { return x * factor; });
+  return llvm::map_to_vector(entries.read(),
+                             [&](Number x) { return x * factor; });
 }
 
 void LaterColumns::subtract(const Matrix &c, const Matrix &d) const {
@@ -122,7 +125,8 @@ void LaterColumns::subtract(const Matrix &c, const Matrix &d) const {
   Ptr mine = y + (layout.column * kStride + layout.row);
   forEachRun([&](Int top) {
     auto load = [&](const Matrix &matrix, bool isH) {
-      auto get = getLoader(matrix, b.boolean(isH), top, layout.row, layout.column);
+      auto get =
+          getLoader(matrix, b.boolean(isH), top, layout.row, layout.column);
       Fragment run(kWidth, kWidth, y.getZero());
       run.forEach([&](int i, int j, Number &entry) {
         entry = get(SumLayout::getDown(i), SumLayout::getRight(j));

@@ -1,10 +1,10 @@
 //===- HalvesProduct.cpp - V^T X and C - V X, in three f16 products -------===//
 //
-// The kernel computes transposes, so X is the left operand of wgmma, which comes
-// from registers. A warpgroup has 64 of its columns. For each 64 rows, it scales
-// each column into f16's range, splits it, multiplies it by V's halves, and adds
-// the result outside the tensor cores. Meanwhile the other warpgroup keeps those
-// busy. A third warpgroup moves X, V, C and D.
+// The kernel computes transposes, so X is the left operand of wgmma, which
+// comes from registers. A warpgroup has 64 of its columns. For each 64 rows, it
+// scales each column into f16's range, splits it, multiplies it by V's halves,
+// and adds the result outside the tensor cores. Meanwhile the other warpgroup
+// keeps those busy. A third warpgroup moves X, V, C and D.
 //
 //===----------------------------------------------------------------------===//
 
@@ -64,7 +64,8 @@ public:
 
 private:
   /// Visits the block's tiles, each with its first row of X, and its stages.
-  void forEachTile(function_ref<void(const Share &, Int first, Int stages)> body);
+  void
+  forEachTile(function_ref<void(const Share &, Int first, Int stages)> body);
   Ptr getV() const { return tilesOfV + stageOfV * 2 * kHalfBytes; }
   void advance();
   void fetchV(const Share &tile, Int first) const;
@@ -115,12 +116,14 @@ void HalvesMultiplier::forEachTile(
                    kTilesInBand);
   Int all = ceilDiv(product.x.first.rows, kHalvesDepth).toI32();
   Int most = product.split ? product.split->tiles.toI32() : all;
-  b.forRange(getBlockIndex(b), order.getCount(), getGridSize(b), [&](Int index) {
-    Share tile = order[index];
-    Int before = tile.range * most;
-    b.when(product.selection.contains(tile.matrix),
-           [&] { body(tile, before * kHalvesDepth, min(all - before, most)); });
-  });
+  b.forRange(getBlockIndex(b), order.getCount(), getGridSize(b),
+             [&](Int index) {
+               Share tile = order[index];
+               Int before = tile.range * most;
+               b.when(product.selection.contains(tile.matrix), [&] {
+                 body(tile, before * kHalvesDepth, min(all - before, most));
+               });
+             });
 }
 
 void HalvesMultiplier::advance() {
@@ -163,7 +166,8 @@ void HalvesMultiplier::feedC() {
     c->fill((*product.c)[tile.matrix].from(row, tile.column));
     c->ring.skip(b.i32(kSlabsInTile));
     c->ring.awaitEmpty();
-    storeTile(c->get(), product.d[tile.matrix].from(row, tile.column), kWarpSize);
+    storeTile(c->get(), product.d[tile.matrix].from(row, tile.column),
+              kWarpSize);
     syncWarp(b);
   });
 }
@@ -219,18 +223,21 @@ void HalvesMultiplier::subtractFromC(const FragmentVar &sums) {
     for (int j = 0; j < count; ++j)
       pairs.push_back(getPair(c->get(), j).loadVector(2));
     for (int j = 0; j < count; ++j)
-      getPair(c->get(), j).storeVector({pairs[j][0] - sums(0, first + j),
-                                        pairs[j][1] - sums(1, first + j)});
+      getPair(c->get(), j)
+          .storeVector({pairs[j][0] - sums(0, first + j),
+                        pairs[j][1] - sums(1, first + j)});
     c->ring.release(c->ring.getStage());
     c->ring.advance();
   }
 }
 
-void HalvesMultiplier::storeSums(const FragmentVar &sums, const Share &tile) const {
+void HalvesMultiplier::storeSums(const FragmentVar &sums,
+                                 const Share &tile) const {
   const GemmSplit &split = *product.split;
-  Matrix whole = select(split.count == 1, product.d[tile.matrix],
-                        split.partials[tile.range * product.d.size + tile.matrix])
-                     .from(tile.row, tile.column);
+  Matrix whole =
+      select(split.count == 1, product.d[tile.matrix],
+             split.partials[tile.range * product.d.size + tile.matrix])
+          .from(tile.row, tile.column);
   Matrix mine = whole.from(layout.column, column);
   auto storeAll = [&](bool byPairs) {
     for (int j = 0; j < sums.getColumns(); ++j) {
@@ -243,9 +250,9 @@ void HalvesMultiplier::storeSums(const FragmentVar &sums, const Share &tile) con
             .storeIf((mine.rows > down) & (mine.columns > i), sums(i, j));
     }
   };
-  b.when(
-      (min(whole.rows, whole.columns) >= kHalvesTile) & whole.hasRowsAlignedTo(8),
-      [&] { storeAll(true); }, [&] { storeAll(false); });
+  b.when((min(whole.rows, whole.columns) >= kHalvesTile) &
+             whole.hasRowsAlignedTo(8),
+         [&] { storeAll(true); }, [&] { storeAll(false); });
 }
 
 void HalvesMultiplier::run() {
@@ -268,8 +275,9 @@ void HalvesMultiplier::run() {
             feedC();
         });
   };
-  specializeWarpgroups(warp / 4, kReaderGroups, kHalvesRegisters,
-                       [&] { forEachTile(computeTile); }, feed);
+  specializeWarpgroups(
+      warp / 4, kReaderGroups, kHalvesRegisters,
+      [&] { forEachTile(computeTile); }, feed);
 }
 
 void multiplyHalves(const Team &team, const HalvesProduct &product) {

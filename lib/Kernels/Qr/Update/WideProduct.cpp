@@ -17,7 +17,8 @@ struct Tf32Parts {
 
 /// Decodes the entries of a 16 x 16 square from words of two high and two low
 /// parts, for two instructions on 8 columns and then for the other two.
-using Decode = function_ref<Tf32Parts(ArrayRef<Int> high, ArrayRef<Int> low)>;
+using Decode =
+    function_ref<Tf32Parts(int top, ArrayRef<Int> high, ArrayRef<Int> low)>;
 
 } // namespace
 
@@ -40,7 +41,7 @@ static Numbers unpackHalves(ArrayRef<Int> words) {
   return halves;
 }
 
-static Tf32Parts decodeWide(ArrayRef<Int> high, ArrayRef<Int> low) {
+static Tf32Parts decodeWide(int, ArrayRef<Int> high, ArrayRef<Int> low) {
   Builder &b = high.front().getBuilder();
   Numbers entries;
   for (auto [upper, lower] :
@@ -50,7 +51,7 @@ static Tf32Parts decodeWide(ArrayRef<Int> high, ArrayRef<Int> low) {
 }
 
 /// These parts are TF32 numbers as they are.
-static Tf32Parts decodeNarrow(ArrayRef<Int> high, ArrayRef<Int> low) {
+static Tf32Parts decodeNarrow(int, ArrayRef<Int> high, ArrayRef<Int> low) {
   auto widen = [](ArrayRef<Int> words) {
     return llvm::map_to_vector(unpackHalves(words), [](Number part) {
       return part.to(part.getBuilder().getF32Type()).getBits();
@@ -85,52 +86,48 @@ static Fragment multiplySquare(const Fragment &left, const Tf32Parts &right) {
 Int pinLane(Builder &b) { return pinHere(getLaneIndex(b)) % kWarpSize; }
 
 /// Rows mostly come in one kind, and each kind has code of its own with no
-/// branch in it.
-Fragment multiplyHalfWide(const Fragment &left, const SplitBlock &block,
-                          Int half, bool transpose, Int lane) {
+/// branch in it. Its four squares then hide each other's latency.
+Fragment multiplyWide(const Fragment &left, const SplitBlock &block,
+                      bool transpose, Int lane) {
   Builder &b = lane.getBuilder();
-  Int top = half * kHalfBlock, step = lane / 8 % 2, tile = lane / 16;
+  Int step = lane / 8 % 2, tile = lane / 16;
   auto isWide = [&](Int row) {
-    return SplitBlock::isWide(block.loadMark(top + row));
+    return SplitBlock::isWide(block.loadMark(row));
   };
-  Bool isOwnWide = isWide(lane % kHalfBlock);
-  std::array<Ints, 2> high, low;
-  for (int64_t square = 0; square < 2; ++square) {
-    auto load = [&](int64_t firstPiece) {
-      return loadMatrices(
-          block.getPiece(top + (transpose ? tile : step) * 8 + lane % 8,
-                         (transpose ? step : tile) + (2 * square + firstPiece)),
-          4, !transpose);
-    };
-    high[square] = load(0);
-    low[square] = load(SplitBlock::kLowPiece);
-  }
-
   int height = left.getHeight();
-  FragmentVar product(height, transpose ? kHalfBlock : kSplitWidth, b.f32(0));
+  FragmentVar product(height, kSplitWidth, b.f32(0));
   auto multiplyAll = [&](Decode decode) {
-    for (int square = 0; square < 2; ++square) {
-      int first = square * kHalfBlock;
-      product.update(0, transpose ? 0 : first,
-                     multiplySquare(left.get({0, transpose ? first : 0, height,
-                                              kHalfBlock}),
-                                    decode(high[square], low[square])),
-                     [&](Number sum, Number part) {
-                       return transpose && square ? sum + part : part;
-                     });
-    }
+    for (int top = 0; top < kSplitWidth; top += kHalfBlock)
+      for (int first = 0; first < kSplitWidth; first += kHalfBlock) {
+        auto load = [&](int firstPiece) {
+          return loadMatrices(
+              block.getPiece((transpose ? tile : step) * 8 + lane % 8 + top,
+                             (transpose ? step : tile) +
+                                 (first / 8 + firstPiece)),
+              4, !transpose);
+        };
+        Ints high = load(0), low = load(SplitBlock::kLowPiece);
+        int depth = transpose ? first : top;
+        product.update(
+            0, transpose ? top : first,
+            multiplySquare(left.get({0, depth, height, kHalfBlock}),
+                           decode(top, high, low)),
+            [&](Number sum, Number part) { return depth ? sum + part : part; });
+      }
   };
-  auto decodeMixed = [&](ArrayRef<Int> upper, ArrayRef<Int> lower) {
-    Tf32Parts parts = decodeWide(upper, lower),
-              narrow = decodeNarrow(upper, lower);
+  auto decodeMixed = [&](int top, ArrayRef<Int> upper, ArrayRef<Int> lower) {
+    Tf32Parts parts = decodeWide(top, upper, lower),
+              narrow = decodeNarrow(top, upper, lower);
     for (int64_t i = 0; i < std::ssize(parts.high); ++i) {
-      Bool stays = isWide(transpose ? lane / 4 + i / 4 * 8
-                                    : lane % 4 * 2 + (i / 2 % 2 * 8 + i % 2));
+      Bool stays =
+          isWide(transpose ? lane / 4 + (top + i / 4 * 8)
+                           : lane % 4 * 2 + (top + i / 2 % 2 * 8 + i % 2));
       parts.high[i] = select(stays, parts.high[i], narrow.high[i]);
       parts.low[i] = select(stays, parts.low[i], narrow.low[i]);
     }
     return parts;
   };
+  Bool isOwnWide = isWide(lane);
   b.when(
       anyLane(isOwnWide),
       [&] {
@@ -144,22 +141,7 @@ Fragment multiplyHalfWide(const Fragment &left, const SplitBlock &block,
 
 Fragment multiplyWide(const Fragment &left, const SplitBlock &block,
                       bool transpose) {
-  Builder &b = left(0, 0).getBuilder();
-  Int lane = pinLane(b);
-  FragmentVar product(left.getHeight(), kSplitWidth, b.f32(0));
-  b.forRange(b.i32(2), [&](Int half) {
-    Fragment part =
-        multiplyHalfWide(transpose ? left : left.pick(half, kHalfBlock), block,
-                         half, transpose, lane);
-    if (!transpose)
-      return product.update(0, 0, part, add);
-    for (int known = 0; known < 2; ++known)
-      product.update(0, known * kHalfBlock, part,
-                     [&](Number own, Number given) {
-                       return select(half == known, given, own);
-                     });
-  });
-  return product.get();
+  return multiplyWide(left, block, transpose, pinLane(left(0, 0).getBuilder()));
 }
 
 } // namespace mlir::kx

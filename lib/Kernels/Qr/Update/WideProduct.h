@@ -18,10 +18,9 @@ inline constexpr int kHalfBlock = kSplitWidth / 2;
 /// registers of a common one.
 Int pinLane(Builder &b);
 
-/// `left` times the 16 rows of `block` that are its `half` 0 or 1, or times
-/// their transpose.
-Fragment multiplyHalfWide(const Fragment &left, const SplitBlock &block,
-                          Int half, bool transpose, Int lane);
+/// `left` times `block`, or times its transpose.
+Fragment multiplyWide(const Fragment &left, const SplitBlock &block,
+                      bool transpose, Int lane);
 Fragment multiplyWide(const Fragment &left, const SplitBlock &block,
                       bool transpose);
 

@@ -12,6 +12,8 @@
 
 namespace mlir::kx {
 
+static constexpr int kBandRows = kSplitWidth;
+
 /// Chance makes single entries of C as small as those of a light row, so the
 /// test is on a thread's tiles of 2 x 2. Light rows have many of those, and one
 /// is under this limit well before f16's two parts have fewer than 17 bits.
@@ -34,7 +36,7 @@ Bool WideUpdate::findLightRow() const {
       Number lower = getLargestMagnitude({tile(0, 1), tile(1, 1)});
       tiles.push_back(
           max(getLargestMagnitude({tile(0, 0), tile(1, 0)}), lower));
-      if ((column + 8) % kSplitWidth == 0)
+      if ((column + 8) % kBandRows == 0)
         pairs.push_back(lower);
     }
   }
@@ -50,24 +52,24 @@ Bool WideUpdate::isNeeded(const Team &team, Int marks) {
   return isWide;
 }
 
-void WideUpdate::forEachHalfBand(function_ref<void(Int)> body) const {
-  b.forRange(b.i32(strip.getWidth() / kHalfBlock), [&](Int half) {
-    b.when(bands.isReflected(half / 2), [&] { body(half); });
+void WideUpdate::forEachBand(function_ref<void(Int)> body) const {
+  b.forRange(b.i32(strip.getWidth() / kBandRows), [&](Int band) {
+    b.when(bands.isReflected(band), [&] { body(band); });
   });
 }
 
 Fragment WideUpdate::project() const {
-  FragmentVar w(strip.getHeight(), kSplitWidth, b.f32(0));
+  FragmentVar w(strip.getHeight(), kBandRows, b.f32(0));
   Int lane = pinLane(b);
-  forEachHalfBand([&](Int half) {
-    FragmentVar c(strip.getHeight(), kHalfBlock, b.f32(0));
-    b.switchOn(half, strip.getWidth() / kHalfBlock, [&](int known) {
-      c.assign(strip.get({0, known * kHalfBlock, strip.getHeight(), kHalfBlock})
+  forEachBand([&](Int band) {
+    FragmentVar c(strip.getHeight(), kBandRows, b.f32(0));
+    b.switchOn(band, strip.getWidth() / kBandRows, [&](int known) {
+      c.assign(strip.get({0, known * kBandRows, strip.getHeight(), kBandRows})
                    .read());
     });
     w.update(0, 0,
-             multiplyHalfWide(c.get(), bands.getV(half / 2), half % 2,
-                              /*transpose=*/false, lane),
+             multiplyWide(c.get(), bands.getV(band),
+                          /*transpose=*/false, lane),
              add);
   });
   return w.get();
@@ -75,11 +77,11 @@ Fragment WideUpdate::project() const {
 
 void WideUpdate::subtract(const Fragment &y) const {
   Int lane = pinLane(b);
-  forEachHalfBand([&](Int half) {
-    Fragment product = multiplyHalfWide(y, bands.getV(half / 2), half % 2,
-                                        /*transpose=*/true, lane);
-    b.switchOn(half, strip.getWidth() / kHalfBlock, [&](int known) {
-      strip.update(0, known * kHalfBlock, product, subtractScaled);
+  forEachBand([&](Int band) {
+    Fragment product = multiplyWide(y, bands.getV(band),
+                                    /*transpose=*/true, lane);
+    b.switchOn(band, strip.getWidth() / kBandRows, [&](int known) {
+      strip.update(0, known * kBandRows, product, subtractScaled);
     });
   });
 }

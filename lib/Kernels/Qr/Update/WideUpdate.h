@@ -39,7 +39,7 @@ public:
 
 private:
   Bool findLightRow() const;
-  void forEachHalfBand(function_ref<void(Int)> body) const;
+  void forEachBand(function_ref<void(Int)> body) const;
 
   Builder &b;
   FragmentVar &strip;

@@ -36,9 +36,9 @@ inline Bool isClearOfDiagonal(Number cosine) {
 /// outweighs its rounding errors, so it has a Cholesky factor.
 inline constexpr double kGramShift = 1 + 0x1p-38;
 
-/// Whether a column allows a second try, if `topSquares` of its `squares` are in
-/// the top square. If most are, its rows may be light or zero below some point,
-/// and a nudge would spoil them.
+/// Whether a column allows a second try, if `topSquares` of its `squares` are
+/// in the top square. If most are, its rows may be light or zero below some
+/// point, and a nudge would spoil them.
 inline Bool allowsSecondTry(Number squares, Number topSquares) {
   return isInRange(squares) & (2 * topSquares < squares);
 }

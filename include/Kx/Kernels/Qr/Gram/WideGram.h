@@ -57,8 +57,9 @@ void factorGram(const Team &team, const WideGramOptions &options,
 
 /// D = A M, for the rows that fall to block `rank` of `blocks`.
 void multiplyUpper(const Team &team, const WideGramOptions &options,
-                   const Matrix &a, const Matrix &m, const std::optional<FirstTry> &first, const Matrix &d, Int rank,
-                   Int blocks);
+                   const Matrix &a, const Matrix &m,
+                   const std::optional<FirstTry> &first, const Matrix &d,
+                   Int rank, Int blocks);
 
 } // namespace mlir::kx
 
