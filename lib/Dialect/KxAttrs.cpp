@@ -347,14 +347,13 @@ static int getPanelWidth(Attribute panel) {
   return cast<StreamedAttr>(panel).getMaxColumns();
 }
 
-LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
-                                     int outer, FusedUpdateAttr update,
-                                     FusedUpdateAttr narrowUpdate,
-                                     bool lookAhead, ResidentAttr tail,
-                                     int64_t maxBatch, FusedUpdateAttr qUpdate,
-                                     int qOuter, bool wide, BudgetAttr,
-                                     WideGramAttr gram, int farColumns,
-                                     HalvesAttr halves, bool twoStreams) {
+LogicalResult
+QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel, int outer,
+                       FusedUpdateAttr update, FusedUpdateAttr narrowUpdate,
+                       bool lookAhead, ResidentAttr tail, int64_t maxBatch,
+                       FusedUpdateAttr qUpdate, int qOuter, bool wide,
+                       BudgetAttr, WideGramAttr gram, int farColumns,
+                       HalvesAttr halves, bool twoStreams, int64_t farEntries) {
   if (maxBatch < 0)
     return emitError() << "max_batch must be positive, but is " << maxBatch;
   if (!update && (narrowUpdate || qUpdate || qOuter))
@@ -362,8 +361,8 @@ LogicalResult QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel,
   if (farColumns < 0 || (farColumns && !update && !halves))
     return emitError()
            << "far_columns must be positive, and needs an update or halves";
-  if (halves && !farColumns)
-    return emitError() << "halves needs far_columns";
+  if ((halves || farEntries) && !farColumns)
+    return emitError() << "halves and far_entries need far_columns";
   if (twoStreams && (!update || lookAhead || gram || farColumns))
     return emitError() << "two_streams needs an update, and no look_ahead, "
                        << "gram or far_columns";

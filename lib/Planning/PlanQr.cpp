@@ -229,10 +229,11 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
   if (auto streamed = dyn_cast<StreamedAttr>(panel); streamed && gram)
     panel = getFallback(streamed, gram, outer);
   HalvesAttr halves = getHalves(outer);
-  return QrScheduleAttr::get(
-      context, panel, outer, {}, {}, looksAhead, getTail(0),
-      movesOn ? *limit : 0, {}, 0, mayBeWide(), {}, gram,
-      halves ? kMinColumnsForHalves : 0, halves, /*two_streams=*/false);
+  return QrScheduleAttr::get(context, panel, outer, {}, {}, looksAhead,
+                             getTail(0), movesOn ? *limit : 0, {}, 0,
+                             mayBeWide(), {}, gram,
+                             halves ? kMinColumnsForHalves : 0, halves,
+                             /*two_streams=*/false, /*far_entries=*/0);
 }
 
 /// Neither the library nor the halves have compensated sums.
@@ -288,7 +289,8 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
                              row.lookAhead, getTail(maxBatch), maxBatch, {}, 0,
                              mayBeWide(), {}, gram, row.farColumns, halves,
                              row.twoStreams && !gram &&
-                                 orAny(problem.batch) > chip.multiprocessors);
+                                 orAny(problem.batch) > chip.multiprocessors,
+                             row.farColumns ? kMinFarEntries : 0);
 }
 
 Reach QrPlanner::getReach(QrScheduleAttr schedule) const {
@@ -429,7 +431,7 @@ QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip) {
       schedule.getNarrowUpdate(), schedule.getLookAhead(), schedule.getTail(),
       schedule.getMaxBatch(), kernel, outer, schedule.getWide(), budget,
       schedule.getGram(), schedule.getFarColumns(), schedule.getHalves(),
-      schedule.getTwoStreams());
+      schedule.getTwoStreams(), schedule.getFarEntries());
 }
 
 LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,

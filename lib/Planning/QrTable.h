@@ -110,6 +110,9 @@ inline constexpr int kMinGramRows = 256, kMaxRowsOfNarrowPanels = 1024;
 inline constexpr int kMinRowsAhead = 4096;
 /// With fewer reflectors or columns, V's halves save less than they cost.
 inline constexpr int kMinOuterForHalves = 256, kMinColumnsForHalves = 512;
+/// On less of Q, the launches that build V and T again cost more than matmuls
+/// save.
+inline constexpr int64_t kMinFarEntries = int64_t{1} << 25;
 inline constexpr int kMaxGramBlocks = 256;
 /// The most blocks that share a matrix through global memory.
 inline constexpr int kMaxGridBlocks = 1024;

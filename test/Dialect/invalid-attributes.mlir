@@ -140,7 +140,7 @@
 
 // -----
 
-// expected-error @+1 {{outer, update and gram need a panel}}
+// expected-error @+1 {{outer, update, gram and halves need a panel}}
 #schedule = #kx.qr_schedule<outer = 32, tail = #kx.resident<lanes = 4 x 8, warps = 1 x 1, registers = 8 x 4>>
 
 // -----
@@ -230,6 +230,21 @@
 
 // expected-error @+1 {{far_columns must be positive, and needs an update}}
 #schedule = #kx.qr_schedule<panel = #kx.streamed<columns = 8, warps = 4, blocks = 1>, outer = 8, far_columns = 64>
+
+// -----
+
+// expected-error @+1 {{halves and far_entries need far_columns}}
+#schedule = #kx.qr_schedule<panel = #kx.streamed<columns = 8, warps = 4, blocks = 1>, outer = 8, halves = #kx.halves<blocks = 4>>
+
+// -----
+
+// expected-error @+1 {{two_streams needs an update, and no look_ahead, gram or far_columns}}
+#schedule = #kx.qr_schedule<panel = #kx.streamed<columns = 8, warps = 4, blocks = 1>, outer = 8, two_streams = true>
+
+// -----
+
+// expected-error @+1 {{panels needs gram}}
+#schedule = #kx.streamed<columns = 32, warps = 8, blocks = 1, panels = 2>
 
 // -----
 

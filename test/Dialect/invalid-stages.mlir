@@ -338,3 +338,38 @@ func.func @no_stage(%flags: memref<2xi32>, %a: memref<2x4x4xf32>, %tau: memref<2
   }
   return
 }
+
+// -----
+
+!a = memref<2x100x16xf64>
+!g = memref<2x16x16xf64>
+
+func.func @second_try_in_f64(%a: !a, %g: !g, %first: memref<2x33x16xf64>) {
+  // expected-error @+1 {{has no second try for 'f64'}}
+  kx.form_gram ins(%a : !a) outs(%g : !g) first(%first : memref<2x33x16xf64>)
+      {schedule = #kx.wide_gram<columns = 16, blocks = 4>}
+  return
+}
+
+// -----
+
+!a = memref<2x100x16xf32>
+!g = memref<2x16x16xf64>
+
+func.func @short_first(%a: !a, %g: !g) {
+  // expected-error @+1 {{first must have shape}}
+  kx.form_gram ins(%a : !a) outs(%g : !g) first(%g : !g)
+      {schedule = #kx.wide_gram<columns = 16, blocks = 4>}
+  return
+}
+
+// -----
+
+!a = memref<2x100x64xf64>
+
+func.func @panels_in_f64(%a: !a, %tau: memref<2x64xf64>) {
+  // expected-error @+1 {{takes several panels only in 'f32'}}
+  kx.panel_qr ins(%a : !a) outs(%a, %tau : !a, memref<2x64xf64>)
+      {schedule = #kx.streamed<columns = 32, warps = 8, blocks = 4, gram = true, panels = 2>}
+  return
+}

@@ -182,3 +182,17 @@ func.func @dynamic_sizes(%m: index, %n: index) {
   "test.use"(%c) : (memref<?xf32>) -> ()
   return
 }
+
+// Regions that run at the same time share no bytes, wherever those are allocated.
+// CHECK-LABEL: @overlapped
+// CHECK: kx.workspace %c2048
+func.func @overlapped(%x: f32) {
+  %outside = memref.alloc() : memref<256xf32>
+  kx.overlap equal {
+    linalg.fill ins(%x : f32) outs(%outside : memref<256xf32>)
+  } and {
+    %inside = memref.alloc() : memref<256xf32>
+    linalg.fill ins(%x : f32) outs(%inside : memref<256xf32>)
+  }
+  return
+}

@@ -30,14 +30,14 @@ func.func @q_times_r(%a: !small, %tau: !tau, %r: !small) {
   return
 }
 
-!large = memref<160x512x512xf32>
+!large = memref<120x512x512xf32>
 
 // H is factored in R's memory. Q takes the V and T of the panels, and only the
-// tail's four blocks are built afresh.
+// tail's five blocks are built afresh.
 // CHECK-LABEL: @large
-// CHECK: memref.alloc() : memref<160x16x34816xf16>
+// CHECK: memref.alloc() : memref<120x16x34816xf16>
 // CHECK: scf.for
-// CHECK: kx.build_wy ins({{.*}} : memref<160x128x128xf32, {{.*}}) outs({{.*}} : memref<160x4x34816xf16,
+// CHECK: kx.build_wy ins({{.*}} : memref<120x160x160xf32, {{.*}}) outs({{.*}} : memref<120x5x34816xf16,
 // CHECK: kx.extract_r ins(%arg2 : {{.*}}) outs(%arg2 :
 // CHECK-NOT: scf.for
 // CHECK: kx.expand_wy {{.*}} order(%c512)
@@ -48,9 +48,13 @@ func.func @large(%a: !large, %q: !large, %r: !large) {
 
 !many = memref<640x512x512xf32>
 
-// V and T for all would exceed the budget, so whole waves go in turn.
+// V and T for all would exceed the budget, so whole waves go in turn, each on two
+// streams.
 // CHECK-LABEL: @sliced
 // CHECK: scf.for %{{.*}} = %c0 to %c640 step %c264
+// CHECK: kx.overlap equal {
+// CHECK: memref.alloc(%{{.*}}) : memref<?x16x34816xf16>
+// CHECK: } and {
 // CHECK: memref.alloc(%{{.*}}) : memref<?x16x34816xf16>
 func.func @sliced(%a: !many, %q: !many, %r: !many) {
   kx.fused_qr ins(%a : !many) q(%q : !many) r(%r : !many)

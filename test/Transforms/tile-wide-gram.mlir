@@ -3,15 +3,19 @@
 !a = memref<2x20000x64xf32>
 !tau = memref<2x64xf32>
 
-// Each matrix takes one of two ways, and the host launches both.
+// Each matrix takes one of three ways, and the host launches all.
 // CHECK-LABEL: @tall
 // CHECK: kx.form_gram {{.*}}#kx.wide_gram<columns = 64,
 // CHECK: kx.factor_gram {{.*}} outs(%{{.*}}, %{{.*}}, %[[FAILED:[a-z_0-9]*]] :
+// CHECK-SAME: first(%[[FIRST:[a-z_0-9]*]] : {{.*}}) again(%[[AGAIN:[a-z_0-9]*]] :
+// CHECK: kx.where %[[AGAIN]] is 1
+// CHECK:   kx.form_gram {{.*}} first(%[[FIRST]]
+// CHECK:   kx.factor_gram {{.*}} %[[FAILED]] : {{.*}} first(%[[FIRST]]
 // CHECK: kx.where %[[FAILED]] is 0
 // CHECK:   kx.multiply_upper
 // CHECK: kx.where %[[FAILED]] is 1
-// CHECK:   kx.panel_qr
-// CHECK:   kx.apply_wy
+// CHECK:   kx.panel_qr {{.*}} panels = 2>
+// CHECK-NOT: kx.apply_wy
 func.func @tall(%a: !a, %h: !a, %tau: !tau) {
   kx.qr ins(%a : !a) outs(%h, %tau : !a, !tau)
   return

@@ -293,7 +293,9 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
 
     Q is formed or applied by the kernel `q_update`, `q_outer` reflectors at a
     time. Without them, `update` and `outer` serve. `--kx-plan` adds both, and a
-    `budget`, where an op needs them.
+    `budget`, where an op needs them. With `far_columns` and an `update`, matmuls
+    do it all instead, if they are to write at least `far_entries` entries, in at
+    least five blocks of columns. They build each block's V and T again.
 
     A schedule applies when the matrix fits these capacities and the batch is at
     most `max_batch`, if that is given.
@@ -313,19 +315,20 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     OptionalParameter<"WideGramAttr">:$gram,
     DefaultValuedParameter<"int", "0">:$far_columns,
     OptionalParameter<"HalvesAttr">:$halves,
-    DefaultValuedParameter<"bool", "false">:$two_streams);
+    DefaultValuedParameter<"bool", "false">:$two_streams,
+    DefaultValuedParameter<"int64_t", "0">:$far_entries);
   let assemblyFormat = [{
     `<` struct($panel, $outer, qualified($update), qualified($narrow_update),
                $look_ahead, qualified($tail), $max_batch, qualified($q_update),
                $q_outer, $wide, qualified($budget), qualified($gram),
-               $far_columns, qualified($halves), $two_streams) `>`
+               $far_columns, $far_entries, qualified($halves), $two_streams) `>`
   }];
   let builders = [
     AttrBuilderWithInferredContext<(ins "ResidentAttr":$tail, "bool":$wide), [{
       return $_get(tail.getContext(), Attribute(), 0, FusedUpdateAttr(),
                    FusedUpdateAttr(), false, tail, 0, FusedUpdateAttr(), 0, wide,
                    BudgetAttr(), WideGramAttr(), 0, HalvesAttr(),
-                   false);
+                   false, 0);
     }]>
   ];
   let extraClassDeclaration = [{

@@ -83,14 +83,12 @@ Int BlockReflectors::countHalvesBytes(QrScheduleAttr schedule, Int m, Int n,
                 HalvesStorage::countBytes(m, schedule.getOuter()), 0);
 }
 
-/// Each block's factors take some launches, however little work follows.
 Bool BlockReflectors::areWorthRebuilding(QrScheduleAttr schedule, Int batch,
                                          Int m, Int n, Int columns) {
-  constexpr int64_t kMinEntries = int64_t{1} << 25;
   if (!schedule.getUpdate())
     return m.getBuilder().boolean(false);
   return hasFarColumns(schedule, min(m, n), columns) &
-         (batch * m * columns >= kMinEntries);
+         (batch * m * columns >= schedule.getFarEntries());
 }
 
 void BlockReflectors::withHalves(

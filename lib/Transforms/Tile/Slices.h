@@ -30,7 +30,7 @@ void forEachStream(Builder &b, OpTy op, QrScheduleAttr schedule,
   Int batch = getSize(b, op->getOperand(0), 0), half = batch / 2;
   emitOverlap(
       b, [&] { onSlice(op, b.index(0), half, body); },
-      [&] { onSlice(op, half, batch - half, body); }, /*isEqual=*/true);
+      [&] { onSlice(op, half, ceilDiv(batch, 2), body); }, /*isEqual=*/true);
 }
 
 /// Runs `body` on a copy of `op` for each slice of its batch. A slice has at
