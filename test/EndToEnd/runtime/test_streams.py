@@ -1,4 +1,4 @@
-"""A look-ahead QR, which uses a second stream, under repetition and in a graph."""
+"""A QR that uses a second stream, under repetition and in a graph."""
 
 import pytest
 
@@ -11,12 +11,21 @@ from targets import CUDA
 pytestmark = [pytest.mark.gpu, pytest.mark.xdist_group("huge")]
 
 
-@pytest.mark.parametrize("shape", [(2, 4096, 4096), (8, 1500, 1500)], ids=str)
-def test_every_run_and_replay_gives_the_same_bits(shape):
+@pytest.mark.parametrize(
+    ("shape", "reason"),
+    [
+        ((2, 4096, 4096), "look_ahead"),
+        ((8, 1500, 1500), "look_ahead"),
+        ((1, 9000, 2000), "halves"),
+        ((301, 300, 300), "two_streams"),
+    ],
+    ids=str,
+)
+def test_every_run_and_replay_gives_the_same_bits(shape, reason):
     torch = pytest.importorskip("torch")
     torch.manual_seed(0)
     program = CUDA.compile(qr_text(shape, "f32"))
-    assert "look_ahead" in program.explanation
+    assert reason in program.explanation
     stream = torch.cuda.Stream()
     with torch.cuda.stream(stream):
         a = torch.randn(shape, device="cuda")
