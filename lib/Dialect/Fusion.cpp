@@ -116,7 +116,7 @@ int getMaxVectorOrder(SolveTriangularOp op) {
 }
 
 int getMaxBlockOrder(SolveTriangularOp op) {
-  return countWords(op.getA()) > 2 ? 64 : 128;
+  return 256 / countWords(op.getA());
 }
 
 } // namespace mlir::kx

@@ -347,13 +347,12 @@ static int getPanelWidth(Attribute panel) {
   return cast<StreamedAttr>(panel).getMaxColumns();
 }
 
-LogicalResult
-QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel, int outer,
-                       FusedUpdateAttr update, FusedUpdateAttr narrowUpdate,
-                       bool lookAhead, ResidentAttr tail, int64_t maxBatch,
-                       FusedUpdateAttr qUpdate, int qOuter, bool wide,
-                       BudgetAttr, WideGramAttr gram, int farColumns,
-                       HalvesAttr halves, bool twoStreams, int64_t farEntries) {
+LogicalResult QrScheduleAttr::verify(
+    EmitErrorFn emitError, Attribute panel, int outer, FusedUpdateAttr update,
+    FusedUpdateAttr narrowUpdate, bool lookAhead, ResidentAttr tail,
+    int64_t maxBatch, FusedUpdateAttr qUpdate, int qOuter, bool wide,
+    BudgetAttr, WideGramAttr gram, int farColumns, HalvesAttr halves,
+    bool twoStreams, int64_t farEntries, QrScheduleAttr rest) {
   if (maxBatch < 0)
     return emitError() << "max_batch must be positive, but is " << maxBatch;
   if (!update && (narrowUpdate || qUpdate || qOuter))
@@ -371,6 +370,12 @@ QrScheduleAttr::verify(EmitErrorFn emitError, Attribute panel, int outer,
   if (qOuter < 0 || qOuter % kSplitWidth != 0)
     return emitError() << "q_outer must be a multiple of " << kSplitWidth
                        << ", but is " << qOuter;
+  if (rest && (!panel || !rest.getUpdate()))
+    return emitError() << "rest needs a panel, and an update of its own";
+  if (rest && (rest.getMaxBatch() || rest.getTwoStreams() || rest.getGram() ||
+               rest.getBudget() || rest.getQUpdate() || rest.getQOuter()))
+    return emitError() << "rest takes no max_batch, two_streams, gram, budget, "
+                       << "q_update or q_outer";
   if (!panel) {
     if (!tail)
       return emitError() << "a schedule needs a panel or a tail";

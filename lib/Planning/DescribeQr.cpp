@@ -60,9 +60,12 @@ std::string describeSchedule(QrScheduleAttr schedule,
     os << (schedule.getUpdate()
                ? ", while the next block is factored"
                : ", while the next block's Gram matrices are factored");
-  if (schedule.getTail())
+  if (QrScheduleAttr rest = schedule.getRest())
+    os << "; from " << *rest.getMaxRows() << " rows down, "
+       << describeSchedule(rest, problem);
+  else if (schedule.getTail())
     os << "; one kernel finishes the last " << describeTile(schedule.getTail());
-  if (schedule.getWide())
+  if (schedule.getWide() && !schedule.getRest())
     os << ", and another reflects any columns beyond those";
   if (schedule.getTwoStreams())
     os << "; the batch is divided between two streams";

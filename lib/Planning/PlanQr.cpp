@@ -233,7 +233,7 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
                              getTail(0), movesOn ? *limit : 0, {}, 0,
                              mayBeWide(), {}, gram,
                              halves ? kMinColumnsForHalves : 0, halves,
-                             /*two_streams=*/false, /*far_entries=*/0);
+                             /*two_streams=*/false, /*far_entries=*/0, {});
 }
 
 /// Neither the library nor the halves have compensated sums.
@@ -290,7 +290,7 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
                              mayBeWide(), {}, gram, row.farColumns, halves,
                              row.twoStreams && !gram &&
                                  orAny(problem.batch) > chip.multiprocessors,
-                             row.farColumns ? kMinFarEntries : 0);
+                             row.farColumns ? kMinFarEntries : 0, {});
 }
 
 Reach QrPlanner::getReach(QrScheduleAttr schedule) const {
@@ -431,7 +431,7 @@ QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip) {
       schedule.getNarrowUpdate(), schedule.getLookAhead(), schedule.getTail(),
       schedule.getMaxBatch(), kernel, outer, schedule.getWide(), budget,
       schedule.getGram(), schedule.getFarColumns(), schedule.getHalves(),
-      schedule.getTwoStreams(), schedule.getFarEntries());
+      schedule.getTwoStreams(), schedule.getFarEntries(), schedule.getRest());
 }
 
 LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
@@ -450,6 +450,9 @@ LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,
     return emitError(loc) << gram << " takes at most "
                           << getMaxWideGram(element) << " columns of "
                           << element;
+  if (schedule.getRest() &&
+      failed(checkQrFits(schedule.getRest(), element, chip, loc)))
+    return failure();
   return checkKernelsFit(schedule, chip, loc);
 }
 

@@ -39,6 +39,10 @@ def schedule(*parts):
     return f"#kx.qr_schedule<{', '.join(parts)}>"
 
 
+def rest(*parts):
+    return f"rest = {schedule(*parts)}"
+
+
 STREAMED_GRAM = (
     "panel = #kx.streamed<columns = 32, warps = 8, blocks = 8, gram = true>, outer = 32"
 )
@@ -88,6 +92,22 @@ SCHEDULES = {
         301,
         290,
         "f32",
+    ),
+    "rest": (
+        schedule(
+            panel(8), update(4), "look_ahead = true", rest(panel(4), update(2), *WIDE)
+        ),
+        203,
+        230,
+        "f32",
+    ),
+    "rest-twice": (
+        schedule(
+            panel(8), rest(panel(6), dmma(32, 8), rest(panel(2), dmma(16, 4), TAIL))
+        ),
+        230,
+        221,
+        "f64",
     ),
     "wide": (schedule(*WIDE), 47, 301, "f32"),
     "wide-tail": (schedule(panel(4), update(2), *WIDE), 101, 190, "f32"),

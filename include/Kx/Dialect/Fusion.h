@@ -48,8 +48,7 @@ bool canBuildWy(Attribute schedule, WyForm form);
 inline constexpr int kMaxVectorSides = 4;
 bool hasFewSides(SolveTriangularOp op);
 int getMaxVectorOrder(SolveTriangularOp op);
-/// The same for many sides. A larger block would take fewer launches, but leave
-/// more of the work to single warps and less to the tensor cores.
+/// The same for many sides, with a warp for each 32 rows.
 int getMaxBlockOrder(SolveTriangularOp op);
 
 } // namespace mlir::kx

@@ -287,6 +287,10 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     the other's. It needs an `update`, and no `look_ahead`, `gram` or
     `far_columns`.
 
+    The schedule `rest`, which has an `update`, takes over as soon as it holds the
+    rows that are left. It does not if V and T are kept for Q in another form than
+    its own.
+
     With `gram`, so many columns at once are first tried by `kx.factor_gram`, and
     only the matrices that fail take the panels. With an `update` too, the
     schedule is for matrices that have no more columns than that, or than rows.
@@ -316,19 +320,21 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
     DefaultValuedParameter<"int", "0">:$far_columns,
     OptionalParameter<"HalvesAttr">:$halves,
     DefaultValuedParameter<"bool", "false">:$two_streams,
-    DefaultValuedParameter<"int64_t", "0">:$far_entries);
+    DefaultValuedParameter<"int64_t", "0">:$far_entries,
+    OptionalParameter<"QrScheduleAttr">:$rest);
   let assemblyFormat = [{
     `<` struct($panel, $outer, qualified($update), qualified($narrow_update),
                $look_ahead, qualified($tail), $max_batch, qualified($q_update),
                $q_outer, $wide, qualified($budget), qualified($gram),
-               $far_columns, $far_entries, qualified($halves), $two_streams) `>`
+               $far_columns, $far_entries, qualified($halves), $two_streams,
+               qualified($rest)) `>`
   }];
   let builders = [
     AttrBuilderWithInferredContext<(ins "ResidentAttr":$tail, "bool":$wide), [{
       return $_get(tail.getContext(), Attribute(), 0, FusedUpdateAttr(),
                    FusedUpdateAttr(), false, tail, 0, FusedUpdateAttr(), 0, wide,
                    BudgetAttr(), WideGramAttr(), 0, HalvesAttr(),
-                   false, 0);
+                   false, 0, QrScheduleAttr());
     }]>
   ];
   let extraClassDeclaration = [{

@@ -15,8 +15,6 @@ namespace mlir::kx {
 static constexpr int kWarps = 2;
 /// The warps that share the rows of a long column.
 static constexpr int kProbeWarps = 8;
-/// The warps that share the unknowns of 32 sides.
-static constexpr int kMaxSolveWarps = 4;
 
 /// A task for each 32 of the `dimension` of each of `matrices`.
 static Stage
@@ -94,7 +92,7 @@ Stage prepare(SolveTriangularOp op, Operands &operands) {
                            solveForSides(team, getSystem(matrix), first, order);
                          });
   if (isAlone && order > kWarpSize && order <= getMaxBlockOrder(op)) {
-    stage.warps = order > 2 * kWarpSize ? kMaxSolveWarps : 2;
+    stage.warps = static_cast<int>(llvm::PowerOf2Ceil(order) / kWarpSize);
     stage.takesWarps = false;
   }
   return stage;

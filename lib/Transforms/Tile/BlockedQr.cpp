@@ -24,14 +24,24 @@ static Int countPlaces(QrScheduleAttr schedule, Int width) {
   return schedule.getLookAhead() ? 2 * roundUp(width, kSplitWidth) : width;
 }
 
+/// The schedule's `rest`, unless that would write other factors than `kept`
+/// has.
+static QrScheduleAttr getRest(QrScheduleAttr schedule, BlockReflectors *kept) {
+  QrScheduleAttr rest = schedule.getRest();
+  return rest && kept && rest.getWyForm() != schedule.getWyForm() ? nullptr
+                                                                  : rest;
+}
+
 namespace {
 
 class Tiling {
 public:
+  /// The first `done` reflectors of `kept` come before these operands.
   Tiling(const QrOperands &operands, QrScheduleAttr schedule,
-         BlockReflectors *kept, bool triesGram)
+         BlockReflectors *kept, bool triesGram, Int done)
       : b(operands.m.getBuilder()), qr(operands), schedule(schedule),
-        kept(kept), isFused(schedule.getUpdate()),
+        rest(getRest(schedule, kept)), kept(kept), done(done),
+        isFused(schedule.getUpdate()),
         gram(triesGram ? schedule.getGram() : WideGramAttr()),
         buildsInPanel(canBuildWy(schedule.getPanel(), schedule.getWyForm()) &&
                       !(kept && kept->isInH()) &&
@@ -57,6 +67,7 @@ private:
   void updateWithinBlock(Span panel, Span block, int most, int step);
   void updateBeyondBlock(Span block, Span columns);
   void factorTail();
+  Int factorRest();
   Int countBuilt() const;
 
   Value getTrailing(Value matrix, Int top, Span columns) const {
@@ -75,8 +86,9 @@ private:
 
   Builder &b;
   const QrOperands &qr;
-  QrScheduleAttr schedule;
+  QrScheduleAttr schedule, rest;
   BlockReflectors *kept;
+  Int done;
   bool isFused;
   /// Null unless wide panels are tried.
   WideGramAttr gram;
@@ -87,7 +99,8 @@ private:
   bool defersUpdates = gram && !isFused && schedule.getLookAhead();
   bool isInFallback = false;
   Bool hasFar = qr.mayGoFar & hasFarColumns(schedule, qr.m, qr.n);
-  /// The columns before the tail, and those that the first block lacks.
+  /// The columns before the tail or the rest, and those that the first block
+  /// lacks.
   Int end, lead;
   /// The factors, unless they are kept.
   std::optional<WyStorage> own;
@@ -101,16 +114,17 @@ private:
 
 } // namespace
 
-/// The columns before the first panel boundary from which the rest fits the
-/// tail.
+/// The columns before the first panel boundary from which the trailing matrix
+/// fits the rest or the tail.
 Int Tiling::getBlockedColumns(Int reflectors) const {
   ResidentAttr tail = schedule.getTail();
-  if (!tail)
+  if (!tail && !rest)
     return reflectors;
   Int order = schedule.getWide() ? reflectors : qr.n;
   Int excess =
-      max(max(qr.m - tail.getMaxRows(), order - tail.getMaxColumns()), 0);
-  return min(roundUp(excess, schedule.getInner()), reflectors);
+      rest ? qr.m - *rest.getMaxRows()
+           : max(qr.m - tail.getMaxRows(), order - tail.getMaxColumns());
+  return min(roundUp(max(excess, 0), schedule.getInner()), reflectors);
 }
 
 /// A cluster pays for its last block however few rows that has. So the first
@@ -160,7 +174,7 @@ Value Tiling::getSource(Int top, Span columns) {
 /// look-ahead, two blocks take turns.
 WyFactors Tiling::getFactors(Span reflectors) const {
   if (kept)
-    return kept->getFactors(reflectors);
+    return kept->getFactors({done + reflectors.offset, reflectors.size});
   Int index = (reflectors.offset + lead) / schedule.getOuter();
   Int place = isFused ? reflectors.offset - getBlock(index).offset : b.index(0);
   if (schedule.getLookAhead())
@@ -256,10 +270,10 @@ void Tiling::factorWidePanel(Span panel, Span block) {
 /// `block` has at most `most` columns, in panels of `step`.
 void Tiling::updateWithinBlock(Span panel, Span block, int most, int step) {
   // The recursive order: the last 1, 2, 4 ... panels update as many next ones.
-  Int done = panel.getEnd(), panels = (done - block.offset) / step;
+  Int next = panel.getEnd(), panels = (next - block.offset) / step;
   Int count = (panels & (0 - panels)) * step;
-  Span reflectors{done - count, count};
-  Span columns{done, min(count, block.getEnd() - done)};
+  Span reflectors{next - count, count};
+  Span columns{next, min(count, block.getEnd() - next)};
   if (!isFused) {
     // Each branch tells the planner a size that many of these matmuls have.
     int fixed = isInFallback ? most : gram ? 0 : step;
@@ -270,8 +284,8 @@ void Tiling::updateWithinBlock(Span panel, Span block, int most, int step) {
       b.when(
           b.boolean(isLast) | (count == size),
           [&] {
-            update({done - size, b.index(size)},
-                   {done, min(columns.size, size)}, {});
+            update({next - size, b.index(size)},
+                   {next, min(columns.size, size)}, {});
           },
           [&] { updateFrom(2 * size); });
     };
@@ -331,14 +345,34 @@ void Tiling::factorTail() {
   PanelQrOp::create(b, getSource(end, held), h, tau, tail);
   if (!schedule.getWide())
     return;
-  Span rest = Span::between(held.getEnd(), qr.n);
+  Span others = Span::between(held.getEnd(), qr.n);
   auto alone = QrScheduleAttr::get(tail, /*wide=*/false);
-  b.when(rest.size > 0, [&] {
-    ApplyQOp::create(b, TypeRange(), h, tau, getSource(end, rest),
-                     getTrailing(qr.h, end, rest), /*right=*/false,
+  b.when(others.size > 0, [&] {
+    ApplyQOp::create(b, TypeRange(), h, tau, getSource(end, others),
+                     getTrailing(qr.h, end, others), /*right=*/false,
                      /*transpose=*/true, b.getArrayAttr(alone),
                      PrecisionAttr());
   });
+}
+
+/// Returns what `emit` does.
+Int Tiling::factorRest() {
+  Span rows{end, min(qr.m - end, *rest.getMaxRows())};
+  Span columns = Span::between(end, qr.n);
+  Span reflectors = Span::between(end, min(qr.m, qr.n));
+  QrOperands left = qr;
+  left.h = getWindow(qr.h, {rows, columns});
+  left.a =
+      qr.a == qr.h
+          ? left.h
+          : selectMatrices(end == 0, getWindow(qr.a, {rows, columns}), left.h);
+  left.tau = getWindow(qr.tau, reflectors);
+  left.m = rows.size;
+  left.n = columns.size;
+  left.columns.min = 0;
+  // A budget has counted far columns only for the whole matrix.
+  left.mayGoFar = kept ? hasFar : qr.mayGoFar;
+  return end + Tiling(left, rest, kept, /*triesGram=*/false, done + end).emit();
 }
 
 void Tiling::factorBlocks() {
@@ -389,13 +423,15 @@ Int Tiling::emit() {
     own.reset();
     far.reset();
     halves.reset();
-    if (schedule.getTail())
+    if (schedule.getTail() && !rest)
       b.when(end < min(qr.m, qr.n), [&] { factorTail(); });
-  } else if (schedule.getWide()) {
+  } else if (schedule.getWide() && !rest) {
     factorTail();
-  } else if (schedule.getTail()) {
+  } else if (schedule.getTail() && !rest) {
     PanelQrOp::create(b, qr.a, qr.h, qr.tau, schedule.getTail());
   }
+  if (rest && !(end == min(qr.m, qr.n)).isAlways())
+    return factorRest();
   return kept ? countBuilt() : end;
 }
 
@@ -421,10 +457,12 @@ void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule,
   Int built = b.index(0);
   if (operands.triesGram && schedule.triesWhole())
     tryGram(b, schedule.getGram(), operands.a,
-            {.h = operands.h, .tau = operands.tau},
-            [&] { Tiling(operands, schedule, kept, false).emit(); });
+            {.h = operands.h, .tau = operands.tau}, [&] {
+              Tiling(operands, schedule, kept, false, b.index(0)).emit();
+            });
   else
-    built = Tiling(operands, schedule, kept, operands.triesGram).emit();
+    built =
+        Tiling(operands, schedule, kept, operands.triesGram, b.index(0)).emit();
   if (kept)
     kept->build(built);
 }

@@ -16,29 +16,55 @@ namespace mlir::kx {
 #define GEN_PASS_DEF_KXTILESOLVEPASS
 #include "Kx/Transforms/Passes.h.inc"
 
-static void createSolve(Builder &b, SolveTriangularOp like, Value a, Value rhs,
-                        Value x) {
-  SolveTriangularOp::create(b, TypeRange(), ValueRange{a, rhs, x},
-                            like.getProperties(), {});
+/// Larger blocks save launches, but take work from the tensor cores. So they
+/// are only for so few right-hand sides in all that the card has room to spare.
+static constexpr int kBusyOrder = 128, kMaxIdleSides = 4096;
+
+/// The order of the diagonal blocks, at least and at most.
+static std::pair<int, int> getOrders(SolveTriangularOp op) {
+  if (hasFewSides(op))
+    return {getMaxVectorOrder(op), getMaxVectorOrder(op)};
+  return {std::min(getMaxBlockOrder(op), kBusyOrder), getMaxBlockOrder(op)};
 }
 
-/// Solves for the unknowns of `block`, in place. Then takes those of `known`
-/// out of `rest`.
-static void eliminate(Builder &b, SolveTriangularOp op, Span block, Span known,
-                      Span rest) {
-  bool isRight = op.getRight();
-  Span sides = Span::first(getSize(b, op.getX(), isRight ? 1 : 2));
-  auto getUnknowns = [&](Span span) {
-    return isRight ? getWindow(op.getX(), {sides, span})
-                   : getWindow(op.getX(), {span, sides});
-  };
-  Value own = getUnknowns(block);
-  createSolve(b, op, getWindow(op.getA(), {block, block}), own, own);
+static Int countSides(Builder &b, SolveTriangularOp op) {
+  return getSize(b, op.getX(), op.getRight() ? 1 : 2);
+}
 
+/// The rows of `sides` that belong to the unknowns of `span`.
+static Value getUnknowns(Builder &b, SolveTriangularOp op, Value sides,
+                         Span span) {
+  Span all = Span::first(countSides(b, op));
+  return op.getRight() ? getWindow(sides, {all, span})
+                       : getWindow(sides, {span, all});
+}
+
+/// Solves with a diagonal block, whose order is at most `most`. Each branch
+/// shows a bound on the order, which chooses its kernel.
+static void solveBlock(Builder &b, SolveTriangularOp op, Span block, Int most,
+                       Value source) {
+  auto solveUpTo = [&](int order) {
+    Span held{block.offset, min(block.size, order)};
+    Value x = getUnknowns(b, op, op.getX(), held);
+    Value rhs = source == op.getX() ? x : getUnknowns(b, op, source, held);
+    SolveTriangularOp::create(
+        b, TypeRange(), ValueRange{getWindow(op.getA(), {held, held}), rhs, x},
+        op.getProperties(), {});
+  };
+  std::pair<int, int> orders = getOrders(op);
+  b.when(
+      most == orders.first, [&] { solveUpTo(orders.first); },
+      [&] { solveUpTo(orders.second); });
+}
+
+/// Takes the unknowns of `known` out of the equations of `rest`.
+static void eliminate(Builder &b, SolveTriangularOp op, Span known, Span rest) {
+  bool isRight = op.getRight();
   b.when(rest.size > 0, [&] {
     Value a = op.solvesTranspose() ? getWindow(op.getA(), {known, rest})
                                    : getWindow(op.getA(), {rest, known});
-    Value solved = getUnknowns(known), others = getUnknowns(rest);
+    Value solved = getUnknowns(b, op, op.getX(), known);
+    Value others = getUnknowns(b, op, op.getX(), rest);
     MatmulOp update =
         createMatmul(b, {isRight ? solved : a, isRight ? a : solved, others},
                      others, getNumber(b, a, -1));
@@ -54,18 +80,17 @@ static LogicalResult tile(SolveTriangularOp op) {
     return success();
   if (failed(checkNormalized(op)))
     return failure();
-  int most = hasFewSides(op) ? getMaxVectorOrder(op) : getMaxBlockOrder(op);
-  if (getColumnRange(op.getA()).isAtMost(most))
+  auto [small, large] = getOrders(op);
+  if (getColumnRange(op.getA()).isAtMost(small))
     return success();
   Builder b(op);
-  Int order = getSize(b, op.getA(), 1);
-  Span whole = Span::first(min(order, most));
+  Int order = getSize(b, op.getA(), 1), most = b.index(small);
+  if (large > small)
+    most = select(getSize(b, op.getX(), 0) * countSides(b, op) <= kMaxIdleSides,
+                  b.index(large), most);
   b.when(
       order <= most,
-      [&] {
-        createSolve(b, op, getWindow(op.getA(), {whole, whole}), op.getB(),
-                    op.getX());
-      },
+      [&] { solveBlock(b, op, Span::first(order), most, op.getB()); },
       [&] {
         if (op.getB() != op.getX())
           memref::CopyOp::create(b, op.getB(), op.getX());
@@ -81,8 +106,8 @@ static LogicalResult tile(SolveTriangularOp op) {
         b.forRange(count, [&](Int step) {
           Int done = step + 1, blocks = done & (0 - done);
           Span block = getSpan(step, done);
-          block.size = min(block.size, most);
-          eliminate(b, op, block, getSpan(done - blocks, done),
+          solveBlock(b, op, block, most, op.getX());
+          eliminate(b, op, getSpan(done - blocks, done),
                     getSpan(done, min(done + blocks, count)));
         });
       });
