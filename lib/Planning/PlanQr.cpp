@@ -78,7 +78,9 @@ private:
   StreamedAttr getFallback(StreamedAttr panel, WideGramAttr gram,
                            int outer) const;
   HalvesAttr getHalves(int outer) const;
-  QrScheduleAttr getPlain(Attribute panel, int inner, int outer) const;
+  QrScheduleAttr getRest(const BlockedRow *row) const;
+  QrScheduleAttr getPlain(Attribute panel, int inner, int outer,
+                          const BlockedRow *rest = nullptr) const;
   std::optional<int64_t> limitWorkspace(int &outer, int inner, int64_t maxBatch,
                                         Temporaries getBytes) const;
   bool mayGoFar(int outer) const;
@@ -203,9 +205,24 @@ HalvesAttr QrPlanner::getHalves(int outer) const {
   return suits && mayGoFar(outer) ? halves : nullptr;
 }
 
+/// Null unless `row` could take over from a larger one, for enough columns.
+QrScheduleAttr QrPlanner::getRest(const BlockedRow *row) const {
+  if (!row || !problem.factors)
+    return {};
+  BlockedRow part = *row;
+  part.maxBatch = 0;
+  QrScheduleAttr rest = getBlocked(part);
+  if (!rest || !rest.getUpdate() || rest.getGram() || rest.getMaxBatch())
+    return {};
+  int64_t rows = *rest.getMaxRows();
+  if (problem.minRows <= rows)
+    return rest.getRest();
+  return problem.minRows - orAny(problem.columns) <= rows / 2 ? rest : nullptr;
+}
+
 /// A schedule whose updates are matmuls.
-QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
-                                   int outer) const {
+QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner, int outer,
+                                   const BlockedRow *rest) const {
   outer = std::max(std::min(outer, getMaxOrderOfT(problem.element)),
                    getLeastPlainOuter(problem.minRows, problem.minColumns));
   std::optional<int64_t> limit =
@@ -229,11 +246,11 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner,
   if (auto streamed = dyn_cast<StreamedAttr>(panel); streamed && gram)
     panel = getFallback(streamed, gram, outer);
   HalvesAttr halves = getHalves(outer);
-  return QrScheduleAttr::get(context, panel, outer, {}, {}, looksAhead,
-                             getTail(0), movesOn ? *limit : 0, {}, 0,
-                             mayBeWide(), {}, gram,
-                             halves ? kMinColumnsForHalves : 0, halves,
-                             /*two_streams=*/false, /*far_entries=*/0, {});
+  return QrScheduleAttr::get(
+      context, panel, outer, {}, {}, looksAhead, getTail(0),
+      movesOn ? *limit : 0, {}, 0, mayBeWide(), {}, gram,
+      halves ? kMinColumnsForHalves : 0, halves,
+      /*two_streams=*/false, /*far_entries=*/0, getRest(rest));
 }
 
 /// Neither the library nor the halves have compensated sums.
@@ -284,13 +301,13 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
       columns <= table.gramColumns &&
       problem.minRows > std::max<int64_t>(kMinGramRows, kMinAspect * columns);
   WideGramAttr gram = isTall ? getGram(columns) : nullptr;
-  return QrScheduleAttr::get(context, panel, outer, update,
-                             getUpdate(row.narrowUpdate, isFast ? 1 : 3),
-                             row.lookAhead, getTail(maxBatch), maxBatch, {}, 0,
-                             mayBeWide(), {}, gram, row.farColumns, halves,
-                             row.twoStreams && !gram &&
-                                 orAny(problem.batch) > chip.multiprocessors,
-                             row.farColumns ? kMinFarEntries : 0, {});
+  return QrScheduleAttr::get(
+      context, panel, outer, update,
+      getUpdate(row.narrowUpdate, isFast ? 1 : 3), row.lookAhead,
+      getTail(maxBatch), maxBatch, {}, 0, mayBeWide(), {}, gram, row.farColumns,
+      halves,
+      row.twoStreams && !gram && orAny(problem.batch) > chip.multiprocessors,
+      row.farColumns ? kMinFarEntries : 0, getRest(row.rest));
 }
 
 Reach QrPlanner::getReach(QrScheduleAttr schedule) const {
@@ -356,7 +373,10 @@ void QrPlanner::offerAll(ArrayRef<TileShape> whole, ArrayRef<TileShape> wide,
                         kMaxGridBlocks);
   auto panel = StreamedAttr::get(context, row.columns, row.warps, blocks,
                                  row.gram, /*panels=*/1);
-  offer(getPlain(panel, row.columns, row.outer));
+  bool isLarge =
+      std::min(problem.minRows, problem.minColumns) > kMaxOrderFor256;
+  offer(getPlain(panel, row.columns, row.outer,
+                 isLarge ? table.restOfStreamed : nullptr));
 }
 
 /// Each schedule costs compile time. So sizes get their own rows of the table

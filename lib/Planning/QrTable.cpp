@@ -145,6 +145,12 @@ static constexpr BlockedRow withFarColumns(BlockedRow row, int outer,
   return row;
 }
 
+/// Each such step costs compile time, so only those that save 3% are taken.
+static constexpr BlockedRow withRest(BlockedRow row, const BlockedRow &rest) {
+  row.rest = &rest;
+  return row;
+}
+
 // While multiprocessors are idle, time is the chain of panels and narrow
 // updates: few rows in a block shorten it, and look-ahead hides the rest behind
 // it. That needs blocks that end soon, and so one strip for each. A full card
@@ -153,6 +159,19 @@ static constexpr BlockedRow withFarColumns(BlockedRow row, int outer,
 static constexpr int kAll = 128;
 /// The widest of these updates takes nearly all of it.
 static constexpr int kHopperSharedBytes = 227 * 1024;
+static constexpr BlockedRow kLone1024Hopper{
+    .maxBatch = 2,
+    .panel = gram({.blockRows = 256, .blocks = 4}),
+    .outer = 32,
+    .update = wgmma({.blockRows = 128, .blocks = 8, .strips = kAll})};
+static constexpr BlockedRow kLone4096Hopper{
+    .maxBatch = 3,
+    .panel = gram({.blockRows = 256, .blocks = 16}),
+    .outer = 256,
+    .update = wgmma({.blockRows = 512, .blocks = 8}),
+    .narrowUpdate = wgmma({.blockRows = 256, .blocks = 16}),
+    .lookAhead = true,
+    .rest = &kLone1024Hopper};
 static constexpr BlockedRow kFewTallHopper{
     .maxBatch = 15,
     .panel = gram({.blockRows = 512, .blocks = 16}),
@@ -163,6 +182,8 @@ static constexpr BlockedRow kTallHopper{
     .panel = gram({.blockRows = 512, .blocks = 16}),
     .outer = 512,
     .update = wgmma({.blockRows = 512, .blocks = 16, .strips = 4})};
+static constexpr BlockedRow kFewFarHopper =
+    withFarColumns(kFewTallHopper, /*outer=*/512, /*columns=*/1536);
 static constexpr BlockedRow kBlockedHopper[] = {
     // Up to 256 rows.
     {.maxBatch = 66,
@@ -193,10 +214,7 @@ static constexpr BlockedRow kBlockedHopper[] = {
      .update = wgmma({.blockRows = 512, .strips = kAll}),
      .twoStreams = true},
     // 1024
-    {.maxBatch = 2,
-     .panel = gram({.blockRows = 256, .blocks = 4}),
-     .outer = 32,
-     .update = wgmma({.blockRows = 128, .blocks = 8, .strips = kAll})},
+    kLone1024Hopper,
     {.maxBatch = 30,
      .panel = gram({.blockRows = 256, .blocks = 4}),
      .outer = 128,
@@ -213,7 +231,8 @@ static constexpr BlockedRow kBlockedHopper[] = {
      .outer = 128,
      .update = wgmma({.blockRows = 256, .blocks = 8}),
      .narrowUpdate = wgmma({.blockRows = 128, .blocks = 16}),
-     .lookAhead = true},
+     .lookAhead = true,
+     .rest = &kLone1024Hopper},
     {.maxBatch = 15,
      .panel = gram({.blockRows = 256, .blocks = 8}),
      .outer = 256,
@@ -224,14 +243,9 @@ static constexpr BlockedRow kBlockedHopper[] = {
      .outer = 256,
      .update = wgmma({.blockRows = 512, .blocks = 4, .strips = 4})},
     // 4096
-    {.maxBatch = 3,
-     .panel = gram({.blockRows = 256, .blocks = 16}),
-     .outer = 256,
-     .update = wgmma({.blockRows = 512, .blocks = 8}),
-     .narrowUpdate = wgmma({.blockRows = 256, .blocks = 16}),
-     .lookAhead = true},
+    kLone4096Hopper,
     // 8192
-    withFarColumns(kFewTallHopper, /*outer=*/512, /*columns=*/1536),
+    withRest(kFewFarHopper, kLone4096Hopper),
     kFewTallHopper,
     withFarColumns(kTallHopper, /*outer=*/512),
     kTallHopper,
@@ -300,6 +314,11 @@ static constexpr BlockedRow kGeneralFastF64{
     .panel = gram({.blockRows = 512, .blocks = 16}),
     .outer = 256,
     .update = dmma({.blockRows = 512, .blocks = 16})};
+static constexpr BlockedRow kLoneFastF64{
+    .maxBatch = 2,
+    .panel = gram({.blockRows = 256, .blocks = 4}),
+    .outer = 32,
+    .update = dmma({.blockRows = 256, .blocks = 4})};
 static constexpr BlockedRow kFewFastF64{
     .maxBatch = 15,
     .panel = gram({.blockRows = 256, .blocks = 16}),
@@ -313,21 +332,20 @@ static constexpr BlockedRow kFewTallFastF64{
     .outer = 256,
     .update = dmma({.blockRows = 512, .blocks = 16}),
     .lookAhead = true};
+static constexpr BlockedRow kFewFarFastF64 =
+    withFarColumns(kFewTallFastF64, /*outer=*/256);
 
 /// Up to 4096 rows, far columns take an `outer` of 128: a larger T is joined
 /// from parts, which costs digits where the rows' weights fall steeply.
 static constexpr BlockedRow kBlockedFastF64[] = {
-    {.maxBatch = 2,
-     .panel = gram({.blockRows = 256, .blocks = 4}),
-     .outer = 32,
-     .update = dmma({.blockRows = 256, .blocks = 4})},
+    kLoneFastF64,
     {.panel = gram({.blockRows = 256}),
      .outer = 128,
      .update = dmma({.warps = 4, .blockRows = 256}),
      .twoStreams = true},
     withFarColumns(kFewFastF64, /*outer=*/128),
     kFewFastF64,
-    withFarColumns(kFewTallFastF64, /*outer=*/256),
+    kFewFarFastF64,
     kFewTallFastF64,
     withFarColumns({.panel = gram({.blockRows = 512, .blocks = 8}),
                     .update = dmma({.blockRows = 512, .blocks = 8})},
@@ -424,6 +442,7 @@ QrTable getQrTable(Type element, const Chip &chip) {
   } else if (getElementBytes(element) > 4) {
     table.whole = kWholeF64;
     table.blocked = triesGram ? ArrayRef(kBlockedFastF64) : kBlockedF64;
+    table.restOfStreamed = triesGram ? &kFewFarFastF64 : nullptr;
     if (isComplex(element))
       table.blocked = table.blocked.drop_front();
     table.generalWhole = kGeneralWholeF64;
@@ -432,6 +451,7 @@ QrTable getQrTable(Type element, const Chip &chip) {
   } else if (chip.hasWarpgroupMma && chip.sharedBytes >= kHopperSharedBytes) {
     table.blocked = kBlockedHopper;
     table.generalBlocked = kGeneralHopper;
+    table.restOfStreamed = &kFewFarHopper;
   } else if (chip.hasFastF64 && chip.sharedBytes >= kHopperSharedBytes) {
     table.blocked = kBlockedMma;
   }

@@ -37,6 +37,8 @@ struct BlockedRow {
   int farColumns = 0;
   /// Taken only if there may be more matrices than multiprocessors.
   bool twoStreams = false;
+  /// The row that takes over when the trailing matrix has shrunk to its size.
+  const BlockedRow *rest = nullptr;
 };
 
 struct StreamedRow {
@@ -62,6 +64,9 @@ struct QrTable {
   StreamedRow streamed;
   /// The most columns of a `#kx.wide_gram`; 0 for none.
   int gramColumns = 0;
+  /// Takes over from the streamed row, in a matrix of an order over
+  /// kMaxOrderFor256.
+  const BlockedRow *restOfStreamed = nullptr;
 };
 
 /// Where the classes of sizes end. Each class meets a few rows of the table.

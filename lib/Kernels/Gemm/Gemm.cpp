@@ -2,6 +2,7 @@
 
 #include "Kx/Kernels/Gemm/Gemm.h"
 
+#include "Kx/Dialect/Elements.h"
 #include "Kx/Kernels/Gemm/Accumulator.h"
 #include "Kx/Kernels/Hardware/AsyncCopy.h"
 #include "Kx/Kernels/Layouts/TileCopy.h"
@@ -10,6 +11,8 @@
 namespace mlir::kx {
 
 static constexpr int kBandRows = 8;
+/// A smaller tile is bound by memory, and not worth a second loop.
+static constexpr int kMinSteadyArea = 64 * 64;
 
 namespace {
 /// A block's strip of A or B, and the ring of shared tiles that it goes
@@ -40,7 +43,9 @@ private:
 
   void loadOperands(Int tile, Int stage) const;
   void loadC() const;
-  void multiplyStage(Accumulator &accumulator, Int stage) const;
+  Int countPlainTiles() const;
+  void multiplyStage(Accumulator &accumulator, Int stage,
+                     function_ref<void()> afterLoads = {}) const;
   void runPipeline(Accumulator &accumulator) const;
   void runEpilogue(FragmentVar &sums, const Share &lane) const;
   void writeResult(FragmentVar &sums, const Share &lane) const;
@@ -58,8 +63,8 @@ private:
   std::optional<Operand> lhs, rhs;
   /// D's tile, and C's before it.
   std::optional<SharedTile> outputTile;
-  /// The tiles that cover the block's range of k.
-  Int tiles;
+  /// The tiles that cover the block's range of k, and those that it fills.
+  Int tiles, wholeTiles;
   Bool readsC;
 };
 } // namespace
@@ -107,6 +112,7 @@ BlockGemm::BlockGemm(const Team &team, const GemmConfig &config,
       (shared + outputStart).as(result.getElementType()), tileM, tileN);
 
   tiles = ceilDiv(depth, schedule.getTileK()).toI32();
+  wholeTiles = (depth / schedule.getTileK()).toI32();
   readsC =
       output.c ? (output.beta != 0) & !operands.isPartial() : b.boolean(false);
 }
@@ -126,12 +132,27 @@ void BlockGemm::loadC() const {
   loadTileAsync(*outputTile, getCorner(*output.c), config.getThreads());
 }
 
-void BlockGemm::multiplyStage(Accumulator &accumulator, Int stage) const {
+/// The first tiles of both operands that are whole and aligned.
+Int BlockGemm::countPlainTiles() const {
+  Bool arePlain = b.boolean(true);
+  for (const Operand &operand : {*lhs, *rhs})
+    arePlain = arePlain & operand.strip.hasRowsAlignedTo(16) &
+               (operand.strip.rows >= operand.stages.getRows()) &
+               (operand.strip.columns >= operand.stages.getColumns());
+  return select(arePlain, wholeTiles, 0);
+}
+
+/// ptxas moves no load of a fragment across a copy, so those have their place
+/// `afterLoads`.
+void BlockGemm::multiplyStage(Accumulator &accumulator, Int stage,
+                              function_ref<void()> afterLoads) const {
   SharedTile lhsTile = lhs->stages[stage], rhsTile = rhs->stages[stage];
   for (int k = 0; k < schedule.getTileK(); k += config.mma.depth) {
     Ints left = lhs->layout.loadFragments(lhsTile, patchRow, patchRows, k);
     Ints right =
         rhs->layout.loadFragments(rhsTile, patchColumn, patchColumns, k);
+    if (afterLoads && k + config.mma.depth == schedule.getTileK())
+      afterLoads();
     accumulator.add(left, right);
   }
   accumulator.settle();
@@ -144,17 +165,41 @@ void BlockGemm::runPipeline(Accumulator &accumulator) const {
     b.when(readsC, [&] { loadC(); });
 
   Var<Int> stage = b.i32(0), vacant = b.i32(ahead);
-  b.forRange(tiles, [&](Int tile) {
-    // The one barrier says both that this tile has landed, and that every warp
-    // is done with the last one.
-    waitForCopies(b, ahead - 1);
+  auto forTiles = [&](Int first, Int last, function_ref<void(Int)> body) {
+    b.forRange(first, last, b.i32(1), [&](Int tile) {
+      // The body's one barrier says both that this tile has landed, and that
+      // every warp is done with the last one.
+      waitForCopies(b, ahead - 1);
+      body(tile);
+      vacant = stage;
+      stage = select(stage == ahead, b.i32(0), stage + 1);
+    });
+  };
+
+  // The branches that choose a copy take half as long as a tile's products. So
+  // plain tiles have a loop without any, where the copies fill the gaps.
+  Int steady = b.i32(0);
+  Type input = lhs->strip.getElementType();
+  if (config.products == 1 && !isComplex(input) && !input.isFloat(8) &&
+      schedule.getTileM() * schedule.getTileN() >= kMinSteadyArea) {
+    steady = max(countPlainTiles() - ahead, 0);
+    forTiles(b.i32(0), steady, [&](Int tile) {
+      team.sync();
+      multiplyStage(accumulator, stage, [&] {
+        Int start = (tile + ahead).toI64() * schedule.getTileK();
+        for (const Operand &operand : {*lhs, *rhs})
+          loadWholeTileAsync(operand.stages[vacant], operand.from(start),
+                             config.getThreads());
+        commitCopies(b);
+      });
+    });
+  }
+  forTiles(steady, tiles, [&](Int tile) {
     for (const Operand &operand : {*lhs, *rhs})
       finishTileLoad(operand.stages[stage], operand.strip, config.getThreads());
     team.sync();
     loadOperands(tile + ahead, vacant);
     multiplyStage(accumulator, stage);
-    vacant = stage;
-    stage = select(stage == ahead, b.i32(0), stage + 1);
   });
 }
 
