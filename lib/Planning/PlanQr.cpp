@@ -134,11 +134,14 @@ FusedUpdateAttr QrPlanner::getUpdate(UpdateShape shape, int products) const {
 ResidentAttr QrPlanner::getTail(int64_t maxBatch) const {
   int64_t batch = problem.batch.value_or(maxBatch);
   bool isLone = batch > 0 && batch <= chip.multiprocessors;
-  ResidentAttr tail = getTile(isLone ? table.loneTail : table.tail);
-  if (problem.columns &&
-      problem.minRows - *problem.columns >= tail.getMaxRows())
-    return {};
-  return tail;
+  auto getIfReached = [&](TileShape shape) {
+    ResidentAttr tail = getTile(shape);
+    return problem.minRows - orAny(problem.columns) < tail.getMaxRows()
+               ? tail
+               : nullptr;
+  };
+  ResidentAttr tail = getIfReached(isLone ? table.loneTail : table.tail);
+  return tail || !table.tallTail ? tail : getIfReached(*table.tallTail);
 }
 
 QrScheduleAttr QrPlanner::getWhole(TileShape shape, bool wide) const {

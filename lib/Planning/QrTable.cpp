@@ -80,6 +80,10 @@ static constexpr TileShape kTail128{
 static constexpr TileShape kTail160{
     .lanes = {8, 4}, .warps = {1, 8}, .registers = {20, 5}};
 
+/// It takes a last few columns together with the panel before them.
+static constexpr TileShape kTallTail{
+    .lanes = {16, 2}, .warps = {1, 4}, .registers = {16, 6}};
+
 static constexpr TileShape kWide[] = {
     {.lanes = {4, 8}, .registers = {8, 4}},
     {.lanes = {8, 4}, .warps = {1, 4}, .registers = {8, 4}},
@@ -145,9 +149,11 @@ static constexpr BlockedRow withFarColumns(BlockedRow row, int outer,
   return row;
 }
 
-/// Each such step costs compile time, so only those that save 3% are taken.
-static constexpr BlockedRow withRest(BlockedRow row, const BlockedRow &rest) {
-  row.rest = &rest;
+/// A `rest` costs compile time, so a row has one only where that saves 3%.
+static constexpr BlockedRow forFew(int maxBatch, BlockedRow row,
+                                   const BlockedRow *rest = nullptr) {
+  row.maxBatch = maxBatch;
+  row.rest = rest;
   return row;
 }
 
@@ -244,10 +250,15 @@ static constexpr BlockedRow kBlockedHopper[] = {
      .update = wgmma({.blockRows = 512, .blocks = 4, .strips = 4})},
     // 4096
     kLone4096Hopper,
+    withFarColumns({.maxBatch = 6,
+                    .panel = gram({.blockRows = 512, .blocks = 8}),
+                    .update = wgmma({.blockRows = 512, .blocks = 8}),
+                    .lookAhead = true},
+                   /*outer=*/512, /*columns=*/1536),
     // 8192
-    withRest(kFewFarHopper, kLone4096Hopper),
-    kFewTallHopper,
+    forFew(2, kFewFarHopper, &kLone4096Hopper),
     withFarColumns(kTallHopper, /*outer=*/512),
+    kFewTallHopper,
     kTallHopper,
     // For a matrix so narrow that V of a wider panel would outgrow it.
     {.panel = {.lanes = {8, 4}, .warps = {16, 1}, .registers = {16, 4}},
@@ -343,6 +354,7 @@ static constexpr BlockedRow kBlockedFastF64[] = {
      .outer = 128,
      .update = dmma({.warps = 4, .blockRows = 256}),
      .twoStreams = true},
+    forFew(2, withFarColumns(kFewFastF64, /*outer=*/128), &kLoneFastF64),
     withFarColumns(kFewFastF64, /*outer=*/128),
     kFewFastF64,
     kFewFarFastF64,
@@ -451,6 +463,7 @@ QrTable getQrTable(Type element, const Chip &chip) {
   } else if (chip.hasWarpgroupMma && chip.sharedBytes >= kHopperSharedBytes) {
     table.blocked = kBlockedHopper;
     table.generalBlocked = kGeneralHopper;
+    table.tallTail = kTallTail;
     table.restOfStreamed = &kFewFarHopper;
   } else if (chip.hasFastF64 && chip.sharedBytes >= kHopperSharedBytes) {
     table.blocked = kBlockedMma;

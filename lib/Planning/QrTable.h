@@ -64,6 +64,8 @@ struct QrTable {
   StreamedRow streamed;
   /// The most columns of a `#kx.wide_gram`; 0 for none.
   int gramColumns = 0;
+  /// Finishes a matrix whose end is too tall for the other tails.
+  std::optional<TileShape> tallTail = std::nullopt;
   /// Takes over from the streamed row, in a matrix of an order over
   /// kMaxOrderFor256.
   const BlockedRow *restOfStreamed = nullptr;
