@@ -243,6 +243,19 @@
 
 // -----
 
+#panel = #kx.resident<lanes = 4 x 8, warps = 4 x 1, registers = 16 x 4>
+// expected-error @+1 {{rest needs a panel, and an update of its own}}
+#schedule = #kx.qr_schedule<panel = #panel, outer = 32, rest = #kx.qr_schedule<panel = #panel, outer = 32>>
+
+// -----
+
+#panel = #kx.resident<lanes = 4 x 8, warps = 4 x 1, registers = 16 x 4>
+#rest = #kx.qr_schedule<panel = #panel, outer = 32, update = #kx.fused_update<rows = 64, warps = 4>, max_batch = 2>
+// expected-error @+1 {{rest takes no max_batch, two_streams, gram, budget, q_update or q_outer}}
+#schedule = #kx.qr_schedule<panel = #panel, outer = 32, rest = #rest>
+
+// -----
+
 // expected-error @+1 {{panels needs gram}}
 #schedule = #kx.streamed<columns = 32, warps = 8, blocks = 1, panels = 2>
 

@@ -10,6 +10,7 @@ from targets import (
     CUDA_GENERATED,
     EMULATED_AMPERE,
     EMULATED_HOPPER,
+    assert_same_bits,
     assert_surroundings_untouched,
     case,
     on,
@@ -87,6 +88,21 @@ def test_schedules(target, element, result, transposes, tile, warps, stages):
         a, b, c = operands(1, m, n, k, element, result)
         d = run(program, *stored(a, b, transposes), c)
         assert_product(*d, a, b, c, beta=-1)
+
+
+@on(*GENERATED, *AMPERE)
+@pytest.mark.parametrize(("element", "transposes"), [("f64", "tn"), ("f16", "nt")])
+@pytest.mark.sanitize
+def test_plain_tiles_give_the_bits_of_any_others(target, element, transposes):
+    """Whole and aligned ones have a loop of their own, until k nears its end."""
+    text = matmul_text(ANY, ANY, element, transposes=transposes, schedule=PLAIN)
+    program = target.compile(text)
+    for k in 64, 96, 200:
+        a, b, _ = operands(1, 72, 136, k, element)
+        views = stored(a, b, transposes)
+        d = run(program, *(embedded(each, 0, 0) for each in views))
+        assert_product(*d, a, b)
+        assert_same_bits(d, program(*(embedded(each, 1, 1) for each in views)))
 
 
 @on(*GENERATED)

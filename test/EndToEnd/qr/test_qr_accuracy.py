@@ -5,7 +5,8 @@ import pytest
 
 from kxtest.accuracy import lapack_geqrf
 from kxtest.arrays import EPSILON
-from kxtest.qr_text import qr_text
+from kxtest.inputs import CONSTANT_KINDS
+from kxtest.qr_text import factors_text, qr_text
 from qr_checks import FEW_KINDS, assert_kinds_pass, assert_passes, compile_qr, matrices
 from targets import (
     CPU,
@@ -52,6 +53,7 @@ def test_every_kind(target, size, element):
     ("target", "size", "element"),
     cases([CPU, CPU_AS_HOPPER, EMULATED_HOPPER], [(513, 513)], ["f32"])
     + cases([EMULATED_HOPPER, EMULATED_AMPERE], [(300, 270), (4500, 40)], ["f32"])
+    + cases([EMULATED_HOPPER, CUDA], [(300, 100)], ["f32"])
     + cases([EMULATED_AMPERE], [(210, 200)], ["f64"])
     + cases(GPU_BACK_ENDS, [(1100, 1030), (4500, 300), (70000, 40)])
     + cases([CUDA_CUBLASLT], [(1024, 300), (1024, 1024), (2048, 300), (4096, 300)])
@@ -59,6 +61,17 @@ def test_every_kind(target, size, element):
 )
 def test_large_sizes(target, size, element):
     assert_kinds_pass(compile_qr(target, *size, element), *size, element, FEW_KINDS)
+
+
+@pytest.mark.parametrize(
+    ("target", "size", "element"), cases([CUDA], [(1301, 1250), (1100, 1500)])
+)
+def test_a_lone_matrix_changes_its_schedule(target, size, element):
+    program = target.compile(factors_text((1, *size), element))
+    assert "from 1024 rows down" in program.explanation
+    for kind in *FEW_KINDS, "weighted":
+        a = matrices((1, *size), element, kind)
+        assert_passes(a, *run(program, a), constant=kind in CONSTANT_KINDS)
 
 
 @pytest.mark.parametrize(

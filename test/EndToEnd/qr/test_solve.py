@@ -9,7 +9,7 @@ from kxtest.arrays import EPSILON, cast
 from kxtest.qr_text import solve_text
 from matmul_checks import ANY
 from qr_checks import matrices
-from targets import DEVICES, assert_same_bits, on, run
+from targets import CPU, CUDA, DEVICES, assert_same_bits, on, run
 
 FLAGS = "lower", "right", "transpose"
 FORMS = [
@@ -62,6 +62,16 @@ def test_known_sizes(target, flags, order, sides):
     shape = (None, sides, order) if "right" in flags else (None, order, sides)
     program = target.compile(solve_text((None, order, order), shape, element, *flags))
     assert_solves(program, order, sides, element, flags)
+
+
+@on(CPU, CUDA)
+@pytest.mark.parametrize("flags", FORMS[1:3], ids="-".join)
+def test_the_sides_choose_the_order_of_the_blocks(target, flags):
+    for known in None, 200:
+        a = None, known, known
+        program = target.compile(solve_text(a, ANY, "f32", *flags))
+        for order, sides in itertools.product({200, known or 600}, (5, 2048, 2049)):
+            assert_solves(program, order, sides, "f32", flags)
 
 
 @on(*DEVICES)
