@@ -36,6 +36,7 @@ public:
 
 private:
   Interval fromDefinition(Value value);
+  Interval fromChoice(arith::SelectOp select);
   Interval fromSlices(Value size);
   Value findLimit(Value size);
   Interval fromMap(Operation *op, AffineMap map);
@@ -158,6 +159,21 @@ Interval IntervalBuilder::fromMap(Operation *op, AffineMap map) {
   return all;
 }
 
+/// The shapes may decide a choice between sizes that vary.
+Interval IntervalBuilder::fromChoice(arith::SelectOp select) {
+  Interval x = get(select.getTrueValue()), y = get(select.getFalseValue());
+  Value condition = select.getCondition();
+  if (failed(hoistShapeComputation(condition, function,
+                                   &*builder.getInsertionPoint())))
+    return either(x, y);
+  auto choose = [&](Value ifTrue, Value ifFalse) {
+    return ifTrue && ifFalse ? builder.createOrFold<arith::SelectOp>(
+                                   condition, ifTrue, ifFalse)
+                             : Value();
+  };
+  return {choose(x.low, y.low), choose(x.high, y.high)};
+}
+
 Interval IntervalBuilder::fromDefinition(Value value) {
   if (scf::ForOp loop = scf::getForInductionVarOwner(value);
       loop && value == loop.getInductionVar())
@@ -185,7 +201,7 @@ Interval IntervalBuilder::fromDefinition(Value value) {
       .Case<arith::AddIOp>(onSigned(&Self::add))
       .Case<arith::SubIOp>(onSigned(&Self::subtract))
       .Case<arith::MulIOp>(onSigned(&Self::multiply))
-      .Case<arith::SelectOp>(onSigned(&Self::either))
+      .Case([&](arith::SelectOp select) { return fromChoice(select); })
       .Case<arith::MinSIOp>(onSigned(&Self::least))
       .Case<arith::MinUIOp>(onUnsigned(&Self::least))
       .Case<arith::MaxSIOp>(onSigned(&Self::greatest))

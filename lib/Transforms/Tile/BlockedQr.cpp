@@ -19,11 +19,6 @@ namespace mlir::kx {
 /// The most columns that `narrow_update` takes.
 static constexpr int kNarrowColumns = 64;
 
-/// The reflectors that need room at once, for blocks of `width`.
-static Int countPlaces(QrScheduleAttr schedule, Int width) {
-  return schedule.getLookAhead() ? 2 * roundUp(width, kSplitWidth) : width;
-}
-
 /// The schedule's `rest`, unless that would write other factors than `kept`
 /// has.
 static QrScheduleAttr getRest(QrScheduleAttr schedule, BlockReflectors *kept) {
@@ -108,8 +103,8 @@ private:
   /// update's, and V's halves.
   std::optional<WyStorage> far;
   std::optional<HalvesStorage> halves;
-  /// The reflectors of one block that `own` has room for.
-  Int width;
+  /// With look-ahead, where the factors of odd blocks begin in `own`.
+  Int oddPlace;
 };
 
 } // namespace
@@ -142,9 +137,16 @@ Span Tiling::getBlock(Int index) const {
 }
 
 void Tiling::allocateTemporaries() {
-  width = min(end, schedule.getOuter());
+  Int width = min(end, schedule.getOuter()), places = width;
+  if (schedule.getLookAhead()) {
+    auto getRoom = [&](int index) {
+      return roundUp(max(getBlock(b.index(index)).size, 0), kSplitWidth);
+    };
+    oddPlace = max(getRoom(0), getRoom(2));
+    places = oddPlace + getRoom(1);
+  }
   own.emplace(schedule.getWyForm(), getComputeType(qr.a), qr.batch, qr.m,
-              countPlaces(schedule, width), width, qr.n);
+              places, width, qr.n);
 }
 
 void Tiling::allocateForFarColumns() {
@@ -178,7 +180,7 @@ WyFactors Tiling::getFactors(Span reflectors) const {
   Int index = (reflectors.offset + lead) / schedule.getOuter();
   Int place = isFused ? reflectors.offset - getBlock(index).offset : b.index(0);
   if (schedule.getLookAhead())
-    place = place + index % 2 * roundUp(width, kSplitWidth);
+    place = place + index % 2 * oddPlace;
   return own->get({place, reflectors.size}, reflectors.offset);
 }
 
@@ -437,8 +439,10 @@ Int Tiling::emit() {
 
 Int countFactorBytes(QrScheduleAttr schedule, Type element, Int m, Int n) {
   Int width = min(min(m, n), schedule.getOuter());
-  return WyStorage::countBytes(schedule.getWyForm(), element, m,
-                               countPlaces(schedule, width), width, n);
+  Int places =
+      schedule.getLookAhead() ? 2 * roundUp(width, kSplitWidth) : width;
+  return WyStorage::countBytes(schedule.getWyForm(), element, m, places, width,
+                               n);
 }
 
 Int countFarBytes(QrScheduleAttr schedule, Type element, Int m, Int n) {

@@ -259,15 +259,23 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
     return forEachStream<FusedQrOp>(b, op, schedule, emit);
 
   Type element = getComputeType(op.getA());
-  Int kept = BlockReflectors::countBytes(schedule, element, m, n,
-                                         countColumns(op, n), rebuilds);
+  auto countKept = [&] {
+    return BlockReflectors::countBytes(schedule, element, m, n,
+                                       countColumns(op, n), rebuilds);
+  };
+  // No slice is smaller than one matrix.
+  if (isa<StreamedAttr>(schedule.getPanel())) {
+    Bool exceeds = countKept() > countAllowed(b, op, budget);
+    keepsVInH = home.isInQ & exceeds;
+    if (!columns.isAtMost(getRowRange(op.getA()).min))
+      rebuilds = (m < n) & exceeds;
+  }
+  Int kept = countKept();
   Int bytes = kept + (select(home.isOwn, m * n, 0) + min(m, n)) *
                          getElementBytes(element);
-  if (WideGramAttr gram = schedule.getGram()) {
-    Int tried = countGramBytes(element, min(n, gram.getColumns()));
-    bytes = isDirect ? max(bytes, tried) : bytes + tried;
-  }
-  if (schedule.getFarColumns()) {
+  if (WideGramAttr gram = schedule.getGram())
+    bytes = bytes + countGramBytes(element, min(n, gram.getColumns()));
+  if (schedule.getFarColumns() || !rebuilds.isNever()) {
     // Rebuilt factors take the room that the factorization's own have left.
     Int far = countFarBytes(schedule, element, m, n);
     far = select(rebuilds,
@@ -278,8 +286,6 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
     mayGoFar = rebuilds | mayAdd(op, budget, bytes, far);
     bytes = bytes + select(mayGoFar, far, 0);
   }
-  if (isa<StreamedAttr>(schedule.getPanel()))
-    keepsVInH = home.isInQ & (kept > countAllowed(b, op, budget));
   keepBudget<FusedQrOp>(op, schedule, bytes, emit);
 }
 

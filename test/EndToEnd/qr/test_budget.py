@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from kx import _native
 from kxtest.arrays import numpy_type
 from kxtest.qr_text import apply_q_text, factors_text, qr_text
 from qr_checks import FEW_KINDS, assert_kinds_pass, assert_passes, matrices
@@ -13,6 +14,7 @@ from targets import (
     CUDA,
     DEVICES,
     EMULATED_HOPPER,
+    Target,
     assert_same_bits,
     case,
     on,
@@ -42,7 +44,8 @@ def test_the_planners_budget(element, positive):
     program = CPU_AS_HOPPER.compile(text)
     batches = [(640, 512, 512), (20000, 300, 200), (300, 700, 2000), (9, 8192, 4096)]
     talls = [(1, 2**22, 8), (1, 2**22, 33), (3, 2**20, 256), (1, 100000, 4000)]
-    for shape in batches + talls:
+    wides = [] if positive else [(2, 20000, 20001)]
+    for shape in batches + talls + wides:
         quarter = np.prod(shape) * numpy_type(element).itemsize // 4
         # The GPU adds 32 MiB of scratch.
         assert count_workspace(program, shape, element) <= quarter + 224 * MIB, shape
@@ -52,6 +55,17 @@ def test_the_planners_budget(element, positive):
 def test_far_columns_keep_the_budget(shape):
     program = CPU_AS_HOPPER.compile(factors_text(shape, "f64"))
     assert count_workspace(program, shape, "f64") <= np.prod(shape) * 2 + 224 * MIB
+
+
+@pytest.mark.parametrize(
+    "shape", [(1391, 3608, 187), (678, 552, 5599), (1391, 680, 109)], ids=str
+)
+@pytest.mark.parametrize("element", ["f32", "f64"])
+def test_so_does_the_program_of_a_class(shape, element):
+    chip = "sm_90a:cluster=16"
+    text = _native.narrow(factors_text((None,) * 3, element), [shape[1:]], chip)
+    workspace = count_workspace(Target("cpu", chip).compile(text), shape, element)
+    assert workspace <= np.prod(shape) * numpy_type(element).itemsize // 4 + 224 * MIB
 
 
 @on(CPU_AS_HOPPER, CUDA)
@@ -79,6 +93,18 @@ def test_q_takes_the_place_of_v(target, positive):
     for view in strided_copies(q):
         view[...] = np.nan
         assert_passes(a, *program(a, outputs=[view, r]))
+
+
+@on(CPU, CUDA)
+def test_a_wide_matrix_builds_v_again(target):
+    shape = 1, 200, 210
+    tight, loose = (
+        target.compile(factors_text(shape, "f32", schedules=streamed(budget)))
+        for budget in (9000, MIB)
+    )
+    assert count_workspace(tight, shape) < count_workspace(loose, shape)
+    for kind in FEW_KINDS:
+        assert_kinds_pass(tight, *shape[1:], "f32", [kind])
 
 
 @pytest.mark.parametrize(
