@@ -68,12 +68,16 @@ void emitStages(QrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   auto onStreams = [&](QrOp slice) {
     forEachStream<QrOp>(m.getBuilder(), slice, schedule, emit);
   };
-  if (!schedule.getPanel() || columns.min >= kSplitWidth)
+  WideGramAttr gram = schedule.getGram();
+  if (!schedule.getPanel() || (columns.min >= kSplitWidth && !gram))
     return onStreams(op);
-  // Under a panel's width, V's padding can be many times as large as A.
+  // Under a panel's width, V's padding can be many times as large as A. So can
+  // the Gram matrices of a short one.
   Type element = getComputeType(op.getA());
   Int allowed = sizes.batch * m * n * getElementBytes(element) + kSpareBytes;
   Int bytes = countFactorBytes(schedule, element, m, n);
+  if (gram)
+    bytes = max(bytes, countGramBytes(element, min(n, gram.getColumns())));
   forEachSlice<QrOp>(op, max(allowed / max(bytes, 1), 1), onStreams);
 }
 

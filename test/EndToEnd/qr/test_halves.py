@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.linalg
 
 from kxtest.arrays import EPSILON, cast
 from kxtest.inputs import row_weights
@@ -158,8 +159,13 @@ def test_the_planners_schedules(target, shape):
     a[0] *= row_weights("few", shape[1], 1e6)[:, None]
     q, r = run(target.compile(factors_text(shape, "f32")), a)
     probes = normal((shape[0], shape[2], 3), "f32").astype(np.float64)
-    errors = np.linalg.norm(q @ (r @ probes) - a @ probes, axis=2)
-    sizes = np.linalg.norm(a, axis=2) * np.sqrt(3)
-    assert np.median(errors / sizes) <= 16 * EPSILON["f32"]
-    assert (errors / sizes)[:, 100:].max() <= 256 * EPSILON["f32"]
+
+    def measure(q, r):
+        """Of the rows' errors: the median, and the most beyond the heavy rows."""
+        errors = np.linalg.norm(q @ (r @ probes) - a @ probes, axis=2)
+        errors /= np.linalg.norm(a, axis=2)
+        return np.stack([np.median(errors, axis=1), errors[:, 100:].max(1)], 1)
+
+    lapack = zip(*(scipy.linalg.qr(x, mode="economic") for x in a), strict=True)
+    assert (measure(q, r) <= [2, 4] * measure(*map(np.stack, lapack))).all()
     assert_columns_close(q.mT @ (q @ probes).astype(np.float32), probes, 64)

@@ -98,6 +98,14 @@ def test_so_is_that_of_a_program_for_any_sizes():
 
 
 @on(CPU_AS_HOPPER, CUDA)
+def test_gram_matrices_that_outgrow_their_batch(target):
+    shape = 1201, 260, 64
+    a, program = matrices(shape), target.compile(qr_text(shape, "f32"))
+    assert "Gram matrix where that is accurate, else" in program.explanation
+    assert_passes(a, *program(a))
+
+
+@on(CPU_AS_HOPPER, CUDA)
 def test_a_narrow_batch_that_is_factored_in_slices(target):
     a = matrices((2003, 200, 2))
     assert_passes(a, *target.compile(qr_text((None,) * 3, "f32"))(a))
