@@ -151,7 +151,7 @@ static constexpr BlockedRow withFarColumns(BlockedRow row, int outer,
 
 /// A `rest` costs compile time, so a row has one only where that saves 3%.
 static constexpr BlockedRow forFew(int maxBatch, BlockedRow row,
-                                   const BlockedRow *rest = nullptr) {
+                                   const BlockedRow *rest) {
   row.maxBatch = maxBatch;
   row.rest = rest;
   return row;

@@ -82,6 +82,8 @@ private:
   Builder &b;
   const QrOperands &qr;
   QrScheduleAttr schedule, rest;
+  /// Null if there is a rest, which has its own.
+  ResidentAttr tail = rest ? nullptr : schedule.getTail();
   BlockReflectors *kept;
   Int done;
   bool isFused;
@@ -112,7 +114,6 @@ private:
 /// The columns before the first panel boundary from which the trailing matrix
 /// fits the rest or the tail.
 Int Tiling::getBlockedColumns(Int reflectors) const {
-  ResidentAttr tail = schedule.getTail();
   if (!tail && !rest)
     return reflectors;
   Int order = schedule.getWide() ? reflectors : qr.n;
@@ -338,7 +339,6 @@ void Tiling::updateBeyondBlock(Span block, Span columns) {
 }
 
 void Tiling::factorTail() {
-  ResidentAttr tail = schedule.getTail();
   Span reflectors = Span::between(end, min(qr.m, qr.n));
   Span held = Span::between(end, qr.n);
   if (schedule.getWide())
@@ -425,12 +425,12 @@ Int Tiling::emit() {
     own.reset();
     far.reset();
     halves.reset();
-    if (schedule.getTail() && !rest)
+    if (tail)
       b.when(end < min(qr.m, qr.n), [&] { factorTail(); });
-  } else if (schedule.getWide() && !rest) {
+  } else if (tail && schedule.getWide()) {
     factorTail();
-  } else if (schedule.getTail() && !rest) {
-    PanelQrOp::create(b, qr.a, qr.h, qr.tau, schedule.getTail());
+  } else if (tail) {
+    PanelQrOp::create(b, qr.a, qr.h, qr.tau, tail);
   }
   if (rest && !(end == min(qr.m, qr.n)).isAlways())
     return factorRest();

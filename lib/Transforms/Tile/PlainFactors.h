@@ -1,5 +1,4 @@
-//===- PlainFactors.h - V and T in the plain form, used by matmuls -*- C++
-//-*-===//
+//===- PlainFactors.h - V and T in the plain form ---------------*- C++ -*-===//
 
 #ifndef KX_LIB_TRANSFORMS_TILE_PLAINFACTORS_H
 #define KX_LIB_TRANSFORMS_TILE_PLAINFACTORS_H

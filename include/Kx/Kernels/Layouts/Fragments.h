@@ -151,17 +151,6 @@ public:
            [](Number, Number sum) { return sum; });
   }
 
-  /// Run number `index` of `width` columns. Registers have no run-time index,
-  /// so a rolled loop takes its operands in this way.
-  BasicFragment<Number> pick(Int index, int width) const {
-    BasicFragment<Number> run = get({0, 0, getHeight(), width});
-    for (int other = 1; other * width < getWidth(); ++other)
-      run.update(0, 0, get({0, other * width, getHeight(), width}),
-                 [&](Number own, Number given) {
-                   return select(index == other, given, own);
-                 });
-    return run;
-  }
   /// The 16 x 8 window at (row, column) as the left operand of an m16n8k8. The
   /// order of its terms is free, so the lane's two neighbours stand for those
   /// that the instruction has four apart.

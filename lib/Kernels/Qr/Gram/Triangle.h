@@ -1,5 +1,4 @@
-//===- Triangle.h - An upper triangle as the right operand of f64 mmas -*- C++
-//-*-===//
+//===- Triangle.h - A triangle as an operand of f64 mmas --------*- C++ -*-===//
 
 #ifndef KX_LIB_KERNELS_QR_GRAM_TRIANGLE_H
 #define KX_LIB_KERNELS_QR_GRAM_TRIANGLE_H

@@ -6,6 +6,8 @@
 
 namespace mlir::kx {
 
+static constexpr int kHalfBlock = kSplitWidth / 2;
+
 namespace {
 
 /// An operand of TF32 mmas, as its rounding and the rest.

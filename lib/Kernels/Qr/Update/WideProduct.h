@@ -12,8 +12,6 @@
 
 namespace mlir::kx {
 
-inline constexpr int kHalfBlock = kSplitWidth / 2;
-
 /// The lane's index, in a form that keeps a rare path's addresses out of the
 /// registers of a common one.
 Int pinLane(Builder &b);
