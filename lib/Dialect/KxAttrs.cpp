@@ -118,9 +118,10 @@ LogicalResult StreamedAttr::verify(EmitErrorFn emitError, int columns,
 
 LogicalResult WideGramAttr::verify(EmitErrorFn emitError, int columns,
                                    int blocks) {
-  return success(succeeded(verifyOneOf(emitError, "columns", columns,
-                                       {16, 32, 48, 64, 80, 96, 112, 128})) &&
-                 succeeded(verifyRange(emitError, "blocks", blocks, 1, 256)));
+  return success(
+      succeeded(verifyOneOf(emitError, "columns", columns,
+                            {8, 16, 32, 48, 64, 80, 96, 112, 128})) &&
+      succeeded(verifyRange(emitError, "blocks", blocks, 1, 256)));
 }
 
 LogicalResult HalvesAttr::verify(EmitErrorFn emitError, int blocks) {
@@ -402,6 +403,22 @@ LogicalResult QrScheduleAttr::verify(
     return emitError() << "update needs a resident panel of 4 x 8 lanes and "
                        << "4 column registers, but has " << panel;
   return success();
+}
+
+QrScheduleAttr QrScheduleAttr::get(MLIRContext *context, const Fields &fields) {
+  return get(context, fields.panel, fields.outer, fields.update,
+             fields.narrowUpdate, fields.lookAhead, fields.tail,
+             fields.maxBatch, fields.qUpdate, fields.qOuter, fields.wide,
+             fields.budget, fields.gram, fields.farColumns, fields.halves,
+             fields.twoStreams, fields.farEntries, fields.rest);
+}
+
+QrScheduleAttr::Fields QrScheduleAttr::getFields() const {
+  return {getPanel(),      getOuter(),  getUpdate(),     getNarrowUpdate(),
+          getLookAhead(),  getTail(),   getMaxBatch(),   getQUpdate(),
+          getQOuter(),     getWide(),   getBudget(),     getGram(),
+          getFarColumns(), getHalves(), getTwoStreams(), getFarEntries(),
+          getRest()};
 }
 
 int QrScheduleAttr::getInner() const { return getPanelWidth(getPanel()); }

@@ -145,7 +145,7 @@ ResidentAttr QrPlanner::getTail(int64_t maxBatch) const {
 }
 
 QrScheduleAttr QrPlanner::getWhole(TileShape shape, bool wide) const {
-  return QrScheduleAttr::get(getTile(shape), wide);
+  return QrScheduleAttr::get(context, {.tail = getTile(shape), .wide = wide});
 }
 
 /// Narrows `outer` until the temporaries, which take `getBytes` for each
@@ -180,7 +180,8 @@ WideGramAttr QrPlanner::getGram(int64_t columns) const {
       getPartType(problem.element).isF64())
     return {};
   columns = std::min<int64_t>(columns, table.gramColumns);
-  return WideGramAttr::get(context, llvm::alignTo(columns, kWideGramStep),
+  int step = columns > kMinWideGram ? kWideGramStep : kMinWideGram;
+  return WideGramAttr::get(context, llvm::alignTo(columns, step),
                            std::min(chip.multiprocessors, kMaxGramBlocks));
 }
 
@@ -249,11 +250,17 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner, int outer,
   if (auto streamed = dyn_cast<StreamedAttr>(panel); streamed && gram)
     panel = getFallback(streamed, gram, outer);
   HalvesAttr halves = getHalves(outer);
-  return QrScheduleAttr::get(
-      context, panel, outer, {}, {}, looksAhead, getTail(0),
-      movesOn ? *limit : 0, {}, 0, mayBeWide(), {}, gram,
-      halves ? kMinColumnsForHalves : 0, halves,
-      /*two_streams=*/false, /*far_entries=*/0, getRest(rest));
+  return QrScheduleAttr::get(context,
+                             {.panel = panel,
+                              .outer = outer,
+                              .lookAhead = looksAhead,
+                              .tail = getTail(0),
+                              .maxBatch = movesOn ? *limit : 0,
+                              .wide = mayBeWide(),
+                              .gram = gram,
+                              .farColumns = halves ? kMinColumnsForHalves : 0,
+                              .halves = halves,
+                              .rest = getRest(rest)});
 }
 
 /// Neither the library nor the halves have compensated sums.
@@ -305,12 +312,21 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
       problem.minRows > std::max<int64_t>(kMinGramRows, kMinAspect * columns);
   WideGramAttr gram = isTall ? getGram(columns) : nullptr;
   return QrScheduleAttr::get(
-      context, panel, outer, update,
-      getUpdate(row.narrowUpdate, isFast ? 1 : 3), row.lookAhead,
-      getTail(maxBatch), maxBatch, {}, 0, mayBeWide(), {}, gram, row.farColumns,
-      halves,
-      row.twoStreams && !gram && orAny(problem.batch) > chip.multiprocessors,
-      row.farColumns ? kMinFarEntries : 0, getRest(row.rest));
+      context, {.panel = panel,
+                .outer = outer,
+                .update = update,
+                .narrowUpdate = getUpdate(row.narrowUpdate, isFast ? 1 : 3),
+                .lookAhead = row.lookAhead,
+                .tail = getTail(maxBatch),
+                .maxBatch = maxBatch,
+                .wide = mayBeWide(),
+                .gram = gram,
+                .farColumns = row.farColumns,
+                .halves = halves,
+                .twoStreams = row.twoStreams && !gram &&
+                              orAny(problem.batch) > chip.multiprocessors,
+                .farEntries = row.farColumns ? kMinFarEntries : 0,
+                .rest = getRest(row.rest)});
 }
 
 Reach QrPlanner::getReach(QrScheduleAttr schedule) const {
@@ -437,24 +453,17 @@ QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip) {
   if (!schedule.getPanel())
     return schedule;
   MLIRContext *context = schedule.getContext();
-  FusedUpdateAttr update = schedule.getUpdate(), kernel = schedule.getQUpdate();
-  int outer = schedule.getQOuter();
-  if (update && !kernel) {
-    kernel = getUpdateOfQ(update);
-    if (!outer)
-      outer = update.getBlocks() > 1
-                  ? std::max(schedule.getOuter(), kMinClusterOuterOfQ)
-                  : update.getMaxRows();
+  QrScheduleAttr::Fields fields = schedule.getFields();
+  if (fields.update && !fields.qUpdate) {
+    fields.qUpdate = getUpdateOfQ(fields.update);
+    if (!fields.qOuter)
+      fields.qOuter = fields.update.getBlocks() > 1
+                          ? std::max(fields.outer, kMinClusterOuterOfQ)
+                          : fields.update.getMaxRows();
   }
-  BudgetAttr budget = schedule.getBudget();
-  if (!budget)
-    budget = BudgetAttr::get(context, kBudgetOfQ, chip.multiprocessors);
-  return QrScheduleAttr::get(
-      context, schedule.getPanel(), schedule.getOuter(), update,
-      schedule.getNarrowUpdate(), schedule.getLookAhead(), schedule.getTail(),
-      schedule.getMaxBatch(), kernel, outer, schedule.getWide(), budget,
-      schedule.getGram(), schedule.getFarColumns(), schedule.getHalves(),
-      schedule.getTwoStreams(), schedule.getFarEntries(), schedule.getRest());
+  if (!fields.budget)
+    fields.budget = BudgetAttr::get(context, kBudgetOfQ, chip.multiprocessors);
+  return QrScheduleAttr::get(context, fields);
 }
 
 LogicalResult checkQrFits(QrScheduleAttr schedule, Type element,

@@ -47,7 +47,8 @@ static QrClass findQrClass(int64_t m, int64_t n, int64_t sides, Type element,
   if (isNarrow) {
     found.rows = findRange(m, 1, ends.narrowRows);
     if (!found.rows.max)
-      found.columns = findRange(n, 1, {kWideGramStep, kNarrowWidth});
+      found.columns =
+          findRange(n, 1, {kMinWideGram, kWideGramStep, kNarrowWidth});
   } else if (!isBlocked) {
     SizeRange square = findRange(longer, kNarrowWidth + 1, ends.square);
     found.rows = {1, square.max};

@@ -331,7 +331,7 @@
 
 // -----
 
-// expected-error @+1 {{columns must be one of 16, 32, 48, 64, 80, 96, 112, 128, but is 40}}
+// expected-error @+1 {{columns must be one of 8, 16, 32, 48, 64, 80, 96, 112, 128, but is 40}}
 #bad = #kx.wide_gram<columns = 40, blocks = 4>
 
 // -----

@@ -30,6 +30,25 @@
 #include "Kx/Dialect/KxTypes.h.inc"
 
 namespace mlir::kx {
+struct QrScheduleAttr::Fields {
+  Attribute panel = {};
+  int outer = 0;
+  FusedUpdateAttr update = {}, narrowUpdate = {};
+  bool lookAhead = false;
+  ResidentAttr tail = {};
+  int64_t maxBatch = 0;
+  FusedUpdateAttr qUpdate = {};
+  int qOuter = 0;
+  bool wide = false;
+  BudgetAttr budget = {};
+  WideGramAttr gram = {};
+  int farColumns = 0;
+  HalvesAttr halves = {};
+  bool twoStreams = false;
+  int64_t farEntries = 0;
+  QrScheduleAttr rest = {};
+};
+
 using Effects = SmallVectorImpl<MemoryEffects::EffectInstance>;
 
 template <typename OpTy>
@@ -81,8 +100,9 @@ inline int getStripColumns(Instruction instruction) {
 inline constexpr int kGramColumns = 32;
 inline constexpr int kGramWarps = 8;
 
-/// The most columns of a `#kx.wide_gram`, which has a multiple of the step.
-inline constexpr int kWideGramStep = 16;
+/// A `#kx.wide_gram` has the least number of columns, or a multiple of the step
+/// up to the most.
+inline constexpr int kMinWideGram = 8, kWideGramStep = 16;
 inline int getMaxWideGram(Type element) { return 128 / countParts(element); }
 
 /// The rows of the `spectrum` and of the `terms` of a `kx.merge_blocks`.

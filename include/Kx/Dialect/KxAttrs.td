@@ -182,9 +182,9 @@ def Kx_StreamedAttr : Kx_Schedule<"Streamed", "streamed"> {
 def Kx_WideGramAttr : Kx_Schedule<"WideGram", "wide_gram"> {
   let summary = "The kernels that factor a wide panel through its Gram matrix";
   let description = [{
-    The panel has at most `columns` columns: a multiple of 16, up to 128, or 64
-    for complex numbers. `blocks` is how many multiprocessors the matrices of
-    the batch divide among them.
+    The panel has at most `columns` columns: 8, or a multiple of 16 up to 128, or
+    to 64 for complex numbers. `blocks` is how many multiprocessors the matrices
+    of the batch divide among them.
   }];
   let parameters = (ins "int":$columns, "int":$blocks);
   let assemblyFormat = "`<` struct(params) `>`";
@@ -329,15 +329,12 @@ def Kx_QrScheduleAttr : Kx_Schedule<"QrSchedule", "qr_schedule", []> {
                $far_columns, $far_entries, qualified($halves), $two_streams,
                qualified($rest)) `>`
   }];
-  let builders = [
-    AttrBuilderWithInferredContext<(ins "ResidentAttr":$tail, "bool":$wide), [{
-      return $_get(tail.getContext(), Attribute(), 0, FusedUpdateAttr(),
-                   FusedUpdateAttr(), false, tail, 0, FusedUpdateAttr(), 0, wide,
-                   BudgetAttr(), WideGramAttr(), 0, HalvesAttr(),
-                   false, 0, QrScheduleAttr());
-    }]>
-  ];
+  let builders = [AttrBuilder<(ins "const Fields &":$fields)>];
   let extraClassDeclaration = [{
+    /// The parameters, by name.
+    struct Fields;
+    Fields getFields() const;
+
     /// The width of a panel. The schedule must have one.
     int getInner() const;
     WyForm getWyForm() const {

@@ -111,6 +111,7 @@ FailureOr<Stage> prepare(FactorGramOp op, Operands &operands) {
   FailureOr<WideGramOptions> options = getOptions(op, operands);
   if (failed(options))
     return failure();
+  options->columns = std::max(options->columns, kWideGramStep);
   Batch a = operands.passBatch(op.getA()), g = operands.passBatch(op.getG());
   Batch h = operands.passBatch(op.getH());
   Batch flags = operands.passBatch(op.getFailed());

@@ -8,8 +8,7 @@ namespace mlir::kx {
 
 /// Threads share the sum of an element until each has this few ranges, or until
 /// a warp's loads would shrink below a sector.
-static constexpr int kRangesPerWay = 8;
-static constexpr int kMaxWays = 16;
+static constexpr int kRangesPerWay = 8, kSectorBytes = 32;
 
 /// The cut of k reads sizes only, so equal calls add in the same order.
 MatmulLaunch::MatmulLaunch(KernelOp kernel, MatmulOp op, KernelTable &kernels,
@@ -91,7 +90,9 @@ LogicalResult HostSplit::launchSum(
   KernelLaunch launch(kernel, kernels, "sum");
   Builder &host = launch.getHost();
   Int ways = host.index(1);
-  for (int more = 2; more <= kMaxWays; more *= 2)
+  int bytes = kWarpSize * kSplitSumColumns * getElementBytes(sumType);
+  for (int more = 2; more <= std::min(bytes / kSectorBytes, kWarpSize);
+       more *= 2)
     ways = select(count > more / 2 * kRangesPerWay, host.index(more), ways);
   Int batch = launch.getSize(d, 0), m = launch.getSize(d, 1);
   Int groups = ceilDiv(launch.getSize(d, 2), kSplitSumColumns);

@@ -5,7 +5,7 @@
 namespace mlir::kx {
 
 /// A thread has this many loads in flight.
-static constexpr int kUnroll = 4;
+static constexpr int kUnroll = 8;
 
 /// Adds the ranges `way`, `way + ways`, ... `first` is in range 0.
 static void addRanges(Registers<Number> &sums, Ptr first, Int rangeStride,

@@ -348,7 +348,7 @@ void Tiling::factorTail() {
   if (!schedule.getWide())
     return;
   Span others = Span::between(held.getEnd(), qr.n);
-  auto alone = QrScheduleAttr::get(tail, /*wide=*/false);
+  auto alone = QrScheduleAttr::get(b.getContext(), {.tail = tail});
   b.when(others.size > 0, [&] {
     ApplyQOp::create(b, TypeRange(), h, tau, getSource(end, others),
                      getTrailing(qr.h, end, others), /*right=*/false,

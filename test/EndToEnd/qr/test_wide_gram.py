@@ -58,6 +58,8 @@ def conditioned(exponents, m, n, element):
 @pytest.mark.parametrize(
     ("target", "columns", "element"),
     [
+        case(EMULATED_HOPPER, 8, "f32"),
+        case(EMULATED_AMPERE, 8, "c128"),
         case(EMULATED_HOPPER, 16, "f32"),
         case(EMULATED_HOPPER, 112, "f32"),
         case(EMULATED_HOPPER, 32, "c64"),
@@ -65,8 +67,8 @@ def conditioned(exponents, m, n, element):
         case(CPU_AS_HOPPER, 48, "c128"),
         case(CUDA_AS_AMPERE, 64, "f32"),
     ]
-    + [case(CUDA, n, x) for n in (16, 48, 112, 128) for x in ("f32", "f64")]
-    + [case(CUDA, n, x) for n in (32, 64) for x in ("c64", "c128")],
+    + [case(CUDA, n, x) for n in (8, 16, 48, 112, 128) for x in ("f32", "f64")]
+    + [case(CUDA, n, x) for n in (8, 32, 64) for x in ("c64", "c128")],
 )
 @pytest.mark.sanitize
 def test_each_width(target, columns, element):
@@ -124,8 +126,8 @@ def hard_matrices(m, n, element):
 @pytest.mark.parametrize(
     ("target", "n", "element"),
     [case(CPU_AS_HOPPER, 45, "c64"), case(EMULATED_HOPPER, 45, "f32")]
-    + [case(EMULATED_HOPPER, 13, "c64")]
-    + [case(CUDA, n, x) for n in (13, 32, 64) for x in ("f32", "c64")]
+    + [case(EMULATED_HOPPER, 13, "c64"), case(EMULATED_HOPPER, 7, "f32")]
+    + [case(CUDA, n, x) for n in (7, 13, 32, 64) for x in ("f32", "c64")]
     + [case(CUDA, n, "f32") for n in (100, 128)],
 )
 @pytest.mark.parametrize("make_text", [qr_text, factors_text])
@@ -136,7 +138,7 @@ def test_a_second_try_takes_any_rank(target, n, element, make_text):
     a = hard_matrices(m, n, element)
     results = []
     for rest in PLAIN, PLAIN.replace("columns = 16", "columns = 8"):
-        chosen = schedule(-n // 16 * -16, rest.replace("96", "128"))
+        chosen = schedule(-n // 16 * -16 if n > 8 else 8, rest.replace("96", "128"))
         text = make_text((None, m, n), element, schedules=chosen)
         results.append(target.compile(text)(a))
     assert_passes(a, *results[0])

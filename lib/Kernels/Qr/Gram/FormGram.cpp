@@ -1,10 +1,10 @@
 //===- FormGram.cpp - A^H A on the f64 tensor cores -----------------------===//
 //
-// The columns form groups of 16, which stand in a circle. A warp multiplies its
-// own group by those in the half of the circle after it. So each pair of groups
-// meets, and all warps have equal work. With few groups, the warps also divide
-// the rows into *slices*. In a second try, each tile of rows is first
-// multiplied by P, into a tile with f64's precision.
+// The columns form groups of 16, or one of 8, which stand in a circle. A warp
+// multiplies its own group by those in the half of the circle after it. So each
+// pair of groups meets, and all warps have equal work. With few groups, the
+// warps also divide the rows into *slices*. In a second try, each tile of rows
+// is first multiplied by P, into a tile with f64's precision.
 //
 //===----------------------------------------------------------------------===//
 
@@ -41,17 +41,20 @@ public:
 private:
   /// The first column of the group that lies `distance` after the warp's own.
   Int getGroupStart(int distance) const {
-    return (group + distance) % groups * kWideGramStep;
+    return (group + distance) % groups * order;
   }
   void multiplyTile(const SharedTile &tile, const Triangle &p,
                     const SharedTile &product) const;
   void addTile(const SharedTile &tile);
   void settle();
+  void storeSquare(int distance, Ptr square, const Matrix &g);
 
   Builder &b;
   const Team &team;
   const WideGramOptions &options;
   const Matrix &a;
+  /// The columns of a group, and the neighbouring ones that a lane reads.
+  int order, run;
   int groups, slices;
   /// The groups that the warp's own is multiplied by.
   int partners;
@@ -66,12 +69,13 @@ private:
 GramSums::GramSums(const Team &team, const WideGramOptions &options,
                    const Matrix &a)
     : b(team.getBuilder()), team(team), options(options), a(a),
-      groups(options.columns / kWideGramStep),
-      slices(kWideGramWarps * kWideGramStep / options.getTileColumns()),
+      order(std::min(options.columns, kWideGramStep)), run(order / 8),
+      groups(options.columns / order),
+      slices(kWideGramWarps * order / options.getTileColumns()),
       partners(groups / 2 + 1), lane(getLaneIndex(b)),
       group(team.getWarp() % (kWideGramWarps / slices)),
       slice(team.getWarp() / (kWideGramWarps / slices)),
-      sums(kWideGramStep, partners * kWideGramStep,
+      sums(kWideGramStep, partners * order,
            b.real(getWideType(a.getElementType()), 0)) {
   if (getPartType(a.getElementType()).isF64())
     totals.emplace(sums);
@@ -132,17 +136,18 @@ void GramSums::addTile(const SharedTile &tile) {
     Numbers left;
     for (int distance = 0; distance < partners; ++distance) {
       Int place = tile.locate(slice * kDepth + lane % 4,
-                              getGroupStart(distance) + lane / 4 * 2);
-      Numbers x = tile.at(place, row).loadVector(2);
-      x.append(tile.at(place, row + 4).loadVector(2));
+                              getGroupStart(distance) + lane / 4 * run);
+      Numbers x = tile.at(place, row).loadVector(run);
+      x.append(tile.at(place, row + 4).loadVector(run));
       x = convert(x, getWideType(a.getElementType()));
-      if (distance == 0)
-        left = llvm::map_to_vector(x, [](Number each) { return conj(each); });
-      for (int odd = 0; odd < 2; ++odd)
-        sums.accumulate({0, distance * kWideGramStep + 8 * odd, 16, 8},
+      // Of 8 columns, the lower half of the sums is a copy that nothing reads.
+      for (int i = 0; distance == 0 && i < 4; ++i)
+        left.push_back(conj(x[i * run / 2]));
+      for (int odd = 0; odd < run; ++odd)
+        sums.accumulate({0, distance * order + 8 * odd, 16, 8},
                         [&](ArrayRef<Number> addend) {
                           return mmaF64(options.hasWideMma, left,
-                                        {x[odd], x[odd + 2]}, addend);
+                                        {x[odd], x[odd + run]}, addend);
                         });
     }
   }
@@ -231,20 +236,39 @@ void GramSums::joinSlices() {
 
 /// A product with an earlier group is the mirror image of one above the
 /// diagonal. With an even number of groups, two warps have the farthest.
+void GramSums::storeSquare(int distance, Ptr square, const Matrix &g) {
+  auto locate = [&](Int row, Int column) { return row * (order + 1) + column; };
+  Int own = getGroupStart(0), other = getGroupStart(distance);
+  Bool isMirrored = other < own;
+  for (int i = 0; i < run; ++i)
+    for (int j = 0; j < 2 * run; ++j) {
+      Int row = lane / 4 * run + i,
+          column = (lane % 4 * 2 + j % 2) * run + j / 2;
+      Number sum = sums(i, distance * 2 * run + j);
+      (square + select(isMirrored, locate(column, row), locate(row, column)))
+          .store(select(isMirrored, conj(sum), sum));
+    }
+  syncWarp(b);
+  Bool isMine = 2 * distance == groups ? !isMirrored : b.boolean(true);
+  Int top = min(own, other), column = max(own, other) + lane % order;
+  for (int first = 0; first < order; first += kWarpSize / order) {
+    Int row = lane / order + first;
+    g.at(top + row, column)
+        .storeIf(isMine & (top + row <= column) & (column < a.columns),
+                 (square + locate(row, lane % order)).load());
+  }
+  syncWarp(b);
+}
+
+/// Each product passes through shared memory, so that a store fills whole
+/// sectors.
 void GramSums::store(const Matrix &g) {
+  int entries = order * (order + 1);
+  Ptr squares = team.allocate(g.getElementType(), groups * entries);
+  team.sync();
   b.when((slice == 0) & (group < groups), [&] {
-    sums.forEach([&](int i, int j, Var<Number> &sum) {
-      int distance = j / 4;
-      Int row = getGroupStart(0) + lane / 4 * 2 + i;
-      Int column =
-          getGroupStart(distance) + lane % 4 * 4 + (j % 2 * 2 + j / 2 % 2);
-      Bool isAbove = row <= column;
-      Bool isMine =
-          distance == 0 || 2 * distance == groups ? isAbove : b.boolean(true);
-      g.at(min(row, column), max(row, column))
-          .storeIf(isMine & (max(row, column) < a.columns),
-                   select(isAbove, sum, conj(sum)));
-    });
+    for (int distance = 0; distance < partners; ++distance)
+      storeSquare(distance, squares + group * entries, g);
   });
 }
 

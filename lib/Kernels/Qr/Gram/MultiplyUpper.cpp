@@ -39,10 +39,11 @@ static void multiplyRows(const WideGramOptions &options, const SharedTile &run,
     a.setRow(i, convert(row, triangle.getElementType()));
   }
   // Two tiles at a time, so that neither waits for its own last instruction.
-  for (int first = 0; first * kOrder < options.columns; first += 2) {
-    Fragment d(kRows, 2 * kOrder, zero);
-    for (int k = 0; k < first + 2; ++k)
-      for (int j = std::max(k, first); j < first + 2; ++j)
+  int tiles = options.columns / kOrder, atOnce = std::min(tiles, 2);
+  for (int first = 0; first < tiles; first += atOnce) {
+    Fragment d(kRows, atOnce * kOrder, zero);
+    for (int k = 0; k < first + atOnce; ++k)
+      for (int j = std::max(k, first); j < first + atOnce; ++j)
         d.accumulate({0, (j - first) * kOrder, kRows, kOrder},
                      [&](ArrayRef<Number> sums) {
                        return mmaF64(options.hasWideMma,

@@ -17,7 +17,7 @@ namespace mlir::kx {
 inline constexpr int kWideGramWarps = 8;
 
 struct WideGramOptions {
-  /// The most columns, a multiple of 16.
+  /// The most columns: a multiple of 16 or, except in `factorGram`, 8.
   int columns;
   bool hasWideMma;
   /// The most that a block can have.
