@@ -12,7 +12,7 @@
 
 namespace mlir::kx {
 
-/// Owners take runs of this many vectors in turn.
+/// An owner has neighbouring vectors, and a multiple of this many.
 static constexpr int kRun = 8;
 static constexpr int kFractionBits = 16;
 /// The values in global memory that a thread loads before it waits for any.
@@ -62,15 +62,19 @@ TeamSum::TeamSum(const Team &team, const Shape &shape)
   if (team.isTrimmed())
     b.forRange(thread, b.i32(posted), team.getThreads(),
                [&](Int i) { (postings + i).store(b.real(shape.element, 0)); });
-  if (GridShare *share = team.getShare()) {
-    partials = share->partials.as(getWideType(shape.element));
-    share->partials =
-        share->partials +
+  if (GridShare *grid = team.getShare()) {
+    partials = grid->partials.as(getWideType(shape.element));
+    grid->partials =
+        grid->partials +
         blocks * countPartials(shape.length * countParts(shape.element));
   }
   if (cluster == 1)
     return;
-  inverseBlocks = ceilDiv(1 << kFractionBits, blocks);
+  if (!isShort()) {
+    Int runs = ceilDiv(getVectors() / kRun, blocks);
+    share = runs * kRun;
+    inverseRuns = ceilDiv(1 << kFractionBits, runs);
+  }
   inbox = team.allocate(shape.element, isShort()
                                            ? sets * cluster * shape.length
                                            : shape.length + kRun * shape.width *
@@ -173,35 +177,39 @@ TeamSum::Sources TeamSum::sendToAll(Combine how, bool hasNotice) {
   return {arrivals, blocks, b.i32(shape.length), cluster};
 }
 
+/// A block stores what it has for itself, as that is quicker than to send it.
 TeamSum::Sources TeamSum::sendThroughOwners(Combine how) {
-  int cluster = team.getMaxCluster(), width = shape.width;
-  int bytes = inbox.getElementBytes();
-  auto overBlocks = [&](Int x) { return x * inverseBlocks >> kFractionBits; };
-  Int lastRuns = blocks + (getVectors() / kRun - 1);
-  Int share = overBlocks(lastRuns) * kRun;
-  Int myShare = overBlocks(lastRuns - rank) * kRun;
+  int width = shape.width, bytes = width * inbox.getElementBytes();
+  Int mine = max(min(getVectors() - rank * share, share), 0);
   Mailbox first(mailboxes), second(mailboxes + 1);
   b.when(thread == 0, [&] {
-    first.expect(blocks * myShare * (width * bytes));
-    second.expect(b.i32(shape.length * bytes));
+    first.expect((blocks - 1) * mine * bytes);
+    second.expect((getVectors() - mine) * bytes);
   });
 
   forEachVector([&](Int vector) {
-    Int turn = overBlocks(vector / kRun);
-    first.send(load(getOwn(), vector, how),
-               inbox + (rank * share + turn * kRun + vector % kRun) * width,
-               vector / kRun - turn * blocks);
+    Int owner = vector / kRun * inverseRuns >> kFractionBits;
+    Numbers sum = load(getOwn(), vector, how);
+    Ptr place = inbox + ((rank - owner) * share + vector) * width;
+    b.when(
+        owner == rank, [&] { place.storeVector(sum); },
+        [&] { first.send(sum, place, owner); });
   });
+  team.sync();
   first.receive(round & 1);
 
   // A total takes the place of the first part's vector, which has been sent.
-  b.forRange(thread, myShare, team.getThreads(), [&](Int place) {
-    Numbers total = load({inbox, blocks, share * width, cluster}, place, how);
-    Int vector = (place / kRun * blocks + rank) * kRun + place % kRun;
-    b.forRange(blocks, [&](Int target) {
-      second.send(total, postings + vector * width, target);
+  b.forRange(thread, mine, team.getThreads(), [&](Int i) {
+    Numbers total =
+        load({inbox, blocks, share * width, team.getMaxCluster()}, i, how);
+    Ptr place = postings + (rank * share + i) * width;
+    b.forRange(rank + 1, rank + blocks, b.i32(1), [&](Int target) {
+      second.send(total, place,
+                  select(target < blocks, target, target - blocks));
     });
+    place.storeVector(total);
   });
+  team.sync();
   second.receive(round & 1);
   return {postings, b.i32(1), b.i32(0), 1};
 }

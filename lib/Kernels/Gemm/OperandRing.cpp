@@ -22,7 +22,9 @@ OperandRing::OperandRing(const Team &team, const WarpgroupGemmConfig &config,
     : Ring(team, config.schedule.getStages(),
            config.schedule.getSplitInside() ? kGroupThreads : 1,
            4 * config.schedule.getGroupsPerTile() *
-               config.schedule.getCluster()),
+               (config.schedule.getSplitInside()
+                    ? kWarpSize
+                    : config.schedule.getCluster())),
       b(team.getBuilder()), config(config), schedule(config.schedule),
       operands(operands),
       lhsBytes(schedule.getTileM() * TensorMap::kRowBytes *

@@ -13,7 +13,7 @@ namespace mlir::kx {
 class Ring {
 public:
   /// A stage is full after so many `fillers` have arrived, and free after so
-  /// many warps of `readers` have. A barrier of them all must follow.
+  /// many `readers` have released it. A barrier of them all must follow.
   Ring(const Team &team, int stages, int fillers, int readers)
       : stages(stages),
         mailboxes(team.allocate(team.getBuilder().getI64Type(), 2 * stages)),
@@ -41,8 +41,11 @@ public:
   /// What the fillers tell.
   Mailbox getFull() const { return getFull(stage); }
   void awaitFull() const { getFull().wait(phase); }
-  /// By each warp that has read `which`, to each of a cluster's `blocks`.
-  void release(Int which, int blocks = 1) const {
+  /// By each thread that has loaded from the stage.
+  void releaseAsThread() const { getEmpty(stage).arrive(); }
+  /// By each warp whose tensor cores have read `which`, to each of a cluster's
+  /// `blocks`.
+  void release(Int which, int blocks) const {
     getEmpty(which).arriveAsWarp(blocks);
   }
 

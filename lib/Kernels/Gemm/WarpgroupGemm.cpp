@@ -197,7 +197,7 @@ void WarpgroupGemm::multiplyFromRegisters(Sums &sums, Int stages) {
         Numbers terms = multiplySteps(row, step);
         if (step + kStepsInRegisters == OperandRing::kSteps &&
             i + 1 == sums.getRows())
-          ring.release(ring.getStage());
+          ring.releaseAsThread();
         for (int j = 0; j < sums.getColumns(); ++j)
           sums(i, j) = sums(i, j) + terms[j];
       }

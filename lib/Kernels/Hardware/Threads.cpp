@@ -188,10 +188,6 @@ void specializeWarpgroups(Int group, int groups, RegisterShares registers,
 
 void joinDependentLaunch(Builder &b) {
   NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
-  passDependentLaunch(b);
-}
-
-void passDependentLaunch(Builder &b) {
   NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::launch_dependents);
 }
 

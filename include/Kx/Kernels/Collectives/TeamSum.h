@@ -110,8 +110,9 @@ private:
   Team team;
   Shape shape;
   Int thread, rank, blocks;
-  /// 2^16 over `blocks`, rounded up.
-  Int inverseBlocks;
+  /// Of a long array in a cluster: the most vectors that a block owns, and 2^16
+  /// over their runs, rounded up.
+  Int share, inverseRuns;
   Ptr postings, notices, inbox, mailboxes, partials;
   /// Of the caller's own postings.
   std::optional<int> stride;

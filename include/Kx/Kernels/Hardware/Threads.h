@@ -69,8 +69,6 @@ void specializeWarpgroups(Int group, int groups, RegisterShares registers,
 /// Waits until the previous kernel of the stream is complete, and lets the next
 /// one start. A dependent launch calls this before it touches global memory.
 void joinDependentLaunch(Builder &b);
-/// What a thread that never touches global memory calls in its place.
-void passDependentLaunch(Builder &b);
 
 } // namespace mlir::kx
 

@@ -13,17 +13,26 @@ Triangle::Triangle(const Team &team, int columns, const Matrix &m) {
   int tiles = columns / kOrder, bytes = m.data.getElementBytes();
   mine = team.allocate(m.getElementType(), static_cast<int>(locate(tiles))) +
          lane * 2;
-  b.forRange(b.i32(tiles), [&](Int j) {
-    b.forRange(team.getWarp(), j + 1, b.i32(kWideGramWarps), [&](Int i) {
-      for (int e = 0; e < 2; ++e) {
-        Int row = i * kOrder + lane % 4 * 2 + e, column = j * kOrder + lane / 4;
-        Bool exists = (row <= column) & (column < m.columns);
-        copyAsync(mine + (locate(j) + i * kEntries + e),
-                  select(exists, m.at(row, column), m.data), bytes,
-                  select(exists, b.i32(bytes), 0));
+  // The warps take rows of tiles back and forth, as later ones are shorter.
+  for (int first = 0; first < tiles; first += kWideGramWarps) {
+    Int warp = team.getWarp();
+    Int i =
+        first + (first / kWideGramWarps % 2 ? kWideGramWarps - 1 - warp : warp);
+    for (int e = 0; e < 2; ++e) {
+      Int row = i * kOrder + lane % 4 * 2 + e, left = lane / 4;
+      Int columns = m.columns.toI32() - left;
+      Ptr source = m.at(row, left + int64_t{first} * kOrder);
+      for (int j = first; j < tiles; ++j) {
+        Bool exists = (row - left <= j * kOrder) & (columns > j * kOrder);
+        b.when(i <= j, [&] {
+          copyAsync(mine + (i * kEntries + (locate(j) + e)),
+                    select(exists, source, m.data), bytes,
+                    select(exists, b.i32(bytes), 0));
+        });
+        source = source + m.columnStride * kOrder;
       }
-    });
-  });
+    }
+  }
   commitCopies(b);
 }
 

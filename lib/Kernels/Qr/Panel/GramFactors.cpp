@@ -21,7 +21,7 @@
 namespace mlir::kx {
 
 static constexpr int kOrder = kGramColumns;
-static constexpr int64_t kSquare = int64_t{kOrder} * kOrder;
+static constexpr int64_t kSquare = int64_t{kOrder} * GramFactors::kStride;
 static constexpr int kPadded = kOrder + 1;
 
 /// The warps that run each recurrence. The LU, the slowest, has a scheduler to
@@ -56,12 +56,13 @@ GramFactors::GramFactors(const Team &team, Ptr work, Type element)
       warp(team.getWarp()), isTriangular(b.boolean(false)),
       hasKeptR(isTriangular),
       gram(team.allocate(b.getF64Type(), kGramElements)),
-      top(team.allocate(element, kSquare, SharedTile::kLineBytes), kOrder,
-          kOrder, /*unit=*/4),
+      top(team.allocate(element, kOrder * kOrder, SharedTile::kLineBytes),
+          kOrder, kOrder, /*unit=*/4),
       pivots(team.allocate(b.getF64Type(), kOrder)),
       scales(team.allocate(b.getF64Type(), 2 * kOrder)),
       norms(team.allocate(b.getF64Type(), 2)), schur(work), k(schur + kSquare),
-      x(k + kSquare), m(x + kSquare), u(m + kSquare), t(u + kSquare),
+      x(k + kSquare), m(x + kSquare), u(m + kSquare),
+      t(team.allocate(b.getF64Type(), kGramElements)),
       keptR(team.allocate(b.getF64Type(),
                           element.isF64() ? kSquare + kOrder : 0)) {}
 
@@ -129,7 +130,8 @@ Number GramFactors::stepSolve(Column &row, Int j, int length) {
   eliminate(row, getRow(triangle, j).loadVector(length),
             rest * select(isU, pair[0] * pair[0], pair[1]));
   Number entry = rest * select(isM, pair[1], -select(isU, pair[0], 1));
-  (getRow(select(isM, m, select(isU, u, t)), j) + lane).store(entry);
+  Int stride = select(warp == kT, b.i32(kPadded), kStride);
+  (select(isM, m, select(isU, u, t)) + (j * stride + lane)).store(entry);
   return entry;
 }
 
@@ -300,7 +302,8 @@ Number GramFactors::getH(Int row, Int column) const {
 }
 
 Number GramFactors::getT(Int row, Int column) const {
-  return maskReflector(column, (getRow(t, column) + row).load()).to(element);
+  return maskReflector(column, (t + (column * kPadded + row)).load())
+      .to(element);
 }
 
 } // namespace mlir::kx

@@ -12,8 +12,10 @@ namespace mlir::kx {
 /// A = (A1; A2), it finds R, the top V1 of V, T, and M with V2 = A2 M.
 class GramFactors {
 public:
+  /// Rows are so far apart, so that a column lies in different banks.
+  static constexpr int kStride = 34;
   /// The f64 values of `work`, which may be in other use until `solve`.
-  static constexpr int kWorkElements = 6 * 32 * 32;
+  static constexpr int kWorkElements = 5 * 32 * kStride;
 
   GramFactors(const Team &team, Ptr work, Type element);
 
@@ -46,7 +48,7 @@ private:
   using Column = Registers<Number>;
   /// The padding of its last row has room for the flag.
   static constexpr int kGramElements = 32 * 33;
-  static Ptr getRow(Ptr matrix, Int j) { return matrix + j * 32; }
+  static Ptr getRow(Ptr matrix, Int j) { return matrix + j * kStride; }
   Number loadTop(Int row, Int column) const;
   Bool isZero(Int column) const;
   Number loadR(Int row, Int column) const;
@@ -74,7 +76,7 @@ private:
   Ptr pivots, scales, norms;
   /// Row j starts at its diagonal entry.
   Ptr schur, k, x;
-  /// Stored by columns.
+  /// Stored by columns. Those of `t` are padded as the rows of `gram` are.
   Ptr m, u, t;
   /// Rows like those of `schur`, and then the inverses of their first entries.
   Ptr keptR;

@@ -308,8 +308,9 @@ void GramPanel::storeRest() const {
   SmallVector<Numbers> m(kTiles);
   for (int tile = 0; tile < kTiles; ++tile)
     for (int step = 0; step < tile / 2 * 2 + 2; ++step)
-      m[tile].append((mine + (getOffset(tile) * kGramColumns + getOffset(step)))
-                         .loadVector(2));
+      m[tile].append(
+          (mine + (getOffset(tile) * GramFactors::kStride + getOffset(step)))
+              .loadVector(2));
   Bool isThird = factors.isPreconditioned();
   forEachRun(b.boolean(false), !isThird,
              [&](Int row, const SharedTile &run, Bool isFresh) {

@@ -267,9 +267,8 @@ void StripUpdate::applyBlocks(Strip &strip) {
 
 void StripUpdate::run() {
   Matrix c = operands.getSource(shape.getColumns()), d = operands.d;
-  Bool isVector = c.hasRowsAlignedTo(16) & d.hasRowsAlignedTo(16) &
-                  (min(c.columns, shape.getColumns()) % 4 == 0);
-  Strip strip(c.from(firstRow, b.i32(0)), shape.getRows(), isVector);
+  Strip strip(c.from(firstRow, b.i32(0)), shape.getRows(),
+              Strip::takesVectors(c, d));
   // T joins the group of V's first chunk.
   fetchT(b.i32(0));
   for (int chunk = 0; chunk < chunks; ++chunk)

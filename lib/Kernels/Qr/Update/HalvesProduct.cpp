@@ -40,7 +40,7 @@ struct Slabs {
                             count * kHalvesDepth * kHalvesTile,
                             SharedTile::kLineBytes),
               kHalvesDepth, kHalvesTile, /*unit=*/4),
-        ring(team, count, fillers, kReaders) {}
+        ring(team, count, fillers, kReaders * kWarpSize) {}
 
   SharedTile get() const { return tiles[ring.getStage()]; }
   void fill(const Matrix &source) const {
@@ -178,7 +178,7 @@ Fragment HalvesMultiplier::takeX() const {
   for (int j = 0; j < taken.getColumns(); ++j)
     for (auto [i, entry] : llvm::enumerate(getPair(x.get(), j).loadVector(2)))
       taken(static_cast<int>(i), j) = entry;
-  x.ring.release(x.ring.getStage());
+  x.ring.releaseAsThread();
   return taken;
 }
 
@@ -226,7 +226,7 @@ void HalvesMultiplier::subtractFromC(const FragmentVar &sums) {
       getPair(c->get(), j)
           .storeVector({pairs[j][0] - sums(0, first + j),
                         pairs[j][1] - sums(1, first + j)});
-    c->ring.release(c->ring.getStage());
+    c->ring.releaseAsThread();
     c->ring.advance();
   }
 }

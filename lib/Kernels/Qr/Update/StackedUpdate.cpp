@@ -5,7 +5,9 @@
 // equally busy as the blocks of reflectors move down.
 //
 // The order of a sum's terms is free. So in every operand, a lane has four
-// neighbours of each 16 reflectors, which it reads as two pairs.
+// neighbours of each 16 reflectors, which it reads as two pairs. An operand
+// must lie in neighbouring registers, so all are loaded in just that order: a
+// product that had to move them first would wait for the last one to end.
 //
 //===----------------------------------------------------------------------===//
 
@@ -27,6 +29,13 @@ static constexpr int kPairs = 4;
 
 /// Where a lane's pair lies from its first reflector.
 static int getOffset(int pair) { return pair / 2 * 16 + pair % 2 * 2; }
+
+/// The vector of W that has two neighbouring reflectors of a column. A warp
+/// meets no bank twice, whether it posts or reads.
+static Int locateInW(Int column, Int reflector) {
+  return column * (kOrder / 2) +
+         (reflector / 2 ^ (column & 1 | column >> 1 & 6));
+}
 
 namespace {
 
@@ -94,16 +103,17 @@ StackedUpdate::StackedUpdate(const Team &team, FusedUpdateAttr shape,
 
 void StackedUpdate::fetchV(int chunk, Int step) {
   b.when((step < operands.blocks) & isReflected(chunk, step), [&] {
-    loadAlignedTileAsync(
-        getChunkOfV(chunk),
-        operands.v.from(getFirstRow(chunk), operands.getBlock(step) * kOrder),
-        kWarpSize);
+    Matrix v =
+        operands.v.from(getFirstRow(chunk), operands.getBlock(step) * kOrder);
+    b.when((v.rows >= kStackedRows) & (v.columns >= kOrder),
+           [&] { loadWholeTileAsync(getChunkOfV(chunk), v, kWarpSize); },
+           [&] { loadAlignedTileAsync(getChunkOfV(chunk), v, kWarpSize); });
   });
   commitCopies(b);
 }
 
-/// Posts the warp's part of W = C V. One load serves two tiles of it, which
-/// have the even and the odd ones of 16 reflectors.
+/// Posts the warp's part of W = C V, which it forms as the transpose. W and Y
+/// have the columns of C that a lane holds 8 apart as neighbours.
 void StackedUpdate::project(Int step) {
   FragmentVar w(kOrder, kOrder, b.real(b.getF64Type(), 0));
   Int place = chunksOfV.locate(inGroup * 2, group * 2);
@@ -114,33 +124,29 @@ void StackedUpdate::project(Int step) {
       SharedTile v = getChunkOfV(chunk);
       for (int row = 0; row < kStackedRows; row += 8)
         for (int first = 0; first < kOrder; first += 16) {
-          Numbers upper = v.at(place, row, first).loadVector(2);
-          Numbers lower = v.at(place, row + 1, first).loadVector(2);
-          for (int top = 0; top < kOrder; top += kMmaRows)
-            for (int odd = 0; odd < 2; ++odd)
-              multiply(w, top, first + 8 * odd,
-                       strips[chunk].getAsLeft(top, row),
-                       {upper[odd], lower[odd]});
+          Numbers left = v.at(place, row, first).loadVector(2);
+          left.append(v.at(place, row + 1, first).loadVector(2));
+          for (int i = 0; i < kParts; ++i)
+            multiply(
+                w, first, 8 * i, left,
+                {strips[chunk](i, row / 4), strips[chunk](i, row / 4 + 1)});
         }
     });
   }
-  for (int part = 0; part < kParts; ++part)
-    for (int pair = 0; pair < kPairs; ++pair) {
-      int even = pair / 2 * 4 + pair % 2;
-      sums.post(warp, (lane + (part * kPairs + pair) * kWarpSize) * 2,
-                {w(part, even), w(part, even + 2)});
+  for (int i = 0; i < w.getRows(); i += 2)
+    for (int j = 0; j < w.getColumns(); ++j) {
+      Int column = inGroup * 4 + (j / 4 * 16 + j % 2 * 2 + j / 2 % 2);
+      sums.post(warp, locateInW(column, group * 2 + SumLayout::getDown(i)) * 2,
+                {w(i, j), w(i + 1, j)});
     }
 }
 
 /// The left operand that takes a pair of W^T to the 16 rows of Y^T from `top`.
-/// It is empty where T has zeros.
 Numbers StackedUpdate::loadT(Int step, int top, int pair) const {
   bool isForward = operands.kind == UpdateKind::Forward;
   int first = getOffset(pair);
-  if (isForward ? first >= top + kMmaRows : first < top)
-    return {};
   Matrix t = operands.t.from(operands.getBlock(step) * kOrder, b.i32(0));
-  Int count = select(warp < kParts, t.rows.toI32(), 0);
+  Int count = t.rows.toI32();
   Matrix mine = (isForward ? t.transposed() : t).from(group, inGroup * 4);
   Numbers entries;
   for (int i = 0; i < 4; ++i) {
@@ -155,38 +161,53 @@ Numbers StackedUpdate::loadT(Int step, int top, int pair) const {
 /// Sums W over the team, and returns -Y = -W T as left operands: for each pair,
 /// one for every 16 columns of C.
 SmallVector<Numbers> StackedUpdate::shareCoefficients(Int step) {
-  SmallVector<Numbers> t;
+  Number zero = b.real(b.getF64Type(), 0);
+  Registers<Number> t(2 * kPairs, 4, zero);
+  auto forEachTile =
+      [&](function_ref<void(int index, int top, int pair)> visit) {
+        for (int pair = 0; pair < kPairs; ++pair)
+          for (int top = 0; top < kOrder; top += kMmaRows)
+            if (operands.kind == UpdateKind::Forward
+                    ? getOffset(pair) < top + kMmaRows
+                    : getOffset(pair) >= top)
+              visit(2 * pair + top / kMmaRows, top, pair);
+      };
+  b.when(warp < kParts, [&] {
+    forEachTile([&](int index, int top, int pair) {
+      for (auto [i, entry] : llvm::enumerate(loadT(step, top, pair)))
+        t(index, static_cast<int>(i)) = entry;
+    });
+  });
   Ints vectors;
-  for (int pair = 0; pair < kPairs; ++pair) {
-    for (int top = 0; top < kOrder; top += kMmaRows)
-      t.push_back(loadT(step, top, pair));
-    vectors.push_back((warp * kPairs + pair) * kWarpSize + lane);
-  }
+  for (int pair = 0; pair < kPairs; ++pair)
+    vectors.push_back(
+        locateInW(warp * 8 + group, inGroup * 4 + getOffset(pair)));
   Numbers w = sums.combineFor(warp < kParts, vectors);
 
-  // A warp's rows of Y replace the sums that it alone has read.
-  SharedTile shared(sums.getPostings(), kOrder, kOrder, /*unit=*/2);
+  // A warp's part of Y replaces the sums that it alone has read. A row has its
+  // 8 columns for each of four reflectors.
+  SharedTile shared(sums.getPostings(), kOrder, kOrder, /*unit=*/4);
   b.when(warp < kParts, [&] {
-    Fragment y(kOrder, 8, b.real(b.getF64Type(), 0));
-    for (auto [i, left] : llvm::enumerate(t))
-      if (!left.empty())
-        multiply(y, static_cast<int>(i % 2) * kMmaRows, 0, left,
-                 ArrayRef(w).slice(i / 2 * 2, 2));
-    syncWarp(b);
-    Int place = shared.locate(warp * 8 + inGroup * 2, group);
-    y.forEach([&](int i, int j, Number entry) {
-      shared.at(place, j, SumLayout::getDown(i)).store(-entry);
+    Fragment y(kOrder, 8, zero);
+    forEachTile([&](int index, int top, int pair) {
+      multiply(y, top, 0, t.getRow(index),
+               ArrayRef(w).slice(2 * size_t(pair), 2));
     });
+    syncWarp(b);
+    Int place =
+        shared.locate(warp * 8 + group / 4, group % 4 * 8 + inGroup * 2);
+    for (int i = 0; i < y.getRows(); ++i)
+      shared.at(place, 2 * i).storeVector({-y(i, 0), -y(i, 1)});
   });
   team.sync();
 
   SmallVector<Numbers> y;
-  Int place = shared.locate(group, inGroup * 4);
+  Int place = shared.locate(group / 4 * 8 + inGroup, group % 4 * 2);
   for (int pair = 0; pair < kPairs; ++pair)
     for (int top = 0; top < kOrder; top += kMmaRows) {
-      Numbers upper = shared.at(place, top, getOffset(pair)).loadVector(2);
-      Numbers lower = shared.at(place, top + 8, getOffset(pair)).loadVector(2);
-      y.push_back({upper[0], lower[0], upper[1], lower[1]});
+      Numbers &left = y.emplace_back();
+      for (int k : {getOffset(pair), getOffset(pair) + 1})
+        left.append(shared.at(place, top + k / 4, k % 4 * 8).loadVector(2));
     }
   team.sync();
   return y;
@@ -212,10 +233,11 @@ void StackedUpdate::subtract(Int step, ArrayRef<Numbers> y) {
 
 void StackedUpdate::run() {
   Matrix c = operands.getSource(kOrder);
+  Bool isVector = Strip::takesVectors(c, operands.d);
   for (int chunk = 0; chunk < chunks; ++chunk) {
     Int first = getFirstRow(chunk);
-    Strip &strip = strips.emplace_back(c.from(first, b.i32(0)), kStackedRows,
-                                       b.boolean(false));
+    Strip &strip =
+        strips.emplace_back(c.from(first, b.i32(0)), kStackedRows, isVector);
     fetchV(chunk, b.i32(0));
     if (operands.kind == UpdateKind::Expand)
       strip.forEach([&](int i, int j, Var<Number> &x) {

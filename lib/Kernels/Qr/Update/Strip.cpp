@@ -1,6 +1,6 @@
 //===- Strip.cpp - A warp's rows of 32 columns of C -----------------------===//
 //
-// Columns do not interact, so a thread may take any four: adjacent ones for
+// Columns do not interact, so a thread may take any four: runs of 16 bytes for
 // vector accesses, and otherwise every eighth, which fills whole sectors.
 //
 //===----------------------------------------------------------------------===//
@@ -9,7 +9,14 @@
 
 namespace mlir::kx {
 
-static constexpr int kVector = 4;
+static constexpr int kVectorBytes = 16;
+
+Bool Strip::takesVectors(const Matrix &source, const Matrix &target) {
+  int run = kVectorBytes / source.data.getElementBytes();
+  return source.hasRowsAlignedTo(kVectorBytes) &
+         target.hasRowsAlignedTo(kVectorBytes) &
+         (min(source.columns, kSplitWidth) % run == 0);
+}
 
 /// A run spans so many of the thread's columns, or of its rows.
 void Strip::forEachRun(const Matrix &matrix, int across, int down,
@@ -34,7 +41,7 @@ void Strip::forEachRun(const Matrix &matrix, Visit visit) {
   Matrix byRows = matrix, byColumns = matrix;
   byRows.columnStride = byColumns.rowStride = b.i64(1);
   b.when(
-      isVector, [&] { forEachRun(byRows, kVector, 1, visit); },
+      isVector, [&] { forEachRun(byRows, vector, 1, visit); },
       [&] {
         b.when(
             matrix.transposed().hasRowsAlignedTo(
@@ -47,7 +54,8 @@ void Strip::forEachRun(const Matrix &matrix, Visit visit) {
 
 Strip::Strip(const Matrix &source, int rows, Bool isVector)
     : FragmentVar(kSplitWidth, rows, source.data.getZero()),
-      layout(isVector.getBuilder()), isVector(isVector) {
+      layout(isVector.getBuilder()), isVector(isVector),
+      vector(kVectorBytes / source.data.getElementBytes()) {
   forEachRun(source, [](ArrayRef<Var<Number> *> run, Ptr address, Bool exists) {
     if (run.size() == 1) {
       *run.front() = address.loadIf(exists);
@@ -71,7 +79,10 @@ void Strip::store(const Matrix &target) {
 }
 
 Int Strip::getSourceColumn(int i) const {
-  return select(isVector, layout.row * kVector + i, layout.getRow(i));
+  return select(isVector,
+                layout.row * vector +
+                    (SumLayout::getDown(i / vector * vector) + i % vector),
+                layout.getRow(i));
 }
 
 } // namespace mlir::kx

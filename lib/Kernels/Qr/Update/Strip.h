@@ -11,8 +11,11 @@ namespace mlir::kx {
 /// C, and in its j-th row.
 class Strip : public FragmentVar {
 public:
-  /// Loads the first `rows` x 32 of `source`, padded with zeros. `isVector`
-  /// says that it and the store's target have rows of whole 16-byte pieces.
+  /// Whether both have rows of whole 16-byte pieces.
+  static Bool takesVectors(const Matrix &source, const Matrix &target);
+
+  /// Loads the first `rows` x 32 of `source`, padded with zeros. `isVector` is
+  /// what `takesVectors` says of it and of the store's target.
   Strip(const Matrix &source, int rows, Bool isVector);
   void store(const Matrix &target);
 
@@ -28,6 +31,8 @@ private:
 
   SumLayout layout;
   Bool isVector;
+  /// The elements in 16 bytes.
+  int vector;
 };
 
 } // namespace mlir::kx

@@ -77,6 +77,8 @@ void StripFeed::fetchTurn(const StripOperands &operands, Int block, Int step,
       bytes + select(pads, b.i32(kTileBytes), 0) + (turn == 0 ? kTileBytes : 0);
   Ptr t = operands.t.getRow(block);
 
+  if (turn == 0)
+    b.when(step == 0, [&] { joinDependentLaunch(b); });
   // A new mailbox counts as past the phase before its first.
   getEmpty(b.i32(turn)).wait((step + 1) & 1);
   b.when(getLaneIndex(b) == 0, [&] {
@@ -121,74 +123,101 @@ void StripFeed::fetchReflectors() const {
   });
 }
 
+Matrix StripFeed::getMine(const Matrix &strip) const {
+  Matrix mine = strip.from(begin, b.i32(0));
+  mine.rows = min(mine.rows.toI32(), end - begin);
+  mine.columns = min(mine.columns, 2 * kTileOrder).toI32();
+  return mine;
+}
+
+/// As the staging tiles have it.
+Matrix StripFeed::getCorner(const Matrix &mine, Int tile) const {
+  return mine.from(tile / 2 * kTileOrder, tile % 2 * kTileOrder)
+      .transposedIf(isTurned());
+}
+
+void StripFeed::load(Copy copy, const Matrix &mine, Int tile) const {
+  b.when(tile % 2 * kTileOrder < mine.columns,
+         [&] { copy(staging[tile], getCorner(mine, tile), kWarpSize); });
+}
+
+void StripFeed::store(Copy copy, const Matrix &mine, Int tile) const {
+  b.when((tile % 2 * kTileOrder < mine.columns) &
+             (tile / 2 * kTileOrder < mine.rows),
+         [&] { copy(staging[tile], getCorner(mine, tile), kWarpSize); });
+}
+
+void StripFeed::finishLoads(const Matrix &mine, Int warp, Int warps) const {
+  commitCopies(b);
+  waitForCopies(b, 0);
+  Matrix first = mine.transposedIf(isTurned());
+  b.when((mine.columns > 0) & first.isColumnMajor(), [&] {
+    b.forRange(warp, countTiles(), warps, [&](Int tile) {
+      finishTileLoad(staging[tile], first, kWarpSize);
+    });
+  });
+}
+
 /// When the warpgroups have taken strip s - 1, s - 2 goes out and s comes in.
 void StripFeed::copyStrips(Int copier) const {
-  // A chunk is four tiles. Those below the last row are filled with zeros.
-  Int tiles = ceilDiv(max(end - begin, 0), kChunkRows) * 4;
-  Bool isTurned = this->isTurned();
-  auto getMine = [&](const Matrix &strip) {
-    Matrix mine = strip.from(begin, b.i32(0));
-    mine.rows = min(mine.rows.toI32(), end - begin);
-    mine.columns = min(mine.columns, 2 * kTileOrder).toI32();
-    return mine;
-  };
-  // The corner of a tile, as the staging tiles have it.
-  auto getCorner = [&](const Matrix &mine, Int tile) {
-    return mine.from(tile / 2 * kTileOrder, tile % 2 * kTileOrder)
-        .transposedIf(isTurned);
-  };
   auto countWhole = [&](const Matrix &mine) {
-    Bool isPlain = mine.transposedIf(isTurned).hasRowsAlignedTo(16) &
+    Bool isPlain = mine.transposedIf(isTurned()).hasRowsAlignedTo(16) &
                    (mine.columns % kTileOrder == 0);
     return select(isPlain | (mine.columns == 0),
                   max(mine.rows, 0) / kTileOrder * 2, 0);
   };
-  b.forRange(strips.count + 2, [&](Int strip) {
+  joinDependentLaunch(b);
+  b.forRange(b.i32(1), strips.count + 1, b.i32(1), [&](Int strip) {
     Matrix target = getMine(strips.get(max(strip - 2, 0)).d);
     Matrix source = getMine(
         strips.get(min(strip, strips.count - 1)).getSource(2 * kTileOrder));
     target.columns = select(strip >= 2, target.columns, 0);
     source.columns = select(strip < strips.count, source.columns, 0);
-    Int whole = min(countWhole(source), countWhole(target));
     Var<Int> next = copier;
-    auto copyUpTo = [&](Int last, auto store, auto load) {
+    auto copyUpTo = [&](Int last, Copy outward, Copy inward) {
       b.forRange(next, last, b.i32(kStripCopiers), [&](Int tile) {
-        Int column = tile % 2 * kTileOrder;
-        b.when(
-            (column < target.columns) & (tile / 2 * kTileOrder < target.rows),
-            [&] { store(staging[tile], getCorner(target, tile), kWarpSize); });
+        store(outward, target, tile);
         syncWarp(b);
-        b.when(column < source.columns, [&] {
-          load(staging[tile], getCorner(source, tile), kWarpSize);
-        });
+        load(inward, source, tile);
         next = tile + kStripCopiers;
       });
     };
     getSwapped().wait((strip + 1) & 1);
-    copyUpTo(whole, storeWholeTile, loadWholeTileAsync);
-    copyUpTo(tiles, storeTileByRows, loadTileAsync);
-    commitCopies(b);
-    waitForCopies(b, 0);
-    Matrix first = source.transposedIf(isTurned);
-    b.when((source.columns > 0) & first.isColumnMajor(), [&] {
-      b.forRange(copier, tiles, b.i32(kStripCopiers), [&](Int tile) {
-        finishTileLoad(staging[tile], first, kWarpSize);
-      });
-    });
+    copyUpTo(min(countWhole(source), countWhole(target)), storeWholeTile,
+             loadWholeTileAsync);
+    copyUpTo(countTiles(), storeTileByRows, loadTileAsync);
+    finishLoads(source, copier, b.i32(kStripCopiers));
     getStaged().arrive();
   });
 }
 
 void StripFeed::run() const {
-  joinDependentLaunch(b);
   Int warp = getWarpIndex(b) % kCopyWarps;
   b.when(
-      warp < kStripCopiers, [&] { copyStrips(warp); },
+      warp < kStripCopiers,
+      [&] { b.when(strips.count > 1, [&] { copyStrips(warp); }); },
       [&] { fetchReflectors(); });
 }
 
+void StripFeed::loadFirst(const Team &team) const {
+  Matrix source = getMine(strips.get(b.i32(0)).getSource(2 * kTileOrder));
+  joinDependentLaunch(b);
+  b.forRange(team.getWarp(), countTiles(), team.getWarps(),
+             [&](Int tile) { load(loadTileAsync, source, tile); });
+  finishLoads(source, team.getWarp(), team.getWarps());
+  team.sync();
+}
+
+void StripFeed::storeLast(const Team &team) const {
+  Matrix target = getMine(strips.get(strips.count - 1).d);
+  team.sync();
+  b.forRange(team.getWarp(), countTiles(), team.getWarps(),
+             [&](Int tile) { store(storeTileByRows, target, tile); });
+}
+
 void StripFeed::exchangeStrip(Int strip, function_ref<void()> swap) const {
-  getStaged().wait(strip & 1);
+  b.when((strip > 0) & (strips.count > 1),
+         [&] { getStaged().wait((strip + 1) & 1); });
   swap();
   getSwapped().arrive();
 }

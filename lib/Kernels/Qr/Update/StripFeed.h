@@ -37,6 +37,11 @@ public:
   }
   Int getEndRow() const { return end; }
 
+  /// Nothing hides the first strip's load and the last one's store, so the
+  /// warpgroups, as `team`, copy those themselves. The load joins a dependent
+  /// launch.
+  void loadFirst(const Team &team) const;
+  void storeLast(const Team &team) const;
   /// Waits for `strip`, if there is one, and lets `swap` put the one before in
   /// its place.
   void exchangeStrip(Int strip, function_ref<void()> swap) const;
@@ -64,6 +69,17 @@ private:
                  int turn) const;
   void prefetchStep(const StripOperands &operands, Int step) const;
   void fetchReflectors() const;
+  /// A chunk is four tiles. Those below the last row are filled with zeros.
+  Int countTiles() const {
+    return ceilDiv(max(end - begin, 0), kChunkRows) * 4;
+  }
+  /// The block's part of a strip, and the corner of a tile in that.
+  Matrix getMine(const Matrix &strip) const;
+  Matrix getCorner(const Matrix &mine, Int tile) const;
+  using Copy = void (*)(const SharedTile &, const Matrix &, int threads);
+  void load(Copy copy, const Matrix &mine, Int tile) const;
+  void store(Copy copy, const Matrix &mine, Int tile) const;
+  void finishLoads(const Matrix &mine, Int warp, Int warps) const;
   void copyStrips(Int copier) const;
 
   Builder &b;

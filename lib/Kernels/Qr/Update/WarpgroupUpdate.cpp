@@ -320,7 +320,7 @@ void WarpgroupUpdate::applyBlocks(FragmentVar &strip,
 }
 
 void WarpgroupUpdate::compute() {
-  passDependentLaunch(b);
+  feed.loadFirst(team);
   FragmentVar strip(kMmaRows, shape.getRows(), b.f32(0));
   Registers<Number> backward(strip.getRows(), 1, b.f32(0));
   Var<Int> index = b.i32(0), stepsBefore = b.i32(0);
@@ -338,6 +338,7 @@ void WarpgroupUpdate::compute() {
     index = index + 1;
     return exists;
   });
+  feed.storeLast(team);
 }
 
 void WarpgroupUpdate::run() {

@@ -1,7 +1,7 @@
 //===- BuildT.cpp - The T factor from V^H V, in one block -----------------===//
 //
 // With G = V^H V, larft's recurrence is T(i, j) = -tau(j) T(i, :j) G(:j, j). It
-// involves no other row of T, so a thread takes one. G is padded with zeros,
+// involves no other row of T, so two lanes take one. G is padded with zeros,
 // and turns into T in shared memory, a few columns at a time.
 //
 // Merging diagonal blocks by T12 = -T11 G12 T22 would be shorter. But it
@@ -22,8 +22,8 @@ namespace mlir::kx {
 static constexpr int kStep = 16;
 /// The order of a quadrant of the largest T.
 static constexpr int kHalf = 64;
-/// The elements of a row that a thread reads or writes at once.
-static constexpr int kRun = 4;
+/// The elements of a row that a thread reads at once.
+static constexpr int kRun = 8;
 
 namespace {
 /// The three quadrants on and above the diagonal. In f64 they take 99 KB, which
@@ -69,23 +69,35 @@ static void forEachElement(
 }
 
 /// The thread's `row` of T, in the columns from `first` on. Those before them
-/// are T already, and the diagonal of G holds tau.
+/// are T already, and the diagonal of G holds tau. Each of the row's lanes sums
+/// over those for half of the new ones.
 static Numbers computeColumns(const SharedTriangle &shared, Int row,
                               Int first) {
   Builder &b = row.getBuilder();
   Number zero = b.real(shared.at(row, first).getElementType(), 0);
-  Registers<Number> sums(kStep, 1, zero);
-  b.forRange(row & -kWarpSize, first, b.i32(kRun), [&](Int begin) {
+  constexpr int kShare = kStep / 2;
+  Bool isUpper = getLaneIndex(b) % 2 == 1;
+  Int column = first + select(isUpper, b.i32(kShare), 0);
+  Registers<Number> own(kShare, 1, zero);
+  b.forRange(row & -kStep, first, b.i32(kRun), [&](Int begin) {
     Numbers known = shared.at(row, begin).loadVector(kRun);
-    for (int term = 0; term < kRun; ++term) {
-      Numbers overlaps = shared.at(begin + term, first).loadVector(kStep);
-      for (int j = 0; j < kStep; ++j)
-        sums(j) = fma(known[term], overlaps[j], sums(j));
+    for (auto [term, factor] : llvm::enumerate(known)) {
+      Numbers overlaps = (shared.at(begin, column) +
+                          static_cast<int>(term) * shared.getStride())
+                             .loadVector(kShare);
+      for (int j = 0; j < kShare; ++j)
+        own(j) = fma(factor, overlaps[j], own(j));
     }
   });
+  Numbers sums(kStep, zero);
+  for (int j = 0; j < kShare; ++j) {
+    Number other = shuffleXor(own(j), 1);
+    sums[j] = select(isUpper, other, own(j));
+    sums[j + kShare] = select(isUpper, own(j), other);
+  }
   Ptr corner = shared.at(first, first);
   return finishRowOfT(
-      row - first, sums.read(), kStep, b.i32(kStep),
+      row - first, sums, kStep, b.i32(kStep),
       [&](int i, int j) { return corner + (i * shared.getStride() + j); });
 }
 
@@ -111,13 +123,15 @@ void emitBuildT(const Team &team, const Matrix &tau, const Matrix &t) {
          [&] { shared.at(thread, thread).store(ownTau); });
   team.sync();
   b.forRange(b.i32(0), order, b.i32(kStep), [&](Int first) {
-    Bool takesPart = thread < first + kStep;
+    Int row = thread / 2;
+    Bool takesPart = row < first + kStep;
     Registers<Number> entries(kStep, 1, ownTau);
     b.when(takesPart,
-           [&] { entries.assign(computeColumns(shared, thread, first)); });
+           [&] { entries.assign(computeColumns(shared, row, first)); });
     team.sync();
-    b.when(takesPart,
-           [&] { shared.at(thread, first).storeVector(entries.read()); });
+    b.when(takesPart & (thread % 2 == 0),
+           [&] { shared.at(row, first).storeVector(entries.read()); });
+    syncWarp(b);
   });
   team.sync();
 
