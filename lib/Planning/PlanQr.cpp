@@ -319,6 +319,8 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
                 .lookAhead = row.lookAhead,
                 .tail = getTail(maxBatch),
                 .maxBatch = maxBatch,
+                .qUpdate = getUpdate(row.qUpdate, /*products=*/3),
+                .qOuter = row.qUpdate.rows ? kMinClusterOuterOfQ : 0,
                 .wide = mayBeWide(),
                 .gram = gram,
                 .farColumns = row.farColumns,

@@ -39,6 +39,8 @@ struct BlockedRow {
   bool twoStreams = false;
   /// The row that takes over when the trailing matrix has shrunk to its size.
   const BlockedRow *rest = nullptr;
+  /// Only where `update` does not suit Q. Such a row is no `rest`.
+  UpdateShape qUpdate = {};
 };
 
 struct StreamedRow {

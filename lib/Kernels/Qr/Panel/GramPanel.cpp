@@ -219,31 +219,35 @@ static Int getPosition(Int column) {
   return column / 4 % 4 * 8 + column / 16 * 4 + column % 4;
 }
 
+/// A thread has four entries: of a row for the split form, and otherwise of a
+/// column, so that a warp stores whole lines.
 void GramPanel::storeTop() const {
-  Int row = thread / 8, first = thread % 8 * 4;
-  Numbers v, t;
-  for (int e = 0; e < 4; ++e) {
-    Int column = first + e;
-    Bool exists = column < operands.a.columns,
-         isDiagonal = (row == column) & exists;
-    Number entry = factors.getH(row, column);
-    operands.h.at(row, column).storeIf(exists, entry);
+  bool isSplit = operands.wy && operands.wy->form == WyForm::Split;
+  Int row = isSplit ? thread / 8 : warp * 4,
+      first = isSplit ? thread % 8 * 4 : lane;
+  auto forEachEntry = [&](function_ref<void(int e, Int i, Int j)> visit) {
+    for (int e = 0; e < 4; ++e)
+      visit(e, row + (isSplit ? 0 : e), first + (isSplit ? e : 0));
+  };
+  Numbers h, v, t;
+  forEachEntry([&](int, Int i, Int j) {
+    h.push_back(factors.getH(i, j));
+    Bool isOne = (i == j) & (j < operands.a.columns);
     v.push_back(
-        select(row > column, entry, select(isDiagonal, entry.constant(1), 0)));
-    t.push_back(factors.getT(row, column));
-    operands.tau[column].storeIf(isDiagonal, t.back());
-  }
-  if (!operands.wy)
-    return;
-  if (operands.wy->form != WyForm::Split) {
-    for (int e = 0; e < 4; ++e) {
-      Bool exists = first + e < operands.a.columns;
-      operands.wy->v.at(row, first + e).storeIf(exists, v[e]);
-      operands.wy->t.at(row, first + e)
-          .storeIf(exists & (row < operands.a.columns), t[e]);
+        select(i > j, h.back(), select(isOne, h.back().constant(1), 0)));
+    t.push_back(factors.getT(i, j));
+  });
+  forEachEntry([&](int e, Int i, Int j) {
+    Bool exists = j < operands.a.columns;
+    operands.h.at(i, j).storeIf(exists, h[e]);
+    operands.tau[j].storeIf(exists & (i == j), t[e]);
+    if (operands.wy && !isSplit) {
+      operands.wy->v.at(i, j).storeIf(exists, v[e]);
+      operands.wy->t.at(i, j).storeIf(exists & (i < operands.a.columns), t[e]);
     }
+  });
+  if (!isSplit)
     return;
-  }
   // The last run brings the padding after V.
   Ptr splitV = operands.wy->v.data, splitT = operands.wy->t.data;
   padSplitV(splitV, b.i32(0), thread, kThreads);

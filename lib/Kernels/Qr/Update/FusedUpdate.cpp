@@ -267,8 +267,9 @@ void StripUpdate::applyBlocks(Strip &strip) {
 
 void StripUpdate::run() {
   Matrix c = operands.getSource(shape.getColumns()), d = operands.d;
-  Strip strip(c.from(firstRow, b.i32(0)), shape.getRows(),
-              Strip::takesVectors(c, d));
+  Bool isVector = c.hasRowsAlignedTo(16) & d.hasRowsAlignedTo(16) &
+                  (min(c.columns, shape.getColumns()) % 4 == 0);
+  Strip strip(c.from(firstRow, b.i32(0)), shape.getRows(), isVector);
   // T joins the group of V's first chunk.
   fetchT(b.i32(0));
   for (int chunk = 0; chunk < chunks; ++chunk)

@@ -18,8 +18,6 @@
 #include "Kx/Kernels/Layouts/TileCopy.h"
 #include "Strip.h"
 
-#include <deque>
-
 namespace mlir::kx {
 
 static constexpr int kOrder = kSplitWidth, kStackedRows = kMmaRows;
@@ -68,10 +66,10 @@ private:
   }
 
   void fetchV(int chunk, Int step);
-  void project(Int step);
-  Numbers loadT(Int step, int top, int pair) const;
+  void project(const Strip &strip, Int step);
+  Numbers loadT(const Matrix &t, int top, int pair) const;
   SmallVector<Numbers> shareCoefficients(Int step);
-  void subtract(Int step, ArrayRef<Numbers> y);
+  void subtract(Strip &strip, Int step, ArrayRef<Numbers> y);
 
   Builder &b;
   const Team &team;
@@ -81,7 +79,6 @@ private:
   Int lane, warp, group, inGroup;
   SharedTile chunksOfV;
   TeamSum sums;
-  std::deque<Strip> strips;
 };
 
 } // namespace
@@ -114,7 +111,7 @@ void StackedUpdate::fetchV(int chunk, Int step) {
 
 /// Posts the warp's part of W = C V, which it forms as the transpose. W and Y
 /// have the columns of C that a lane holds 8 apart as neighbours.
-void StackedUpdate::project(Int step) {
+void StackedUpdate::project(const Strip &strip, Int step) {
   FragmentVar w(kOrder, kOrder, b.real(b.getF64Type(), 0));
   Int place = chunksOfV.locate(inGroup * 2, group * 2);
   for (int chunk = 0; chunk < chunks; ++chunk) {
@@ -126,10 +123,9 @@ void StackedUpdate::project(Int step) {
         for (int first = 0; first < kOrder; first += 16) {
           Numbers left = v.at(place, row, first).loadVector(2);
           left.append(v.at(place, row + 1, first).loadVector(2));
+          int j = SumLayout::countColumns(chunk * kStackedRows + row);
           for (int i = 0; i < kParts; ++i)
-            multiply(
-                w, first, 8 * i, left,
-                {strips[chunk](i, row / 4), strips[chunk](i, row / 4 + 1)});
+            multiply(w, first, 8 * i, left, {strip(i, j), strip(i, j + 1)});
         }
     });
   }
@@ -142,18 +138,17 @@ void StackedUpdate::project(Int step) {
 }
 
 /// The left operand that takes a pair of W^T to the 16 rows of Y^T from `top`.
-Numbers StackedUpdate::loadT(Int step, int top, int pair) const {
+Numbers StackedUpdate::loadT(const Matrix &t, int top, int pair) const {
   bool isForward = operands.kind == UpdateKind::Forward;
   int first = getOffset(pair);
-  Matrix t = operands.t.from(operands.getBlock(step) * kOrder, b.i32(0));
   Int count = t.rows.toI32();
   Matrix mine = (isForward ? t.transposed() : t).from(group, inGroup * 4);
   Numbers entries;
   for (int i = 0; i < 4; ++i) {
     int down = top + i % 2 * 8, right = first + i / 2;
-    entries.push_back(
-        mine.at(b.i32(down), b.i32(right))
-            .loadIf((count - group > down) & (count - inGroup * 4 > right)));
+    Bool exists = (count >= kOrder) |
+                  ((count - group > down) & (count - inGroup * 4 > right));
+    entries.push_back(mine.at(b.i32(down), b.i32(right)).loadIf(exists));
   }
   return entries;
 }
@@ -172,11 +167,20 @@ SmallVector<Numbers> StackedUpdate::shareCoefficients(Int step) {
                     : getOffset(pair) >= top)
               visit(2 * pair + top / kMmaRows, top, pair);
       };
-  b.when(warp < kParts, [&] {
+  auto loadAll = [&](const Matrix &source) {
     forEachTile([&](int index, int top, int pair) {
-      for (auto [i, entry] : llvm::enumerate(loadT(step, top, pair)))
+      for (auto [i, entry] : llvm::enumerate(loadT(source, top, pair)))
         t(index, static_cast<int>(i)) = entry;
     });
+  };
+  // The usual T is whole and dense, and then needs no arithmetic.
+  b.when(warp < kParts, [&] {
+    Matrix own = operands.t.from(operands.getBlock(step) * kOrder, b.i32(0));
+    Int order = b.i64(kOrder);
+    b.when((own.rows >= order) & (own.rowStride == order) &
+               (own.columnStride == 1),
+           [&] { loadAll({own.data, order, order, order, b.i64(1)}); },
+           [&] { loadAll(own); });
   });
   Ints vectors;
   for (int pair = 0; pair < kPairs; ++pair)
@@ -213,7 +217,7 @@ SmallVector<Numbers> StackedUpdate::shareCoefficients(Int step) {
   return y;
 }
 
-void StackedUpdate::subtract(Int step, ArrayRef<Numbers> y) {
+void StackedUpdate::subtract(Strip &strip, Int step, ArrayRef<Numbers> y) {
   Int place = chunksOfV.locate(group, inGroup * 4);
   for (int chunk = 0; chunk < chunks; ++chunk) {
     b.when(isReflected(chunk, step), [&] {
@@ -222,8 +226,8 @@ void StackedUpdate::subtract(Int step, ArrayRef<Numbers> y) {
           Numbers v =
               getChunkOfV(chunk).at(place, row, getOffset(pair)).loadVector(2);
           for (int half = 0; half < 2; ++half)
-            multiply(strips[chunk], half * kMmaRows, row, y[2 * pair + half],
-                     v);
+            multiply(strip, half * kMmaRows, chunk * kStackedRows + row,
+                     y[2 * pair + half], v);
         }
     });
     syncWarp(b);
@@ -232,26 +236,24 @@ void StackedUpdate::subtract(Int step, ArrayRef<Numbers> y) {
 }
 
 void StackedUpdate::run() {
-  Matrix c = operands.getSource(kOrder);
-  Bool isVector = Strip::takesVectors(c, operands.d);
-  for (int chunk = 0; chunk < chunks; ++chunk) {
-    Int first = getFirstRow(chunk);
-    Strip &strip =
-        strips.emplace_back(c.from(first, b.i32(0)), kStackedRows, isVector);
+  // ptxas waits for a load at the next branch, so none lies between them.
+  for (int chunk = 0; chunk < chunks; ++chunk)
     fetchV(chunk, b.i32(0));
-    if (operands.kind == UpdateKind::Expand)
-      strip.forEach([&](int i, int j, Var<Number> &x) {
-        x = operands.getInitial(x, first + strip.getSourceRow(j),
-                                strip.getSourceColumn(i));
-      });
-  }
+  Int first = getFirstRow(0);
+  Strip strip(operands.getSource(kOrder).from(first, b.i32(0)),
+              chunks * kStackedRows, b.boolean(false), kStackedRows,
+              team.getBlocks() * team.getWarps() * kStackedRows);
+  if (operands.kind == UpdateKind::Expand)
+    strip.forEach([&](int i, int j, Var<Number> &x) {
+      x = operands.getInitial(x, first + strip.getSourceRow(j),
+                              strip.getSourceColumn(i));
+    });
   team.open();
   b.forRange(operands.blocks, [&](Int step) {
-    project(step);
-    subtract(step, shareCoefficients(step));
+    project(strip, step);
+    subtract(strip, step, shareCoefficients(step));
   });
-  for (int chunk = 0; chunk < chunks; ++chunk)
-    strips[chunk].store(operands.d.from(pinHere(getFirstRow(chunk)), b.i32(0)));
+  strip.store(operands.d.from(pinHere(first), b.i32(0)));
   waitForCopies(b, 0);
 }
 

@@ -1,6 +1,6 @@
 //===- Strip.cpp - A warp's rows of 32 columns of C -----------------------===//
 //
-// Columns do not interact, so a thread may take any four: runs of 16 bytes for
+// Columns do not interact, so a thread may take any four: adjacent ones for
 // vector accesses, and otherwise every eighth, which fills whole sectors.
 //
 //===----------------------------------------------------------------------===//
@@ -9,29 +9,23 @@
 
 namespace mlir::kx {
 
-static constexpr int kVectorBytes = 16;
-
-Bool Strip::takesVectors(const Matrix &source, const Matrix &target) {
-  int run = kVectorBytes / source.data.getElementBytes();
-  return source.hasRowsAlignedTo(kVectorBytes) &
-         target.hasRowsAlignedTo(kVectorBytes) &
-         (min(source.columns, kSplitWidth) % run == 0);
-}
+static constexpr int kVector = 4;
 
 /// A run spans so many of the thread's columns, or of its rows.
 void Strip::forEachRun(const Matrix &matrix, int across, int down,
                        Visit visit) {
   Matrix mine = matrix.from(layout.column, layout.row * across);
-  Int rows = mine.rows.toI32();
   Int columns = min(mine.columns, getHeight()).toI32();
   for (int j = 0; j < getColumns(); j += down) {
+    if (j > 0 && j % inBand == 0)
+      mine = mine.from(step, step.constant(0));
     for (int i = 0; i < getRows(); i += across) {
       SmallVector<Var<Number> *> run;
       for (int e = 0; e < across * down; ++e)
         run.push_back(&(*this)(i + e % across, j + e % down));
-      int row = SumLayout::getRight(j), column = SumLayout::getDown(i);
+      int row = SumLayout::getRight(j % inBand), column = SumLayout::getDown(i);
       visit(run, mine.data + mine.rowStride * row + mine.columnStride * column,
-            (rows > row) & (columns > column));
+            (mine.rows.toI32() > row) & (columns > column));
     }
   }
 }
@@ -41,7 +35,7 @@ void Strip::forEachRun(const Matrix &matrix, Visit visit) {
   Matrix byRows = matrix, byColumns = matrix;
   byRows.columnStride = byColumns.rowStride = b.i64(1);
   b.when(
-      isVector, [&] { forEachRun(byRows, vector, 1, visit); },
+      isVector, [&] { forEachRun(byRows, kVector, 1, visit); },
       [&] {
         b.when(
             matrix.transposed().hasRowsAlignedTo(
@@ -52,10 +46,10 @@ void Strip::forEachRun(const Matrix &matrix, Visit visit) {
       });
 }
 
-Strip::Strip(const Matrix &source, int rows, Bool isVector)
+Strip::Strip(const Matrix &source, int rows, Bool isVector, int band, Int step)
     : FragmentVar(kSplitWidth, rows, source.data.getZero()),
       layout(isVector.getBuilder()), isVector(isVector),
-      vector(kVectorBytes / source.data.getElementBytes()) {
+      inBand(SumLayout::countColumns(band)), step(step) {
   forEachRun(source, [](ArrayRef<Var<Number> *> run, Ptr address, Bool exists) {
     if (run.size() == 1) {
       *run.front() = address.loadIf(exists);
@@ -78,11 +72,12 @@ void Strip::store(const Matrix &target) {
   });
 }
 
+Int Strip::getSourceRow(int j) const {
+  return layout.getColumn(j % inBand) + step * (j / inBand);
+}
+
 Int Strip::getSourceColumn(int i) const {
-  return select(isVector,
-                layout.row * vector +
-                    (SumLayout::getDown(i / vector * vector) + i % vector),
-                layout.getRow(i));
+  return select(isVector, layout.row * kVector + i, layout.getRow(i));
 }
 
 } // namespace mlir::kx

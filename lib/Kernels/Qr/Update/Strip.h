@@ -11,17 +11,17 @@ namespace mlir::kx {
 /// C, and in its j-th row.
 class Strip : public FragmentVar {
 public:
-  /// Whether both have rows of whole 16-byte pieces.
-  static Bool takesVectors(const Matrix &source, const Matrix &target);
-
-  /// Loads the first `rows` x 32 of `source`, padded with zeros. `isVector` is
-  /// what `takesVectors` says of it and of the store's target.
-  Strip(const Matrix &source, int rows, Bool isVector);
+  /// Loads the first `rows` x 32 of `source`, padded with zeros. `isVector`
+  /// says that it and the store's target have rows of whole 16-byte pieces.
+  Strip(const Matrix &source, int rows, Bool isVector)
+      : Strip(source, rows, isVector, rows, isVector.getBuilder().i32(0)) {}
+  /// The same for rows that come in bands of `band`, which start `step` apart.
+  Strip(const Matrix &source, int rows, Bool isVector, int band, Int step);
   void store(const Matrix &target);
 
   /// Where an element lies in the source.
   Int getSourceColumn(int i) const;
-  Int getSourceRow(int j) const { return layout.getColumn(j); }
+  Int getSourceRow(int j) const;
 
 private:
   /// Takes elements that are neighbours in memory, and whether they exist.
@@ -31,8 +31,9 @@ private:
 
   SumLayout layout;
   Bool isVector;
-  /// The elements in 16 bytes.
-  int vector;
+  /// The thread's rows in a band.
+  int inBand;
+  Int step;
 };
 
 } // namespace mlir::kx
