@@ -6,8 +6,7 @@
 //
 // The order of a sum's terms is free. So in every operand, a lane has four
 // neighbours of each 16 reflectors, which it reads as two pairs. An operand
-// must lie in neighbouring registers, so all are loaded in just that order: a
-// product that had to move them first would wait for the last one to end.
+// must lie in neighbouring registers, so all are loaded in just that order.
 //
 //===----------------------------------------------------------------------===//
 
@@ -67,7 +66,9 @@ private:
 
   void fetchV(int chunk, Int step);
   void project(const Strip &strip, Int step);
-  Numbers loadT(const Matrix &t, int top, int pair) const;
+  void
+  forEachTileOfT(function_ref<void(int index, int top, int pair)> visit) const;
+  void loadT(Registers<Number> &tiles, const Matrix &t) const;
   SmallVector<Numbers> shareCoefficients(Int step);
   void subtract(Strip &strip, Int step, ArrayRef<Numbers> y);
 
@@ -137,20 +138,37 @@ void StackedUpdate::project(const Strip &strip, Int step) {
     }
 }
 
-/// The left operand that takes a pair of W^T to the 16 rows of Y^T from `top`.
-Numbers StackedUpdate::loadT(const Matrix &t, int top, int pair) const {
+/// A tile is the left operand that takes a pair of W^T to the 16 rows of Y^T
+/// from `top`. Those that have only zeros are left out.
+void StackedUpdate::forEachTileOfT(
+    function_ref<void(int, int, int)> visit) const {
   bool isForward = operands.kind == UpdateKind::Forward;
-  int first = getOffset(pair);
-  Int count = t.rows.toI32();
-  Matrix mine = (isForward ? t.transposed() : t).from(group, inGroup * 4);
-  Numbers entries;
-  for (int i = 0; i < 4; ++i) {
-    int down = top + i % 2 * 8, right = first + i / 2;
-    Bool exists = (count >= kOrder) |
-                  ((count - group > down) & (count - inGroup * 4 > right));
-    entries.push_back(mine.at(b.i32(down), b.i32(right)).loadIf(exists));
-  }
-  return entries;
+  for (int pair = 0; pair < kPairs; ++pair)
+    for (int top = 0; top < kOrder; top += kMmaRows)
+      if (isForward ? getOffset(pair) < top + kMmaRows : getOffset(pair) >= top)
+        visit(2 * pair + top / kMmaRows, top, pair);
+}
+
+void StackedUpdate::loadT(Registers<Number> &tiles, const Matrix &t) const {
+  auto loadFrom = [&](const Matrix &source) {
+    Int count = source.rows.toI32();
+    Matrix mine =
+        (operands.kind == UpdateKind::Forward ? source.transposed() : source)
+            .from(group, inGroup * 4);
+    forEachTileOfT([&](int index, int top, int pair) {
+      for (int i = 0; i < tiles.getColumns(); ++i) {
+        int down = top + i % 2 * 8, right = getOffset(pair) + i / 2;
+        Bool exists = (count >= kOrder) |
+                      ((count - group > down) & (count - inGroup * 4 > right));
+        tiles(index, i) = mine.at(b.i32(down), b.i32(right)).loadIf(exists);
+      }
+    });
+  };
+  // The usual T is whole and dense, and then needs no arithmetic.
+  Int order = b.i64(kOrder);
+  b.when((t.rows >= order) & (t.rowStride == order) & (t.columnStride == 1),
+         [&] { loadFrom({t.data, order, order, order, b.i64(1)}); },
+         [&] { loadFrom(t); });
 }
 
 /// Sums W over the team, and returns -Y = -W T as left operands: for each pair,
@@ -158,29 +176,8 @@ Numbers StackedUpdate::loadT(const Matrix &t, int top, int pair) const {
 SmallVector<Numbers> StackedUpdate::shareCoefficients(Int step) {
   Number zero = b.real(b.getF64Type(), 0);
   Registers<Number> t(2 * kPairs, 4, zero);
-  auto forEachTile =
-      [&](function_ref<void(int index, int top, int pair)> visit) {
-        for (int pair = 0; pair < kPairs; ++pair)
-          for (int top = 0; top < kOrder; top += kMmaRows)
-            if (operands.kind == UpdateKind::Forward
-                    ? getOffset(pair) < top + kMmaRows
-                    : getOffset(pair) >= top)
-              visit(2 * pair + top / kMmaRows, top, pair);
-      };
-  auto loadAll = [&](const Matrix &source) {
-    forEachTile([&](int index, int top, int pair) {
-      for (auto [i, entry] : llvm::enumerate(loadT(source, top, pair)))
-        t(index, static_cast<int>(i)) = entry;
-    });
-  };
-  // The usual T is whole and dense, and then needs no arithmetic.
   b.when(warp < kParts, [&] {
-    Matrix own = operands.t.from(operands.getBlock(step) * kOrder, b.i32(0));
-    Int order = b.i64(kOrder);
-    b.when((own.rows >= order) & (own.rowStride == order) &
-               (own.columnStride == 1),
-           [&] { loadAll({own.data, order, order, order, b.i64(1)}); },
-           [&] { loadAll(own); });
+    loadT(t, operands.t.from(operands.getBlock(step) * kOrder, b.i32(0)));
   });
   Ints vectors;
   for (int pair = 0; pair < kPairs; ++pair)
@@ -193,9 +190,9 @@ SmallVector<Numbers> StackedUpdate::shareCoefficients(Int step) {
   SharedTile shared(sums.getPostings(), kOrder, kOrder, /*unit=*/4);
   b.when(warp < kParts, [&] {
     Fragment y(kOrder, 8, zero);
-    forEachTile([&](int index, int top, int pair) {
+    forEachTileOfT([&](int index, int top, int pair) {
       multiply(y, top, 0, t.getRow(index),
-               ArrayRef(w).slice(2 * size_t(pair), 2));
+               ArrayRef(w).slice(size_t{2} * pair, 2));
     });
     syncWarp(b);
     Int place =
@@ -236,7 +233,7 @@ void StackedUpdate::subtract(Strip &strip, Int step, ArrayRef<Numbers> y) {
 }
 
 void StackedUpdate::run() {
-  // ptxas waits for a load at the next branch, so none lies between them.
+  // The strip's loads come last, as ptxas waits for them at the next branch.
   for (int chunk = 0; chunk < chunks; ++chunk)
     fetchV(chunk, b.i32(0));
   Int first = getFirstRow(0);
