@@ -11,9 +11,11 @@ import torch
 
 from kxtest.accuracy import Verdict
 
-# Several times any L2 cache. Clearing it also keeps the card busy while the host
-# enqueues the call, so that the first event does not wait for Python.
+# Several times any L2 cache.
 FLUSH_BYTES = 512 * 2**20
+# Clearing it so often keeps the card busy while even a slow host enqueues the call, so
+# that the time does not include Python's.
+FLUSHES = 4
 
 
 @dataclass
@@ -54,7 +56,8 @@ def _flush_buffer() -> torch.Tensor:
 
 def _time_once(entry: Entry) -> tuple[float, Sequence[torch.Tensor]]:
     start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    _flush_buffer().zero_()
+    for _ in range(FLUSHES):
+        _flush_buffer().zero_()
     start.record()
     results = entry.run()
     stop.record()
@@ -73,7 +76,9 @@ def race(
     for contender in contenders:
         with contender.attempt():
             contender.entry = contender.set_up()
-            _time_once(contender.entry)
+            # Kx builds a call's graph the second time.
+            for _ in range(1 if contender.is_peer else 2):
+                _time_once(contender.entry)
         contender.spent_seconds = 0
 
     for run in range(runs):
