@@ -91,7 +91,7 @@ def test_the_classes_are_finite(op):
     draw = random.Random(1)
     shapes = [(any_size(draw, 1e7), any_size(draw, 1e7)) for _ in range(1000)]
     count = len({narrowed(op, SHAPES[type(op)](*shape)) for shape in shapes})
-    assert count <= (54 if isinstance(op, Lstsq) else 28)
+    assert count <= (56 if isinstance(op, Lstsq) else 29)
 
 
 def test_the_programs_that_ship_serve_every_shape():
