@@ -8,7 +8,7 @@ namespace mlir::kx {
 
 /// Threads share the sum of an element until each has this few ranges, or until
 /// a warp's loads would shrink below a sector.
-static constexpr int kRangesPerWay = 8, kSectorBytes = 32;
+static constexpr int kRangesPerWay = 8;
 
 /// The cut of k reads sizes only, so equal calls add in the same order.
 MatmulLaunch::MatmulLaunch(KernelOp kernel, MatmulOp op, KernelTable &kernels,

@@ -17,9 +17,6 @@ namespace mlir::kx {
 static constexpr int kWidestBytes = 16;
 static constexpr int kNarrowestAsyncBytes = 4;
 
-/// The bytes of a column that neighbouring threads take: one sector.
-static constexpr int kSectorBytes = 32;
-
 namespace {
 
 /// What one access moves: neighbouring elements of a row, or of a column.
@@ -54,6 +51,9 @@ public:
 
   void loadWhole(int bytes) const;
   void loadMasked(int bytes) const;
+  void load(int bytes) const {
+    b.when(isWhole(), [&] { loadWhole(bytes); }, [&] { loadMasked(bytes); });
+  }
   void loadThroughRegisters() const;
   void turnSquares() const;
   void storeWhole(int bytes) const;
@@ -79,7 +79,7 @@ void TileCopy::forPieces(int bytes, int unroll,
                          function_ref<void(ArrayRef<Piece>)> copy) const {
   int size = tile.getElementBytes(), width = bytes / size;
   // A cell is a piece or a square. Cells are numbered down a band of rows, and
-  // then along it.
+  // then along it. A band has one sector of a column.
   int height = byColumns ? width : 1;
   int band = byColumns ? kSectorBytes / bytes : 1;
   int across = tile.getColumns() / width;
@@ -207,11 +207,6 @@ void loadTileAsync(const SharedTile &tile, const Matrix &source, int threads) {
   if (source.getElementType().isFloat(8))
     return rows.loadThroughRegisters();
 
-  auto loadRows = [&](int bytes) {
-    b.when(
-        rows.isWhole(), [&] { rows.loadWhole(bytes); },
-        [&] { rows.loadMasked(bytes); });
-  };
   auto loadColumns = [&] {
     b.when(
         columns.isAlignedTo(kWidestBytes),
@@ -221,14 +216,14 @@ void loadTileAsync(const SharedTile &tile, const Matrix &source, int threads) {
   auto loadNarrow = [&] {
     if (size >= kNarrowestAsyncBytes)
       return b.when(goesByColumns(source), loadColumns,
-                    [&] { loadRows(size); });
+                    [&] { rows.load(size); });
     b.when(
         rows.isAlignedTo(kNarrowestAsyncBytes),
         [&] { rows.loadMasked(kNarrowestAsyncBytes); },
         [&] { rows.loadThroughRegisters(); });
   };
   b.when(
-      rows.isAlignedTo(kWidestBytes), [&] { loadRows(kWidestBytes); },
+      rows.isAlignedTo(kWidestBytes), [&] { rows.load(kWidestBytes); },
       loadNarrow);
 }
 
@@ -241,7 +236,7 @@ void finishTileLoad(const SharedTile &tile, const Matrix &source, int threads) {
 
 void loadAlignedTileAsync(const SharedTile &tile, const Matrix &source,
                           int threads) {
-  TileCopy(tile, source, threads).loadMasked(kWidestBytes);
+  TileCopy(tile, source, threads).load(kWidestBytes);
 }
 
 void loadWholeTileAsync(const SharedTile &tile, const Matrix &source,

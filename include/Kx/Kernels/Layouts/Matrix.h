@@ -7,6 +7,9 @@
 
 namespace mlir::kx {
 
+/// The least that an access to global memory moves.
+inline constexpr int kSectorBytes = 32;
+
 /// Strides are i64, so that offsets are too. Any strides work. Where
 /// wide accesses pay, a uniform branch asks whether the rows or the columns are
 /// contiguous.

@@ -101,11 +101,10 @@ StackedUpdate::StackedUpdate(const Team &team, FusedUpdateAttr shape,
 
 void StackedUpdate::fetchV(int chunk, Int step) {
   b.when((step < operands.blocks) & isReflected(chunk, step), [&] {
-    Matrix v =
-        operands.v.from(getFirstRow(chunk), operands.getBlock(step) * kOrder);
-    b.when((v.rows >= kStackedRows) & (v.columns >= kOrder),
-           [&] { loadWholeTileAsync(getChunkOfV(chunk), v, kWarpSize); },
-           [&] { loadAlignedTileAsync(getChunkOfV(chunk), v, kWarpSize); });
+    loadAlignedTileAsync(
+        getChunkOfV(chunk),
+        operands.v.from(getFirstRow(chunk), operands.getBlock(step) * kOrder),
+        kWarpSize);
   });
   commitCopies(b);
 }
