@@ -183,6 +183,22 @@ func.func @dynamic_sizes(%m: index, %n: index) {
   return
 }
 
+// %flags comes to life after %a. Above it, it would keep %b out of its place.
+// CHECK-LABEL: @longest_lived_is_lowest
+// CHECK: %[[W:.*]] = kx.workspace
+// CHECK: memref.view %[[W]][%c0][] {{.*}} to memref<4xi32>
+// CHECK: memref.view %[[W]][%c256][%arg0]
+// CHECK: memref.view %[[W]][%c256][%arg1]
+func.func @longest_lived_is_lowest(%m: index, %n: index) {
+  %flags = memref.alloc() : memref<4xi32>
+  %a = memref.alloc(%m) : memref<?xf32>
+  "test.use"(%a) : (memref<?xf32>) -> ()
+  "test.use"(%a, %flags) : (memref<?xf32>, memref<4xi32>) -> ()
+  %b = memref.alloc(%n) : memref<?xf32>
+  "test.use"(%b, %flags) : (memref<?xf32>, memref<4xi32>) -> ()
+  return
+}
+
 // Regions that run at the same time share no bytes, wherever those are allocated.
 // CHECK-LABEL: @overlapped
 // CHECK: kx.workspace %c2048

@@ -16,6 +16,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 namespace mlir::kx {
 #define GEN_PASS_DEF_KXPACKWORKSPACEPASS
@@ -29,6 +30,11 @@ namespace {
 /// Positions in the text, both included.
 struct Lifetime {
   int64_t first = std::numeric_limits<int64_t>::max(), last = -1;
+
+  int64_t getLength() const { return last - first; }
+  bool overlaps(const Lifetime &other) const {
+    return first <= other.last && other.first <= last;
+  }
 };
 
 /// The interval that each op covers with its regions.
@@ -37,8 +43,8 @@ using Positions = DenseMap<Operation *, Lifetime>;
 struct Temporary {
   memref::AllocOp alloc;
   Lifetime lifetime;
-  /// The bytes of the workspace that it takes.
-  Value begin, end;
+  /// Its size, and where it lies in the workspace.
+  Value bytes, begin, end;
 };
 } // namespace
 
@@ -196,25 +202,37 @@ static Value getHighestEnd(ImplicitLocOpBuilder &builder,
   return end;
 }
 
-/// `temporaries` are in the order in which they come to life.
+/// `temporaries` are given in the order in which they come to life.
 static LogicalResult assignOffsets(ImplicitLocOpBuilder &builder,
                                    MutableArrayRef<Temporary> temporaries,
                                    func::FuncOp function) {
-  SmallVector<Temporary> live;
   for (Temporary &temporary : temporaries) {
     FailureOr<Value> bytes = computeBytes(builder, temporary.alloc, function);
     if (failed(bytes))
       return failure();
-    llvm::erase_if(live, [&](const Temporary &other) {
-      return other.lifetime.last < temporary.lifetime.first;
+    temporary.bytes = *bytes;
+  }
+  // With dynamic sizes no gap under a live temporary is filled. So those that
+  // live longest go lowest.
+  if (llvm::any_of(temporaries, [](const Temporary &temporary) {
+        return !getConstantIntValue(temporary.bytes);
+      }))
+    llvm::stable_sort(temporaries, [](const Temporary &a, const Temporary &b) {
+      return a.lifetime.getLength() > b.lifetime.getLength();
     });
-    if (std::optional<int64_t> gap = findGap(*bytes, live))
+
+  for (size_t index : llvm::seq(temporaries.size())) {
+    Temporary &temporary = temporaries[index];
+    auto live = llvm::filter_to_vector(
+        temporaries.take_front(index), [&](const Temporary &other) {
+          return other.lifetime.overlaps(temporary.lifetime);
+        });
+    if (std::optional<int64_t> gap = findGap(temporary.bytes, live))
       temporary.begin = arith::ConstantIndexOp::create(builder, *gap);
     else
       temporary.begin = getHighestEnd(builder, live);
     temporary.end =
-        builder.createOrFold<arith::AddIOp>(*bytes, temporary.begin);
-    live.push_back(temporary);
+        builder.createOrFold<arith::AddIOp>(temporary.bytes, temporary.begin);
   }
   return success();
 }
@@ -268,7 +286,7 @@ static LogicalResult packWorkspace(func::FuncOp function) {
     dealloc->erase();
   Operation *last = workspace;
   DominanceInfo dominance(function);
-  for (auto [alloc, lifetime, begin, end] : temporaries) {
+  for (auto [alloc, lifetime, bytes, begin, end] : temporaries) {
     bool isHoisted = llvm::all_of(alloc.getDynamicSizes(), [&](Value size) {
       return dominance.properlyDominates(size, workspace);
     });
