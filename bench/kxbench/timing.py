@@ -76,7 +76,7 @@ def race(
     for contender in contenders:
         with contender.attempt():
             contender.entry = contender.set_up()
-            # Kx builds a call's graph the second time.
+            # The package `kx` builds a call's graph the second time.
             for _ in range(1 if contender.is_peer else 2):
                 _time_once(contender.entry)
         contender.spent_seconds = 0
