@@ -14,13 +14,17 @@ namespace mlir::kx {
 // The budget
 //===----------------------------------------------------------------------===//
 
-/// The bytes that the temporaries of `op` may take.
-static Int countAllowed(Builder &b, Operation *op, BudgetAttr budget) {
+/// So many quarters of the bytes of the first operand of `op`.
+static Int countQuarters(Builder &b, Operation *op, int quarters) {
   Value a = op->getOperand(0);
   Ints sizes = getSizes(b, a);
   return sizes[0] * sizes[1] * sizes[2] *
-             (getElementBytes(getComputeType(a)) / 4) +
-         budget.getBytes();
+         (getElementBytes(getComputeType(a)) / 4 * quarters);
+}
+
+/// The bytes that the temporaries of `op` may take.
+static Int countAllowed(Builder &b, Operation *op, BudgetAttr budget) {
+  return countQuarters(b, op, 1) + budget.getBytes();
 }
 
 /// Whether temporaries that only save time may take `more` beside the `bytes`
@@ -34,18 +38,44 @@ static Bool mayAdd(Operation *op, BudgetAttr budget, Int bytes, Int more) {
   return (bytes + more <= allowed) | (bytes > allowed);
 }
 
-/// Runs `body` on slices of the batch of `op`, so that its temporaries, of
-/// `bytes` for each matrix, keep any budget of the `schedule`.
+/// Runs `body` on each stream's part of each slice of the batch of `op`. A
+/// slice's temporaries, of `bytes` for each matrix, take at most `allowed`.
+template <typename OpTy>
+static void keepWithin(OpTy op, QrScheduleAttr schedule, Int allowed, Int bytes,
+                       function_ref<void(OpTy)> body,
+                       std::optional<int64_t> wave = std::nullopt) {
+  forEachSlice<OpTy>(
+      op, max(allowed / max(bytes, 1), 1),
+      [&](OpTy slice) {
+        forEachStream(bytes.getBuilder(), slice, schedule, body);
+      },
+      wave);
+}
+
+/// For an op that uses Q: keeps any budget of the `schedule`.
 template <typename OpTy>
 static void keepBudget(OpTy op, QrScheduleAttr schedule, Int bytes,
                        function_ref<void(OpTy)> body) {
   Builder &b = bytes.getBuilder();
-  auto onStreams = [&](OpTy slice) { forEachStream(b, slice, schedule, body); };
   BudgetAttr budget = schedule.getBudget();
   if (!budget)
-    return onStreams(op);
-  forEachSlice<OpTy>(op, max(countAllowed(b, op, budget) / max(bytes, 1), 1),
-                     onStreams, budget.getWave());
+    return forEachStream(b, op, schedule, body);
+  keepWithin(op, schedule, countAllowed(b, op, budget), bytes, body,
+             budget.getWave());
+}
+
+/// For an op that only factors: keeps the size of A, and kSpareBytes. The
+/// padding of V can be many times as large as a narrow matrix, and the Gram
+/// matrices as a short one.
+template <typename OpTy>
+static void keepSizeOfA(OpTy op, QrScheduleAttr schedule, const QrSizes &sizes,
+                        function_ref<void(OpTy)> body) {
+  if (!schedule.getPanel())
+    return body(op);
+  Int allowed = countQuarters(sizes.m.getBuilder(), op, 4) + kSpareBytes;
+  Int bytes = countFactoringBytes(schedule, getComputeType(op.getA()), sizes.m,
+                                  sizes.n);
+  keepWithin(op, schedule, allowed, bytes, body);
 }
 
 //===----------------------------------------------------------------------===//
@@ -59,26 +89,12 @@ static ArrayAttr listAlone(QrScheduleAttr schedule) {
 void emitStages(QrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   Int m = sizes.m, n = sizes.n;
   SizeRange columns = getColumnRange(op.getA());
-  auto emit = [&](QrOp part) {
+  keepSizeOfA<QrOp>(op, schedule, sizes, [&](QrOp part) {
     Int batch = getSize(m.getBuilder(), part.getA(), 0);
     emitQrStages({part.getA(), part.getH(), part.getTau(), batch, m, n, columns,
                   op.getPrecisionAttr()},
                  schedule);
-  };
-  auto onStreams = [&](QrOp slice) {
-    forEachStream<QrOp>(m.getBuilder(), slice, schedule, emit);
-  };
-  WideGramAttr gram = schedule.getGram();
-  if (!schedule.getPanel() || (columns.min >= kSplitWidth && !gram))
-    return onStreams(op);
-  // Under a panel's width, V's padding can be many times as large as A. So can
-  // the Gram matrices of a short one.
-  Type element = getComputeType(op.getA());
-  Int allowed = sizes.batch * m * n * getElementBytes(element) + kSpareBytes;
-  Int bytes = countFactorBytes(schedule, element, m, n);
-  if (gram)
-    bytes = max(bytes, countGramBytes(element, min(n, gram.getColumns())));
-  forEachSlice<QrOp>(op, max(allowed / max(bytes, 1), 1), onStreams);
+  });
 }
 
 /// An op that multiplies `columns` columns by the reflectors of its H.
@@ -258,8 +274,10 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
         {.r = part.getR(), .q = part.getQ(), .positive = part.getPositive()},
         [&] { emitReflectors(part); });
   };
+  if (!op.usesQ())
+    return keepSizeOfA<FusedQrOp>(op, schedule, sizes, emit);
   BudgetAttr budget = schedule.getBudget();
-  if (!budget || !schedule.getPanel() || !op.usesQ())
+  if (!budget || !schedule.getPanel())
     return forEachStream<FusedQrOp>(b, op, schedule, emit);
 
   Type element = getComputeType(op.getA());

@@ -5,10 +5,11 @@ import shutil
 import numpy as np
 import pytest
 
+from kx import _native
 from kxtest.arrays import numpy_type
 from kxtest.program import Program
 from kxtest.qr_text import factors_text, lstsq_text, qr_text
-from qr_checks import assert_passes, matrices
+from qr_checks import assert_columns_close, assert_passes, matrices
 from targets import CPU_AS_HOPPER, CUDA, on
 
 # Between them, these reach each kind of kernel on each chip.
@@ -88,13 +89,35 @@ def test_workspace_is_within_the_input_and_64_mib(shape, element):
     assert workspace <= limit
 
 
+def count_workspace(program, shape, element):
+    """In sizes of A, beyond 32 MiB. The GPU's scratch adds another 32."""
+    a = np.broadcast_to(np.zeros((), numpy_type(element)), shape)
+    return (program.query([a])[1] - 32 * 2**20) / a.nbytes
+
+
 def test_so_is_that_of_a_program_for_any_sizes():
     program = CPU_AS_HOPPER.compile(qr_text((None,) * 3, "f32"))
     narrow = [(10000, 8192, 1), (10**5, 200, 2), (1000, 9000, 2), (1000, 3000, 33)]
     for shape in [*narrow, (1, 16384, 16384), (3, 12000, 9000)]:
-        a = np.broadcast_to(np.float32(0), shape)
-        # The GPU adds 32 MiB of scratch.
-        assert program.query([a])[1] <= a.nbytes + 32 * 2**20, shape
+        assert count_workspace(program, shape, "f32") <= 1, shape
+
+
+@pytest.mark.parametrize(
+    ("shape", "element"),
+    [((9450, 2390, 137), "f32"), ((113728, 319, 50), "f32"), ((4323, 572, 105), "f64")],
+    ids=str,
+)
+def test_so_is_that_of_a_class_of_sizes(shape, element):
+    source = qr_text((None,) * 3, element)
+    text = _native.narrow(source, [shape[1:]], CPU_AS_HOPPER.chip)
+    assert count_workspace(CPU_AS_HOPPER.compile(text), shape, element) <= 1
+
+
+@pytest.mark.parametrize("element", ["f32", "c64"])
+def test_r_alone_adds_an_h(element):
+    program = CPU_AS_HOPPER.compile(factors_text((None,) * 3, element, "r"))
+    for shape in [(59694, 292, 1), (4506, 71005, 1), (5456, 179, 57)]:
+        assert count_workspace(program, shape, element) <= 2, shape
 
 
 @on(CPU_AS_HOPPER, CUDA)
@@ -109,3 +132,10 @@ def test_gram_matrices_that_outgrow_their_batch(target):
 def test_a_narrow_batch_that_is_factored_in_slices(target):
     a = matrices((2003, 200, 2))
     assert_passes(a, *target.compile(qr_text((None,) * 3, "f32"))(a))
+
+
+@on(CPU_AS_HOPPER, CUDA)
+def test_r_alone_of_such_a_batch(target):
+    a = matrices((2003, 200, 2))
+    (r,) = target.compile(factors_text((None,) * 3, "f32", "r"))(a)
+    assert_columns_close(r, np.linalg.qr(a.astype(np.float64), "r"), 8)
