@@ -202,9 +202,24 @@ static Value getHighestEnd(ImplicitLocOpBuilder &builder,
   return end;
 }
 
-/// `temporaries` are given in the order in which they come to life.
+/// Temporaries are placed as they come to life. But with dynamic sizes no gap
+/// under a live one is filled, so then those that live longest go first.
+static void sortForPlacement(MutableArrayRef<Temporary> temporaries,
+                             const Positions &positions) {
+  bool isStatic = llvm::all_of(temporaries, [](const Temporary &temporary) {
+    return getConstantIntValue(temporary.bytes).has_value();
+  });
+  llvm::sort(temporaries, [&](const Temporary &a, const Temporary &b) {
+    if (!isStatic && a.lifetime.getLength() != b.lifetime.getLength())
+      return a.lifetime.getLength() > b.lifetime.getLength();
+    return std::pair(a.lifetime.first, positions.at(a.alloc).first) <
+           std::pair(b.lifetime.first, positions.at(b.alloc).first);
+  });
+}
+
 static LogicalResult assignOffsets(ImplicitLocOpBuilder &builder,
                                    MutableArrayRef<Temporary> temporaries,
+                                   const Positions &positions,
                                    func::FuncOp function) {
   for (Temporary &temporary : temporaries) {
     FailureOr<Value> bytes = computeBytes(builder, temporary.alloc, function);
@@ -212,15 +227,7 @@ static LogicalResult assignOffsets(ImplicitLocOpBuilder &builder,
       return failure();
     temporary.bytes = *bytes;
   }
-  // With dynamic sizes no gap under a live temporary is filled. So those that
-  // live longest go lowest.
-  if (llvm::any_of(temporaries, [](const Temporary &temporary) {
-        return !getConstantIntValue(temporary.bytes);
-      }))
-    llvm::stable_sort(temporaries, [](const Temporary &a, const Temporary &b) {
-      return a.lifetime.getLength() > b.lifetime.getLength();
-    });
-
+  sortForPlacement(temporaries, positions);
   for (size_t index : llvm::seq(temporaries.size())) {
     Temporary &temporary = temporaries[index];
     auto live = llvm::filter_to_vector(
@@ -266,11 +273,6 @@ static LogicalResult packWorkspace(func::FuncOp function) {
         getLifetime(temporary.alloc, users->getArrayRef(), positions);
   }
 
-  llvm::sort(temporaries, [&](const Temporary &a, const Temporary &b) {
-    return std::pair(a.lifetime.first, positions.at(a.alloc).first) <
-           std::pair(b.lifetime.first, positions.at(b.alloc).first);
-  });
-
   // The size is not known yet: all its arithmetic is gathered before the op.
   auto builder =
       ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &function.front());
@@ -278,7 +280,7 @@ static LogicalResult packWorkspace(func::FuncOp function) {
       builder, MemRefType::get({ShapedType::kDynamic}, builder.getI8Type()),
       arith::ConstantIndexOp::create(builder, 0));
   builder.setInsertionPoint(workspace);
-  if (failed(assignOffsets(builder, temporaries, function)))
+  if (failed(assignOffsets(builder, temporaries, positions, function)))
     return failure();
   workspace.getBytesMutable().assign(getHighestEnd(builder, temporaries));
 
