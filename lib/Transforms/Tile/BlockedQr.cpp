@@ -455,15 +455,6 @@ Int countFarBytes(QrScheduleAttr schedule, Type element, Int m, Int n) {
   return select(hasFarColumns(schedule, m, n), bytes, 0);
 }
 
-Int countFactoringBytes(QrScheduleAttr schedule, Type element, Int m, Int n) {
-  Int bytes = countFactorBytes(schedule, element, m, n);
-  WideGramAttr gram = schedule.getGram();
-  if (!gram)
-    return bytes;
-  Int gramBytes = countGramBytes(element, min(n, gram.getColumns()));
-  return schedule.triesWhole() ? max(bytes, gramBytes) : bytes + gramBytes;
-}
-
 void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule,
                   BlockReflectors *kept) {
   Builder &b = operands.m.getBuilder();

@@ -30,8 +30,6 @@ void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule,
 Int countFactorBytes(QrScheduleAttr schedule, Type element, Int m, Int n);
 /// What the schedule's `far_columns` take beside that.
 Int countFarBytes(QrScheduleAttr schedule, Type element, Int m, Int n);
-/// What V, T and the schedule's `gram` take at one time.
-Int countFactoringBytes(QrScheduleAttr schedule, Type element, Int m, Int n);
 
 } // namespace mlir::kx
 

@@ -53,7 +53,10 @@ void tryGram(Builder &b, WideGramAttr schedule, Value a,
   deallocate(b, failed);
 }
 
-Int countGramBytes(Type element, Int columns) {
+Int countGramBytes(WideGramAttr schedule, Type element, Int n) {
+  if (!schedule)
+    return n.constant(0);
+  Int columns = min(n, schedule.getColumns());
   Int rows = hasSecondTry(element) ? 3 * columns + 1 : columns;
   return rows * columns * getElementBytes(getWideType(element));
 }

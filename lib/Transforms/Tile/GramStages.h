@@ -22,8 +22,9 @@ void tryGram(Builder &b, WideGramAttr schedule, Value a,
              const GramTargets &targets, function_ref<void()> fallBack,
              function_ref<void(function_ref<void()>)> around = nullptr);
 
-/// The temporaries of that, for each matrix of `columns` columns.
-Int countGramBytes(Type element, Int columns);
+/// The temporaries of that, for each matrix of `n` columns that is taken in
+/// panels of the `schedule`. Without one, 0.
+Int countGramBytes(WideGramAttr schedule, Type element, Int n);
 
 } // namespace mlir::kx
 

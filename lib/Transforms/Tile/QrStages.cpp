@@ -14,17 +14,13 @@ namespace mlir::kx {
 // The budget
 //===----------------------------------------------------------------------===//
 
-/// So many quarters of the bytes of the first operand of `op`.
-static Int countQuarters(Builder &b, Operation *op, int quarters) {
+/// The bytes that the temporaries of `op` may take.
+static Int countAllowed(Builder &b, Operation *op, BudgetAttr budget) {
   Value a = op->getOperand(0);
   Ints sizes = getSizes(b, a);
   return sizes[0] * sizes[1] * sizes[2] *
-         (getElementBytes(getComputeType(a)) / 4 * quarters);
-}
-
-/// The bytes that the temporaries of `op` may take.
-static Int countAllowed(Builder &b, Operation *op, BudgetAttr budget) {
-  return countQuarters(b, op, 1) + budget.getBytes();
+             (getElementBytes(getComputeType(a)) / 4) +
+         budget.getBytes();
 }
 
 /// Whether temporaries that only save time may take `more` beside the `bytes`
@@ -72,9 +68,13 @@ static void keepSizeOfA(OpTy op, QrScheduleAttr schedule, const QrSizes &sizes,
                         function_ref<void(OpTy)> body) {
   if (!schedule.getPanel())
     return body(op);
-  Int allowed = countQuarters(sizes.m.getBuilder(), op, 4) + kSpareBytes;
-  Int bytes = countFactoringBytes(schedule, getComputeType(op.getA()), sizes.m,
-                                  sizes.n);
+  auto [batch, m, n] = sizes;
+  Type element = getComputeType(op.getA());
+  Int allowed = batch * m * n * getElementBytes(element) + kSpareBytes;
+  Int factors = countFactorBytes(schedule, element, m, n);
+  Int gram = countGramBytes(schedule.getGram(), element, n);
+  // A try of the whole matrix is over before V and T are needed.
+  Int bytes = schedule.triesWhole() ? max(factors, gram) : factors + gram;
   keepWithin(op, schedule, allowed, bytes, body);
 }
 
@@ -295,8 +295,7 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   Int kept = countKept();
   Int bytes = kept + (select(home.isOwn, m * n, 0) + min(m, n)) *
                          getElementBytes(element);
-  if (WideGramAttr gram = schedule.getGram())
-    bytes = bytes + countGramBytes(element, min(n, gram.getColumns()));
+  bytes = bytes + countGramBytes(schedule.getGram(), element, n);
   if (schedule.getFarColumns() || !rebuilds.isNever()) {
     // Rebuilt factors take the room that the factorization's own have left.
     Int far = countFarBytes(schedule, element, m, n);
