@@ -3,7 +3,7 @@
 import numpy as np
 
 from kxtest.accuracy import judge_qr
-from kxtest.arrays import EPSILON, type_of, widen
+from kxtest.arrays import EPSILON, numpy_type, type_of, widen
 from kxtest.inputs import CONSTANT_KINDS, KINDS, make_matrices, numpy_normal
 from kxtest.ir import COMPUTED
 from kxtest.qr_text import lstsq_text, qr_text
@@ -21,6 +21,10 @@ def matrices(shape, element="f32", kind="dense", seed=0):
 def compile_qr(target, m, n, element="f32", schedules=None, **options):
     """For any batch."""
     return target.compile(qr_text((None, m, n), element, schedules), **options)
+
+
+def count_workspace(program, shape, element="f32"):
+    return program.query([np.broadcast_to(np.zeros((), numpy_type(element)), shape)])[1]
 
 
 def solve(target, a, b=None, rcond=None):

@@ -6,7 +6,13 @@ import pytest
 from kx import _native
 from kxtest.arrays import numpy_type
 from kxtest.qr_text import apply_q_text, factors_text, qr_text
-from qr_checks import FEW_KINDS, assert_kinds_pass, assert_passes, matrices
+from qr_checks import (
+    FEW_KINDS,
+    assert_kinds_pass,
+    assert_passes,
+    count_workspace,
+    matrices,
+)
 from schedules import SCHEDULES
 from targets import (
     CPU,
@@ -30,10 +36,6 @@ def streamed(budget, wave=2):
         "#kx.qr_schedule<panel = #kx.streamed<columns = 8, warps = 2, blocks = 4>, "
         f"outer = 16, budget = #kx.budget<bytes = {budget}, wave = {wave}>>"
     )
-
-
-def count_workspace(program, shape, element="f32"):
-    return program.query([np.broadcast_to(np.zeros((), numpy_type(element)), shape)])[1]
 
 
 @pytest.mark.parametrize("positive", [False, True])

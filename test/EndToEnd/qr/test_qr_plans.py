@@ -9,7 +9,7 @@ from kx import _native
 from kxtest.arrays import numpy_type
 from kxtest.program import Program
 from kxtest.qr_text import factors_text, lstsq_text, qr_text
-from qr_checks import assert_columns_close, assert_passes, matrices
+from qr_checks import assert_columns_close, assert_passes, count_workspace, matrices
 from targets import CPU_AS_HOPPER, CUDA, on
 
 # Between them, these reach each kind of kernel on each chip.
@@ -89,17 +89,18 @@ def test_workspace_is_within_the_input_and_64_mib(shape, element):
     assert workspace <= limit
 
 
-def count_workspace(program, shape, element):
-    """In sizes of A, beyond 32 MiB. The GPU's scratch adds another 32."""
-    a = np.broadcast_to(np.zeros((), numpy_type(element)), shape)
-    return (program.query([a])[1] - 32 * 2**20) / a.nbytes
+def assert_workspace_within(times_a, program, shape, element):
+    a_bytes = np.prod(shape) * numpy_type(element).itemsize
+    # The GPU adds 32 MiB of scratch.
+    limit = times_a * a_bytes + 32 * 2**20
+    assert count_workspace(program, shape, element) <= limit, shape
 
 
 def test_so_is_that_of_a_program_for_any_sizes():
     program = CPU_AS_HOPPER.compile(qr_text((None,) * 3, "f32"))
     narrow = [(10000, 8192, 1), (10**5, 200, 2), (1000, 9000, 2), (1000, 3000, 33)]
     for shape in [*narrow, (1, 16384, 16384), (3, 12000, 9000)]:
-        assert count_workspace(program, shape, "f32") <= 1, shape
+        assert_workspace_within(1, program, shape, "f32")
 
 
 @pytest.mark.parametrize(
@@ -110,14 +111,14 @@ def test_so_is_that_of_a_program_for_any_sizes():
 def test_so_is_that_of_a_class_of_sizes(shape, element):
     source = qr_text((None,) * 3, element)
     text = _native.narrow(source, [shape[1:]], CPU_AS_HOPPER.chip)
-    assert count_workspace(CPU_AS_HOPPER.compile(text), shape, element) <= 1
+    assert_workspace_within(1, CPU_AS_HOPPER.compile(text), shape, element)
 
 
 @pytest.mark.parametrize("element", ["f32", "c64"])
 def test_r_alone_adds_an_h(element):
     program = CPU_AS_HOPPER.compile(factors_text((None,) * 3, element, "r"))
     for shape in [(59694, 292, 1), (4506, 71005, 1), (5456, 179, 57)]:
-        assert count_workspace(program, shape, element) <= 2, shape
+        assert_workspace_within(2, program, shape, element)
 
 
 @on(CPU_AS_HOPPER, CUDA)
