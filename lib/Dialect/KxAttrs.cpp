@@ -335,11 +335,8 @@ LogicalResult AlgorithmAttr::verify(EmitErrorFn emitError, StringRef,
 // QrScheduleAttr
 //===----------------------------------------------------------------------===//
 
-LogicalResult BudgetAttr::verify(EmitErrorFn emitError, int64_t bytes,
-                                 int wave) {
-  return success(
-      succeeded(verifyRange(emitError, "bytes", bytes, 0, int64_t{1} << 60)) &&
-      succeeded(verifyRange(emitError, "wave", wave, 1, INT_MAX)));
+LogicalResult BudgetAttr::verify(EmitErrorFn emitError, int64_t bytes) {
+  return verifyRange(emitError, "bytes", bytes, 0, int64_t{1} << 60);
 }
 
 static int getPanelWidth(Attribute panel) {

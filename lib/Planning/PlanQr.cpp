@@ -88,6 +88,9 @@ private:
   Reach getReach(QrScheduleAttr schedule) const;
   bool offer(QrScheduleAttr schedule);
   bool isHidden(QrScheduleAttr schedule) const;
+  bool offerUnlessHidden(QrScheduleAttr schedule) {
+    return schedule && !isHidden(schedule) && offer(schedule);
+  }
   bool offerWhole(TileShape shape);
   void offerAll(ArrayRef<TileShape> whole, ArrayRef<TileShape> wide,
                 ArrayRef<BlockedRow> blocked);
@@ -371,8 +374,9 @@ bool QrPlanner::offerWhole(TileShape shape) {
   block.blocks = 1;
   TileShape warp = block;
   warp.warps.rows = 1;
-  return offer(getWhole(warp)) || offer(getWhole(block)) ||
-         offer(getWhole(shape));
+  return offerUnlessHidden(getWhole(warp)) ||
+         offerUnlessHidden(getWhole(block)) ||
+         offerUnlessHidden(getWhole(shape));
 }
 
 void QrPlanner::offerAll(ArrayRef<TileShape> whole, ArrayRef<TileShape> wide,
@@ -386,8 +390,7 @@ void QrPlanner::offerAll(ArrayRef<TileShape> whole, ArrayRef<TileShape> wide,
       if (offer(getWhole(shape, /*wide=*/true)))
         return;
   for (const BlockedRow &row : blocked)
-    if (QrScheduleAttr schedule = getBlocked(row);
-        schedule && !isHidden(schedule) && offer(schedule))
+    if (offerUnlessHidden(getBlocked(row)))
       return;
   const StreamedRow &row = table.streamed;
   int blocks = std::min(row.blocksPerMultiprocessor * chip.multiprocessors,
@@ -404,8 +407,10 @@ void QrPlanner::offerAll(ArrayRef<TileShape> whole, ArrayRef<TileShape> wide,
 /// only if they are bounded closely enough to meet few of them.
 SmallVector<QrScheduleAttr> QrPlanner::plan() {
   offerAll(table.whole, table.wide, table.blocked);
-  if (!problem.hasSizes() &&
-      (schedules.size() > kMaxSchedules || chip.isCpu())) {
+  int64_t blocked = llvm::count_if(
+      schedules, [](QrScheduleAttr each) { return each.getPanel(); });
+  int64_t cost = blocked + (std::ssize(schedules) - blocked) / kTilesInSchedule;
+  if (!problem.hasSizes() && (cost > kMaxSchedules || chip.isCpu())) {
     schedules.clear();
     offerAll(table.generalWhole, table.wide.back(), table.generalBlocked);
   }
@@ -451,7 +456,7 @@ static FusedUpdateAttr getUpdateOfQ(FusedUpdateAttr update) {
       hasStrips ? kClusterStripsOfQ : update.getStrips(), /*products=*/3);
 }
 
-QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip) {
+QrScheduleAttr planUseOfQ(QrScheduleAttr schedule) {
   if (!schedule.getPanel())
     return schedule;
   MLIRContext *context = schedule.getContext();
@@ -464,7 +469,7 @@ QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip) {
                           : fields.update.getMaxRows();
   }
   if (!fields.budget)
-    fields.budget = BudgetAttr::get(context, kBudgetOfQ, chip.multiprocessors);
+    fields.budget = BudgetAttr::get(context, kBudgetOfQ);
   return QrScheduleAttr::get(context, fields);
 }
 

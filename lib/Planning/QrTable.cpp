@@ -12,82 +12,137 @@ namespace mlir::kx {
 
 // More registers in a thread make a step cheaper in all, as fewer threads
 // repeat its scalar work and fewer sums cross lanes. Fewer make it shorter.
+// Each tile is the best compromise between a large batch and a small one.
+//
+// A step costs as much for a small matrix as for one that fills the tile. So
+// the tiles come in the order of their cost, and in narrow shapes too.
+static constexpr TileShape kTile128F32{
+    .lanes = {4, 8}, .warps = {1, 4}, .registers = {32, 4}};
+static constexpr TileShape kTile128F64{
+    .lanes = {8, 4}, .warps = {1, 8}, .registers = {16, 4}};
+/// Its registers keep a second block off the multiprocessor.
+static constexpr TileShape kTile160F32{
+    .lanes = {8, 4}, .warps = {1, 8}, .registers = {20, 5}};
+
 static constexpr TileShape kWholeF32[] = {
-    {.lanes = {1, 4}, .registers = {4, 1}},
-    {.lanes = {1, 8}, .registers = {8, 1}},
-    {.lanes = {2, 8}, .registers = {8, 2}},
-    {.lanes = {4, 8}, .registers = {6, 3}},
-    {.lanes = {4, 8}, .registers = {8, 4}},
-    {.lanes = {4, 8}, .registers = {10, 5}},
-    {.lanes = {4, 8}, .warps = {1, 2}, .registers = {12, 3}},
-    {.lanes = {4, 8}, .registers = {16, 4}},
-    {.lanes = {4, 8}, .warps = {1, 2}, .registers = {16, 4}},
+    // Up to 16 columns.
+    {.lanes = {1, 2}, .registers = {4, 2}},
+    {.lanes = {1, 4}, .registers = {8, 2}},
+    {.lanes = {2, 2}, .registers = {8, 2}},
+    {.lanes = {2, 4}, .registers = {6, 3}},
+    {.lanes = {4, 2}, .registers = {8, 4}},
+    {.lanes = {4, 2}, .registers = {16, 2}},
+    {.lanes = {2, 4}, .registers = {8, 4}},
+    {.lanes = {4, 2}, .registers = {16, 4}},
+    {.lanes = {2, 4}, .registers = {16, 4}},
+    {.lanes = {8, 2}, .registers = {16, 4}},
+    {.lanes = {4, 4}, .registers = {16, 4}},
     {.lanes = {16, 2}, .warps = {16, 1}, .registers = {16, 4}, .blocks = 8},
     {.lanes = {8, 4}, .warps = {16, 1}, .registers = {16, 4}, .blocks = 8},
+    // Up to 48.
+    {.lanes = {2, 8}, .registers = {12, 3}},
+    {.lanes = {4, 8}, .registers = {8, 4}},
+    {.lanes = {4, 8}, .registers = {10, 5}},
+    {.lanes = {4, 8}, .registers = {16, 4}},
+    {.lanes = {4, 8}, .warps = {1, 2}, .registers = {12, 3}},
+    {.lanes = {8, 4}, .warps = {1, 2}, .registers = {16, 4}},
     {.lanes = {4, 8}, .warps = {16, 1}, .registers = {16, 4}, .blocks = 8},
+    // More.
+    {.lanes = {4, 8}, .warps = {1, 2}, .registers = {24, 3}},
+    {.lanes = {4, 8}, .warps = {1, 2}, .registers = {16, 4}},
     {.lanes = {8, 4}, .warps = {1, 4}, .registers = {10, 5}},
-    {.lanes = {8, 4}, .warps = {1, 6}, .registers = {12, 4}},
-    {.lanes = {8, 4}, .warps = {1, 7}, .registers = {14, 4}},
-    {.lanes = {8, 4}, .warps = {1, 8}, .registers = {16, 4}},
-    {.lanes = {8, 4}, .warps = {1, 8}, .registers = {18, 5}},
-    {.lanes = {8, 4}, .warps = {1, 8}, .registers = {20, 5}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {16, 4}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {24, 4}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {12, 6}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {14, 7}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {32, 4}},
+    kTile128F32,
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {24, 6}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {20, 8}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {18, 9}},
+    kTile160F32,
     {.lanes = {8, 4}, .warps = {1, 8}, .registers = {22, 6}},
     {.lanes = {8, 4}, .warps = {1, 8}, .registers = {24, 6}},
 };
 
 static constexpr TileShape kWholeF64[] = {
+    // Up to 16 columns.
     {.lanes = {1, 4}, .registers = {4, 1}},
-    {.lanes = {1, 8}, .registers = {8, 1}},
-    {.lanes = {2, 8}, .registers = {8, 2}},
-    {.lanes = {4, 8}, .registers = {8, 4}},
-    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {8, 4}},
+    {.lanes = {1, 4}, .registers = {8, 2}},
+    {.lanes = {4, 2}, .registers = {8, 2}},
+    {.lanes = {2, 4}, .registers = {6, 3}},
+    {.lanes = {8, 2}, .registers = {8, 2}},
+    {.lanes = {4, 2}, .registers = {8, 4}},
+    {.lanes = {2, 4}, .registers = {8, 4}},
+    {.lanes = {8, 2}, .registers = {8, 4}},
+    {.lanes = {4, 4}, .registers = {8, 4}},
+    {.lanes = {8, 4}, .registers = {16, 2}},
+    {.lanes = {8, 4}, .registers = {8, 4}},
+    {.lanes = {16, 2}, .warps = {1, 2}, .registers = {16, 2}},
     {.lanes = {16, 2}, .warps = {8, 1}, .registers = {16, 4}, .blocks = 8},
     {.lanes = {8, 4}, .warps = {8, 1}, .registers = {16, 4}, .blocks = 8},
+    // Up to 48.
+    {.lanes = {2, 8}, .registers = {12, 3}},
+    {.lanes = {4, 8}, .registers = {8, 4}},
+    {.lanes = {4, 8}, .registers = {10, 5}},
+    {.lanes = {8, 4}, .warps = {1, 2}, .registers = {8, 4}},
+    {.lanes = {4, 8}, .warps = {1, 2}, .registers = {12, 3}},
+    {.lanes = {8, 4}, .warps = {1, 2}, .registers = {16, 4}},
     {.lanes = {4, 8}, .warps = {8, 1}, .registers = {16, 4}, .blocks = 8},
-    {.lanes = {8, 4}, .warps = {1, 6}, .registers = {12, 4}},
-    {.lanes = {8, 4}, .warps = {1, 8}, .registers = {16, 4}},
+    // More.
+    {.lanes = {8, 4}, .warps = {1, 2}, .registers = {7, 7}},
+    {.lanes = {8, 4}, .warps = {1, 2}, .registers = {12, 6}},
+    {.lanes = {4, 8}, .warps = {1, 2}, .registers = {16, 4}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {10, 5}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {16, 4}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {12, 6}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {16, 5}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {13, 7}},
+    kTile128F64,
 };
 
 /// A thread has room for 32 such elements.
 static constexpr TileShape kWholeC128[] = {
     {.lanes = {1, 4}, .registers = {4, 1}},
     {.lanes = {1, 8}, .registers = {8, 1}},
+    {.lanes = {4, 4}, .registers = {8, 2}},
     {.lanes = {2, 8}, .registers = {8, 2}},
-    {.lanes = {4, 8}, .warps = {1, 2}, .registers = {8, 2}},
-    {.lanes = {8, 4}, .warps = {1, 8}, .registers = {8, 2}},
     {.lanes = {8, 4}, .warps = {8, 1}, .registers = {8, 2}, .blocks = 8},
     {.lanes = {4, 8}, .warps = {8, 1}, .registers = {8, 2}, .blocks = 8},
+    {.lanes = {4, 8}, .warps = {1, 2}, .registers = {8, 2}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {8, 2}},
     {.lanes = {4, 8}, .warps = {8, 1}, .registers = {8, 4}, .blocks = 8},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {6, 3}},
+    {.lanes = {8, 4}, .warps = {1, 8}, .registers = {8, 2}},
     {.lanes = {16, 2}, .warps = {1, 8}, .registers = {8, 4}},
 };
 
 static constexpr TileShape kGeneralWholeF32[] = {
-    {.lanes = {2, 8}, .registers = {8, 2}},
+    {.lanes = {2, 4}, .registers = {8, 4}},
     {.lanes = {4, 8}, .registers = {8, 4}},
     {.lanes = {4, 8}, .warps = {1, 2}, .registers = {16, 4}},
-    {.lanes = {8, 4}, .warps = {1, 8}, .registers = {16, 4}},
+    kTile128F32,
     {.lanes = {8, 4}, .warps = {1, 8}, .registers = {24, 6}},
 };
 static constexpr TileShape kGeneralWholeF64[] = {
     {.lanes = {4, 8}, .registers = {8, 4}},
-    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {8, 4}},
-    {.lanes = {8, 4}, .warps = {1, 8}, .registers = {16, 4}},
+    {.lanes = {4, 8}, .warps = {1, 2}, .registers = {16, 4}},
+    kTile128F64,
 };
-
-static constexpr TileShape kTail128{
-    .lanes = {8, 4}, .warps = {1, 8}, .registers = {16, 4}};
-/// Its registers keep a second block off the multiprocessor.
-static constexpr TileShape kTail160{
-    .lanes = {8, 4}, .warps = {1, 8}, .registers = {20, 5}};
 
 /// It takes a last few columns together with the panel before them.
 static constexpr TileShape kTallTail{
-    .lanes = {16, 2}, .warps = {1, 4}, .registers = {16, 6}};
+    .lanes = {8, 4}, .warps = {1, 4}, .registers = {32, 3}};
 
-static constexpr TileShape kWide[] = {
+static constexpr TileShape kWideF32[] = {
     {.lanes = {4, 8}, .registers = {8, 4}},
     {.lanes = {8, 4}, .warps = {1, 4}, .registers = {8, 4}},
-    kTail128,
+    kTile128F32,
+};
+static constexpr TileShape kWideF64[] = {
+    {.lanes = {4, 8}, .registers = {8, 4}},
+    {.lanes = {8, 4}, .warps = {1, 4}, .registers = {8, 4}},
+    kTile128F64,
 };
 
 /// These also serve sizes that are not known.
@@ -454,26 +509,23 @@ QrTable getQrTable(Type element, const Chip &chip) {
   bool triesGram = chip.hasFastF64 &&
                    chip.sharedBytes >= kStreamedGramSharedBytes &&
                    !isComplex(element);
-  QrTable table{kWholeF32,
-                kWide,
-                kBlockedPortable,
-                kGeneralWholeF32,
-                kBlockedPortable[0],
-                kTail128,
-                kTail160,
-                triesGram ? kStreamedGram : kStreamed};
+  QrTable table{kWholeF32,           kWideF32,
+                kBlockedPortable,    kGeneralWholeF32,
+                kBlockedPortable[0], kTile128F32,
+                kTile160F32,         triesGram ? kStreamedGram : kStreamed};
   if (getElementBytes(element) > 8) {
     table = {kWholeC128,      kWideC128,    kBlockedC128, kWideC128,
              kBlockedC128[1], kWideC128[1], kWideC128[1], kStreamed};
   } else if (getElementBytes(element) > 4) {
     table.whole = kWholeF64;
+    table.wide = kWideF64;
     table.blocked = triesGram ? ArrayRef(kBlockedFastF64) : kBlockedF64;
     table.restOfStreamed = triesGram ? &kFewFarFastF64 : nullptr;
     if (isComplex(element))
       table.blocked = table.blocked.drop_front();
     table.generalWhole = kGeneralWholeF64;
     table.generalBlocked = triesGram ? kGeneralFastF64 : kGeneralF64;
-    table.loneTail = kTail128;
+    table.tail = table.loneTail = kTile128F64;
   } else if (chip.hasWarpgroupMma && chip.sharedBytes >= kHopperSharedBytes) {
     table.blocked = kBlockedHopper;
     table.generalBlocked = kGeneralHopper;

@@ -93,7 +93,8 @@ inline constexpr int kMaxWideRows = 128;
 /// few sides it needs so many lanes.
 inline constexpr int kSolveOrders[] = {32, 128}, kOrdersInLanes[] = {8, 16, 32};
 
-inline constexpr size_t kMaxSchedules = 8;
+/// Whole tiles compile faster, and so many count as one schedule.
+inline constexpr int kMaxSchedules = 8, kTilesInSchedule = 2;
 
 /// Of the card that the rows were timed on.
 inline constexpr int64_t kTableMultiprocessors = 132;

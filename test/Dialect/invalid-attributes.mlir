@@ -321,8 +321,8 @@
 
 // -----
 
-// expected-error @+1 {{wave must be from 1}}
-#bad = #kx.budget<bytes = 1024, wave = 0>
+// expected-error @+1 {{bytes must be from 0}}
+#bad = #kx.budget<bytes = -1>
 
 // -----
 

@@ -1,9 +1,11 @@
 // RUN: kx-opt %s --kx-plan | FileCheck %s
 
-// The rows meet two tiles of the table, and the second takes all that is left.
+// The sizes meet four tiles of the table, and the last takes all that is left.
 // CHECK-LABEL: @tiles
-// CHECK: schedules = [#kx.qr_schedule<tail = #kx.resident<{{[^>]*}}registers = 6 x 3>>,
-// CHECK-SAME: #kx.qr_schedule<tail = #kx.resident<{{[^>]*}}registers = 8 x 4>>]
+// CHECK: schedules = [#kx.qr_schedule<tail = #kx.resident<lanes = 4 x 2, {{[^>]*}}registers = 8 x 4>>,
+// CHECK-SAME: #kx.qr_schedule<tail = #kx.resident<lanes = 2 x 4, {{[^>]*}}registers = 16 x 4>>,
+// CHECK-SAME: #kx.qr_schedule<tail = #kx.resident<lanes = 2 x 8, {{[^>]*}}registers = 12 x 3>>,
+// CHECK-SAME: #kx.qr_schedule<tail = #kx.resident<lanes = 4 x 8, {{[^>]*}}registers = 8 x 4>>]
 func.func @tiles(%a: memref<?x?xf32>, %tau: memref<?xf32>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

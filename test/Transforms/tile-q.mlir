@@ -48,10 +48,10 @@ func.func @large(%a: !large, %q: !large, %r: !large) {
 
 !many = memref<640x512x512xf32>
 
-// V and T for all would exceed the budget, so whole waves go in turn, each on two
-// streams.
+// V and T for all would exceed the budget, so equal slices go in turn, each on
+// two streams.
 // CHECK-LABEL: @sliced
-// CHECK: scf.for %{{.*}} = %c0 to %c640 step %c264
+// CHECK: scf.for %{{.*}} = %c0 to %c640 step %c320
 // CHECK: kx.overlap equal {
 // CHECK: memref.alloc(%{{.*}}) : memref<?x16x34816xf16>
 // CHECK: } and {

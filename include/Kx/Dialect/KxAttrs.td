@@ -250,13 +250,12 @@ def Kx_BudgetAttr : Kx_Schedule<"Budget", "budget", []> {
   let summary = "The memory in which an op keeps V and T for its Q";
   let description = [{
     They may take a quarter of the bytes of A, and `bytes` more. A batch that
-    would need more is cut into slices, which run one after another. A slice has
-    a multiple of `wave` matrices, if it can have so many.
+    would need more is cut into equal slices, which run one after another.
 
     If even one matrix would need more, its panels are streamed, and Q is formed
     in the place of its H, then V stays in H.
   }];
-  let parameters = (ins "int64_t":$bytes, "int":$wave);
+  let parameters = (ins "int64_t":$bytes);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

@@ -38,7 +38,7 @@ SmallVector<QrScheduleAttr> planQr(const QrProblem &problem, const Chip &chip);
 
 /// `schedule` with a `q_update`, a `q_outer` and a `budget`, if it can have
 /// them.
-QrScheduleAttr planUseOfQ(QrScheduleAttr schedule, const Chip &chip);
+QrScheduleAttr planUseOfQ(QrScheduleAttr schedule);
 
 /// Schedules that each take a problem whose sizes are all known, for a tuner.
 SmallVector<QrScheduleAttr> listQrSchedules(const QrProblem &problem,

@@ -111,7 +111,7 @@ struct KxPlan : impl::KxPlanPassBase<KxPlan> {
             : planQr(problem, target);
     if (op.usesQ())
       for (QrScheduleAttr &schedule : schedules)
-        schedule = planUseOfQ(schedule, target);
+        schedule = planUseOfQ(schedule);
     op.setSchedulesAttr(ArrayAttr::get(
         &getContext(), llvm::to_vector_of<Attribute>(schedules)));
     for (QrScheduleAttr schedule : schedules) {

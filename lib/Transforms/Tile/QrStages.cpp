@@ -38,14 +38,10 @@ static Bool mayAdd(Operation *op, BudgetAttr budget, Int bytes, Int more) {
 /// slice's temporaries, of `bytes` for each matrix, take at most `allowed`.
 template <typename OpTy>
 static void keepWithin(OpTy op, QrScheduleAttr schedule, Int allowed, Int bytes,
-                       function_ref<void(OpTy)> body,
-                       std::optional<int64_t> wave = std::nullopt) {
-  forEachSlice<OpTy>(
-      op, max(allowed / max(bytes, 1), 1),
-      [&](OpTy slice) {
-        forEachStream(bytes.getBuilder(), slice, schedule, body);
-      },
-      wave);
+                       function_ref<void(OpTy)> body) {
+  forEachSlice<OpTy>(op, max(allowed / max(bytes, 1), 1), [&](OpTy slice) {
+    forEachStream(bytes.getBuilder(), slice, schedule, body);
+  });
 }
 
 /// For an op that uses Q: keeps any budget of the `schedule`.
@@ -56,8 +52,7 @@ static void keepBudget(OpTy op, QrScheduleAttr schedule, Int bytes,
   BudgetAttr budget = schedule.getBudget();
   if (!budget)
     return forEachStream(b, op, schedule, body);
-  keepWithin(op, schedule, countAllowed(b, op, budget), bytes, body,
-             budget.getWave());
+  keepWithin(op, schedule, countAllowed(b, op, budget), bytes, body);
 }
 
 /// For an op that only factors: keeps the size of A, and kSpareBytes. The

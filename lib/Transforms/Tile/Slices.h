@@ -33,20 +33,15 @@ void forEachStream(Builder &b, OpTy op, QrScheduleAttr schedule,
       [&] { onSlice(op, half, ceilDiv(batch, 2), body); }, /*isEqual=*/true);
 }
 
-/// Runs `body` on a copy of `op` for each slice of its batch. A slice has at
-/// most `most` matrices, which is positive. The slices are equal, or if a
-/// `wave` is given and fits, whole multiples of that.
+/// Runs `body` on a copy of `op` for each slice of its batch. The slices are
+/// equal, and have at most `most` matrices, which is positive.
 template <typename OpTy>
-void forEachSlice(OpTy op, Int most, function_ref<void(OpTy)> body,
-                  std::optional<int64_t> wave = std::nullopt) {
+void forEachSlice(OpTy op, Int most, function_ref<void(OpTy)> body) {
   Builder &b = most.getBuilder();
   Int batch = getSize(b, op->getOperand(0), 0);
   if ((batch <= most).isAlways() || (batch <= 1).isAlways())
     return body(op);
-  Int size = ceilDiv(batch, max(ceilDiv(batch, most), 1));
-  if (wave)
-    size = select((most < batch) & (most >= *wave), most / *wave * *wave, size);
-  size = max(size, 1);
+  Int size = max(ceilDiv(batch, max(ceilDiv(batch, most), 1)), 1);
   b.forRange(b.index(0), batch, size, [&](Int first) {
     onSlice(op, first, min(batch - first, size), body);
   });

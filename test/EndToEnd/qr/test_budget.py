@@ -22,7 +22,6 @@ from targets import (
     EMULATED_HOPPER,
     Target,
     assert_same_bits,
-    case,
     on,
     run,
     strided_copies,
@@ -31,10 +30,10 @@ from targets import (
 MIB = 2**20
 
 
-def streamed(budget, wave=2):
+def streamed(budget):
     return (
         "#kx.qr_schedule<panel = #kx.streamed<columns = 8, warps = 2, blocks = 4>, "
-        f"outer = 16, budget = #kx.budget<bytes = {budget}, wave = {wave}>>"
+        f"outer = 16, budget = #kx.budget<bytes = {budget}>>"
     )
 
 
@@ -109,10 +108,8 @@ def test_a_wide_matrix_builds_v_again(target):
         assert_kinds_pass(tight, *shape[1:], "f32", [kind])
 
 
-@pytest.mark.parametrize(
-    ("target", "wave"), [case(CPU, 1), case(CPU, 9), case(EMULATED_HOPPER, 2)]
-)
-def test_slices_change_no_bit(target, wave):
+@on(CPU, EMULATED_HOPPER)
+def test_slices_change_no_bit(target):
     a = matrices((7, 40, 24))
     h, tau = CPU.compile(qr_text((None,) * 3, "f32"))(a)
     shape = None, 40, 24
@@ -128,7 +125,7 @@ def test_slices_change_no_bit(target, wave):
         ]
     for write, inputs in texts:
         whole, sliced = (
-            target.compile(write(streamed(budget, wave))) for budget in (MIB, 20000)
+            target.compile(write(streamed(budget))) for budget in (MIB, 20000)
         )
         assert sliced.query(inputs)[1] < whole.query(inputs)[1]
         assert_same_bits(run(sliced, *inputs), whole(*inputs))
