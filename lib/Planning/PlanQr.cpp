@@ -73,6 +73,10 @@ private:
   bool mayBeWide() const {
     return problem.factors && orAny(problem.columns) > problem.minRows;
   }
+  /// A row for few matrices counts on idle multiprocessors.
+  int64_t scaleBatch(int64_t maxBatch) const {
+    return maxBatch * chip.multiprocessors / kTableMultiprocessors;
+  }
   QrScheduleAttr getWhole(TileShape shape, bool wide = false) const;
   WideGramAttr getGram(int64_t columns) const;
   StreamedAttr getFallback(StreamedAttr panel, WideGramAttr gram,
@@ -148,7 +152,11 @@ ResidentAttr QrPlanner::getTail(int64_t maxBatch) const {
 }
 
 QrScheduleAttr QrPlanner::getWhole(TileShape shape, bool wide) const {
-  return QrScheduleAttr::get(context, {.tail = getTile(shape), .wide = wide});
+  int64_t maxBatch = scaleBatch(shape.maxBatch);
+  if (shape.maxBatch && !maxBatch)
+    return {};
+  return QrScheduleAttr::get(
+      context, {.tail = getTile(shape), .maxBatch = maxBatch, .wide = wide});
 }
 
 /// Narrows `outer` until the temporaries, which take `getBytes` for each
@@ -288,9 +296,7 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
     return row.maxBatch ? QrScheduleAttr()
                         : getPlain(panel, panel.getMaxColumns(), row.outer);
 
-  // A row for few matrices counts on idle multiprocessors.
-  int64_t maxBatch =
-      row.maxBatch * chip.multiprocessors / kTableMultiprocessors;
+  int64_t maxBatch = scaleBatch(row.maxBatch);
   if (row.maxBatch && !maxBatch)
     return {};
   int outer = row.outer;
@@ -422,9 +428,11 @@ SmallVector<QrScheduleAttr> QrPlanner::plan() {
 SmallVector<QrScheduleAttr> QrPlanner::list() {
   plan();
   constexpr size_t kMaxWhole = 3, kMaxAll = 16;
-  for (TileShape shape : table.whole)
+  for (TileShape shape : table.whole) {
+    shape.maxBatch = 0;
     if (schedules.size() < kMaxWhole)
       offer(getWhole(shape));
+  }
   if (!schedules.back().getPanel())
     return schedules;
   for (BlockedRow row : table.blocked) {

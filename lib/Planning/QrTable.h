@@ -17,6 +17,8 @@ struct TileShape {
   Grid lanes, warps, registers;
   int blocks = 1;
   bool gram = false;
+  /// For a whole matrix, as in a BlockedRow.
+  int maxBatch = 0;
 };
 struct UpdateShape {
   Instruction instruction = Instruction::Mma;

@@ -3,7 +3,7 @@
 // The sizes meet four tiles of the table, and the last takes all that is left.
 // CHECK-LABEL: @tiles
 // CHECK: schedules = [#kx.qr_schedule<tail = #kx.resident<lanes = 4 x 2, {{[^>]*}}registers = 8 x 4>>,
-// CHECK-SAME: #kx.qr_schedule<tail = #kx.resident<lanes = 2 x 4, {{[^>]*}}registers = 16 x 4>>,
+// CHECK-SAME: #kx.qr_schedule<tail = #kx.resident<lanes = 4 x 4, {{[^>]*}}registers = 8 x 4>>,
 // CHECK-SAME: #kx.qr_schedule<tail = #kx.resident<lanes = 2 x 8, {{[^>]*}}registers = 12 x 3>>,
 // CHECK-SAME: #kx.qr_schedule<tail = #kx.resident<lanes = 4 x 8, {{[^>]*}}registers = 8 x 4>>]
 func.func @tiles(%a: memref<?x?xf32>, %tau: memref<?xf32>) {

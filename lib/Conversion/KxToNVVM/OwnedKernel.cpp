@@ -26,6 +26,8 @@ namespace mlir::kx {
 
 /// One for each of a multiprocessor's schedulers.
 static constexpr int kOwnersPerBlock = 4;
+/// So many warps keep a multiprocessor busy.
+static constexpr int kOwnersToFill = 16;
 /// For a stage in f32 that does not say: what a triangular solve needs.
 static constexpr int kDefaultRegisters = 128;
 
@@ -68,8 +70,7 @@ private:
   DenseMap<Value, View> views;
   IRMapping scalars;
   /// An owner has `count` matrices from `first` on.
-  Int first;
-  int count = 1;
+  Int first, count;
   /// The most that any stage needs.
   int warps = 1, registers = 0;
   bool hasFailed = false;
@@ -286,11 +287,12 @@ static OpFoldResult findBatchSize(Value memref, KernelOp kernel,
 LogicalResult OwnedKernel::lower() {
   Builder &host = launch.getHost();
   Int batch = host.index(0);
+  int inTile = 1;
   WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
     if (!isStage(op))
       return success();
     if (ResidentAttr tile = getTile(op); tile && owner != Owner::Block)
-      count = std::max(count, TileLayout::countMatrices(tile));
+      inTile = std::max(inTile, TileLayout::countMatrices(tile));
     auto isStored = [&](Value operand) {
       auto alloc = operand.getDefiningOp<memref::AllocOp>();
       return isa<MemRefType>(operand.getType()) &&
@@ -310,6 +312,14 @@ LogicalResult OwnedKernel::lower() {
       !llvm::all_of(used, [&](Value x) { return succeeded(capture(x)); }))
     return failure();
 
+  // Other stages take a warp's matrices in turn. So its tile is filled only as
+  // far as the batch has more matrices than the card has warps.
+  Int share =
+      inTile == 1
+          ? host.index(1)
+          : min(max(batch / (int64_t{kOwnersToFill} * chip.multiprocessors), 1),
+                inTile);
+  count = launch.pass(share).to(b.getIndexType());
   Int block = getBlockIndex(b).to(b.getIndexType());
   if (owner == Owner::Block) {
     first = block;
@@ -322,7 +332,7 @@ LogicalResult OwnedKernel::lower() {
       emit(kernel.getRegion(), Team::ofWarp(share));
     });
     warps = kOwnersPerBlock;
-    batch = ceilDiv(batch, int64_t{count} * kOwnersPerBlock);
+    batch = ceilDiv(batch, share * kOwnersPerBlock);
   }
   if (hasFailed)
     return failure();

@@ -1,6 +1,7 @@
 """Kernels written by hand, whose stages follow each other as no pass has them."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -129,11 +130,13 @@ def test_stages_of_every_kind_of_team(target, order, warps, monkeypatch):
     assert_columns_close(x, np.linalg.solve(r.astype(np.float64), top), 64)
 
 
-@everywhere
+# On one multiprocessor, a warp takes one, three and four of these matrices.
+@on(CPU, *(replace(x, chip="sm_80:sms=1") for x in (EMULATED_AMPERE, CUDA)))
 @pytest.mark.sanitize
-def test_lanes_take_their_matrix_through_two_panels(target):
-    a = matrices((37, 7, 7))
-    h, tau, r = blank(37, 7, 7), blank(37, 7), blank(37, 7, 7)
+@pytest.mark.parametrize("batch", [5, 50, 101])
+def test_lanes_take_their_matrix_through_two_panels(target, batch):
+    a = matrices((batch, 7, 7))
+    h, tau, r = blank(batch, 7, 7), blank(batch, 7), blank(batch, 7, 7)
     target.compile(TWO_SIDED)(a, h, tau, r)
     expected = np.triu(lapack_geqrf(a.astype(np.float64))[0])
     np.testing.assert_allclose(r, expected, atol=1e-4 * abs(expected).max())
