@@ -37,6 +37,9 @@ QrProblem QrProblem::of(HouseholderOpInterface op, Backend gemm) {
   problem.minColumns = columns.min;
   problem.minLonger = problem.factors ? getLongerRange(first).min : rows.min;
 
+  if (auto fused = dyn_cast<FusedQrOp>(*op); fused && fused.usesQ())
+    problem.use =
+        fused.needsReflectors() ? UseOfQ::ByReflectors : UseOfQ::Direct;
   if (Value sides = op.getSides())
     problem.minSides = getColumnRange(sides).min;
   return problem;
@@ -88,7 +91,9 @@ private:
   std::optional<int64_t> limitWorkspace(int &outer, int inner, int64_t maxBatch,
                                         Temporaries getBytes) const;
   bool mayGoFar(int outer) const;
-  QrScheduleAttr getBlocked(const BlockedRow &row) const;
+  WideGramAttr getWholeGram(bool isOneWave) const;
+  QrScheduleAttr getBlocked(const BlockedRow &row,
+                            bool isOneWave = false) const;
   Reach getReach(QrScheduleAttr schedule) const;
   bool offer(QrScheduleAttr schedule);
   bool isHidden(QrScheduleAttr schedule) const;
@@ -96,6 +101,9 @@ private:
     return schedule && !isHidden(schedule) && offer(schedule);
   }
   bool offerWhole(TileShape shape);
+  bool offerBlocked(const BlockedRow &row);
+  bool offerNarrow();
+  bool isNarrow() const { return orAny(problem.columns) <= kNarrowWidth; }
   void offerAll(ArrayRef<TileShape> whole, ArrayRef<TileShape> wide,
                 ArrayRef<BlockedRow> blocked);
 
@@ -281,8 +289,30 @@ bool QrPlanner::mayGoFar(int outer) const {
          order >= QrScheduleAttr::getLeastFarOrder(outer);
 }
 
-/// Null if the row does not suit the chip or the problem.
-QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
+/// For a try at all the columns of a tall matrix. Null if narrow panels are
+/// faster, as they are where their V and T would have to be built afterwards.
+WideGramAttr QrPlanner::getWholeGram(bool isOneWave) const {
+  // Factoring the Gram matrix takes as long as so many rows for each column.
+  constexpr int64_t kMinAspect = 4;
+  int64_t columns = orAny(problem.columns);
+  if (columns > table.gramColumns || problem.use == UseOfQ::ByReflectors ||
+      problem.minRows <=
+          (isNarrow() ? kMaxRowsOfNarrowPanels
+                      : std::max<int64_t>(kMinGramRows, kMinAspect * columns)))
+    return {};
+  bool isSmall = orAny(problem.rows) <= kMaxBytesInOneWave / columns /
+                                            getElementBytes(problem.element);
+  // One panel of f64 is as fast, and has a second try.
+  bool takesPanels =
+      (isOneWave && isSmall) || (isNarrow() && problem.element.isF64());
+  return problem.use == UseOfQ::None && takesPanels ? nullptr
+                                                    : getGram(columns);
+}
+
+/// Null if the row does not suit the chip or the problem. With `isOneWave`, the
+/// schedule is for a batch whose panels all run at once.
+QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row,
+                                     bool isOneWave) const {
   bool wantsPlain = problem.gemm == Backend::CublasLt || chip.isCpu();
   HalvesAttr halves = row.farColumns ? getHalves(row.outer) : nullptr;
   if (row.farColumns && (wantsPlain || !mayGoFar(row.outer) ||
@@ -299,34 +329,35 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
   int64_t maxBatch = scaleBatch(row.maxBatch);
   if (row.maxBatch && !maxBatch)
     return {};
+  if (isOneWave) {
+    int64_t wave = chip.getResidentClusters(panel.getBlocks());
+    maxBatch = maxBatch ? std::min(maxBatch, wave) : wave;
+  }
+  bool isOnePanel = isNarrow() && problem.minRows > kMinGramRows;
   int outer = row.outer;
   auto getBytes = [&](int64_t m, int64_t, int64_t width) {
     return llvm::divideCeilSigned(width, kSplitWidth) *
            (row.lookAhead ? 2 : 1) * (getSplitLength(m) + kSplitTile) *
            getElementBytes(problem.element) / 2;
   };
-  maxBatch =
-      limitWorkspace(outer, kSplitWidth, maxBatch, getBytes).value_or(maxBatch);
+  // A single panel's V is kept within bounds by slices of the batch.
+  if (!isOnePanel)
+    maxBatch = limitWorkspace(outer, kSplitWidth, maxBatch, getBytes)
+                   .value_or(maxBatch);
   bool isFast = problem.precision == Precision::Fast &&
                 problem.element.isF32() &&
                 problem.minLonger >= kMinOrderForOneProduct;
   FusedUpdateAttr update = getUpdate(row.update, isFast ? 1 : 3);
   if (update.getSharedBytes() > chip.sharedBytes)
     return {};
-  int64_t columns = orAny(problem.columns);
-  // Factoring the Gram matrix takes as long as so many rows for each column.
-  constexpr int64_t kMinAspect = 4;
-  bool isTall =
-      columns <= table.gramColumns &&
-      problem.minRows > std::max<int64_t>(kMinGramRows, kMinAspect * columns);
-  WideGramAttr gram = isTall ? getGram(columns) : nullptr;
+  WideGramAttr gram = getWholeGram(isOneWave);
   return QrScheduleAttr::get(
       context, {.panel = panel,
                 .outer = outer,
                 .update = update,
                 .narrowUpdate = getUpdate(row.narrowUpdate, isFast ? 1 : 3),
                 .lookAhead = row.lookAhead,
-                .tail = getTail(maxBatch),
+                .tail = isOnePanel ? nullptr : getTail(maxBatch),
                 .maxBatch = maxBatch,
                 .qUpdate = getUpdate(row.qUpdate, /*products=*/3),
                 .qOuter = row.qUpdate.rows ? kMinClusterOuterOfQ : 0,
@@ -334,8 +365,7 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row) const {
                 .gram = gram,
                 .farColumns = row.farColumns,
                 .halves = halves,
-                .twoStreams = row.twoStreams && !gram &&
-                              orAny(problem.batch) > chip.multiprocessors,
+                .twoStreams = row.twoStreams && !gram && !isOneWave,
                 .farEntries = row.farColumns ? kMinFarEntries : 0,
                 .rest = getRest(row.rest)});
 }
@@ -385,8 +415,47 @@ bool QrPlanner::offerWhole(TileShape shape) {
          offerUnlessHidden(getWhole(shape));
 }
 
+/// Two streams and a wide Gram panel pay only once the card is full.
+bool QrPlanner::offerBlocked(const BlockedRow &row) {
+  QrScheduleAttr schedule = getBlocked(row);
+  bool countsOnMany =
+      schedule &&
+      (schedule.getTwoStreams() ||
+       (schedule.triesWhole() && !getWholeGram(/*isOneWave=*/true)));
+  return (countsOnMany &&
+          offerUnlessHidden(getBlocked(row, /*isOneWave=*/true))) ||
+         offerUnlessHidden(schedule);
+}
+
+/// A tile takes a round for each column of a tall matrix, and a Gram panel one
+/// in all. But that costs as much for few columns as for 32, and leaves Q to
+/// another kernel.
+bool QrPlanner::offerNarrow() {
+  if (!table.narrow || !problem.factors || !isNarrow() ||
+      problem.minRows <= kMinGramRows || problem.minColumns <= kMinWideGram ||
+      problem.gemm == Backend::CublasLt)
+    return false;
+  bool isFull = problem.minColumns > kWideGramStep;
+  bool isLong = problem.minRows > kMaxRowsOfNarrowPanels;
+  bool onlyFactors = problem.use == UseOfQ::None;
+  if (isLong && problem.use == UseOfQ::Direct)
+    return offer(getBlocked(*table.narrow));
+  if (!isFull && !(isLong && onlyFactors))
+    return false;
+  BlockedRow row = *table.narrow;
+  for (row.panel.blocks = 1; row.panel.blocks <= table.narrow->panel.blocks;
+       row.panel.blocks *= 2)
+    if (offerUnlessHidden(getBlocked(row, /*isOneWave=*/true)))
+      return true;
+  bool suitsMany =
+      isFull && (problem.element.isF64() || (isLong && onlyFactors));
+  return suitsMany && offer(getBlocked(*table.narrow));
+}
+
 void QrPlanner::offerAll(ArrayRef<TileShape> whole, ArrayRef<TileShape> wide,
                          ArrayRef<BlockedRow> blocked) {
+  if (offerNarrow())
+    return;
   if (!prefersBlocks(problem.minRows, problem.minColumns, problem.minSides))
     for (TileShape shape : whole)
       if (offerWhole(shape))
@@ -396,7 +465,7 @@ void QrPlanner::offerAll(ArrayRef<TileShape> whole, ArrayRef<TileShape> wide,
       if (offer(getWhole(shape, /*wide=*/true)))
         return;
   for (const BlockedRow &row : blocked)
-    if (offerUnlessHidden(getBlocked(row)))
+    if (offerBlocked(row))
       return;
   const StreamedRow &row = table.streamed;
   int blocks = std::min(row.blocksPerMultiprocessor * chip.multiprocessors,

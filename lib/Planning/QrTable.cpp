@@ -222,12 +222,12 @@ static constexpr int kAll = 128;
 /// The widest of these updates takes nearly all of it.
 static constexpr int kHopperSharedBytes = 227 * 1024;
 static constexpr BlockedRow kLone1024Hopper{
-    .maxBatch = 2,
+    .maxBatch = 4,
     .panel = gram({.blockRows = 256, .blocks = 4}),
     .outer = 32,
     .update = wgmma({.blockRows = 128, .blocks = 8, .strips = kAll})};
 static constexpr BlockedRow kLone4096Hopper{
-    .maxBatch = 3,
+    .maxBatch = 4,
     .panel = gram({.blockRows = 256, .blocks = 16}),
     .outer = 256,
     .update = wgmma({.blockRows = 512, .blocks = 8}),
@@ -252,6 +252,12 @@ static constexpr BlockedRow kBlockedHopper[] = {
      .panel = gram({.blockRows = 256}),
      .outer = 32,
      .update = {.rows = 32, .warps = 8}},
+    {.maxBatch = 528,
+     .panel = gram({.blockRows = 256}),
+     .outer = 256,
+     .update = wgmma({.blockRows = 256, .strips = kAll}),
+     .narrowUpdate = {.rows = 32, .warps = 8},
+     .twoStreams = true},
     {.panel = householder({.warps = 4}),
      .outer = 128,
      .update = wgmma({.blockRows = 256, .strips = kAll}),
@@ -288,7 +294,7 @@ static constexpr BlockedRow kBlockedHopper[] = {
      .update = wgmma({.blockRows = 512, .blocks = 2, .strips = kAll}),
      .twoStreams = true},
     // 2048
-    {.maxBatch = 2,
+    {.maxBatch = 4,
      .panel = gram({.blockRows = 256, .blocks = 8}),
      .outer = 128,
      .update = wgmma({.blockRows = 256, .blocks = 8}),
@@ -382,7 +388,7 @@ static constexpr BlockedRow kGeneralFastF64{
     .outer = 256,
     .update = dmma({.blockRows = 512, .blocks = 16})};
 static constexpr BlockedRow kLoneFastF64{
-    .maxBatch = 2,
+    .maxBatch = 4,
     .panel = gram({.blockRows = 256, .blocks = 4}),
     .outer = 32,
     .update = dmma({.blockRows = 256, .blocks = 4})};
@@ -415,12 +421,22 @@ static constexpr BlockedRow kFewFarFastF64 =
 /// Up to 4096 rows, far columns take an `outer` of 128: a larger T is joined
 /// from parts, which costs digits where the rows' weights fall steeply.
 static constexpr BlockedRow kBlockedFastF64[] = {
+    {.maxBatch = 32,
+     .panel = gram({.blockRows = 256, .blocks = 2}),
+     .outer = 32,
+     .update = dmma({.blockRows = 256, .blocks = 2})},
     kLoneFastF64,
     {.panel = gram({.blockRows = 256}),
      .outer = 128,
      .update = dmma({.warps = 4, .blockRows = 256}),
      .twoStreams = true},
     kLoneFarFastF64,
+    withFarColumns({.maxBatch = 16,
+                    .panel = gram({.blockRows = 256, .blocks = 8}),
+                    .update = kFewFastF64.update,
+                    .narrowUpdate = kFewFastF64.narrowUpdate,
+                    .lookAhead = true},
+                   /*outer=*/128),
     withFarColumns(kFewFastF64, /*outer=*/128),
     kFewFastF64,
     kFewFarFastF64,
@@ -470,6 +486,15 @@ static constexpr BlockedRow kBlockedC128[] = {
          {.lanes = {8, 4}, .warps = {8, 1}, .registers = {8, 4}, .blocks = 16},
      .outer = 64},
 };
+
+static constexpr BlockedRow kNarrowF32{
+    .panel = gram({.blockRows = 512, .blocks = 16}),
+    .outer = 32,
+    .update = mma({.blockRows = 512, .blocks = 16})};
+static constexpr BlockedRow kNarrowF64{
+    .panel = kNarrowF32.panel,
+    .outer = 32,
+    .update = dmma({.blockRows = 512, .blocks = 16})};
 
 static constexpr StreamedRow kStreamed{
     .columns = 16, .warps = 8, .blocksPerMultiprocessor = 4, .outer = 128};
@@ -538,6 +563,8 @@ QrTable getQrTable(Type element, const Chip &chip) {
   if (chip.hasFastF64 && chip.sharedBytes >= kStreamedGramSharedBytes)
     table.gramColumns = getMaxWideGram(element) /
                         (chip.sharedBytes >= kHopperSharedBytes ? 1 : 2);
+  if (triesGram && chip.sharedBytes >= kHopperSharedBytes)
+    table.narrow = element.isF64() ? &kNarrowF64 : &kNarrowF32;
   // Reference loops have no capacity, so the streamed row serves every size.
   if (chip.isCpu()) {
     table.generalWhole = {};

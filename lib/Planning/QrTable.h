@@ -37,7 +37,7 @@ struct BlockedRow {
   bool lookAhead = false;
   /// A row that has them is only for problems that may use them.
   int farColumns = 0;
-  /// Taken only if there may be more matrices than multiprocessors.
+  /// Taken only for more matrices than have their panels run at once.
   bool twoStreams = false;
   /// The row that takes over when the trailing matrix has shrunk to its size.
   const BlockedRow *rest = nullptr;
@@ -73,6 +73,8 @@ struct QrTable {
   /// Takes over from the streamed row, in a matrix of an order over
   /// kMaxOrderFor256.
   const BlockedRow *restOfStreamed = nullptr;
+  /// For a tall matrix that is one Gram panel.
+  const BlockedRow *narrow = nullptr;
 };
 
 /// Where the classes of sizes end. Each class meets a few rows of the table.
@@ -118,6 +120,9 @@ inline constexpr int64_t kBudgetOfQ = int64_t{220} << 20;
 /// A wide Gram panel pays on more rows than the first. Up to the second, the
 /// narrow panels of a real matrix are as fast.
 inline constexpr int kMinGramRows = 256, kMaxRowsOfNarrowPanels = 1024;
+/// So are those of a matrix of up to this size, while the panels of its whole
+/// batch run at once.
+inline constexpr int64_t kMaxBytesInOneWave = 2 << 20;
 /// With fewer rows, the update that could run beside a wide panel is too short.
 inline constexpr int kMinRowsAhead = 4096;
 /// With fewer reflectors or columns, V's halves save less than they cost.

@@ -46,7 +46,7 @@ static QrClass findQrClass(int64_t m, int64_t n, int64_t sides, Type element,
   QrClass found{.columns = findRange(n, 1, kNarrowWidth)};
   if (isNarrow) {
     found.rows = findRange(m, 1, ends.narrowRows);
-    if (!found.rows.max)
+    if (m > kMinGramRows)
       found.columns =
           findRange(n, 1, {kMinWideGram, kWideGramStep, kNarrowWidth});
   } else if (!isBlocked) {

@@ -315,6 +315,8 @@ def Kx_FusedQrOp : Kx_PublicOp<"fused_qr",
   let hasVerifier = 1;
   let members = [{
     bool usesQ() { return getQ() || getD(); }
+    /// Whether it has a result other than Q and R.
+    bool needsReflectors() { return getH() || getTau() || getD(); }
     Value getSides() { return getC(); }
   }];
 }

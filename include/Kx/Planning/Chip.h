@@ -33,7 +33,8 @@ struct Chip {
   /// multiprocessor. Beyond pairs, the chip's partitions leave some unused.
   template <typename T>
   T getResidentClusters(T blocks) const {
-    int64_t unused = multiprocessors / 11;
+    using std::max, std::min;
+    int unused = multiprocessors / 11;
     return max((multiprocessors - min(max(blocks - 2, 0), 1) * unused) / blocks,
                1);
   }

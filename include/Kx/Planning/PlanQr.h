@@ -12,6 +12,14 @@ namespace mlir::kx {
 /// scratch, this is under 64 MiB.
 inline constexpr int64_t kSpareBytes = 24 << 20;
 
+/// What an op that factors does with Q.
+enum class UseOfQ : uint8_t {
+  None,
+  /// It forms Q, and needs no reflectors for anything else.
+  Direct,
+  ByReflectors,
+};
+
 /// What is known of a factorization before it runs.
 struct QrProblem {
   Type element;
@@ -25,6 +33,7 @@ struct QrProblem {
   Precision precision = Precision::Full;
   /// False if the reflectors are given.
   bool factors = true;
+  UseOfQ use = UseOfQ::None;
   /// The fewest columns that Q is applied to.
   int64_t minSides = 0;
 

@@ -33,14 +33,15 @@ class Tiling {
 public:
   /// The first `done` reflectors of `kept` come before these operands.
   Tiling(const QrOperands &operands, QrScheduleAttr schedule,
-         BlockReflectors *kept, bool triesGram, Int done)
+         BlockReflectors *kept, Int done)
       : b(operands.m.getBuilder()), qr(operands), schedule(schedule),
         rest(getRest(schedule, kept)), kept(kept), done(done),
         isFused(schedule.getUpdate()),
-        gram(triesGram ? schedule.getGram() : WideGramAttr()),
-        buildsInPanel(canBuildWy(schedule.getPanel(), schedule.getWyForm()) &&
-                      !(kept && kept->isInH()) &&
-                      (isFused || !qr.columns.isAtMost(schedule.getInner()))) {}
+        gram(operands.triesGram ? schedule.getGram() : WideGramAttr()),
+        buildsInPanel(
+            canBuildWy(schedule.getPanel(), schedule.getWyForm()) &&
+            !(kept && kept->isInH()) &&
+            (isFused || !qr.bounds.columns.isAtMost(schedule.getInner()))) {}
 
   /// Returns the reflectors whose kept factors are final.
   Int emit();
@@ -283,7 +284,7 @@ void Tiling::updateWithinBlock(Span panel, Span block, int most, int step) {
     std::function<void(int)> updateFrom = [&](int size) {
       if (size > fixed)
         return update(reflectors, columns, {});
-      bool isLast = most <= 2 * size || qr.columns.isAtMost(2 * size);
+      bool isLast = most <= 2 * size || qr.bounds.columns.isAtMost(2 * size);
       b.when(
           b.boolean(isLast) | (count == size),
           [&] {
@@ -306,7 +307,7 @@ void Tiling::factorInSteps(Span block, int most, int step,
                            function_ref<void(Span)> factor) {
   if (most <= step)
     return factor(block);
-  bool isAlone = (end <= step).isAlways() || qr.columns.isAtMost(step);
+  bool isAlone = (end <= step).isAlways() || qr.bounds.columns.isAtMost(step);
   b.forRange(block.offset, block.getEnd(), b.index(step), [&](Int start) {
     Span panel{start, min(block.getEnd() - start, step)};
     factor(panel);
@@ -371,10 +372,10 @@ Int Tiling::factorRest() {
   left.tau = getWindow(qr.tau, reflectors);
   left.m = rows.size;
   left.n = columns.size;
-  left.columns.min = 0;
+  left.bounds.rows.min = left.bounds.columns.min = 0;
   // A budget has counted far columns only for the whole matrix.
   left.mayGoFar = kept ? hasFar : qr.mayGoFar;
-  return end + Tiling(left, rest, kept, /*triesGram=*/false, done + end).emit();
+  return end + Tiling(left, rest, kept, done + end).emit();
 }
 
 void Tiling::factorBlocks() {
@@ -455,20 +456,33 @@ Int countFarBytes(QrScheduleAttr schedule, Type element, Int m, Int n) {
   return select(hasFarColumns(schedule, m, n), bytes, 0);
 }
 
-void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule,
-                  BlockReflectors *kept) {
-  Builder &b = operands.m.getBuilder();
-  Int built = b.index(0);
-  if (operands.triesGram && schedule.triesWhole())
-    tryGram(b, schedule.getGram(), operands.a,
-            {.h = operands.h, .tau = operands.tau}, [&] {
-              Tiling(operands, schedule, kept, false, b.index(0)).emit();
-            });
-  else
-    built =
-        Tiling(operands, schedule, kept, operands.triesGram, b.index(0)).emit();
+/// Emits all but the try at the whole matrix.
+static void emitPanels(const QrOperands &qr, QrScheduleAttr schedule,
+                       BlockReflectors *kept) {
+  Builder &b = qr.m.getBuilder();
+  if (qr.bounds.isOnePanel(schedule)) {
+    PanelQrOp::create(b, qr.a, qr.h, qr.tau, schedule.getPanel());
+    if (kept)
+      kept->getFactors(Span::first(qr.n)).build(b, qr.h, qr.tau, {});
+    return;
+  }
+  Int built = Tiling(qr, schedule, kept, b.index(0)).emit();
   if (kept)
     kept->build(built);
+}
+
+void emitQrStages(const QrOperands &operands, QrScheduleAttr schedule,
+                  BlockReflectors *kept) {
+  if (!operands.triesGram || !schedule.triesWhole())
+    return emitPanels(operands, schedule, kept);
+  Builder &b = operands.m.getBuilder();
+  QrOperands failed = operands;
+  failed.triesGram = false;
+  tryGram(b, schedule.getGram(), operands.a,
+          {.h = operands.h, .tau = operands.tau},
+          [&] { emitPanels(failed, schedule, /*kept=*/nullptr); });
+  if (kept)
+    kept->build(b.index(0));
 }
 
 } // namespace mlir::kx

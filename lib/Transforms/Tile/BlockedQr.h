@@ -8,12 +8,26 @@
 
 namespace mlir::kx {
 
+/// What is known of a matrix's sizes.
+struct QrBounds {
+  explicit QrBounds(Value a)
+      : rows(getRowRange(a)), columns(getColumnRange(a)) {}
+
+  bool isTall() const { return columns.isAtMost(rows.min); }
+  /// Whether a `schedule` with a fused update leaves that nothing to do.
+  bool isOnePanel(QrScheduleAttr schedule) const {
+    return schedule.getUpdate() && isTall() &&
+           columns.isAtMost(schedule.getInner());
+  }
+
+  SizeRange rows, columns;
+};
+
 /// The operands of a kx.qr, their sizes, and its precision, which may be null.
 struct QrOperands {
   Value a, h, tau;
   Int batch, m, n;
-  /// What is known of n.
-  SizeRange columns;
+  QrBounds bounds;
   PrecisionAttr precision;
   /// False for matrices that have already failed the schedule's `gram`.
   bool triesGram = true;

@@ -66,7 +66,9 @@ static void keepSizeOfA(OpTy op, QrScheduleAttr schedule, const QrSizes &sizes,
   auto [batch, m, n] = sizes;
   Type element = getComputeType(op.getA());
   Int allowed = batch * m * n * getElementBytes(element) + kSpareBytes;
-  Int factors = countFactorBytes(schedule, element, m, n);
+  Int factors = QrBounds(op.getA()).isOnePanel(schedule)
+                    ? m.constant(0)
+                    : countFactorBytes(schedule, element, m, n);
   Int gram = countGramBytes(schedule.getGram(), element, n);
   // A try of the whole matrix is over before V and T are needed.
   Int bytes = schedule.triesWhole() ? max(factors, gram) : factors + gram;
@@ -83,10 +85,10 @@ static ArrayAttr listAlone(QrScheduleAttr schedule) {
 
 void emitStages(QrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   Int m = sizes.m, n = sizes.n;
-  SizeRange columns = getColumnRange(op.getA());
+  QrBounds bounds(op.getA());
   keepSizeOfA<QrOp>(op, schedule, sizes, [&](QrOp part) {
     Int batch = getSize(m.getBuilder(), part.getA(), 0);
-    emitQrStages({part.getA(), part.getH(), part.getTau(), batch, m, n, columns,
+    emitQrStages({part.getA(), part.getH(), part.getTau(), batch, m, n, bounds,
                   op.getPrecisionAttr()},
                  schedule);
   });
@@ -169,7 +171,7 @@ static Int countColumns(FusedQrOp op, Int n) {
 }
 
 static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
-                      SizeRange columns, const Home &home, Keeping keeping,
+                      const QrBounds &bounds, const Home &home, Keeping keeping,
                       bool triesGram, Bool mayGoFar) {
   Builder &b = m.getBuilder();
   Int batch = getSize(b, op.getA(), 0);
@@ -194,7 +196,7 @@ static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
   bool rebuilds = keeping == Keeping::Rebuilt;
   if (schedule.getPanel() && op.usesQ() && !rebuilds)
     keep();
-  emitQrStages({op.getA(), h, tau, batch, m, n, columns, op.getPrecisionAttr(),
+  emitQrStages({op.getA(), h, tau, batch, m, n, bounds, op.getPrecisionAttr(),
                 triesGram, mayGoFar},
                schedule, kept ? &*kept : nullptr);
   if (rebuilds)
@@ -229,18 +231,18 @@ static void emitFused(FusedQrOp op, QrScheduleAttr schedule, Int m, Int n,
 
 /// Whether the Gram matrix can give all the results, with no H between.
 static bool skipsReflectors(FusedQrOp op, QrScheduleAttr schedule) {
-  if (!schedule.getGram() || op.getH() || op.getTau() || op.getD())
+  if (!schedule.getGram() || op.needsReflectors())
     return false;
-  SizeRange columns = getColumnRange(op.getA());
+  QrBounds bounds(op.getA());
   return schedule.triesWhole() ||
-         (columns.isAtMost(schedule.getGram().getColumns()) &&
-          columns.isAtMost(getRowRange(op.getA()).min));
+         (bounds.isTall() &&
+          bounds.columns.isAtMost(schedule.getGram().getColumns()));
 }
 
 void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   Int m = sizes.m, n = sizes.n;
   Builder &b = m.getBuilder();
-  SizeRange columns = getColumnRange(op.getA());
+  QrBounds bounds(op.getA());
   Home home = findHome(op, schedule, m, n);
   bool isDirect = skipsReflectors(op, schedule);
   Bool never = b.boolean(false), keepsVInH = never, mayGoFar = !never;
@@ -250,7 +252,7 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
                  : never;
   auto emitReflectors = [&](FusedQrOp part) {
     auto emitAs = [&](Keeping keeping, const Home &where) {
-      emitFused(part, schedule, m, n, columns, where, keeping, !isDirect,
+      emitFused(part, schedule, m, n, bounds, where, keeping, !isDirect,
                 mayGoFar);
     };
     b.when(
@@ -284,7 +286,7 @@ void emitStages(FusedQrOp op, QrScheduleAttr schedule, const QrSizes &sizes) {
   if (isa<StreamedAttr>(schedule.getPanel())) {
     Bool exceeds = countKept() > countAllowed(b, op, budget);
     keepsVInH = home.isInQ & exceeds;
-    if (!columns.isAtMost(getRowRange(op.getA()).min))
+    if (!bounds.isTall())
       rebuilds = (m < n) & exceeds;
   }
   Int kept = countKept();

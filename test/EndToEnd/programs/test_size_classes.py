@@ -91,7 +91,7 @@ def test_the_classes_are_finite(op):
     draw = random.Random(1)
     shapes = [(any_size(draw, 1e7), any_size(draw, 1e7)) for _ in range(1000)]
     count = len({narrowed(op, SHAPES[type(op)](*shape)) for shape in shapes})
-    assert count <= (56 if isinstance(op, Lstsq) else 29)
+    assert count <= (64 if isinstance(op, Lstsq) else 33)
 
 
 def test_the_programs_that_ship_serve_every_shape():
@@ -161,14 +161,17 @@ def test_a_class_has_the_schedules_of_each_of_its_squares(op):
     for order, first, second in zip(orders, own, shared, strict=True):
         if order not in range(193, 256):
             assert set(schedules_of(first)) <= set(schedules_of(second)), order
-        assert 1 <= len(schedules_of(second)) <= 5, order
+        assert 1 <= len(schedules_of(second)) <= 9, order
+        assert sum("panel" in each for each in schedules_of(second)) <= 5, order
 
 
-@pytest.mark.parametrize("shape", [(64, 32), (256, 8), (128, 16), (8192, 32)], ids=str)
-def test_a_narrow_class_has_the_tile_of_its_shape(shape):
+@pytest.mark.parametrize(
+    "shape", [(64, 32), (256, 8), (128, 16), (512, 20), (2048, 9), (8192, 32)], ids=str
+)
+def test_a_narrow_class_has_the_schedules_of_its_shape(shape):
     texts = fixed(Geqrf(), [shape], "float32"), narrowed(Geqrf(), [shape])
-    (own,), shared = map(schedules_of, plan(texts))
-    assert own in shared
+    own, shared = map(schedules_of, plan(texts))
+    assert own[0] in shared
 
 
 @pytest.mark.parametrize("element", ["float16", "float32"])
