@@ -72,7 +72,7 @@ private:
 
   ResidentAttr getTile(TileShape shape) const;
   FusedUpdateAttr getUpdate(UpdateShape shape, int products) const;
-  ResidentAttr getTail(int64_t maxBatch) const;
+  ResidentAttr getTail() const;
   bool mayBeWide() const {
     return problem.factors && orAny(problem.columns) > problem.minRows;
   }
@@ -91,9 +91,8 @@ private:
   std::optional<int64_t> limitWorkspace(int &outer, int inner, int64_t maxBatch,
                                         Temporaries getBytes) const;
   bool mayGoFar(int outer) const;
-  WideGramAttr getWholeGram(bool isOneWave) const;
-  QrScheduleAttr getBlocked(const BlockedRow &row,
-                            bool isOneWave = false) const;
+  WideGramAttr getWholeGram(bool isFew) const;
+  QrScheduleAttr getBlocked(const BlockedRow &row, int waves = 0) const;
   Reach getReach(QrScheduleAttr schedule) const;
   bool offer(QrScheduleAttr schedule);
   bool isHidden(QrScheduleAttr schedule) const;
@@ -146,16 +145,14 @@ FusedUpdateAttr QrPlanner::getUpdate(UpdateShape shape, int products) const {
 }
 
 /// Null if no trailing matrix fits, as it keeps the difference of its sizes.
-ResidentAttr QrPlanner::getTail(int64_t maxBatch) const {
-  int64_t batch = problem.batch.value_or(maxBatch);
-  bool isLone = batch > 0 && batch <= chip.multiprocessors;
+ResidentAttr QrPlanner::getTail() const {
   auto getIfReached = [&](TileShape shape) {
     ResidentAttr tail = getTile(shape);
     return problem.minRows - orAny(problem.columns) < tail.getMaxRows()
                ? tail
                : nullptr;
   };
-  ResidentAttr tail = getIfReached(isLone ? table.loneTail : table.tail);
+  ResidentAttr tail = getIfReached(table.tail);
   return tail || !table.tallTail ? tail : getIfReached(*table.tallTail);
 }
 
@@ -273,7 +270,7 @@ QrScheduleAttr QrPlanner::getPlain(Attribute panel, int inner, int outer,
                              {.panel = panel,
                               .outer = outer,
                               .lookAhead = looksAhead,
-                              .tail = getTail(0),
+                              .tail = getTail(),
                               .maxBatch = movesOn ? *limit : 0,
                               .wide = mayBeWide(),
                               .gram = gram,
@@ -291,7 +288,7 @@ bool QrPlanner::mayGoFar(int outer) const {
 
 /// For a try at all the columns of a tall matrix. Null if narrow panels are
 /// faster, as they are where their V and T would have to be built afterwards.
-WideGramAttr QrPlanner::getWholeGram(bool isOneWave) const {
+WideGramAttr QrPlanner::getWholeGram(bool isFew) const {
   // Factoring the Gram matrix takes as long as so many rows for each column.
   constexpr int64_t kMinAspect = 4;
   int64_t columns = orAny(problem.columns);
@@ -300,19 +297,17 @@ WideGramAttr QrPlanner::getWholeGram(bool isOneWave) const {
           (isNarrow() ? kMaxRowsOfNarrowPanels
                       : std::max<int64_t>(kMinGramRows, kMinAspect * columns)))
     return {};
-  bool isSmall = orAny(problem.rows) <= kMaxBytesInOneWave / columns /
-                                            getElementBytes(problem.element);
-  // One panel of f64 is as fast, and has a second try.
   bool takesPanels =
-      (isOneWave && isSmall) || (isNarrow() && problem.element.isF64());
-  return problem.use == UseOfQ::None && takesPanels ? nullptr
-                                                    : getGram(columns);
+      isNarrow() || (problem.element.isF32() &&
+                     orAny(problem.rows) <= kMaxEntriesInOneWave / columns);
+  if (isFew && takesPanels && problem.use == UseOfQ::None)
+    return {};
+  return getGram(columns);
 }
 
-/// Null if the row does not suit the chip or the problem. With `isOneWave`, the
-/// schedule is for a batch whose panels all run at once.
-QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row,
-                                     bool isOneWave) const {
+/// Null if the row does not suit the chip or the problem. With `waves`, the
+/// schedule is for a batch whose panels fill the card at most so often.
+QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row, int waves) const {
   bool wantsPlain = problem.gemm == Backend::CublasLt || chip.isCpu();
   HalvesAttr halves = row.farColumns ? getHalves(row.outer) : nullptr;
   if (row.farColumns && (wantsPlain || !mayGoFar(row.outer) ||
@@ -329,9 +324,9 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row,
   int64_t maxBatch = scaleBatch(row.maxBatch);
   if (row.maxBatch && !maxBatch)
     return {};
-  if (isOneWave) {
-    int64_t wave = chip.getResidentClusters(panel.getBlocks());
-    maxBatch = maxBatch ? std::min(maxBatch, wave) : wave;
+  if (waves) {
+    int64_t few = int64_t{waves} * chip.getResidentClusters(panel.getBlocks());
+    maxBatch = maxBatch ? std::min(maxBatch, few) : few;
   }
   bool isOnePanel = isNarrow() && problem.minRows > kMinGramRows;
   int outer = row.outer;
@@ -350,14 +345,14 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row,
   FusedUpdateAttr update = getUpdate(row.update, isFast ? 1 : 3);
   if (update.getSharedBytes() > chip.sharedBytes)
     return {};
-  WideGramAttr gram = getWholeGram(isOneWave);
+  WideGramAttr gram = getWholeGram(/*isFew=*/waves > 0);
   return QrScheduleAttr::get(
       context, {.panel = panel,
                 .outer = outer,
                 .update = update,
                 .narrowUpdate = getUpdate(row.narrowUpdate, isFast ? 1 : 3),
                 .lookAhead = row.lookAhead,
-                .tail = isOnePanel ? nullptr : getTail(maxBatch),
+                .tail = isOnePanel ? nullptr : getTail(),
                 .maxBatch = maxBatch,
                 .qUpdate = getUpdate(row.qUpdate, /*products=*/3),
                 .qOuter = row.qUpdate.rows ? kMinClusterOuterOfQ : 0,
@@ -365,7 +360,7 @@ QrScheduleAttr QrPlanner::getBlocked(const BlockedRow &row,
                 .gram = gram,
                 .farColumns = row.farColumns,
                 .halves = halves,
-                .twoStreams = row.twoStreams && !gram && !isOneWave,
+                .twoStreams = row.twoStreams && !gram && !waves,
                 .farEntries = row.farColumns ? kMinFarEntries : 0,
                 .rest = getRest(row.rest)});
 }
@@ -419,11 +414,9 @@ bool QrPlanner::offerWhole(TileShape shape) {
 bool QrPlanner::offerBlocked(const BlockedRow &row) {
   QrScheduleAttr schedule = getBlocked(row);
   bool countsOnMany =
-      schedule &&
-      (schedule.getTwoStreams() ||
-       (schedule.triesWhole() && !getWholeGram(/*isOneWave=*/true)));
-  return (countsOnMany &&
-          offerUnlessHidden(getBlocked(row, /*isOneWave=*/true))) ||
+      schedule && (schedule.getTwoStreams() ||
+                   (schedule.triesWhole() && !getWholeGram(/*isFew=*/true)));
+  return (countsOnMany && offerUnlessHidden(getBlocked(row, /*waves=*/1))) ||
          offerUnlessHidden(schedule);
 }
 
@@ -442,13 +435,13 @@ bool QrPlanner::offerNarrow() {
     return offer(getBlocked(*table.narrow));
   if (!isFull && !(isLong && onlyFactors))
     return false;
+  bool triesWhole = isFull && isLong && onlyFactors;
   BlockedRow row = *table.narrow;
   for (row.panel.blocks = 1; row.panel.blocks <= table.narrow->panel.blocks;
        row.panel.blocks *= 2)
-    if (offerUnlessHidden(getBlocked(row, /*isOneWave=*/true)))
+    if (offerUnlessHidden(getBlocked(row, /*waves=*/triesWhole ? 2 : 1)))
       return true;
-  bool suitsMany =
-      isFull && (problem.element.isF64() || (isLong && onlyFactors));
+  bool suitsMany = triesWhole || (isFull && problem.element.isF64());
   return suitsMany && offer(getBlocked(*table.narrow));
 }
 

@@ -20,9 +20,6 @@ static constexpr TileShape kTile128F32{
     .lanes = {4, 8}, .warps = {1, 4}, .registers = {32, 4}};
 static constexpr TileShape kTile128F64{
     .lanes = {8, 4}, .warps = {1, 8}, .registers = {16, 4}};
-/// Its registers keep a second block off the multiprocessor.
-static constexpr TileShape kTile160F32{
-    .lanes = {8, 4}, .warps = {1, 8}, .registers = {20, 5}};
 
 static constexpr TileShape kWholeF32[] = {
     // Up to 16 columns.
@@ -60,7 +57,7 @@ static constexpr TileShape kWholeF32[] = {
     {.lanes = {8, 4}, .warps = {1, 4}, .registers = {24, 6}},
     {.lanes = {8, 4}, .warps = {1, 4}, .registers = {20, 8}},
     {.lanes = {8, 4}, .warps = {1, 4}, .registers = {18, 9}},
-    kTile160F32,
+    {.lanes = {8, 4}, .warps = {1, 8}, .registers = {20, 5}},
     {.lanes = {8, 4}, .warps = {1, 8}, .registers = {22, 6}},
     {.lanes = {8, 4}, .warps = {1, 8}, .registers = {24, 6}},
 };
@@ -222,12 +219,12 @@ static constexpr int kAll = 128;
 /// The widest of these updates takes nearly all of it.
 static constexpr int kHopperSharedBytes = 227 * 1024;
 static constexpr BlockedRow kLone1024Hopper{
-    .maxBatch = 4,
+    .maxBatch = 2,
     .panel = gram({.blockRows = 256, .blocks = 4}),
     .outer = 32,
     .update = wgmma({.blockRows = 128, .blocks = 8, .strips = kAll})};
 static constexpr BlockedRow kLone4096Hopper{
-    .maxBatch = 4,
+    .maxBatch = 3,
     .panel = gram({.blockRows = 256, .blocks = 16}),
     .outer = 256,
     .update = wgmma({.blockRows = 512, .blocks = 8}),
@@ -294,7 +291,7 @@ static constexpr BlockedRow kBlockedHopper[] = {
      .update = wgmma({.blockRows = 512, .blocks = 2, .strips = kAll}),
      .twoStreams = true},
     // 2048
-    {.maxBatch = 4,
+    {.maxBatch = 2,
      .panel = gram({.blockRows = 256, .blocks = 8}),
      .outer = 128,
      .update = wgmma({.blockRows = 256, .blocks = 8}),
@@ -388,7 +385,7 @@ static constexpr BlockedRow kGeneralFastF64{
     .outer = 256,
     .update = dmma({.blockRows = 512, .blocks = 16})};
 static constexpr BlockedRow kLoneFastF64{
-    .maxBatch = 4,
+    .maxBatch = 2,
     .panel = gram({.blockRows = 256, .blocks = 4}),
     .outer = 32,
     .update = dmma({.blockRows = 256, .blocks = 4})};
@@ -421,7 +418,7 @@ static constexpr BlockedRow kFewFarFastF64 =
 /// Up to 4096 rows, far columns take an `outer` of 128: a larger T is joined
 /// from parts, which costs digits where the rows' weights fall steeply.
 static constexpr BlockedRow kBlockedFastF64[] = {
-    {.maxBatch = 32,
+    {.maxBatch = 16,
      .panel = gram({.blockRows = 256, .blocks = 2}),
      .outer = 32,
      .update = dmma({.blockRows = 256, .blocks = 2})},
@@ -431,12 +428,6 @@ static constexpr BlockedRow kBlockedFastF64[] = {
      .update = dmma({.warps = 4, .blockRows = 256}),
      .twoStreams = true},
     kLoneFarFastF64,
-    withFarColumns({.maxBatch = 16,
-                    .panel = gram({.blockRows = 256, .blocks = 8}),
-                    .update = kFewFastF64.update,
-                    .narrowUpdate = kFewFastF64.narrowUpdate,
-                    .lookAhead = true},
-                   /*outer=*/128),
     withFarColumns(kFewFastF64, /*outer=*/128),
     kFewFastF64,
     kFewFarFastF64,
@@ -535,13 +526,16 @@ QrTable getQrTable(Type element, const Chip &chip) {
   bool triesGram = chip.hasFastF64 &&
                    chip.sharedBytes >= kStreamedGramSharedBytes &&
                    !isComplex(element);
-  QrTable table{kWholeF32,           kWideF32,
-                kBlockedPortable,    kGeneralWholeF32,
-                kBlockedPortable[0], kTile128F32,
-                kTile160F32,         triesGram ? kStreamedGram : kStreamed};
+  QrTable table{kWholeF32,
+                kWideF32,
+                kBlockedPortable,
+                kGeneralWholeF32,
+                kBlockedPortable[0],
+                kTile128F32,
+                triesGram ? kStreamedGram : kStreamed};
   if (getElementBytes(element) > 8) {
     table = {kWholeC128,      kWideC128,    kBlockedC128, kWideC128,
-             kBlockedC128[1], kWideC128[1], kWideC128[1], kStreamed};
+             kBlockedC128[1], kWideC128[1], kStreamed};
   } else if (getElementBytes(element) > 4) {
     table.whole = kWholeF64;
     table.wide = kWideF64;
@@ -551,7 +545,7 @@ QrTable getQrTable(Type element, const Chip &chip) {
       table.blocked = table.blocked.drop_front();
     table.generalWhole = kGeneralWholeF64;
     table.generalBlocked = triesGram ? kGeneralFastF64 : kGeneralF64;
-    table.tail = table.loneTail = kTile128F64;
+    table.tail = kTile128F64;
   } else if (chip.hasWarpgroupMma && chip.sharedBytes >= kHopperSharedBytes) {
     table.blocked = kBlockedHopper;
     table.generalBlocked = kGeneralHopper;

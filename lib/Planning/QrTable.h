@@ -62,13 +62,12 @@ struct QrTable {
   /// lists are short, and their rows share kernels.
   ArrayRef<TileShape> generalWhole;
   ArrayRef<BlockedRow> generalBlocked;
-  /// Finishes a blocked factorization: in general, and where each matrix can
-  /// have a multiprocessor to itself.
-  TileShape tail, loneTail;
+  /// Finishes a blocked factorization.
+  TileShape tail;
   StreamedRow streamed;
   /// The most columns of a `#kx.wide_gram`; 0 for none.
   int gramColumns = 0;
-  /// Finishes a matrix whose end is too tall for the other tails.
+  /// Finishes a matrix whose end is too tall for that tail.
   std::optional<TileShape> tallTail = std::nullopt;
   /// Takes over from the streamed row, in a matrix of an order over
   /// kMaxOrderFor256.
@@ -120,9 +119,9 @@ inline constexpr int64_t kBudgetOfQ = int64_t{220} << 20;
 /// A wide Gram panel pays on more rows than the first. Up to the second, the
 /// narrow panels of a real matrix are as fast.
 inline constexpr int kMinGramRows = 256, kMaxRowsOfNarrowPanels = 1024;
-/// So are those of a matrix of up to this size, while the panels of its whole
-/// batch run at once.
-inline constexpr int64_t kMaxBytesInOneWave = 2 << 20;
+/// In f32 they are faster on up to so many entries, while the panels of the
+/// whole batch run at once.
+inline constexpr int64_t kMaxEntriesInOneWave = 1 << 19;
 /// With fewer rows, the update that could run beside a wide panel is too short.
 inline constexpr int kMinRowsAhead = 4096;
 /// With fewer reflectors or columns, V's halves save less than they cost.

@@ -33,11 +33,11 @@ func.func @q_times_r(%a: !small, %tau: !tau, %r: !small) {
 !large = memref<120x512x512xf32>
 
 // H is factored in R's memory. Q takes the V and T of the panels, and only the
-// tail's five blocks are built afresh.
+// tail's four blocks are built afresh.
 // CHECK-LABEL: @large
 // CHECK: memref.alloc() : memref<120x16x34816xf16>
 // CHECK: scf.for
-// CHECK: kx.build_wy ins({{.*}} : memref<120x160x160xf32, {{.*}}) outs({{.*}} : memref<120x5x34816xf16,
+// CHECK: kx.build_wy ins({{.*}} : memref<120x128x128xf32, {{.*}}) outs({{.*}} : memref<120x4x34816xf16,
 // CHECK: kx.extract_r ins(%arg2 : {{.*}}) outs(%arg2 :
 // CHECK-NOT: scf.for
 // CHECK: kx.expand_wy {{.*}} order(%c512)

@@ -8,7 +8,7 @@
 // CHECK-NOT: kx.overlap
 // CHECK: kx.panel_qr {{.*}} blocks = 4, gram
 // CHECK-NOT: kx.overlap
-// CHECK: kx.panel_qr {{.*}} registers = 20 x 5
+// CHECK: kx.panel_qr {{.*}} registers = 32 x 4
 // CHECK-NOT: kx.panel_qr
 func.func @square(%a: memref<1x2048x2048xf32>, %tau: memref<1x2048xf32>) {
   kx.qr ins(%a : memref<1x2048x2048xf32>)
