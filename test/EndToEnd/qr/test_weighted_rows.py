@@ -88,6 +88,11 @@ def test_q_and_r_under_a_schedule(target, name):
     ]
     + [case(CUDA, (1500, 1400), "f64")]
     + [
+        case(target, size, element)
+        for target, size in [(EMULATED_HOPPER, (300, 30)), (CUDA, (3000, 30))]
+        for element in ("f32", "f64")
+    ]
+    + [
         case(target, size, "f32")
         for target in (CUDA, CUDA_AS_AMPERE)
         for size in [(320, 256), (200, 700), (1024, 512), (4100, 300), (9000, 100)]
@@ -96,6 +101,18 @@ def test_q_and_r_under_a_schedule(target, name):
 def test_h_and_tau(target, size, element):
     kinds, a = batch_for(target, *size, element)
     program = target.compile(qr_text((None, *size), element))
+    assert_rows_pass(kinds, a, *program(a))
+
+
+@pytest.mark.parametrize("element", ["f32", "f64"])
+@pytest.mark.parametrize(
+    ("target", "size"),
+    [case(EMULATED_HOPPER, (300, 30))]
+    + [case(CUDA, size) for size in [(700, 30), (3000, 30), (3000, 12)]],
+)
+def test_q_and_r_of_one_panel(target, size, element):
+    kinds, a = batch_for(target, *size, element)
+    program = target.compile(factors_text((None, *size), element))
     assert_rows_pass(kinds, a, *program(a))
 
 
@@ -144,6 +161,7 @@ def test_reflectors_with_large_entries(target, name):
 @pytest.mark.parametrize(
     ("target", "size"),
     [case(target, (320, 256)) for target in (CPU, EMULATED_HOPPER, EMULATED_AMPERE)]
+    + [case(EMULATED_HOPPER, (300, 30)), case(CUDA, (3000, 30))]
     + [
         case(target, size)
         for target in (CUDA, CUDA_AS_AMPERE)
