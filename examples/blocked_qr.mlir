@@ -1,6 +1,6 @@
-// 200 matrices, each too large for one kernel's registers.
-!a = tensor<200x256x256xf32>
-!tau = tensor<200x256xf32>
+// 600 matrices, each too large for one kernel's registers.
+!a = tensor<600x256x256xf32>
+!tau = tensor<600x256xf32>
 
 func.func @qr(%a: !a) -> (!a, !tau) {
   %h0 = tensor.empty() : !a
