@@ -277,6 +277,8 @@ _LARGE_F32 += [(1, 1048576, n) for n in (256, 64, 8)]
 _LARGE_F64 = [(1, n, n) for n in (1024, 4096, 16384)]
 _LARGE_F64 += [(1, 100000, 1000), (1, 1048576, 64), (64, 4096, 128), (4096, 64, 64)]
 _LARGE_F64 += [(640, 512, 512), (60, 1024, 1024), (8, 2048, 2048)]
+_NARROW = [(100000, 6, 6), (50000, 64, 4), (4096, 48, 48), (2048, 128, 64)]
+_NARROW += [(8, 2048, 32), (512, 2048, 32)]
 _PIVOTED = [(4096, 32, 16), (64, 256, 128), (16, 512, 512), (1, 20000, 200)]
 _PIVOTED += [(1, 2048, 2048)]
 _COMPUTED = "f32", "c64", "f64", "c128"
@@ -315,6 +317,12 @@ SUITES: dict[str, list[Case]] = {
     "f64": [QrCase(b, n, n, "f64") for b, n in _SQUARES],
     "large": [QrCase(*shape) for shape in _LARGE_F32],
     "large64": [QrCase(*shape, "f64") for shape in _LARGE_F64],
+    "narrow": [
+        QrCase(*shape, element, job=job)
+        for shape in _NARROW
+        for element in ("f32", "f64")
+        for job in ("geqrf", "qr")
+    ],
     "solve": [
         SolveCase(1, 4096, 1),
         SolveCase(1, 4096, 4096),

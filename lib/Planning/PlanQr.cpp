@@ -288,6 +288,8 @@ bool QrPlanner::mayGoFar(int outer) const {
 
 /// For a try at all the columns of a tall matrix. Null if narrow panels are
 /// faster, as they are where their V and T would have to be built afterwards.
+/// With `isFew`, the batch is so small that launches count for more than
+/// memory.
 WideGramAttr QrPlanner::getWholeGram(bool isFew) const {
   // Factoring the Gram matrix takes as long as so many rows for each column.
   constexpr int64_t kMinAspect = 4;

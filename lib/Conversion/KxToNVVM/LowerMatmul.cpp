@@ -83,6 +83,15 @@ static void passResult(KernelLaunch &launch, Value d,
   config.isResultMapped = launch.pass(select(isMapped, host.index(1), 0));
 }
 
+/// Teams beyond those that `shares` need for their number of waves only compete
+/// for L2 and for power. With few waves that would be most of the card, whose
+/// bandwidth may be needed.
+static Int countTeams(Int shares, Int most) {
+  constexpr int kMinWaves = 4;
+  Int waves = max(ceilDiv(shares, most), 1);
+  return select(waves >= kMinWaves, ceilDiv(shares, waves), min(shares, most));
+}
+
 static LogicalResult lower(KernelOp kernel, MatmulOp op,
                            WarpgroupGemmAttr schedule, KernelTable &kernels) {
   GemmProblem problem = GemmProblem::of(op);
@@ -127,7 +136,8 @@ static LogicalResult lower(KernelOp kernel, MatmulOp op,
   Int most(host, MultiprocessorsOp::create(host));
   if (schedule.getBlocks())
     most = min(most, schedule.getBlocks());
-  LaunchGrid grid{min(launch.countShares(), max(most / cluster, 1)) * cluster,
+  LaunchGrid grid{countTeams(launch.countShares(), max(most / cluster, 1)) *
+                      cluster,
                   host.index(config.getThreads()), host.index(cluster)};
   int warps = config.getThreads() / kWarpSize;
   emitWarpgroupGemm(Team::ofBlock(launch.getArena(), warps, cluster), config,
