@@ -1,5 +1,7 @@
 """DTensors, in two gloo processes on the CPU."""
 
+import os
+
 import pytest
 from torch_samples import tensor, torch
 
@@ -83,6 +85,9 @@ def work(rank, store, check):
     check(lambda x, placement: distribute_tensor(x, mesh, [placement]), CommDebugMode)
     torch.distributed.barrier()
     torch.distributed.destroy_process_group()
+    # A mesh keeps gloo's threads alive, and one that wants the GIL during Python's
+    # shutdown aborts the process.
+    os._exit(0)
 
 
 @pytest.mark.parametrize("check", [check_a_sharded_batch, check_sharded_rows])
