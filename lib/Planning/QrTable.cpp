@@ -15,7 +15,9 @@ namespace mlir::kx {
 // Each tile is the best compromise between a large batch and a small one.
 //
 // A step costs as much for a small matrix as for one that fills the tile. So
-// the tiles come in the order of their cost, and in narrow shapes too.
+// the tiles come in the order of their cost, and in narrow shapes too. A
+// narrow matrix loads and stores faster in many small blocks than in few large
+// ones, which serve where the chip's clusters do not reach.
 static constexpr TileShape kTile128F32{
     .lanes = {4, 8}, .warps = {1, 4}, .registers = {32, 4}};
 static constexpr TileShape kTile128F64{
@@ -34,7 +36,9 @@ static constexpr TileShape kWholeF32[] = {
     {.lanes = {4, 4}, .registers = {8, 4}},
     {.lanes = {8, 2}, .registers = {16, 4}},
     {.lanes = {4, 4}, .registers = {16, 4}},
+    {.lanes = {16, 2}, .warps = {4, 1}, .registers = {16, 4}, .blocks = 16},
     {.lanes = {16, 2}, .warps = {16, 1}, .registers = {16, 4}, .blocks = 8},
+    {.lanes = {8, 4}, .warps = {4, 1}, .registers = {16, 4}, .blocks = 16},
     {.lanes = {8, 4}, .warps = {16, 1}, .registers = {16, 4}, .blocks = 8},
     // Up to 48.
     {.lanes = {2, 8}, .registers = {12, 3}},
@@ -76,6 +80,7 @@ static constexpr TileShape kWholeF64[] = {
     {.lanes = {8, 4}, .registers = {16, 2}},
     {.lanes = {8, 4}, .registers = {8, 4}},
     {.lanes = {16, 2}, .warps = {1, 2}, .registers = {16, 2}},
+    {.lanes = {16, 2}, .warps = {2, 1}, .registers = {16, 4}, .blocks = 16},
     {.lanes = {16, 2}, .warps = {8, 1}, .registers = {16, 4}, .blocks = 8},
     {.lanes = {8, 4}, .warps = {8, 1}, .registers = {16, 4}, .blocks = 8},
     // Up to 48.
