@@ -166,11 +166,21 @@ def test_a_class_has_the_schedules_of_each_of_its_squares(op):
 
 
 @pytest.mark.parametrize(
-    "shape", [(64, 32), (256, 8), (128, 16), (512, 20), (2048, 9), (8192, 32)], ids=str
+    ("shape", "count"),
+    [
+        ((64, 32), 1),
+        ((256, 8), 1),
+        ((128, 16), 1),
+        ((512, 20), 2),
+        ((2048, 9), 2),
+        ((8192, 32), 2),
+    ],
+    ids=str,
 )
-def test_a_narrow_class_has_the_schedules_of_its_shape(shape):
+def test_a_narrow_class_has_the_first_schedule_of_its_shape(shape, count):
     texts = fixed(Geqrf(), [shape], "float32"), narrowed(Geqrf(), [shape])
     own, shared = map(schedules_of, plan(texts))
+    assert len(own) == count
     assert own[0] in shared
 
 

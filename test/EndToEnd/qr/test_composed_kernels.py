@@ -131,7 +131,13 @@ def test_stages_of_every_kind_of_team(target, order, warps, monkeypatch):
 
 
 # On one multiprocessor, a warp takes one, three and four of these matrices.
-@on(CPU, *(replace(x, chip="sm_80:sms=1") for x in (EMULATED_AMPERE, CUDA)))
+@on(
+    CPU,
+    EMULATED_HOPPER,
+    EMULATED_AMPERE,
+    CUDA,
+    *(replace(x, chip="sm_80:sms=1") for x in (EMULATED_AMPERE, CUDA)),
+)
 @pytest.mark.sanitize
 @pytest.mark.parametrize("batch", [5, 50, 101])
 def test_lanes_take_their_matrix_through_two_panels(target, batch):

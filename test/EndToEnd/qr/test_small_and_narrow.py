@@ -29,7 +29,7 @@ def compile_class(target, text, *shapes):
 @on(CUDA)
 @pytest.mark.parametrize("job", WRITERS)
 @pytest.mark.parametrize("element", ["f32", "f64", "c64", "c128"])
-def test_full_tiles_and_those_just_beyond(target, job, element):
+def test_full_tiles_and_nearly_full_ones(target, job, element):
     edges = [x for x in EDGES if x <= {"f32": 192, "c128": 64}.get(element, 128)]
     text = WRITERS[job](ANY, element)
     for m in edges:
